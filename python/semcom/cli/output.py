@@ -1,0 +1,40 @@
+"""Printing, and the options that most commands share."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+PATH = click.Path(path_type=Path)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+seed_option = click.option("--seed", type=click.IntRange(0), default=0, help="Seed of all that is random.")
+force_option = click.option("--force", is_flag=True, help="Replace the output if it exists.")
+model_option = click.option("--model", default="robust", help="A shipped name or a model folder.")
+decoder_option = click.option(
+    "--decoder",
+    type=click.Choice(["neural", "map"], case_sensitive=False),
+    help="The trained network, or the exact posterior of the constellation.  [default: the model's]",
+)
+budget_option = click.option(
+    "--budget",
+    metavar="NAME|FILE",
+    help="Link budget: scenario-1, -2, -3, log-distance, or a budget file.  [default: the model's]",
+)
+
+
+def warn(message: str) -> None:
+    click.echo(f"warning: {message}", err=True)
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    click.echo(json.dumps(result, allow_nan=False))
+
+
+def print_table(rows: Iterable[Sequence[Any]], headers: Sequence[str] = ()) -> None:
+    from tabulate import tabulate
+
+    style = "simple" if headers else "plain"
+    click.echo(tabulate(rows, headers, tablefmt=style, floatfmt=".4g", missingval="-"))

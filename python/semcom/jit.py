@@ -1,0 +1,24 @@
+"""The two ways in which this package compiles a function with numba.
+
+Both release the GIL and cache their machine code. Neither lets the compiler assume that values are finite,
+because radios deliver NaN. Numba's cache notices a change only in the file that defines a kernel, so the
+launcher clears it when any of the sources that hold kernels changes.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """May reorder sums, so that reductions use vector instructions."""
+    flags = {"reassoc", "contract", "nsz", "arcp"}
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))
+
+
+def exact_kernel(function: F) -> F:
+    """Strict IEEE arithmetic: an element's value does not depend on its place in a vectorised loop."""
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=False)(function))
