@@ -1,5 +1,6 @@
 """The `gr-semcom` command: argument parsing and printing. Commands import what they need when they run."""
 
+import importlib
 import sys
 
 import click
@@ -7,15 +8,49 @@ import click
 from semcom.errors import InputError
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
-@click.version_option(package_name="gr-semcom")
-def cli() -> None:
-    """Semantic communication for GNU Radio, from simulation to the air."""
+#: Command name -> "module:function" under semcom.cli.
+COMMANDS = {
+    "demo": "demo:demo",
+    "doctor": "installation:doctor",
+    "install-blocks": "installation:install_blocks",
+    "models": "models:models",
+}
+LINK_COMMANDS = {
+    "calibrate": "calibrate:calibrate",
+    "constellation": "evaluate:constellation",
+    "evaluate": "evaluate:evaluate",
+    "finetune": "finetune:finetune",
+    "receive": "receive:receive",
+    "reproduce": "reproduce:reproduce",
+    "simulate": "simulate:simulate",
+    "sweep": "sweep:sweep",
+    "train": "train:train",
+    "transmit": "transmit:transmit",
+}
 
 
-@cli.group()
-def link() -> None:
-    """The telemetry link: a vehicle's gap, sent by a learned constellation."""
+class LazyGroup(click.Group):
+    """Imports a command's module only when that command is asked for."""
+
+    def __init__(self, name: str, table: dict[str, str], help: str) -> None:
+        settings = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110}
+        super().__init__(name, help=help, context_settings=settings)
+        self._table = table
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted([*self.commands, *self._table])
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in self._table:
+            return self.commands.get(name)
+        module, function = self._table[name].split(":")
+        command: click.Command = getattr(importlib.import_module(f"semcom.cli.{module}"), function)
+        return command
+
+
+cli = LazyGroup("gr-semcom", COMMANDS, "Semantic communication for GNU Radio, from simulation to the air.")
+cli.add_command(LazyGroup("link", LINK_COMMANDS, "Send a vehicle's gap with a learned constellation."))
+click.version_option(package_name="gr-semcom")(cli)
 
 
 def main() -> None:
