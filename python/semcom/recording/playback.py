@@ -1,0 +1,119 @@
+"""Replaying a recording as the modem wants it: at 2 samples per symbol, with the signal at 0 Hz."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+from semcom.arrays import ComplexArray
+from semcom.errors import require
+from semcom.recording import band, fields, storage, tuner
+from semcom.recording.reader import Recording
+from semcom.recording.segments import Segment
+
+MIN_SAMPLES_PER_SYMBOL = 1.5  # below this the resampler's passband cuts into the signal
+MAX_SAMPLES_PER_SYMBOL = 100_000
+MAX_READ_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Chunk:
+    samples: ComplexArray  # complex64, full scale 1.0
+    gap: bool  # it does not follow on from the chunk before
+    source_sample: float  # where its first sample lies, in the file's own samples
+    time_s: float  # of its first sample, since the recording began, with the losses that are known
+
+
+#: Segments with no gap between them, and how far the signal lies above their centre, in hertz.
+Run = tuple[list[Segment], float]
+
+
+def replay(
+    recording: Recording, symbol_rate_hz: float, frequency_hz: float | None = None, chunk: int = 1 << 16
+) -> Iterator[Chunk]:
+    """Chunks of 1 to `chunk` samples. What cannot be replayed is refused by this call, before the first.
+
+    `frequency_hz` is brought to 0 Hz. It defaults to the recording's carrier, and without one nothing is shifted.
+    """
+    with storage.reading(recording.path):
+        symbol_rate_hz = fields.rate(symbol_rate_hz, "the symbol rate")
+        require(chunk >= 1, f"a chunk of {chunk} samples is empty: ask for 1 or more")
+        _require_rate(recording.sample_rate_hz, symbol_rate_hz)
+        runs = _tuned_runs(recording, symbol_rate_hz, fields.frequency(frequency_hz, "the frequency"))
+    return _chunks(recording, runs, band.SAMPLES_PER_SYMBOL * symbol_rate_hz, chunk)
+
+
+def _require_rate(sample_rate_hz: float, symbol_rate_hz: float) -> None:
+    require(
+        sample_rate_hz >= MIN_SAMPLES_PER_SYMBOL * symbol_rate_hz,
+        f"its sample rate of {sample_rate_hz:.10g} S/s is too low to hold {symbol_rate_hz:.10g} Bd: "
+        f"check both rates, or record at {MIN_SAMPLES_PER_SYMBOL * symbol_rate_hz:.10g} S/s or more",
+    )
+    require(
+        sample_rate_hz <= MAX_SAMPLES_PER_SYMBOL * symbol_rate_hz,
+        f"{sample_rate_hz:.10g} S/s at {symbol_rate_hz:.10g} Bd is over the limit of "
+        f"{MAX_SAMPLES_PER_SYMBOL} samples per symbol: give both rates in hertz",
+    )
+
+
+def _tuned_runs(recording: Recording, symbol_rate_hz: float, asked_hz: float | None) -> list[Run]:
+    unbroken: list[list[Segment]] = []
+    for segment in recording.segments:
+        if segment.gap or not unbroken:
+            unbroken.append([])
+        unbroken[-1].append(segment)
+    carrier_hz = recording.carrier_hz if asked_hz is None else asked_hz
+    if carrier_hz is None or not unbroken:
+        return [(segments, 0.0) for segments in unbroken]
+
+    runs, found = [], False
+    for segments in unbroken:
+        offset_hz = carrier_hz - (
+            segments[0].frequency_hz or 0.0
+        )  # with no centre, SigMF counts from baseband
+        if band.holds(recording.sample_rate_hz, symbol_rate_hz, offset_hz):
+            runs.append((segments, offset_hz))
+            found = True
+        elif asked_hz is None:  # the radio was retuned away from the carrier: replay what it heard there
+            runs.append((segments, 0.0))
+    centre_hz, half_hz = recording.frequency_hz or 0.0, recording.sample_rate_hz / 2
+    mend = "centre frequency" if recording.frequency_hz is None else "centre frequency and the signal's"
+    require(
+        found or (asked_hz is None and recording.frequency_hz is None),
+        f"the signal at {carrier_hz:.12g} ± {band.HALF_WIDTH * symbol_rate_hz:.10g} Hz is outside the recorded "
+        f"band, {centre_hz - half_hz:.12g} to {centre_hz + half_hz:.12g} Hz: give the recording's {mend}",
+    )
+    return runs
+
+
+def _chunks(recording: Recording, runs: list[Run], rate_hz: float, chunk: int) -> Iterator[Chunk]:
+    step = recording.sample_rate_hz / rate_hz
+    gap = False
+    with storage.reading(recording.path), recording.data.open() as stream:
+        for segments, offset_hz in runs:
+            blocks = _blocks(recording, stream, segments, math.ceil(chunk * step))
+            if offset_hz:
+                blocks = tuner.shifted(blocks, offset_hz / recording.sample_rate_hz)
+            if step != 1:
+                blocks = tuner.resampled(blocks, recording.sample_rate_hz, rate_hz)
+            first, done = segments[0], 0
+            for block in blocks:
+                for start in range(0, len(block), chunk):
+                    samples = block[start : start + chunk]
+                    yield Chunk(samples, gap, first.sample + done * step, first.time_s + done / rate_hz)
+                    gap, done = False, done + len(samples)
+            gap = True
+
+
+def _blocks(
+    recording: Recording, stream: IO[bytes], segments: list[Segment], most: int
+) -> Iterator[ComplexArray]:
+    frame_bytes = recording.channels * recording.datatype.sample_bytes
+    most = min(most, MAX_READ_BYTES // frame_bytes)
+    for segment in segments:
+        stream.seek(segment.byte)
+        for start in range(0, segment.length, most):
+            size = min(most, segment.length - start) * frame_bytes
+            data = stream.read(size)
+            require(len(data) == size, "its data has shrunk since it was opened: open it again")
+            yield recording.datatype.decode(data, recording.channels, recording.channel)

@@ -1,0 +1,132 @@
+"""Finding a recording's metadata and its bytes: in a pair of files, an archive or a raw file.
+
+Nothing is mapped or unpacked, so memory does not grow with the data.
+"""
+
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from semcom.errors import InputError, require
+from semcom.recording import journal, metadata
+from semcom.recording.metadata import ARCHIVES, DATA, META
+
+_DAMAGE = (EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns whatever goes wrong with a recording into one line that starts with its name."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error}): check the file and its permissions") from error
+    except _DAMAGE as error:
+        cause = str(error).partition("\n")[0].rstrip(":")
+        raise InputError(f"{path}: not a whole, readable archive ({cause}): copy it again") from error
+
+
+@dataclass(frozen=True)
+class Data:
+    """The bytes of a dataset: a file, or a member of an archive."""
+
+    path: Path
+    size: int
+    member: tarfile.TarInfo | zipfile.ZipInfo | None = None
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        if isinstance(self.member, zipfile.ZipInfo):
+            with zipfile.ZipFile(self.path) as zipped, zipped.open(self.member) as stream:
+                yield stream
+        elif self.member is not None:
+            with tarfile.open(self.path) as tar:
+                extracted = tar.extractfile(self.member)
+                assert extracted is not None  # only regular files are listed
+                yield extracted
+        else:
+            with self.path.open("rb") as stream:
+                yield stream
+
+
+def locate(path: Path, raw: bool) -> tuple[dict[str, Any] | None, Data]:
+    """The metadata (None for a raw file) and the data. `raw` settles a name that could be either."""
+    name = path.name.lower()
+    require(not name.endswith(".sigmf-collection"), "is a SigMF collection: name one of its recordings")
+    if name.endswith(ARCHIVES) and path.is_file():
+        return _from_archive(path)
+    paired = name.endswith((META, DATA))
+    meta = path.parent / (_with_suffix(path.name, META) if paired else path.name + META)
+    if meta.is_file() and (paired or not (raw and path.is_file())):
+        return _from_pair(meta)
+    if path.is_file():
+        return None, Data(path, path.stat().st_size)
+    for suffix in ARCHIVES:
+        if (archive := path.parent / (path.name + suffix)).is_file():
+            return _from_archive(archive)
+    require(not path.exists(), "is not a regular file: name a .sigmf-meta file, an archive or a raw IQ file")
+    raise InputError("no such recording: name a .sigmf-meta file, an archive or a raw IQ file")
+
+
+def _with_suffix(name: str, suffix: str) -> str:
+    base, _, old = name.rpartition(".")
+    return base + (suffix.upper() if old.isupper() else suffix)
+
+
+def _file(path: Path) -> Data | None:
+    return Data(path, path.stat().st_size) if path.is_file() else None
+
+
+def _parse(meta: Data) -> dict[str, Any]:
+    metadata.require_size(meta.size)
+    with meta.open() as stream:
+        return metadata.parse(stream.read())
+
+
+def _dataset(info: dict[str, Any], meta_name: str, find: Callable[[str], Data | None]) -> Data:
+    name = info.get("core:dataset") or _with_suffix(meta_name, DATA)
+    require(
+        isinstance(name, str) and "/" not in name,
+        f"core:dataset is {name!r}: it must be the bare name of a file beside the metadata",
+    )
+    data = find(name)
+    if data is None:
+        cause = (
+            "it is metadata only (core:metadata_only)" if info.get("core:metadata_only") else "it has no data"
+        )
+        raise InputError(f"{cause}: put {name!r} beside the metadata")
+    return data
+
+
+def _from_pair(meta: Path) -> tuple[dict[str, Any], Data]:
+    document = _parse(Data(meta, meta.stat().st_size))
+    journal.recover(meta.with_name(_with_suffix(meta.name, journal.SUFFIX)), document)
+    return document, _dataset(document["global"], meta.name, lambda name: _file(meta.parent / name))
+
+
+def _from_archive(path: Path) -> tuple[dict[str, Any], Data]:
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as zipped:
+            members = {PurePosixPath(m.filename): Data(path, m.file_size, m) for m in zipped.infolist()}
+    else:
+        with tarfile.open(path) as tar:
+            members = {PurePosixPath(m.name): Data(path, m.size, m) for m in tar if m.isfile()}
+    # macOS adds a "._" twin of each file that it packs.
+    metas = [name for name in members if name.suffix.lower() == META and not name.name.startswith("._")]
+    require(metas, f"the archive holds no {META} file: name a SigMF archive")
+    require(
+        len(metas) == 1,
+        f"the archive holds {len(metas)} recordings ({', '.join(repr(name.stem) for name in metas[:5])}): "
+        "unpack it, and name one",
+    )
+    (meta,) = metas
+    document = _parse(members[meta])
+    return document, _dataset(document["global"], meta.name, lambda name: members.get(meta.parent / name))

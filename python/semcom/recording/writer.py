@@ -1,0 +1,210 @@
+"""Writing a SigMF recording that replays whenever its writer dies."""
+
+import io
+import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from semcom.arrays import ComplexArray
+from semcom.errors import InputError, require
+from semcom.files import atomic, refuse_existing
+from semcom.recording import fields, journal
+from semcom.recording.annotation import Annotation
+from semcom.recording.datatypes import Datatype
+from semcom.recording.draft import Draft
+from semcom.recording.metadata import ARCHIVES, DATA, META
+
+
+class Writer:
+    """Samples go straight to the data file, and metadata to a journal that `close` folds into the metadata file.
+
+    No file is made or replaced before the first sample. Every method may be called from any thread.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        sample_rate_hz: float,
+        *,
+        symbol_rate_hz: float | None = None,
+        frequency_hz: float | None = None,
+        datatype: str = "cf32_le",
+        description: str = "",
+        extra: dict[str, Any] | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        base = _base(path)
+        self.path = Path(base + META)
+        self.clipped = 0  # samples that an integer datatype could not hold
+        self._data_path, self._journal_path = Path(base + DATA), Path(base + journal.SUFFIX)
+        self._overwrite = overwrite
+        self._datatype = Datatype.parse(datatype)
+        frequency_hz = fields.frequency(frequency_hz, "the frequency")
+        self._draft = Draft(self._datatype.name, fields.rate(sample_rate_hz, "the sample rate"), frequency_hz)
+        given = {
+            "core:description": description or None,
+            "semcom:symbol_rate": symbol_rate_hz,
+            "semcom:frequency": frequency_hz,
+        }
+        self._draft.update({key: value for key, value in given.items() if value is not None} | (extra or {}))
+        self._lock = threading.Lock()
+        self._data: io.FileIO | None = None
+        self._journal: io.FileIO | None = None
+        self._bytes_written = 0
+        self._failure = ""
+        self._closed = False
+        with self._writing():  # fails now, and not when the radio is already running
+            self._require_free()
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.path.parent).close()
+
+    @property
+    def samples_written(self) -> int:
+        return self._bytes_written // self._datatype.sample_bytes
+
+    def write(self, samples: ComplexArray) -> None:
+        """Appends samples of full scale 1.0."""
+        require(
+            np.ndim(samples) == 1, f"samples of shape {np.shape(samples)} are not one channel: give a vector"
+        )
+        data, clipped = self._datatype.encode(samples)
+        with self._writing():
+            if data and self._data is None:
+                self._begin(data[: self._datatype.sample_bytes])
+                data = data[self._datatype.sample_bytes :]
+            self.clipped += clipped
+            if self._data is not None:
+                try:
+                    _write_all(self._data, data)
+                finally:
+                    self._bytes_written = self._data.tell()
+
+    def annotate(self, annotation: Annotation) -> None:
+        """Adds a burst, in any order, before or after its samples."""
+        with self._writing():
+            self._note("annotations", self._draft.add_annotation(annotation))
+
+    def new_segment(
+        self, frequency_hz: float | None = None, lost_samples: int | None = None, time_s: float | None = None
+    ) -> None:
+        """Says that the next sample comes after a gap or a retune. Before any sample it describes the first.
+
+        `time_s` is the radio's clock at that sample. Without `lost_samples`, the loss is worked out from it.
+        """
+        frequency_hz = fields.frequency(frequency_hz, "the frequency")
+        lost_samples = None if lost_samples is None else fields.count(lost_samples, "lost_samples")
+        time_s = None if time_s is None else fields.number(time_s, "time_s")
+        with self._writing():
+            self._note(
+                "captures", self._draft.add_capture(self.samples_written, frequency_hz, lost_samples, time_s)
+            )
+
+    def update(self, extra: dict[str, Any]) -> None:
+        """Sets more global keys, in the `core:` or `semcom:` namespace."""
+        with self._writing():
+            self._note("global", self._draft.update(extra))
+
+    def close(self) -> None:
+        """Finishes the recording. One with no samples never replaces another."""
+        with self._lock:
+            if self._closed:
+                return
+            self._closed = True
+            try:
+                if self._data is None and not self._failure and not any(map(os.path.lexists, self._pair)):
+                    self._begin(b"")
+                self._finish()
+            except OSError as error:
+                if not self._failure:  # or else the caller has been told
+                    raise InputError(self._explain(error)) from error
+
+    def __enter__(self) -> "Writer":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is not None and self._data is None:
+            self._closed = True
+        self.close()
+
+    @property
+    def _pair(self) -> tuple[Path, Path]:
+        return self.path, self._data_path
+
+    def _require_free(self) -> None:
+        for path in self._pair:
+            require(not path.is_dir(), f"{path} is a folder: choose another name")
+            refuse_existing(path, self._overwrite)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self._lock:
+            if self._failure or self._closed:
+                raise InputError(self._failure or f"{self.path} is closed: start another recording")
+            try:
+                yield
+            except OSError as error:
+                self._failure = self._explain(error)
+                raise InputError(self._failure) from error
+
+    def _explain(self, error: OSError) -> str:
+        kept = f"; its first {self.samples_written} samples still replay" if self.samples_written else ""
+        return (
+            f"cannot write {self.path} ({error.strerror}){kept}: free some space, or record to another folder"
+        )
+
+    def _note(self, section: str, item_json: str) -> None:
+        if self._journal is not None:
+            _write_all(self._journal, journal.line(section, item_json))
+
+    def _dump(self, path: Path, extra: dict[str, Any]) -> None:
+        with path.open("w", encoding="utf-8") as file:
+            self._draft.dump(file, self.samples_written, extra)
+
+    def _begin(self, first_sample: bytes) -> None:
+        """Puts all three files in place, once each has been written beside it."""
+        self._require_free()
+        with ExitStack() as opened:
+            with (
+                atomic(self.path) as meta,
+                atomic(self._data_path) as data,
+                atomic(self._journal_path) as lines,
+            ):
+                self._dump(meta, {journal.UNFINISHED: True})
+                files = [opened.enter_context(io.FileIO(path, "w")) for path in (data, lines)]
+                _write_all(files[0], first_sample)
+            opened.pop_all()
+        self._data, self._journal = files
+        self._bytes_written = len(first_sample)
+
+    def _finish(self) -> None:
+        if self._data is None or self._journal is None:
+            return
+        with self._data, self._journal:
+            if self._failure:
+                self._draft.cut(self.samples_written)
+                with suppress(OSError):  # a reader ignores half a sample anyway
+                    self._data.truncate(self.samples_written * self._datatype.sample_bytes)
+        with atomic(self.path) as meta:
+            self._dump(meta, {})
+        self._journal_path.unlink(missing_ok=True)
+
+
+def _base(path: str | Path) -> str:
+    full = Path(path).expanduser()
+    require(not full.name.lower().endswith(ARCHIVES), f"{path} names an archive: record to a {META} file")
+    if full.suffix.lower() in (META, DATA):
+        return str(full.with_suffix(""))
+    require(not (str(path).endswith("/") or full.is_dir()), f"{path} is a folder: name a {META} file in it")
+    return str(full)
+
+
+def _write_all(file: io.FileIO, data: bytes) -> None:
+    left = memoryview(data)
+    while left:
+        left = left[file.write(left) or 0 :]
