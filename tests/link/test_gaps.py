@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from semcom import tables
+from semcom.errors import InputError
+from semcom.link.drives import drive
+from semcom.link.gaps import read_gaps
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, *arguments):
+        path = tmp_path / "gaps.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_gaps(path, *arguments)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        ("12.5\n13\n14.25", None),
+        ("12,5\n13\n14,25\n", None),
+        ("Abstand\n12,5\n13,0\n14,25\n", None),
+        ("Drive 3\n\ngap\n12.5\n13\n14.25\n\n\n", "GAP"),
+        ("0,12.5\n1,13\n2,14.25\n", "2"),
+        ("Drive 3\n0,12.5\n1,13\n2,14.25\n", "2"),
+        ("time,x\n0,12.5\n1,13\n2,14.25\n", None),
+        ("time,speed,Gap (m)\n0,9,12.5\n1,9,13\n2,9,14.25\n", None),
+        ("time,gap\ns,m\n0,12.5\n1,13\n2,14.25\n", "gap"),
+        ("# t gap\n  0   12.5\n# pause\n  1   13\n  2   1.425e1\n", "gap"),
+        (",gap\n0,12.5\n1,13\n2,14.25\n", None),
+        ('time,gap\n0,"12,5"\n1,13\n2,"14,25"\n', None),
+        (
+            "Run,7\nwhen,who,x\n2024-01-01 10:00,a,12.5\n2024-01-01 10:01,b,13\n2024-01-01 10:02,c,14.25\n",
+            "x",
+        ),
+        ("sep=;\nt;x;\n0;12,5;\n;;\n1;13;\n2;14,25;\n", None),
+    ],
+)
+def test_layouts(read, text, column):
+    gaps = read(text, column)
+    assert (gaps.gaps_m.tolist(), gaps.rows.tolist(), gaps.skipped) == ([12.5, 13, 14.25], [0, 1, 2], 0)
+
+
+@given(
+    values=st.lists(st.none() | st.floats(0, 999).map(lambda x: round(x, 2)), min_size=1).filter(any),
+    separator=st.sampled_from(",;\t|"),
+    decimal_comma=st.booleans(),
+    ending=st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
+    title=st.sampled_from(["", "\ufeff", "Test drive of 3 May\n\n"]),
+    missing=st.sampled_from(["", "NaN", "NA", "#N/A"]),
+)
+def test_any_dialect_gives_the_same_gaps(read, values, separator, decimal_comma, ending, title, missing):
+    mark = "," if decimal_comma and separator != "," else "."
+    cells = [missing if value is None else str(value).replace(".", mark) for value in values]
+    rows = [("Time", "Lead", "Note"), *((str(i), cell, "ok") for i, cell in enumerate(cells))]
+    gaps = read(title + ending.join(map(separator.join, rows)), "lead")
+    assert list(zip(gaps.rows, gaps.gaps_m, strict=True)) == [
+        p for p in enumerate(values) if p[1] is not None
+    ]
+    assert (gaps.skipped, gaps.column) == (values.count(None), "Lead")
+
+
+@given(st.text('01.,;\t "#-ea\n', max_size=40), st.sampled_from([None, "1", "2", "a"]))
+def test_any_text_is_read_or_refused(read, text, column):
+    try:
+        assert np.isfinite(read(text, column).gaps_m).all()
+    except InputError as error:
+        assert "gaps.csv" in str(error)
+
+
+def test_an_empty_line_of_a_lone_column_is_an_empty_cell(read):
+    gaps = read("gap\nNaN\n10\n\n30\n\n")
+    assert (gaps.rows.tolist(), gaps.skipped) == ([1, 3], 2)
+
+
+@pytest.mark.parametrize(
+    ("content", "column", "message"),
+    [
+        ("time,a,b\n0,1,2\n", None, "one of a, b$"),
+        ("gap_front,gap_rear\n1,2\n", None, "one of gap_front, gap_rear$"),
+        ("12,5\n13,5\n", None, "decimal commas"),
+        ("a,b\n1,2\n", "c", "no column 'c'.*a, b"),
+        ("a,a\n1,2\n", "a", "columns 1 and 2"),
+        ("t,gap\n0,1\n\n1,far\n2,3\n", None, "line 4: 'far'"),
+        ("t,gap\n0,far\n1,2\n2,3\n", None, "line 2: 'far'"),
+        ("gap\n1\n1e999\n", None, "line 3"),
+        ("gap\n1\n#DIV/0!\n", None, "line 3"),
+        ("t,gap\n0,1\n1,2,5\n2,3\n", None, "line 3: 3 cells"),
+        ("t,gap\n0,1,5\n1,2,5\n", "gap", "line 2: 3 cells"),
+        ("gap\nfar\n1\n", "gap", "line 2: 'far'"),
+        ('t,gap\n0,999\n1,"1,002"\n', None, "line 3.*thousands"),
+        ("t,gap\n0,\n", "gap", "is empty"),
+        ("gap_ft\n10\n", None, "--unit ft"),
+        ("", None, "no column of numbers"),
+        ("gap\n1\n".encode("utf-16"), None, "UTF-8"),
+    ],
+)
+def test_refusals_name_the_cause(read, content, column, message):
+    with pytest.raises(InputError, match=message):
+        read(content, column)
+
+
+def test_size_limit(read, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_BYTES", 10)
+    with pytest.raises(InputError, match="over the limit"):
+        read("1\n" * 6)
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "index", "unit", "metres"),
+    [("platoon.csv", "ivs1", 6, "m", 1), ("shuttle_feet.csv", "delta_s", 3, "ft", 0.3048)],
+)
+def test_measured_files(shared_data, name, column, index, unit, metres):
+    path = shared_data / "gaps" / name
+    expected = np.genfromtxt(path, delimiter=",", skip_header=1, usecols=index) * metres
+    np.testing.assert_array_equal(read_gaps(path, column, unit).gaps_m, expected[~np.isnan(expected)])
+    with pytest.raises(InputError, match=f"(?i){column}"):
+        read_gaps(path)
+
+
+def test_sweep_meets_every_message_equally():
+    assert drive("sweep", 256, 1, 256, 0).tolist() == list(range(1, 257))
+
+
+@pytest.mark.parametrize(("low", "high"), [(1, 256), (150, 256), (2, 10), (5, 5)])
+def test_follow_is_seeded_and_stays_in_range(low, high):
+    gaps = drive("follow", 3000, low, high, 1)
+    assert low <= gaps.min() <= gaps.max() <= high
+    np.testing.assert_array_equal(gaps, drive("follow", 3000, low, high, 1))
+
+
+def test_follow_moves_like_a_car_between_cut_ins():
+    change_m = np.diff(drive("follow", 6000, 1, 256, 2))
+    cut_in = change_m < -19
+    assert 3 <= cut_in.sum() <= 20
+    assert 0.4 < np.abs(change_m[~cut_in]).max() < 1.5
