@@ -85,6 +85,11 @@ class LinkBudget:
         """Variance of noise and distortion per complex symbol, for unit symbol power."""
         return 10 ** (-link_snr_db / 10) + self.distortion
 
+    def describe(self) -> str:
+        ceiling = "no ceiling" if self.snr_ceiling_db is None else f"ceiling {self.snr_ceiling_db:.3g} dB"
+        law = f"Es/N0 {self.reference_snr_db:.1f} dB at 1 m, exponent {self.exponent:.3g}"
+        return f"{law}, shadowing {self.shadowing_db:.3g} dB, {ceiling}"
+
     def save(self, path: Path) -> None:
         with atomic(path) as staged:
             fields = {"format_version": FORMAT_VERSION, **asdict(self)}

@@ -1,0 +1,42 @@
+"""`models`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import click
+
+from semcom import cards
+from semcom.cli.output import json_option, print_json, print_table
+
+
+@click.command()
+@click.argument("name", required=False)
+@json_option
+def models(name: str | None, as_json: bool) -> None:
+    """List the shipped models, or describe one: a shipped name or a model folder."""
+    if name is not None:
+        card = _card(name)
+        if as_json:
+            print_json(card)
+        else:
+            print_table(_flattened(card))
+        return
+    shipped = [_card(name) for name in cards.shipped_names()]
+    if as_json:
+        print_json({"models": shipped})
+    else:
+        rows = [(card["name"], card["kind"], card.get("description")) for card in shipped]
+        print_table(rows, ("Name", "Kind", "What it is"))
+
+
+def _card(name: str) -> dict[str, Any]:
+    folder = cards.locate(name).resolve()
+    return {"name": folder.name, "folder": str(folder), **cards.read(folder)}
+
+
+def _flattened(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in fields.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, "-" if value is None else str(value)

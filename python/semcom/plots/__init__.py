@@ -1,0 +1,1 @@
+"""Figures, drawn with matplotlib's Figure API: no pyplot, no window, no global state."""

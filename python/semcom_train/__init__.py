@@ -1,0 +1,1 @@
+"""What makes models: needs torch, and no GNU Radio."""

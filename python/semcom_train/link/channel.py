@@ -1,0 +1,54 @@
+"""The channel that training sees: the link budget's, with rare deep fades drawn often and weighted down."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from semcom.arrays import FloatArray
+from semcom.link.budget import LinkBudget
+
+TILTED_SHARE = 0.75  # of draws come from the harsher channel; the rest keep every weight under 4
+FADE_SIGMAS = 1.2  # how much deeper its shadowing is
+EXTRA_NOISE_ENERGY = 3.0  # and how much stronger its noise, in variances of one real dimension
+
+
+@dataclass(frozen=True)
+class Batch:
+    """N messages and what the channel does to each. A mean over the true channel is a mean with `weight`."""
+
+    message: Tensor  # (N,)
+    link_snr_db: Tensor  # (N,)
+    variance: Tensor  # (N, 1), of noise and distortion per complex symbol
+    noise: Tensor  # (N, 2n)
+    weight: Tensor  # (N,)
+
+
+class TrainingChannel:
+    """Importance sampling: errors at a BLER of 0.001 would otherwise show once in a batch."""
+
+    def __init__(self, budget: LinkBudget, distances_m: FloatArray, symbols: int, device: torch.device) -> None:
+        self.budget = budget
+        self.symbols = symbols
+        self.mean_snr_db = torch.tensor(budget.mean_snr_db(distances_m), dtype=torch.float32, device=device)
+
+    def variance(self, link_snr_db: Tensor) -> Tensor:
+        variance: Tensor = self.budget.noise_variance(link_snr_db)  # type: ignore[arg-type, assignment]
+        return variance
+
+    def draw(self, size: int) -> Batch:
+        """Each message as often as the next, give or take one."""
+        device, messages, width = self.mean_snr_db.device, len(self.mean_snr_db), 2 * self.symbols
+        message = torch.randperm(messages, device=device)[torch.arange(size, device=device) % messages]
+        tilted = (torch.rand(size, device=device) < TILTED_SHARE).float()
+        shift = FADE_SIGMAS if self.budget.shadowing_db else 0.0
+        boost = 1 + EXTRA_NOISE_ENERGY / width
+        fade = torch.randn(size, device=device) - shift * tilted
+        unit = torch.randn(size, width, device=device) * (1 + (boost**0.5 - 1) * tilted)[:, None]
+        log_ratio = -shift * fade - shift**2 / 2  # of the harsher channel's density to the true one's
+        log_ratio += unit.square().sum(1) * (1 - 1 / boost) / 2 - self.symbols * math.log(boost)
+        weight = 1 / (1 - TILTED_SHARE + TILTED_SHARE * log_ratio.exp())
+        link_snr_db = self.mean_snr_db[message] + self.budget.shadowing_db * fade
+        variance = self.variance(link_snr_db)[:, None]
+        return Batch(message, link_snr_db, variance, unit * (variance / 2).sqrt(), weight)

@@ -1,0 +1,50 @@
+"""Encoders: from message numbers (N,) to symbols (N, 2n), before the power is normalised."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+EMBEDDING_WIDTH = 16
+
+
+def constellation_of(encoder: nn.Module, messages: int, device: torch.device) -> Tensor:
+    """Every message's symbols, at mean power 1 per complex symbol."""
+    points: Tensor = encoder(torch.arange(messages, device=device))
+    return points / (2 * points.square().mean()).sqrt()
+
+
+class PaperEncoder(nn.Module):
+    """An embedding, an ELU and a dense layer. Message m starts at about `radius[m]` from the origin."""
+
+    def __init__(self, radius: Tensor, symbols: int) -> None:
+        super().__init__()
+        self.embedding = nn.Parameter(torch.randn(len(radius), EMBEDDING_WIDTH) * radius[:, None])
+        self.dense = nn.Linear(EMBEDDING_WIDTH, 2 * symbols, bias=False)
+        nn.init.orthogonal_(self.dense.weight)
+
+    def forward(self, message: Tensor) -> Tensor:
+        symbols: Tensor = self.dense(nn.functional.elu(self.embedding[message]))
+        return symbols
+
+
+class PointTable(nn.Module):
+    """Each message's symbols as free parameters."""
+
+    def __init__(self, start: Tensor) -> None:
+        super().__init__()
+        self.points = nn.Parameter(start / (2 * start.square().mean()).sqrt())
+
+    def forward(self, message: Tensor) -> Tensor:
+        return self.points[message]
+
+
+TURNS = [2.0, 7.0]
+
+
+def spiral(messages: int, symbols: int) -> Tensor:
+    """A smooth curve that winds outwards, at another rate in each symbol. A random start never finds one."""
+    t = torch.arange(1, messages + 1)[:, None] / messages
+    turns = torch.linspace(TURNS[1], TURNS[0], symbols)
+    angle = math.tau * turns * t
+    return (t[:, :, None] * torch.stack([angle.cos(), angle.sin()], dim=2)).flatten(1)

@@ -1,0 +1,79 @@
+"""Writing a model folder."""
+
+import inspect
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from semcom import cards
+from semcom.errors import require
+from semcom.files import atomic
+from semcom.link.model import CONSTELLATION, DECODER_GRAPH, WEIGHTS, LinkConfig, LinkModel
+from semcom.link.neural import NOISE_INPUT, OUTPUT, SYMBOLS_INPUT, NeuralReceiver
+
+OPSET = 17
+
+
+def takes_noise(receiver: nn.Module) -> bool:
+    """Whether `forward` needs the noise variance as a second argument."""
+    parameters = inspect.signature(receiver.forward).parameters.values()
+    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) > 1
+
+
+def export(
+    out: Path, config: LinkConfig, points: Tensor, receiver: nn.Module, encoder: nn.Module | None, **card: Any
+) -> LinkModel:
+    """Writes `out` whole or not at all, once the graph has been seen to give the network's own logits."""
+    points = points.detach().cpu().float().contiguous()
+    require(points.isfinite().all(), "the encoder's symbols are not finite: lower the learning rate")
+    receiver = receiver.cpu().eval()
+    networks = nn.ModuleDict({"decoder": receiver, **({"encoder": encoder} if encoder is not None else {})})
+    weights = {name: tensor.cpu().contiguous().clone() for name, tensor in networks.state_dict().items()}
+    with atomic(out) as folder:
+        folder.mkdir()
+        np.save(folder / CONSTELLATION, points.numpy().view(np.complex64))
+        (folder / WEIGHTS).write_bytes(save(weights))
+        _write_graph(receiver, points, folder / DECODER_GRAPH)
+        cards.write(folder, "link", configuration=asdict(config), **card)
+        _check_graph(receiver, points, LinkModel.load(folder))
+    return LinkModel.load(out)
+
+
+def _inputs(receiver: nn.Module, symbols: Tensor) -> dict[str, Tensor]:
+    noise = {NOISE_INPUT: torch.full((len(symbols), 1), 0.1)} if takes_noise(receiver) else {}
+    return {SYMBOLS_INPUT: symbols, **noise}
+
+
+def _write_graph(receiver: nn.Module, points: Tensor, path: Path) -> None:
+    inputs = _inputs(receiver, points[[0, 1, 0]])
+    with warnings.catch_warnings():
+        # The tracing exporter needs no further package, and writes no path of this machine into the graph.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        torch.onnx.export(
+            receiver,
+            tuple(inputs.values()),
+            path,
+            input_names=list(inputs),
+            output_names=[OUTPUT],
+            dynamic_axes={name: {0: "rows"} for name in [*inputs, OUTPUT]},
+            opset_version=OPSET,
+            dynamo=False,
+        )
+
+
+def _check_graph(receiver: nn.Module, points: Tensor, model: LinkModel) -> None:
+    symbols = points[:256]
+    with torch.no_grad():
+        expected = receiver(*_inputs(receiver, symbols).values()).numpy()
+    logits = NeuralReceiver(model).logits(symbols.numpy(), np.full(len(symbols), 0.1, np.float32))
+    require(
+        np.abs(logits - expected).max() <= 1e-3 * max(1, np.abs(expected).max()),
+        "the exported decoder does not give the network's logits: "
+        "keep them finite, and free of random draws and of Python branches on the data",
+    )

@@ -1,0 +1,56 @@
+"""Gradient descent through encoder, channel and receiver."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from tqdm import trange
+
+from semcom_train.link.channel import TrainingChannel
+from semcom_train.link.encoders import constellation_of
+from semcom_train.link.ideal import Receiver
+from semcom_train.link.losses import Loss
+
+BATCH = 512
+WARM_UP_STEPS = 50
+NEAR_SHARE = 0.08
+PEAK_AMPLITUDE = 3.0  # stronger symbols are penalised: they would force a transmitter to back off
+PEAK_PENALTY = 0.01
+
+
+@dataclass(frozen=True)
+class Trainer:
+    encoder: nn.Module
+    channel: TrainingChannel
+    near_weight: float = 1.0
+
+    def points(self) -> Tensor:
+        snr_db = self.channel.mean_snr_db
+        return constellation_of(self.encoder, len(snr_db), snr_db.device)
+
+    def fit(
+        self,
+        title: str,
+        receiver: Receiver,
+        loss: Loss,
+        steps: int,
+        rates: Iterable[tuple[Iterable[Tensor], float]],
+    ) -> None:
+        """Adam on each group of parameters, from its learning rate down to zero."""
+        groups = [{"params": list(parameters), "lr": rate} for parameters, rate in rates]
+        optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimiser, lambda step: min((step + 1) / WARM_UP_STEPS, 1) * (1 - step / max(steps, 1))
+        )
+        importance = torch.ones_like(self.channel.mean_snr_db)
+        importance[: round(NEAR_SHARE * len(importance))] = self.near_weight
+        for _ in trange(steps, desc=title, unit="step", leave=False, disable=None):
+            points, batch = self.points(), self.channel.draw(BATCH)
+            logits = receiver(points[batch.message] + batch.noise, points, batch)
+            mean = (loss(logits, batch) * batch.weight * importance[batch.message]).mean()
+            excess = (points.reshape(-1, 2).square().sum(1) - PEAK_AMPLITUDE**2).relu()
+            optimiser.zero_grad()
+            (mean + PEAK_PENALTY * excess.square().mean()).backward()  # type: ignore[no-untyped-call]
+            optimiser.step()
+            schedule.step()

@@ -1,0 +1,97 @@
+"""What to train: a scheme and its settings. Needs no torch."""
+
+import math
+import shlex
+from dataclasses import dataclass, replace
+
+from semcom.errors import require
+from semcom.link.budget import SCENARIOS, LinkBudget
+from semcom.link.model import LinkConfig
+
+BASELINE_EB_N0_DB = 7.0
+MAX_STEPS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Scheme:
+    summary: str
+    steps: int
+    design_ceiling_db: float = 40.0
+    near_weight: float = 1.0
+    decoder: str = "neural"
+    snr_prior: bool = False
+    estimator: str = "most-likely"
+
+
+SCHEMES = {
+    "baseline": Scheme("The paper's autoencoder, trained at one SNR", 3000),
+    "spl": Scheme("The paper's autoencoder, trained with each distance at its own SNR", 4000),
+    "weighted": Scheme("As spl, with the paper's RMSE term in the loss", 4000),
+    "robust": Scheme("For any real radio: bears an SNR ceiling, needs no calibration", 8000, 25.0, 5.0, "map"),
+    "min-bler": Scheme("Fewest wrong messages on a calibrated link", 8000, 33.0, 1.0, "map", True),
+    "min-rmse": Scheme("Smallest error in metres on a calibrated link", 8000, 35.0, 1.0, "map", True, "mean"),
+    "qam": Scheme("Gray QAM, the classical rival: nothing is learned", 0, decoder="map"),
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`None` takes the scheme's own value. The scheme also sets how `config` decodes."""
+
+    scheme: str
+    config: LinkConfig
+    seed: int = 0
+    steps: int | None = None
+    design_ceiling_db: float | None = None  # training meets no better SNR, whatever the budget promises
+    near_weight: float | None = None  # of errors in the nearest 8% of the range
+
+    def __post_init__(self) -> None:
+        require(self.scheme in SCHEMES, f"no scheme {self.scheme!r}: choose one of {', '.join(SCHEMES)}")
+        require(0 <= self.seed < 1 << 63, "the seed must lie between 0 and 2^63")
+        require(self.steps is None or 1 <= self.steps <= MAX_STEPS, f"train for 1 to {MAX_STEPS:,} steps")
+        ceiling_db, weight = self.design_ceiling_db, self.near_weight
+        require(ceiling_db is None or 0 <= ceiling_db <= 50, "the design ceiling must lie between 0 and 50 dB")
+        require(weight is None or 0 < weight <= 1000, "the near weight must lie above 0, and at most at 1000")
+
+    @property
+    def settings(self) -> Scheme:
+        given = {name: getattr(self, name) for name in ("steps", "design_ceiling_db", "near_weight")}
+        return replace(SCHEMES[self.scheme], **{k: v for k, v in given.items() if v is not None})
+
+    @property
+    def model_config(self) -> LinkConfig:
+        scheme = self.settings
+        return replace(self.config, decoder=scheme.decoder, snr_prior=scheme.snr_prior, estimator=scheme.estimator)
+
+    @property
+    def training_budget(self) -> LinkBudget:
+        config, budget = self.config, self.config.budget
+        if self.scheme == "baseline":
+            bits_per_symbol = math.log2(config.messages) / config.symbols
+            budget = LinkBudget(BASELINE_EB_N0_DB + 10 * math.log10(bits_per_symbol), 0, 0)
+        ceilings_db = (self.settings.design_ceiling_db, budget.snr_ceiling_db)
+        return replace(budget, snr_ceiling_db=min(c for c in ceilings_db if c is not None))
+
+    def command(self, out: str) -> str:
+        """The command line that trains this recipe. It needs no file, whatever named the budget."""
+        config, budget = self.config, self.config.budget
+        options: dict[str, object] = {"scheme": self.scheme}
+        for number, (_, symbols) in SCENARIOS.items():
+            if config == LinkConfig(LinkBudget.scenario(number), symbols=symbols):
+                options["scenario"] = number
+                break
+        else:
+            options |= {
+                "messages": config.messages,
+                "symbols": config.symbols,
+                "min-distance": config.min_distance_m,
+                "max-distance": config.max_distance_m,
+                "reference-snr": budget.reference_snr_db,
+                "exponent": budget.exponent,
+                "shadowing": budget.shadowing_db,
+                "snr-ceiling": budget.snr_ceiling_db,
+            }
+        options |= {"steps": self.steps, "design-ceiling": self.design_ceiling_db, "near-weight": self.near_weight}
+        options |= {"seed": self.seed, "out": out}
+        words = [f"--{name} {shlex.quote(str(value))}" for name, value in options.items() if value is not None]
+        return " ".join(["gr-semcom link train", *words])
