@@ -1,0 +1,71 @@
+"""Replaying a recording through the synchroniser, and pairing what is received with the recording's truth."""
+
+import bisect
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from semcom.modem import Burst, Synchroniser, header, layout
+from semcom.recording import Annotation, Recording, playback, replay
+
+DEFAULT_SYMBOL_RATE_HZ = layout.DEFAULT_SAMPLE_RATE_HZ / layout.SAMPLES_PER_SYMBOL
+_WRAP = 1 << header.COUNT_BITS  # a recording that begins late cannot show how often the count has wrapped
+
+
+class Measurement(NamedTuple):
+    truth: Annotation  # its `distances_m` is None where the recorder did not know them
+    burst: Burst | None  # None if it was lost
+
+
+def symbol_rate_of(recording: Recording, given_hz: float | None = None) -> float:
+    """The caller's, else the recording's, else the default, else (too slow for that) half the sample rate."""
+    known_hz = recording.symbol_rate_hz if given_hz is None else given_hz
+    if known_hz is not None:
+        return known_hz
+    if recording.sample_rate_hz >= playback.MIN_SAMPLES_PER_SYMBOL * DEFAULT_SYMBOL_RATE_HZ:
+        return DEFAULT_SYMBOL_RATE_HZ
+    return recording.sample_rate_hz / layout.SAMPLES_PER_SYMBOL
+
+
+def receive(
+    recording: Recording, symbol_rate_hz: float | None = None, frequency_hz: float | None = None
+) -> Iterator[Burst]:
+    """Every burst in the samples, annotated or not. `frequency_hz` is the signal's, as in `replay`."""
+    symbol_rate_hz = symbol_rate_of(recording, symbol_rate_hz)
+    chunks = replay(recording, symbol_rate_hz, frequency_hz)
+    synchroniser = Synchroniser(layout.SAMPLES_PER_SYMBOL * symbol_rate_hz)
+    ratio = recording.sample_rate_hz / synchroniser.sample_rate_hz
+    for chunk in chunks:
+        if chunk.gap:
+            yield from synchroniser.flush()
+        if chunk.gap or synchroniser.position == 0:
+            synchroniser.set_clock(chunk.time_s, chunk.source_sample, ratio)
+        yield from synchroniser.push(chunk.samples)
+    yield from synchroniser.flush()
+
+
+def measure(
+    recording: Recording, symbol_rate_hz: float | None = None, frequency_hz: float | None = None
+) -> Iterator[Measurement]:
+    """One measurement for each annotation that has a burst number: first those received, then those lost.
+
+    An annotation that names no run stands for any. Where a number recurs, as when a file is sent in a
+    loop, a burst takes the annotation nearest to it.
+    """
+    waiting: defaultdict[tuple[int | None, int], list[Annotation]] = defaultdict(list)
+    for truth in recording.annotations:
+        if truth.burst is not None:
+            waiting[truth.run, truth.burst % _WRAP].append(truth)
+    for burst in receive(recording, symbol_rate_hz, frequency_hz):
+        number = burst.number % _WRAP
+        if candidates := waiting.get((burst.run, number)) or waiting.get((None, number)):
+            yield Measurement(_take_nearest(candidates, burst.sample), burst)
+    lost = (truth for candidates in waiting.values() for truth in candidates)
+    for truth in sorted(lost, key=lambda truth: (truth.sample, truth.burst)):
+        yield Measurement(truth, None)
+
+
+def _take_nearest(ordered: list[Annotation], sample: int) -> Annotation:
+    after = bisect.bisect(ordered, sample, key=lambda truth: truth.sample)
+    neighbours = range(max(0, after - 1), min(after + 1, len(ordered)))
+    return ordered.pop(min(neighbours, key=lambda index: abs(ordered[index].sample - sample)))
