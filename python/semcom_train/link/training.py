@@ -53,7 +53,7 @@ def train(recipe: Recipe, out: Path, device: str = "auto", overwrite: bool = Fal
             description=settings.summary,
             command=recipe.command(out.resolve().name),
             seed=recipe.seed,
-            receiver=receiver.architecture,
+            architecture=receiver.architecture,
             training={"scheme": recipe.scheme, **training, "device": where.type, "torch": torch.__version__},
         )
 
