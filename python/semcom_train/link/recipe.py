@@ -27,7 +27,7 @@ SCHEMES = {
     "baseline": Scheme("The paper's autoencoder, trained at one SNR", 3000),
     "spl": Scheme("The paper's autoencoder, trained with each distance at its own SNR", 4000),
     "weighted": Scheme("As spl, with the paper's RMSE term in the loss", 4000),
-    "robust": Scheme("For any real radio: bears an SNR ceiling, needs no calibration", 8000, 25.0, 5.0, "map"),
+    "robust": Scheme("For any real radio: bears an SNR ceiling, needs no calibration", 16000, 23.0, 3.0, "map"),
     "min-bler": Scheme("Fewest wrong messages on a calibrated link", 8000, 33.0, 1.0, "map", True),
     "min-rmse": Scheme("Smallest error in metres on a calibrated link", 8000, 35.0, 1.0, "map", True, "mean"),
     "qam": Scheme("Gray QAM, the classical rival: nothing is learned", 0, decoder="map"),

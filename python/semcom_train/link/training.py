@@ -23,6 +23,7 @@ from semcom_train.link.receivers import DenseReceiver, MatchedReceiver
 from semcom_train.link.recipe import Recipe
 
 PLACING_SHARE = 0.4  # of an autoencoder's steps place the points, before the network joins
+CALIBRATION_SHARE = 0.25  # as many again calibrate the confidence
 
 
 def train(recipe: Recipe, out: Path, device: str = "auto", overwrite: bool = False) -> LinkModel:
@@ -110,10 +111,21 @@ def _train_autoencoder(
     network = DenseReceiver(trainer.points().detach().cpu()).to(device)
     trainer.fit(
         "end to end",
-        lambda received, points, batch: network(received),
+        lambda received, points, batch: network.scores(received),
         loss,
         settings.steps - placing,
         [([encoder.embedding], 0.002), (network.hidden.parameters(), 0.01), (network.output.parameters(), 0.1)],
+    )
+    config = recipe.config
+    link = TrainingChannel(config.budget, config.distances_m, config.symbols, device)
+    encoder.requires_grad_(False)
+    network.requires_grad_(False).sharpness.requires_grad_(True)
+    Trainer(encoder, link).fit(
+        "confidence",
+        lambda received, points, batch: network(received, batch.variance),
+        losses.cross_entropy,
+        round(CALIBRATION_SHARE * settings.steps),
+        [(network.sharpness.parameters(), 0.02)],
     )
     return trainer, network
 
