@@ -106,8 +106,10 @@ class LinkBudget:
             raise InputError(f"cannot use {path} as a link budget: {error}") from error
 
     @classmethod
-    def named(cls, name: str | Path) -> "LinkBudget":
+    def named(cls, name: "str | Path | LinkBudget") -> "LinkBudget":
         """`scenario-1`, `scenario-2`, `scenario-3`, `log-distance` (its defaults), or a budget file."""
+        if isinstance(name, LinkBudget):
+            return name
         presets = {f"scenario-{number}": cls.scenario(number) for number in SCENARIOS}
         presets["log-distance"] = cls.log_distance()
         if str(name).lower() in presets:
