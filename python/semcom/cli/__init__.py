@@ -27,6 +27,11 @@ LINK_COMMANDS = {
     "train": "train:train",
     "transmit": "transmit:transmit",
 }
+DATASET_COMMANDS = {
+    "import": "dataset:import_",
+    "info": "dataset:info",
+    "show": "dataset:show",
+}
 
 
 class LazyGroup(click.Group):
@@ -50,6 +55,7 @@ class LazyGroup(click.Group):
 
 cli = LazyGroup("gr-semcom", COMMANDS, "Semantic communication for GNU Radio, from simulation to the air.")
 cli.add_command(LazyGroup("link", LINK_COMMANDS, "Send a vehicle's gap with a learned constellation."))
+cli.add_command(LazyGroup("dataset", DATASET_COMMANDS, "Simulate, import and inspect street data."))
 click.version_option(package_name="gr-semcom")(cli)
 
 

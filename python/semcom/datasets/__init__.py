@@ -1,0 +1,33 @@
+"""The one format for simulated and measured street data. See docs/datasets.md."""
+
+from semcom.beam.rates import OUTAGE
+from semcom.datasets.camera import Camera
+from semcom.datasets.description import Description, Outline
+from semcom.datasets.episode import UNKNOWN, UNLABELLED, Episode, Observed, Truth
+from semcom.datasets.pictures import decode_image, decode_labels, encode_image, encode_labels
+from semcom.datasets.reader import Dataset
+from semcom.datasets.splits import Split, folds, split
+from semcom.datasets.writer import DatasetWriter, pack, write_dataset
+
+__all__ = [
+    "OUTAGE",
+    "UNKNOWN",
+    "UNLABELLED",
+    "Camera",
+    "Dataset",
+    "DatasetWriter",
+    "Description",
+    "Episode",
+    "Observed",
+    "Outline",
+    "Split",
+    "Truth",
+    "decode_image",
+    "decode_labels",
+    "encode_image",
+    "encode_labels",
+    "folds",
+    "pack",
+    "split",
+    "write_dataset",
+]

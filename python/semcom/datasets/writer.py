@@ -1,0 +1,101 @@
+"""Writing a dataset: all at once, or a sequence at a time so that it can be resumed."""
+
+import io
+import os
+import shutil
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from semcom.datasets import archive
+from semcom.datasets.description import DESCRIPTION, Description, read_description, write_description
+from semcom.datasets.episode import ARRAYS, Episode
+from semcom.errors import require
+from semcom.files import atomic, refuse_existing
+
+
+def pack(episode: Episode) -> bytes:
+    """The file of an episode, for a worker to hand back."""
+    buffer = io.BytesIO()
+    archive.write(buffer, episode)
+    return buffer.getvalue()
+
+
+def write_dataset(
+    folder: str | Path, description: Description, episodes: Iterable[Episode], overwrite: bool = False
+) -> None:
+    """The dataset appears whole or not at all. `episodes` are taken one at a time."""
+    folder = Path(folder).expanduser().resolve()
+    refuse_occupied(folder, overwrite)
+    with atomic(folder) as staged:
+        writer = DatasetWriter(staged, description)
+        for index, episode in enumerate(episodes):
+            writer.put(index, episode)
+        require(
+            not writer.missing(), f"the description names {len(description.sequences)} sequences: give all"
+        )
+
+
+def refuse_occupied(folder: Path, overwrite: bool) -> None:
+    """An empty folder may be used, and a dataset replaced if asked. Nothing else is ever deleted."""
+    if _occupied(folder):
+        require(
+            (folder / DESCRIPTION).is_file(), f"{folder} exists and is not a dataset: choose another name"
+        )
+        refuse_existing(folder, overwrite)
+
+
+class DatasetWriter:
+    """Starts a dataset, or carries on with one of the same description. Its `command` may differ."""
+
+    def __init__(self, folder: str | Path, description: Description, overwrite: bool = False) -> None:
+        self.folder = Path(folder).expanduser().resolve()
+        self.description = description
+        refuse_occupied(self.folder, overwrite=True)
+        if _occupied(self.folder) and not overwrite:
+            self._resume()
+            return
+        with atomic(self.folder) as staged:
+            (staged / "sequences").mkdir(parents=True)
+            write_description(staged, description)
+
+    def missing(self) -> list[int]:
+        """The sequences still to be written."""
+        indices = range(len(self.description.sequences))
+        return [index for index in indices if not zipfile.is_zipfile(self.folder / archive.file_name(index))]
+
+    def put(self, index: int, episode: Episode | bytes) -> None:
+        """Stores an episode, or what `pack` made of one, in any order."""
+        count = len(self.description.sequences)
+        require(0 <= index < count, f"there is no sequence {index} among the description's {count}")
+        with atomic(self.folder / archive.file_name(index)) as staged, staged.open("wb") as file:
+            if isinstance(episode, bytes):
+                file.write(episode)
+                file.flush()
+                archive.Archive(staged, self.description).arrays(ARRAYS)
+            else:
+                archive.write(file, episode, self.description)
+                file.flush()
+            os.fsync(file.fileno())
+
+    def _resume(self) -> None:
+        stored = read_description(self.folder)
+        old, new = stored.to_json(), self.description.to_json()
+        changed = [key for key in new if key != "command" and old[key] != new[key]]
+        if not changed and stored.codebook and self.description.codebook:
+            before, now = stored.codebook.weights, self.description.codebook.weights
+            changed = [] if before.shape == now.shape and np.allclose(before, now) else ["codebook"]
+        require(
+            not changed,
+            f"{self.folder} holds a dataset that differs in {', '.join(changed)}: "
+            "choose another name, or pass --force to replace it",
+        )
+        require(not (self.folder / "sequences").is_symlink(), f"{self.folder}/sequences must not be a link")
+        for scratch in (self.folder / "sequences").glob(".*.zip.*"):  # left by a kill
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _occupied(folder: Path) -> bool:
+    return any(folder.iterdir()) if folder.is_dir() else os.path.lexists(folder)
