@@ -17,7 +17,7 @@ from semcom.errors import require
 from semcom.link import mixture
 
 MEMORY_S = 10.0  # after a longer silence the track starts afresh
-JUMPS_PER_S = 0.005  # cut-ins and departures
+JUMPS_PER_S = 0.002  # cut-ins and departures
 MANOEUVRES_PER_S = 0.1
 
 SPEED_MEMORY_S = 20.0
