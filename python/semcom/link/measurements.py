@@ -47,22 +47,36 @@ def receive(
 def measure(
     recording: Recording, symbol_rate_hz: float | None = None, frequency_hz: float | None = None
 ) -> Iterator[Measurement]:
-    """One measurement for each annotation that has a burst number: first those received, then those lost.
+    """One measurement for each annotation that has a burst number: first those received, then those lost."""
+    pairing = Pairing(recording.annotations)
+    for burst in receive(recording, symbol_rate_hz, frequency_hz):
+        if truth := pairing.take(burst):
+            yield Measurement(truth, burst)
+    for truth in pairing.left():
+        yield Measurement(truth, None)
+
+
+class Pairing:
+    """Hands out each annotation that has a burst number once.
 
     An annotation that names no run stands for any. Where a number recurs, as when a file is sent in a
     loop, a burst takes the annotation nearest to it.
     """
-    waiting: defaultdict[tuple[int | None, int], list[Annotation]] = defaultdict(list)
-    for truth in recording.annotations:
-        if truth.burst is not None:
-            waiting[truth.run, truth.burst % _WRAP].append(truth)
-    for burst in receive(recording, symbol_rate_hz, frequency_hz):
+
+    def __init__(self, annotations: list[Annotation]) -> None:
+        self._waiting: defaultdict[tuple[int | None, int], list[Annotation]] = defaultdict(list)
+        for truth in annotations:
+            if truth.burst is not None:
+                self._waiting[truth.run, truth.burst % _WRAP].append(truth)
+
+    def take(self, burst: Burst) -> Annotation | None:
         number = burst.number % _WRAP
-        if candidates := waiting.get((burst.run, number)) or waiting.get((None, number)):
-            yield Measurement(_take_nearest(candidates, burst.sample), burst)
-    lost = (truth for candidates in waiting.values() for truth in candidates)
-    for truth in sorted(lost, key=lambda truth: (truth.sample, truth.burst)):
-        yield Measurement(truth, None)
+        candidates = self._waiting.get((burst.run, number)) or self._waiting.get((None, number))
+        return _take_nearest(candidates, burst.sample) if candidates else None
+
+    def left(self) -> list[Annotation]:
+        lost = (truth for candidates in self._waiting.values() for truth in candidates)
+        return sorted(lost, key=lambda truth: (truth.sample, truth.burst))
 
 
 def _take_nearest(ordered: list[Annotation], sample: int) -> Annotation:
