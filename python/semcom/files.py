@@ -15,6 +15,12 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
         raise InputError(f"{path} exists: choose another name, or pass --force to replace it")
 
 
+def refuse_same(output: str | Path | None, *inputs: str | Path | None) -> None:
+    for each in filter(None, inputs):
+        if output and Path(output).resolve() == Path(each).resolve():
+            raise InputError(f"{output} is an input too: choose another name for the output")
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a scratch path of the same name. The file or folder made there replaces `path` on success."""

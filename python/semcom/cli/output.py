@@ -33,8 +33,8 @@ def print_json(result: Mapping[str, Any]) -> None:
     click.echo(json.dumps(result, allow_nan=False))
 
 
-def print_table(rows: Iterable[Sequence[Any]], headers: Sequence[str] = ()) -> None:
+def print_table(rows: Iterable[Sequence[Any]], headers: Sequence[str] = (), err: bool = False) -> None:
     from tabulate import tabulate
 
     style = "simple" if headers else "plain"
-    click.echo(tabulate(rows, headers, tablefmt=style, floatfmt=".4g", missingval="-"))
+    click.echo(tabulate(rows, headers, tablefmt=style, floatfmt=".4g", missingval="-"), err=err)
