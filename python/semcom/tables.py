@@ -3,8 +3,9 @@
 import csv
 import math
 import re
+from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -23,7 +24,11 @@ MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+|\.)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
-_UNIT = re.compile(r"\[.*\]|\(.*\)|(m|ft|s|ms|km)(/[sh]\S{0,2})?|-?")
+_SPOILED = re.compile(  # a number with a word or a unit, or what a failed formula leaves
+    rf"([a-z~<>]+ ?)?\d+[.,\uff0e]\d+ ?[a-z]{{0,2}}|\d+ ?(m|ft)|[-+]?inf|{_SPREADSHEET_ERROR.pattern}",
+    re.IGNORECASE,
+)
+_UNIT = re.compile(r"\[.*\]|\(.*\)|([ckm]?m|ft|feet|s|ms)(/[sh]\S{0,2})?|-?")
 
 Row = tuple[int, list[str]]  # line number, cells
 
@@ -32,6 +37,7 @@ Row = tuple[int, list[str]]  # line number, cells
 class Table:
     path: Path
     names: list[str]  # a column without a name goes by its 1-based number
+    units: list[str]  # from a row below the header; empty where there is none
     numeric: list[int]  # the columns that hold mostly numbers
     separator: str
     first_line: int
@@ -52,8 +58,8 @@ class Table:
             return int(wanted) - 1
         raise InputError(f"{self.path} has no column {column!r}: choose one of {', '.join(self.names)}")
 
-    def cells(self, index: int) -> Iterator[tuple[int, str]]:
-        """Line number and text of a column's cell in each data row."""
+    def rows(self) -> Iterator[Row]:
+        """Line number and cells of each data row, at least one cell for each name."""
         width, previous = len(self.names), None
         for line, cells in _rows(self.lines, self.separator, self.path):
             if line < self.first_line:
@@ -65,35 +71,51 @@ class Table:
                     f"{self.path}, line {line}: {len(cells)} cells in a table of {width}: mend that line",
                 )
             if width == 1 and previous:  # a spreadsheet saves a lone column's empty cell as an empty line
-                yield from ((blank, "") for blank in range(previous + 1, line) if not self.lines[blank - 1])
+                yield from ((blank, [""]) for blank in range(previous + 1, line) if not self.lines[blank - 1])
             previous = line
-            yield line, cells[index] if index < len(cells) else ""
+            yield line, cells + [""] * (width - len(cells))
+
+    def cells(self, index: int) -> Iterator[tuple[int, str]]:
+        """Line number and text of a column's cell in each data row."""
+        return ((line, cells[index]) for line, cells in self.rows())
 
     def numbers(self, index: int) -> FloatArray:
         """One value per data row, NaN where the cell is empty."""
-        values: list[float] = []
-        point, comma, plain_comma = None, None, False
-        for line, cell in self.cells(index):
-            if cell.casefold() in MISSING:
-                values.append(math.nan)
-                continue
-            value = float(cell.replace(",", ".").replace("−", "-")) if _NUMBER.fullmatch(cell) else math.nan
-            if not math.isfinite(value):
+        return self.matrix([index])[:, 0]
+
+    def matrix(self, indices: Sequence[int]) -> FloatArray:
+        """`numbers` of one or more columns, side by side, in one pass over the table."""
+        values = array("d")
+        commas: dict[int, tuple[int, str]] = {}
+        points, plain_commas = set(), set()
+        for line, cells in self.rows():
+            for index in indices:
+                cell = cells[index]
+                values.append(self._number(line, index, cell))
+                if "," in cell:
+                    commas.setdefault(index, (line, cell))
+                    if not _GROUPED.fullmatch(cell):
+                        plain_commas.add(index)
+                elif "." in cell:
+                    points.add(index)
+        for index, (line, cell) in commas.items():
+            if index in points or (self.separator == "," and index not in plain_commas):
                 raise InputError(
-                    f"{self.path}, line {line}: {cell[:40]!r} in column {self.names[index]} is not a plain "
-                    "number: mend the cell or empty it"
+                    f"{self.path}, line {line}: the comma in {cell!r} may mark decimals or thousands: "
+                    "write the whole column with decimal points and no thousands separators"
                 )
-            values.append(value)
-            if "," in cell:
-                comma, plain_comma = comma or (line, cell), plain_comma or not _GROUPED.fullmatch(cell)
-            elif "." in cell:
-                point = line
-        if comma and (point or (self.separator == "," and not plain_comma)):
+        return np.array(values, np.float64).reshape(-1, len(indices))
+
+    def _number(self, line: int, index: int, cell: str) -> float:
+        if cell.casefold() in MISSING:
+            return math.nan
+        value = float(cell.replace(",", ".").replace("−", "-")) if _NUMBER.fullmatch(cell) else math.nan
+        if not math.isfinite(value):
             raise InputError(
-                f"{self.path}, line {comma[0]}: the comma in {comma[1]!r} may mark decimals or thousands: "
-                "write the whole column with decimal points and no thousands separators"
+                f"{self.path}, line {line}: {cell[:40]!r} in column {self.names[index]} is not a plain "
+                "number: mend the cell or empty it"
             )
-        return np.array(values, np.float64)
+        return value
 
 
 def read_table(path: str | Path, column: str | None = None) -> Table:
@@ -115,7 +137,9 @@ def read_table(path: str | Path, column: str | None = None) -> Table:
         header, start = _header(rows, numeric, column)
     width = len(header) or max(_usual_width(rows[start:]), numeric[-1] + 1)
     names = [(header[i] if i < len(header) else "") or str(i + 1) for i in range(width)]
-    return Table(path, names, [i for i in numeric if i < width], separator, rows[start][0], lines)
+    above = rows[start - 1][1] if header and start else []
+    units = (above + [""] * width)[:width] if _is_units(above) else [""] * width
+    return Table(path, names, units, [i for i in numeric if i < width], separator, rows[start][0], lines)
 
 
 def _lines(path: Path) -> list[str]:
@@ -173,6 +197,11 @@ def _is_text(cell: str) -> bool:
     return cell.casefold() not in MISSING and not _NUMBER.fullmatch(cell)
 
 
+def _is_word(cell: str) -> bool:
+    """Text that may name a column. A spoiled number may not, or it would be lost without a word."""
+    return _is_text(cell) and not _SPOILED.fullmatch(cell)
+
+
 def _is_units(cells: list[str]) -> bool:
     return any(map(_is_text, cells)) and all(map(_UNIT.fullmatch, cells))
 
@@ -194,7 +223,7 @@ def _header(rows: list[Row], numeric: list[int], column: str | None) -> tuple[li
     first_data = None
     for index, (_, cells) in enumerate(rows):
         filled = sum(map(bool, cells))
-        worded = any(_is_text(cells[i]) for i in numeric if i < len(cells))
+        worded = any(_is_word(cells[i]) for i in numeric if i < len(cells))
         if column and _is_text(column) and column.casefold() in map(str.casefold, cells):
             units = index + 1 < len(rows) and _is_units(rows[index + 1][1])
             return cells, min(index + 1 + units, len(rows) - 1)
@@ -206,7 +235,8 @@ def _header(rows: list[Row], numeric: list[int], column: str | None) -> tuple[li
                 if header or 2 * filled > width:
                     break
         elif not worded:
-            first_data = index if header and first_data is None else first_data
+            if first_data is None and (header or any(map(_SPOILED.fullmatch, cells))):
+                first_data = index
         elif len(cells) >= needed and filled >= max(sum(map(bool, header)), min(width, 2) - (not cells[0])):
             header, first_data = cells, None
     if first_data is None:

@@ -14,6 +14,8 @@ METRES_PER_UNIT = {"m": 1.0, "ft": 0.3048}
 
 _GAP_NAME = re.compile(r"(?<![a-z])(gaps?|dist|distances?|spacing|range)(?![a-z])", re.IGNORECASE)
 _CLOCK_NAME = re.compile(r"(t|time|timestamp|index|frame|sample)([\W_]+(s|ms)\W*)?", re.IGNORECASE)
+_MOTION_NAME = re.compile(r"speed|velocity|accel", re.IGNORECASE)
+_IN_OTHER_UNIT = re.compile(r"(?<![a-z])(mm|cm|km)(?![a-z/])", re.IGNORECASE)
 _IN_FEET = re.compile(r"(?<![a-z])(ft|feet)(?![a-z/])", re.IGNORECASE)
 
 
@@ -31,7 +33,10 @@ def read_gaps(path: str | Path, column: str | None = None, unit: str = "m") -> G
     table = read_table(path, column)
     index = table.find(column) if column else _only_candidate(table)
     name = table.names[index]
-    require(unit == "ft" or not _IN_FEET.search(name), f"{path}: column {name} is in feet: pass --unit ft")
+    label = f"{name} {table.units[index]}"
+    require(unit == "ft" or not _IN_FEET.search(label), f"{path}: column {name} is in feet: pass --unit ft")
+    if other := _IN_OTHER_UNIT.search(label):
+        raise InputError(f"{path}: column {name} is in {other[0]}: convert it to metres, and name it so")
     values = table.numbers(index)
     rows = np.flatnonzero(~np.isnan(values))
     require(len(rows), f"{path}: column {name} is empty: choose another with --column")
@@ -40,6 +45,7 @@ def read_gaps(path: str | Path, column: str | None = None, unit: str = "m") -> G
 
 def _only_candidate(table: Table) -> int:
     candidates = [i for i in table.numeric if not _CLOCK_NAME.fullmatch(table.names[i])]
+    candidates = [i for i in candidates if not _MOTION_NAME.search(table.names[i])]
     named = [i for i, name in enumerate(table.names) if _GAP_NAME.search(name)]
     for choice in (named, candidates):
         if len(choice) == 1 and len(named) < 2:
