@@ -41,7 +41,8 @@ def packages() -> str:
     for package in wanted:
         version = metadata.version(package.name)
         require(package.specifier.contains(version, True), f"{package} is needed, and {version} is here")
-        import_module({"pyzmq": "zmq"}.get(package.name, package.name))
+    for name in ("matplotlib", "numba", "onnxruntime", "scipy.linalg", "sigmf", "soxr", "zmq"):
+        import_module(name)
     return ", ".join(f"{name} {metadata.version(name)}" for name in ("numpy", "numba", "onnxruntime"))
 
 

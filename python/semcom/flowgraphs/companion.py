@@ -1,5 +1,6 @@
 """Making GNU Radio Companion (GRC) find the blocks, and run their flowgraphs with the right Python."""
 
+import inspect
 import shlex
 import shutil
 import sys
@@ -20,7 +21,8 @@ def definitions() -> list[Path]:
 
 
 def _config() -> Config:
-    return Config(gr.version(), prefs=gr.prefs())
+    needs_prefix = "install_prefix" in inspect.signature(Config).parameters  # not in every 3.10 build
+    return Config(gr.version(), prefs=gr.prefs(), **({"install_prefix": gr.prefix()} if needs_prefix else {}))
 
 
 def user_folder() -> Path:

@@ -1,0 +1,64 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from semcom import shipped
+
+GRC_CHECK = (sys.executable, "-c", "from semcom import health; health.companion()")
+
+
+@pytest.fixture
+def newcomer(tmp_path):
+    """The environment of a user whose GRC has not met the blocks."""
+    (tmp_path / "state").mkdir()
+    environment = {**os.environ, "GRC_HIER_PATH": str(tmp_path / "state")}
+    environment.pop("GRC_BLOCKS_PATH", None)
+    return environment
+
+
+def test_doctor_passes_here(cli):
+    report = cli.json("doctor")
+    checks = {check["name"]: check for check in report["checks"]}
+    assert report["ok"]
+    assert checks["Loopback"]["detail"].startswith("20 gaps")
+    assert checks["GNU Radio"]["detail"].startswith("3.10")
+
+
+@pytest.mark.parametrize(
+    ("source", "complaint"),
+    [("raise ImportError('no such library')", "no such library"), ("import os; os.abort()", "crashed")],
+)
+def test_doctor_outlives_a_broken_gnuradio(cli, tmp_path, source, complaint):
+    (tmp_path / "broken").mkdir()
+    (tmp_path / "broken" / "gnuradio.py").write_text(source)
+    lines = cli("doctor", status=1, env={**os.environ, "PYTHONPATH": "broken"}).stdout.splitlines()
+    (place,) = [i for i, line in enumerate(lines) if line.startswith("failed  GNU Radio")]
+    assert complaint in lines[place]
+    assert "--system-site-packages" in lines[place + 1]
+    assert any(line.startswith("ok      Models") for line in lines)
+
+
+def test_install_blocks_updates_and_removes_only_its_own(cli, tmp_path, newcomer):
+    def seen():
+        return subprocess.run(GRC_CHECK, env=newcomer, capture_output=True).returncode == 0
+
+    (others := tmp_path / "state" / "mine.block.yml").touch()
+    folder = tmp_path / "state" / "gr-semcom"
+    cli("install-blocks", env=newcomer)
+    assert seen()
+    (folder / next(shipped.GRC.rglob("*.block.yml")).name).write_text("an older release")
+    (folder / "withdrawn.block.yml").touch()
+    assert not seen()
+    cli("install-blocks", env=newcomer)
+    assert {path.name for path in folder.iterdir()} == {path.name for path in shipped.GRC.rglob("*.yml")}
+    assert seen()
+    cli("install-blocks", "--remove", env=newcomer)
+    assert others.exists()
+    assert not folder.exists()
+
+
+def test_install_blocks_without_gnuradio(cli, tmp_path):
+    (tmp_path / "gnuradio.py").write_text("raise ImportError('no such library')")
+    assert "run gr-semcom doctor" in cli.error("install-blocks")

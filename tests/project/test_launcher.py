@@ -1,0 +1,186 @@
+"""The launcher's decisions, with stand-ins for the installers. CI runs it with the real ones."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+LAUNCHER = Path(__file__).resolve().parents[2] / "gr-semcom"
+TOOLS = "bash env cat cksum cp dirname flock grep ls mkdir readlink rm sed sleep sort touch xargs"
+
+# One script plays every program, by the name that it is called with.
+STAND_IN = r"""#!/bin/bash
+note() { echo "$*" >>"$STATE/calls"; echo "noise of $1"; cat >/dev/null; }
+populate() { mkdir -p "$1/bin"; cp "$0" "$1/bin/python"; cp "$0" "$1/bin/gr-semcom"; }
+case "${0##*/} $*" in
+    "gr-semcom "*) printf '%s|' "$PWD" "$@"; cat; exit "${STATUS:-0}" ;;
+    "sudo "*) "$@" ;;
+    "apt-get "*) note apt "$@"; touch "$STATE/gnuradio" ;;
+    "micromamba "*) note conda "$@"; populate "$5"; mkdir "$5/conda-meta" ;;
+    *"import gr;"*) [[ -e $STATE/gnuradio ]] ;;
+    *"import numpy"*) echo 'numpy==1.*' ;;
+    *"import torch"*) false ;;
+    *" -m venv "*) note venv; populate "$4" ;;
+    *" -m pip "*) note pip "$@"; eval "${IN_PIP:-}" ;;
+    *" -m semcom.warm_up") note warm; mkdir "$NUMBA_CACHE_DIR" ;;
+    *" -m pytest"*) echo "$PWD ${*:2}" ;;
+esac
+"""
+
+
+class Machine:
+    def __init__(self, folder):
+        self.folder, self.root, self.bin = folder, folder / "a checkout", folder / "bin"
+        self.bin.mkdir()
+        for tool in TOOLS.split():
+            (self.bin / tool).symlink_to(shutil.which(tool))
+        for name in ("system-python", "apt-get", "sudo", "micromamba"):
+            (self.bin / name).write_text(STAND_IN)
+            (self.bin / name).chmod(0o755)
+        (folder / "gnuradio").touch()
+        self.write("gr-semcom", LAUNCHER.read_text().replace("/usr/bin/python3", "system-python"))
+        (self.root / "gr-semcom").chmod(0o755)
+        self.write("pyproject.toml", "")
+        for name in ("jit.py", "modem/layout.py", "plain.py"):
+            self.write(f"python/semcom/{name}", "")
+        self.write("python/semcom/fast.py", "from semcom.jit import kernel")
+
+    def write(self, name, text):
+        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / name).write_text(text)
+
+    def __call__(self, *arguments, status=0, stdin="", **variables):
+        environment = {"PATH": str(self.bin), "STATE": str(self.folder), **variables}
+        command = [self.root / "gr-semcom", *arguments]
+        done = subprocess.run(
+            command, cwd=self.folder, env=environment, input=stdin, capture_output=True, text=True, timeout=60
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    def calls(self):
+        """What was installed since the last look."""
+        path = self.folder / "calls"
+        self.lines = path.read_text().splitlines() if path.exists() else []
+        path.unlink(missing_ok=True)
+        return [line.split()[0] for line in self.lines]
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path)
+
+
+@pytest.fixture
+def ready(machine):
+    machine("models")
+    machine.calls()
+    return machine
+
+
+def test_the_first_run_sets_up_and_leaves_the_command_its_streams_and_folder(machine):
+    done = machine("link", "two words", "*", stdin="typed", status=3, STATUS="3")
+    assert done.stdout == f"{machine.folder}|link|two words|*|typed"
+    assert machine.calls() == ["venv", "pip", "warm"]
+    assert machine.lines[1].endswith(f"--editable {machine.root} numpy==1.*")
+    assert (machine("models").stderr, machine.calls()) == ("", [])
+
+
+def test_without_gnuradio_conda_comes_before_the_distribution(machine):
+    (machine.folder / "gnuradio").unlink()
+    machine("models")
+    assert machine.calls() == ["conda", "pip", "warm"]
+    (machine.bin / "micromamba").unlink()
+    machine("models", SEMCOM_ENV="other")
+    assert machine.calls() == ["apt", "apt", "venv", "pip", "warm"]
+    assert (machine.folder / "other/prefix/bin/python").exists()
+
+
+def test_a_forced_route_replaces_the_other_and_then_stays(ready):
+    ready("models", SEMCOM_GNURADIO="conda")
+    ready("models")
+    assert ready.calls() == ["conda", "pip", "warm"]
+
+
+@pytest.mark.parametrize(
+    ("command", "needed"),
+    [
+        ("link train --out x", True),
+        ("link finetune x", True),
+        ("link reproduce --out x --retrain", True),
+        ("test -k x", True),
+        ("link reproduce", False),
+        ("link train --help", False),
+        ("link simulate train", False),
+        ("demo", False),
+    ],
+)
+def test_torch_arrives_once_and_only_when_needed(ready, command, needed):
+    ready(*command.split())
+    ready(*command.split())
+    assert ready.calls() == ["pip"] * needed
+    assert all("torch==" in line and "[train" in line for line in ready.lines)
+
+
+@pytest.mark.parametrize(
+    ("name", "redone"),
+    [
+        ("pyproject.toml", ["pip", "warm"]),
+        ("python/semcom/fast.py", ["warm"]),
+        ("python/semcom/modem/layout.py", ["warm"]),
+        ("python/semcom/plain.py", []),
+    ],
+)
+def test_a_change_redoes_what_depends_on_it(ready, name, redone):
+    (stale := ready.root / ".env/numba/stale").touch()
+    ready.write(name, (ready.root / name).read_text() + "\n# changed")
+    ready("models")
+    assert (ready.calls(), stale.exists()) == (redone, not redone)
+
+
+def test_a_killed_install_starts_afresh_and_a_failed_one_loses_nothing(ready):
+    assert "pip failed" in ready("test", status=2, IN_PIP="exit 1").stderr
+    ready("models")
+    assert ready.calls() == ["pip"]
+    ready("test", status=-9, IN_PIP="kill -9 $PPID")
+    ready("models")
+    assert ready.calls() == ["pip", "venv", "pip", "warm"]
+
+
+def test_two_runs_at_once_set_up_once(machine):
+    machine.write("both", '"$1" a & "$1" b; wait $!')
+    environment = {"PATH": str(machine.bin), "STATE": str(machine.folder), "IN_PIP": "sleep 0.5"}
+    command = ["bash", machine.root / "both", machine.root / "gr-semcom"]
+    subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, check=True, timeout=60)
+    assert machine.calls() == ["venv", "pip", "warm"]
+
+
+def test_a_moved_checkout_gets_a_new_environment(ready):
+    ready.root = ready.root.rename(ready.folder / "moved")
+    ready("models")
+    assert ready.calls() == ["venv", "pip", "warm"]
+
+
+def test_the_two_verbs(ready):
+    assert ready("test", "-k", "x").stdout == f"{ready.root} pytest -k x\n"
+    shown = ready(
+        "exec", "bash", "-c", 'echo "$GRC_BLOCKS_PATH"; type -p python', GRC_BLOCKS_PATH="mine"
+    ).stdout
+    assert shown.splitlines() == [f"{ready.root}/grc{os.pathsep}mine", f"{ready.root}/.env/prefix/bin/python"]
+
+
+@pytest.mark.parametrize(
+    ("verb", "variables", "cause"),
+    [
+        ("exec", {}, "needs a program"),
+        ("demo", {"SEMCOM_GNURADIO": "pip"}, "system or conda"),
+        ("demo", {"SEMCOM_EXTRAS": "gpu"}, "choose from"),
+        ("demo", {"SEMCOM_ENV": "bin"}, "holds other files"),
+    ],
+)
+def test_refusals(machine, verb, variables, cause):
+    (line,) = machine(verb, status=2, **variables).stderr.splitlines()
+    assert cause in line
+    assert machine.calls() == []
