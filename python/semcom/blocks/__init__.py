@@ -1,0 +1,1 @@
+"""GNU Radio blocks: thin shells over `modem`, `link` and `recording`. `gnuradio.semcom` names the public ones."""

@@ -1,0 +1,76 @@
+"""Between PMTs and Python values."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pmt
+
+from semcom.arrays import ComplexArray, FloatArray
+from semcom.errors import require
+
+symbol = cache(pmt.intern)
+
+
+def to_pmt(value: Any) -> Any:
+    if isinstance(value, float):
+        return pmt.from_double(value)
+    if isinstance(value, int):
+        return pmt.from_long(value)
+    if isinstance(value, np.ndarray):
+        make = pmt.init_f32vector if value.dtype == np.float32 else pmt.init_f64vector
+        return make(value.size, value.ravel().tolist())
+    if isinstance(value, dict):
+        result = pmt.make_dict()
+        for key, item in value.items():
+            result = pmt.dict_add(result, symbol(key), to_pmt(item))
+        return result
+    return value if isinstance(value, pmt.pmt_base) else pmt.to_pmt(value)
+
+
+def to_pdu(values: ComplexArray) -> Any:
+    return pmt.cons(pmt.make_dict(), pmt.init_c32vector(len(values), values.tolist()))
+
+
+def from_pmt(value: Any) -> Any:
+    """As `pmt.to_python`, with short cuts for what every burst carries."""
+    if pmt.is_real(value):
+        return pmt.to_double(value)
+    if pmt.is_integer(value):
+        return pmt.to_long(value)
+    if pmt.is_f64vector(value):
+        return np.array(pmt.f64vector_elements(value))
+    if pmt.is_f32vector(value):
+        return np.array(pmt.f32vector_elements(value), np.float32)
+    return pmt.to_python(value)
+
+
+def time_tag(seconds: int, fraction: float) -> Any:
+    """The value of `rx_time`, as gr-uhd makes it."""
+    return pmt.make_tuple(pmt.from_uint64(seconds), pmt.from_double(fraction))
+
+
+def fields_of(message: Any, *needed: str) -> dict[str, Any]:
+    """The items of a dictionary, which must have the `needed` keys."""
+    fields = {}
+    while pmt.is_pair(message) and pmt.is_pair(item := pmt.car(message)):
+        fields[str(pmt.car(item))] = from_pmt(pmt.cdr(item))
+        message = pmt.cdr(message)
+    require(fields.keys() >= set(needed), f"a message lacks one of {', '.join(needed)}: check the connection")
+    return fields
+
+
+def distances_of(message: Any) -> FloatArray | None:
+    """The metres in a number or a vector: bare, in a pair or PDU, or under `distance_m` in a dictionary."""
+    try:
+        value = pmt.to_python(message)
+        if isinstance(value, dict):
+            value = value["distance_m"]
+        elif pmt.is_pair(message):
+            value = value[1]
+    except (KeyError, ValueError, TypeError):
+        return None
+    values = np.array(value, object).ravel().tolist()
+    if not values or not all(type(each) in (int, float) for each in values):
+        return None
+    return np.array(values, np.float64)

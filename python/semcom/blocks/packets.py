@@ -1,0 +1,49 @@
+"""Gathering the packets of a tagged stream, however long they are against GNU Radio's buffers."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from semcom.errors import require
+from semcom.modem.layout import MAX_PAYLOAD_SYMBOLS
+
+LENGTH_TAG = "packet_len"
+
+
+class Packet(NamedTuple):
+    items: np.ndarray
+    tags: dict[str, Any]  # empty for a stretch outside any packet
+
+
+class Packets:
+    """Items outside a packet come out too, in stretches of a multiple of `loose` items."""
+
+    def __init__(self, loose: int) -> None:
+        self._loose = loose
+        self._held = np.empty(0, np.complex64)
+        self._tags: dict[str, Any] = {}
+
+    def push(self, items: np.ndarray, tags: list[tuple[int, dict[str, Any]]]) -> list[Packet]:
+        packets: list[Packet] = []
+        start = 0
+        for offset, group in tags:
+            if LENGTH_TAG in group:
+                self._take(items[start:offset], packets)
+                require(not len(self._held), f"a {LENGTH_TAG} tag came before the last packet was whole")
+                require(
+                    group[LENGTH_TAG] in range(1, MAX_PAYLOAD_SYMBOLS + 1),
+                    f"a packet has 1 to {MAX_PAYLOAD_SYMBOLS} symbols, not {group[LENGTH_TAG]}",
+                )
+                self._tags, start = group, offset
+        self._take(items[start:], packets)
+        return packets
+
+    def _take(self, items: np.ndarray, packets: list[Packet]) -> None:
+        held = np.concatenate([self._held, items])
+        if self._tags and len(held) >= (length := int(self._tags[LENGTH_TAG])):
+            packets.append(Packet(held[:length], self._tags))
+            held, self._tags = held[length:], {}
+        if not self._tags and (length := len(held) - len(held) % self._loose):
+            packets.append(Packet(held[:length], {}))
+            held = held[length:]
+        self._held = held

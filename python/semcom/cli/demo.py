@@ -1,0 +1,47 @@
+"""`demo`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from semcom.cli import output
+
+
+@click.command()
+@click.option("--out", type=output.PATH, default="demo-out", metavar="DIR", help="Where the plots go.")
+@output.seed_option
+@output.json_option
+def demo(out: Path, seed: int, as_json: bool) -> None:
+    """Compare the shipped models on a simulated drive, and plot it."""
+    out.mkdir(parents=True, exist_ok=True)
+    link = _link(out, seed)
+    if as_json:
+        output.print_json({"link": link, "out": str(out)})
+        return
+    click.echo(
+        f"A drive from 1 to 256 m: {link[0]['sent']:,} bursts through the waveform and a simulated channel\n"
+    )
+    keys = ("channel", "model", "lost", "bler", "rmse_m", "estimator", "track_rmse_m")
+    headers = ("Channel", "Model", "Lost", "BLER", "RMSE [m]", "Estimator", "Tracked [m]")
+    output.print_table([[row.get(key) for key in keys] for row in link], headers)
+    click.echo(f"\nPlots are in {out}")
+
+
+def _link(out: Path, seed: int) -> list[dict[str, Any]]:
+    from tqdm import tqdm
+
+    from semcom.flowgraphs import link_demo
+    from semcom.link.model import LinkModel
+    from semcom.plots import codec, drive, style
+
+    results = list(tqdm(link_demo.results(seed), total=len(link_demo.RUNS), leave=False, disable=None))
+    paper, radio = (
+        {each.summary["model"]: each.history for each in results if each.channel == channel}
+        for channel in (link_demo.PAPER, link_demo.RADIO)
+    )
+    style.save(drive.readings({name: paper[name] for name in radio}), out / "drive.png")
+    groups = {"The paper's channel": paper, f"A radio with a {link_demo.RADIO}": radio}
+    style.save(drive.errors(groups, LinkModel.load().config.step_m), out / "bler.png")
+    style.save(codec.constellations([LinkModel.load(name) for name in paper]), out / "constellations.png")
+    return [{"channel": each.channel, **each.summary} for each in results]

@@ -1,0 +1,106 @@
+"""Options that the commands which run the link share."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
+
+
+class Hertz(click.ParamType):
+    """5.9e9, 5.9G or 5.9 GHz."""
+
+    name = "HZ"
+
+    def __init__(self, signed: bool = False) -> None:
+        self._signed = signed
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        found = re.fullmatch(
+            r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) *([kmg]?)(hz|s/s|sps)?", str(value).lower()
+        )
+        hertz = float(found[1]) * PREFIXES[found[2]] if found else math.nan
+        if not math.isfinite(hertz) or (hertz <= 0 and not self._signed):
+            self.fail(f"{value!r} is not a frequency: write it as 915e6 or 915M", param, ctx)
+        return round(hertz, 6)
+
+
+def group(*options: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+gap_options = group(
+    click.option("--column", help="The gap file's column, by name or by number from 1."),
+    click.option(
+        "--unit", type=click.Choice(["m", "ft"], case_sensitive=False), default="m", help="Of the gaps."
+    ),
+    click.option("--per-burst", type=click.IntRange(1, 4096), default=1, help="Messages in each burst."),
+    click.option(
+        "--total",
+        type=click.IntRange(1, 10_000_000),
+        metavar="N",
+        help="Bursts in the run.  [default: a file's all, or 1000 of a drive]",
+    ),
+)
+
+track_options = group(
+    click.option(
+        "--track", is_flag=True, help="Filter the readings: adds gap, closing speed and uncertainty."
+    ),
+    click.option(
+        "--interval", type=float, default=0.1, metavar="S", help="Seconds between readings, for --track."
+    ),
+)
+
+tuning_options = group(
+    click.option(
+        "--freq", "--frequency", "freq", type=Hertz(), help="The signal's frequency. A radio needs it."
+    ),
+    click.option("--rate", "--sample-rate", "rate", type=Hertz(), help="Samples a second.  [default: 1M]"),
+    click.option(
+        "--lo-offset", type=Hertz(signed=True), default=0, help="Moves a radio's DC spike off the signal."
+    ),
+    click.option("--clock-source", default="", help="A radio's reference: internal, external or gpsdo."),
+)
+
+front_end_options = group(
+    click.option("--gain", type=float, default=0.0, metavar="DB", help="The radio's gain."),
+    click.option("--antenna", default="", help="The radio's port, such as TX/RX or RX2."),
+)
+
+full_snr_option = click.option(
+    "--full-snr", type=float, default=40.0, metavar="DB", help="The link's SNR at full level, as measured."
+)
+
+emulation_options = group(
+    click.option(
+        "--emulate-distance", is_flag=True, help="Each burst is scaled to the budget's SNR for its gap."
+    ),
+    full_snr_option,
+)
+
+duration_option = click.option(
+    "--duration", type=click.FloatRange(0, min_open=True), metavar="S", help="Stop after this many seconds."
+)
+
+channel_options = group(
+    click.option(
+        "--snr-ceiling", "snr_ceiling_db", type=float, metavar="DB", help="The simulated radio's best SNR."
+    ),
+    click.option("--cfo", "cfo_hz", type=Hertz(signed=True), default=0, help="Simulated carrier offset."),
+    click.option("--ppm", "clock_ppm", type=float, default=0.0, help="Simulated sample clock offset."),
+    click.option(
+        "--doppler", "doppler_hz", type=Hertz(signed=True), default=0, help="Simulated Doppler shift."
+    ),
+    click.option("--rician-k", "rician_k_db", type=float, metavar="DB", help="Simulated Rician fading."),
+)

@@ -1,0 +1,76 @@
+"""Printing what a receiving end found, and the progress towards it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from semcom.cli.output import print_table
+
+COUNTS = {
+    "restarts": "Transmitter restarts",
+    "other_model": "Bursts of other models",
+    "damaged": "Bursts cut short",
+    "overflows": "Overflows or gaps",
+    "clipped": "Clipped samples",
+    "dropped": "Bursts not published",
+}
+
+
+@contextmanager
+def progress(total: int | None, unit: str = " bursts") -> Iterator[Callable[..., None]]:
+    """Yields a function that takes the count so far, and any figures to show beside it."""
+    from tqdm import tqdm
+
+    with tqdm(total=total, unit=unit, leave=False, disable=None, miniters=0) as bar:
+
+        def show(count: int, **figures: Any) -> None:
+            bar.set_postfix(figures, refresh=False)
+            bar.update(count - bar.n)
+
+        yield show
+
+
+def print_reception(summary: dict[str, Any], err: bool = False) -> None:
+    rows = [
+        ("Model", "{model}, {decoder} decoder".format_map(summary)),
+        ("Bursts", "{sent:,} sent, {received:,} received, {lost:,} lost".format_map(summary)),
+        ("Readings", f"{summary['readings']:,}"),
+    ]
+    if summary["bler"] is not None:
+        rows.append(
+            ("BLER", "{:.4g} (95%: {:.4g} to {:.4g})".format(summary["bler"], *summary["bler_interval"]))
+        )
+        rows.append(("RMSE", "{rmse_m:.3g} m, by the {estimator} estimator".format_map(summary)))
+    if "track_rmse_m" in summary:
+        rows.append(("Track RMSE", f"{summary['track_rmse_m']:.3g} m"))
+    if summary["received"]:
+        evm_percent = 100 * 10 ** (-summary["snr_db"] / 20)
+        rows.append(("Mean Es/N0", f"{summary['snr_db']:.1f} dB (EVM {evm_percent:.2g}%)"))
+        level = "{power_dbfs:.1f} dBFS".format_map(summary)
+        if summary["noise_dbfs"] > -199:
+            level += f", {summary['power_dbfs'] - summary['noise_dbfs']:.1f} dB over the idle floor"
+        rows += [("Mean level", level), ("Carrier offset", f"{round(summary['cfo_hz']):+,} Hz")]
+    rows += [(label, f"{summary[key]:,}") for key, label in COUNTS.items() if summary.get(key)]
+    print_table(rows, err=err)
+    if "emulation" in summary:
+        _print_emulation(summary["emulation"], err)
+
+
+def _print_emulation(emulation: dict[str, Any], err: bool) -> None:
+    click.echo(err=err)
+    rows = [
+        (
+            f"{band['requested_snr_db']:.1f}",
+            f"{band['achieved_snr_db']:.1f}",
+            band["bursts"],
+            "capped" * band["capped"],
+        )
+        for band in emulation["bands"]
+    ]
+    print_table(rows, ("Requested SNR [dB]", "Achieved [dB]", "Bursts", ""), err=err)
+    if emulation["offset_db"] is not None:
+        click.echo(
+            f"Achieved minus requested: {emulation['offset_db']:+.1f} dB. Add that to --full-snr.", err=err
+        )

@@ -1,0 +1,53 @@
+"""Figures of a drive through the link."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from semcom.link.history import History
+from semcom.plots.style import PALETTE, panels, plain
+
+BANDS = 16
+
+
+def readings(histories: Mapping[str, History]) -> Figure:
+    """A panel for each drive: the gap, what was received, the track, and the bursts lost."""
+    single = len(histories) == 1
+    figure, grid = panels(len(histories), size=(9.0, 4.2) if single else (3.3, 3.2), sharey=True)
+    legend = {}
+    for axes, (name, history) in zip(grid, histories.items(), strict=True):
+        received_m, track_m = history.values["distance_m"], history.values["track_m"]
+        axes.plot(history.gaps_m, color="0.75", linewidth=4, label="gap")
+        axes.plot(received_m, ".", color=PALETTE[0], markersize=2.5, label="received")
+        if np.isfinite(track_m).any():
+            axes.plot(track_m, color=PALETTE[1], linewidth=1.2, label="tracked")
+        if len(lost := np.flatnonzero(np.isnan(received_m))):
+            axes.plot(lost, history.gaps_m[lost], "kx", markersize=4, label="lost")
+        axes.set(title=plain(name), xlabel="Reading")
+        handles, labels = axes.get_legend_handles_labels()
+        legend |= dict(zip(labels, handles, strict=True))
+    grid[0].set_ylabel("Distance [m]")
+    figure.legend(legend.values(), legend, loc="outside lower center", ncols=4, frameon=False, markerscale=2)
+    return figure
+
+
+def errors(groups: Mapping[str, Mapping[str, History]], step_m: float) -> Figure:
+    """A panel for each group: the share of wrong readings in bands of distance."""
+    figure, grid = panels(len(groups), sharey=True)
+    colours: dict[str, str] = {}
+    for axes, (title, histories) in zip(grid, groups.items(), strict=True):
+        for name, history in histories.items():
+            heard = np.isfinite(history.values["distance_m"])
+            gaps_m = history.gaps_m[heard]
+            wrong = np.abs(history.values["distance_m"][heard] - gaps_m) > 0.501 * step_m
+            counts, edges = np.histogram(gaps_m, BANDS)
+            shares = np.histogram(gaps_m[wrong], edges)[0] / np.maximum(counts, 1)
+            colour = colours.setdefault(name, PALETTE[len(colours) % len(PALETTE)])
+            axes.plot(
+                (edges[1:] + edges[:-1]) / 2, shares, "o-", color=colour, markersize=3, label=plain(name)
+            )
+        axes.set(title=title, xlabel="Distance [m]")
+        axes.legend(frameon=False)
+    grid[0].set_ylabel("BLER")
+    return figure

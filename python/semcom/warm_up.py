@@ -1,0 +1,35 @@
+"""Loads the compiled kernels before samples flow. `python -m semcom.warm_up` compiles them all once."""
+
+import numpy as np
+
+
+def framer() -> None:
+    from semcom.modem import Framer
+
+    Framer().frame(np.ones(1, np.complex64))
+
+
+def synchroniser() -> None:
+    from semcom.modem import Framer, Synchroniser, layout
+
+    Synchroniser().push(Framer().frame(np.ones(1, np.complex64)))
+    layout.span_samples(1)
+
+
+def everything() -> None:
+    from semcom.link.decoder import Decoder
+    from semcom.link.following import Follower
+    from semcom.link.model import DECODERS, LinkModel
+    from semcom.link.resampler import ClockOffset
+
+    synchroniser()
+    model = LinkModel.load()
+    for method in DECODERS:
+        posterior = Decoder(model, method).decode(model.constellation[:1], np.zeros(1), None, True).posterior
+        assert posterior is not None
+        Follower(model.config, 0.1).push(0, 0, posterior)
+    ClockOffset(1.0).push(np.zeros(64, np.complex64))
+
+
+if __name__ == "__main__":
+    everything()
