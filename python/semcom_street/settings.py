@@ -1,0 +1,130 @@
+"""The description of the street, which all three simulators read. Each class is a table of the settings file."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from semcom.errors import require
+
+SLOT_S = 0.05
+HORIZON_SLOTS = 36
+
+
+def between(default: float, low: float, high: float) -> Any:
+    return field(default=default, metadata={"range": (low, high)})
+
+
+class Table:
+    """Checks each number against the range that its field states."""
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):  # type: ignore[arg-type]
+            if "range" in setting.metadata:
+                low, high = setting.metadata["range"]
+                value = getattr(self, setting.name)
+                name = f"{type(self).__name__.lower()}.{setting.name}"
+                require(low <= value <= high, f"{name} is {value}: give a value from {low:g} to {high:g}")
+
+
+@dataclass(frozen=True)
+class Episodes(Table):
+    count: int = between(300, 1, 100_000)
+    frames: int = between(20, 1, 2400)
+    slots_per_frame: int = between(6, 1, 20)
+    held_out_share: float = between(1 / 6, 0, 1)
+
+
+@dataclass(frozen=True)
+class Street(Table):
+    lanes_each_way: int = between(2, 1, 4)
+    lane_width_m: float = between(3.5, 3.3, 5)
+    sidewalk_m: float = between(4.0, 3, 10)
+
+
+@dataclass(frozen=True)
+class Traffic(Table):
+    cars: float = between(60.0, 0, 1000)
+    vans: float = between(25.0, 0, 1000)
+    buses: float = between(15.0, 0, 1000)
+    gap_m: float = between(15.0, 3, 200)
+    speed_limit_m_s: float = between(11.0, 2, 20)
+    stop_share: float = between(0.12, 0, 1)
+    pedestrians: int = between(24, 0, 200)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.cars + self.vans + self.buses > 0, "traffic is empty: raise cars, vans or buses above 0")
+
+
+@dataclass(frozen=True)
+class Cameras(Table):
+    height_m: float = between(5.0, 3.5, 20)
+    behind_kerb_m: float = between(3.0, 0, 9)
+    field_of_view_deg: float = between(130.0, 30, 150)
+    tilt_deg: float = between(20.0, 0, 80)
+    columns: int = between(320, 32, 1920)
+    rows: int = between(160, 16, 1080)
+    jpeg_quality: int = between(90, 10, 100)
+
+
+@dataclass(frozen=True)
+class Array(Table):
+    height_m: float = between(3.0, 1, 20)
+    behind_kerb_m: float = between(2.0, 0, 9)
+    elements: int = between(64, 1, 1024)
+    spacing_wavelengths: float = between(0.5, 0.1, 4)
+    codebook: str = "dft"
+    oversampling: int = between(1, 1, 16)
+
+
+@dataclass(frozen=True)
+class Radio(Table):
+    carrier_hz: float = between(28e9, 1e9, 40e9)
+    bandwidth_hz: float = between(100e6, 1e5, 2e9)
+    subcarriers: int = between(128, 1, 4096)
+    snr_at_30_m_db: float = between(20.0, -20, 80)
+    outage_snr_db: float = between(-5.0, -100, 40)
+    paths: int = between(20, 1, 200)
+    bounces: int = between(3, 1, 5)
+    rays: int = between(20_000, 1000, 2_000_000)
+
+
+@dataclass(frozen=True)
+class Users(Table):
+    range_m: float = between(25.0, 5, 40)
+    above_roof_m: float = between(0.1, 0.02, 2)
+    gps_error_m: float = between(1.0, 0, 30)
+    gps_correlation_s: float = between(10.0, 0.01, 3600)
+    gps_rate_hz: float = between(10.0, 0.1, 20)
+
+
+@dataclass(frozen=True)
+class Settings:
+    episodes: Episodes = field(default_factory=Episodes)
+    street: Street = field(default_factory=Street)
+    traffic: Traffic = field(default_factory=Traffic)
+    cameras: Cameras = field(default_factory=Cameras)
+    array: Array = field(default_factory=Array)
+    radio: Radio = field(default_factory=Radio)
+    users: Users = field(default_factory=Users)
+
+    def __post_init__(self) -> None:
+        for name, mount in (("array", self.array), ("cameras", self.cameras)):
+            require(
+                mount.behind_kerb_m <= self.street.sidewalk_m - 0.5,
+                f"{name}.behind_kerb_m is within 0.5 m of the buildings: lower it, or raise street.sidewalk_m",
+            )
+
+    @property
+    def kerbs_y(self) -> tuple[float, float]:
+        """The array's kerb, then the far one."""
+        near = self.array.behind_kerb_m
+        return near, near + 2 * self.street.lanes_each_way * self.street.lane_width_m
+
+    @property
+    def array_position(self) -> tuple[float, float, float]:
+        return 0.0, 0.0, self.array.height_m
+
+    @property
+    def slots(self) -> int:
+        """The slots that an episode simulates: those of its frames, and the horizon after the last."""
+        return (self.episodes.frames - 1) * self.episodes.slots_per_frame + HORIZON_SLOTS + 1

@@ -1,0 +1,95 @@
+"""Runs SUMO for one episode and reads back where everyone is in each slot."""
+
+import csv
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import sumo
+
+from semcom.arrays import FloatArray
+from semcom_street import demand
+from semcom_street.movers import PEDESTRIAN, SIZES
+from semcom_street.settings import SLOT_S, Settings
+
+WARM_UP_SLOTS = 400
+LANE_CHANGE_S = 3
+
+
+@dataclass(frozen=True)
+class Movement:
+    kinds: tuple[str, ...]
+    poses: FloatArray  # (slots, movers, 3): the centre's x and y, and the heading; NaN while off the road
+
+
+def simulate(settings: Settings, rng: np.random.Generator) -> Movement:
+    begin_s, end_s = WARM_UP_SLOTS * SLOT_S, (WARM_UP_SLOTS + settings.slots) * SLOT_S
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "net.xml").write_bytes(_network(settings))
+        (folder / "routes.xml").write_bytes(demand.routes(settings, rng, end_s))
+        _run(
+            folder,
+            f"sumo -n net.xml -r routes.xml --seed {rng.integers(2**31)} --step-length {SLOT_S} --end {end_s:.2f}"
+            f" --lanechange.duration {LANE_CHANGE_S} --time-to-teleport -1 --collision.action none"
+            " --eager-insert --max-depart-delay 1 --no-step-log --precision 4 --fcd-output trace.csv"
+            f" --fcd-output.attributes x,y,angle,type --device.fcd.begin {begin_s} --output.column-header plain",
+        )
+        return _read(folder / "trace.csv", settings)
+
+
+def _run(folder: Path, command: str) -> None:
+    program, *arguments = command.split()
+    executable = Path(sumo.SUMO_HOME, "bin", program)
+    done = subprocess.run(
+        [executable, *arguments, "--xml-validation", "never", "--no-warnings"],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise RuntimeError(f"{program} failed: {done.stderr.strip()}")
+
+
+@cache
+def _network(settings: Settings) -> bytes:
+    """One edge each way. Lane 0 of each is the sidewalk."""
+    street, centre_y = settings.street, sum(settings.kerbs_y) / 2
+    nodes = [
+        f'<node id="{name}" x="{sign * demand.HALF_LENGTH_M}" y="{centre_y}"/>' for name, sign in (("w", -1), ("e", 1))
+    ]
+    edges = [
+        f'<edge id="{edge}" from="{edge[0]}" to="{edge[1]}" numLanes="{street.lanes_each_way}"'
+        f' width="{street.lane_width_m}" speed="{settings.traffic.speed_limit_m_s}" sidewalkWidth="2"/>'
+        for edge in demand.EDGES
+    ]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "nodes.xml").write_text(f"<nodes>{''.join(nodes)}</nodes>")
+        (folder / "edges.xml").write_text(f"<edges>{''.join(edges)}</edges>")
+        _run(folder, "netconvert -n nodes.xml -e edges.xml -o net.xml --no-turnarounds --offset.disable-normalization")
+        return (folder / "net.xml").read_bytes()
+
+
+def _read(trace: Path, settings: Settings) -> Movement:
+    movers: dict[tuple[str, str], int] = {}
+    cells, values = [], []
+    with trace.open(newline="") as file:
+        for row in csv.DictReader(file, delimiter=";"):
+            slot = round(float(row["time"]) / SLOT_S) - WARM_UP_SLOTS
+            if row.get("id") and 0 <= slot < settings.slots:
+                cells.append((slot, movers.setdefault((row["id"], row["type"]), len(movers))))
+                values.append((float(row["x"]), float(row["y"]), float(row["angle"])))
+    kinds = tuple(kind for _, kind in movers)
+    poses = np.full((settings.slots, len(kinds), 3), np.nan)
+    if cells:
+        poses[tuple(np.transpose(cells))] = values
+    # SUMO gives the middle of the front bumper, and degrees clockwise from +y.
+    heading = poses[..., 2] = np.radians(90 - poses[..., 2])
+    half_length = np.array([0 if kind == PEDESTRIAN else SIZES[kind][0] / 2 for kind in kinds])
+    poses[..., 0] -= half_length * np.cos(heading)
+    poses[..., 1] -= half_length * np.sin(heading)
+    return Movement(kinds, poses)
