@@ -21,7 +21,11 @@ PICTURES = (".png", ".svg", ".pdf")
 RANGES = 8
 
 per_distance_option = click.option(
-    "--per-distance", type=int, default=4000, metavar="N", help="Messages sent at each distance, 4000 or more."
+    "--per-distance",
+    type=int,
+    default=4000,
+    metavar="N",
+    help="Messages sent at each distance, 4000 or more.",
 )
 
 
@@ -74,7 +78,9 @@ def evaluate(
     require(scenario is None or budget is None, "give --scenario or --budget, not both")
     loaded = LinkModel.load(model)
     config = loaded.config
-    believed = LinkBudget.named(budget) if budget else LinkBudget.scenario(scenario) if scenario else config.budget
+    believed = (
+        LinkBudget.named(budget) if budget else LinkBudget.scenario(scenario) if scenario else config.budget
+    )
     if snr_ceiling_db is not None:
         believed = replace(believed, snr_ceiling_db=snr_ceiling_db)
     link = replace(believed, reference_snr_db=believed.reference_snr_db + budget_error_db)
@@ -84,7 +90,9 @@ def evaluate(
             f"{config.symbols}: only the scenario's Es/N0 is applied, so do not compare with the paper's figures"
         )
     receiver = Decoder(loaded, decoder, believed, prior)
-    with tqdm(total=per_distance * config.messages, unit="", unit_scale=True, leave=False, disable=None) as bar:
+    with tqdm(
+        total=per_distance * config.messages, unit="", unit_scale=True, leave=False, disable=None
+    ) as bar:
         result = monte_carlo.evaluate(receiver, link, per_distance, seed, estimator, bar.update)
     if result.warning:
         warn(result.warning)
@@ -103,7 +111,10 @@ def evaluate(
         return
     print_table(
         [
-            ("Model", f"{loaded.name}, {receiver.method} decoder{', SNR prior' if receiver.snr_prior else ''}"),
+            (
+                "Model",
+                f"{loaded.name}, {receiver.method} decoder{', SNR prior' if receiver.snr_prior else ''}",
+            ),
             ("Link", link.describe()),
             ("Sent", f"{result.sent:,} messages"),
             ("BLER", "{:.4g} (95%: {:.4g} to {:.4g})".format(result.bler, *result.bler_interval)),
@@ -111,7 +122,9 @@ def evaluate(
             ("RMSE", f"{accuracy.rmse_m:.3g} m"),
             (
                 "Average RMSE",
-                "{:.3g} m (95%: {:.3g} to {:.3g})".format(accuracy.average_rmse_m, *accuracy.average_rmse_interval_m),
+                "{:.3g} m (95%: {:.3g} to {:.3g})".format(
+                    accuracy.average_rmse_m, *accuracy.average_rmse_interval_m
+                ),
             ),
         ]
     )
@@ -134,7 +147,10 @@ def evaluate(
 @click.command()
 @model_option
 @click.option(
-    "--out", "-o", type=PATH, help="A CSV file, or a .png, .svg or .pdf plot.  [default: CSV on standard output]"
+    "--out",
+    "-o",
+    type=PATH,
+    help="A CSV file, or a .png, .svg or .pdf plot.  [default: CSV on standard output]",
 )
 @json_option
 def constellation(model: str, out: Path | None, as_json: bool) -> None:

@@ -39,8 +39,12 @@ def require_torch() -> None:
 @click.option("--reference-snr", "reference_snr_db", type=float, metavar="DB", help="Budget: Es/N0 at 1 m.")
 @click.option("--tx-power-dbm", type=float, help="Budget: log-distance, at this power.  [default: 20]")
 @click.option("--frequency", "frequency_hz", type=float, metavar="HZ", help="Log-distance.  [default: 5.9e9]")
-@click.option("--symbol-rate", "symbol_rate_hz", type=float, metavar="HZ", help="Log-distance.  [default: 5e5]")
-@click.option("--noise-figure", "noise_figure_db", type=float, metavar="DB", help="Log-distance.  [default: 9]")
+@click.option(
+    "--symbol-rate", "symbol_rate_hz", type=float, metavar="HZ", help="Log-distance.  [default: 5e5]"
+)
+@click.option(
+    "--noise-figure", "noise_figure_db", type=float, metavar="DB", help="Log-distance.  [default: 9]"
+)
 @click.option("--exponent", type=float, help="Replaces any budget's path-loss exponent.")
 @click.option("--shadowing", "shadowing_db", type=float, metavar="DB", help="Replaces its shadowing.")
 @click.option("--snr-ceiling", "snr_ceiling_db", type=float, metavar="DB", help="Replaces its SNR ceiling.")
@@ -51,7 +55,9 @@ def require_torch() -> None:
     metavar="DB",
     help="Train for no better SNR than this.  [default: the scheme's]",
 )
-@click.option("--near-weight", type=float, help="Weight of the nearest 8% of the range.  [default: the scheme's]")
+@click.option(
+    "--near-weight", type=float, help="Weight of the nearest 8% of the range.  [default: the scheme's]"
+)
 @click.option("--steps", type=int, help="Steps of 512 messages.  [default: the scheme's]")
 @device_option
 @seed_option
@@ -82,7 +88,7 @@ def train(
     from dataclasses import replace
 
     from semcom.link.budget import SCENARIOS, LinkBudget
-    from semcom.link.model import LinkConfig
+    from semcom.link.model import LinkConfig, check_destination
     from semcom_train.link.recipe import Recipe
 
     given = {name: value for name, value in budget_options.items() if value is not None}
@@ -91,6 +97,7 @@ def train(
     config = LinkConfig(LinkBudget.scenario(1), messages, symbols, min_distance_m, max_distance_m)
     config = replace(config, budget=_budget(given, messages, symbols))
     recipe = Recipe(scheme, config, seed, steps, design_ceiling_db, near_weight)
+    check_destination(out, force)
 
     from semcom_train.link import training
 

@@ -89,7 +89,12 @@ class Decoder:
         return Decisions(message, distance_m, estimate_m, confidence, table if posterior else None)
 
     def _decide_by(
-        self, network: NeuralReceiver, received: FloatArray, snr: FloatArray, rows: IntArray, table: FloatArray
+        self,
+        network: NeuralReceiver,
+        received: FloatArray,
+        snr: FloatArray,
+        rows: IntArray,
+        table: FloatArray,
     ) -> tuple[IntArray, FloatArray, FloatArray]:
         """As `decide`, with the network's logits in place of the likelihood."""
         count = len(received)

@@ -60,6 +60,14 @@ class Reliability:
     confidence: FloatArray
     correct: FloatArray
 
+    @property
+    def expected_bler(self) -> float:
+        return 1 - float(np.average(self.confidence, weights=self.readings))
+
+    @property
+    def calibration_error(self) -> float:
+        return float(np.average(np.abs(self.confidence - self.correct), weights=self.readings))
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -103,6 +111,14 @@ class Evaluation:
         }
 
 
+def check_per_distance(per_distance: int) -> None:
+    require(
+        MIN_PER_DISTANCE <= per_distance <= MAX_PER_DISTANCE,
+        f"send {MIN_PER_DISTANCE:,} to {MAX_PER_DISTANCE:,} messages per distance: "
+        "the average RMSE reads too low on fewer",
+    )
+
+
 def evaluate(
     decoder: Decoder,
     link: LinkBudget | None = None,
@@ -112,11 +128,7 @@ def evaluate(
     progress: Callable[[int], object] = lambda sent: None,
 ) -> Evaluation:
     """`link` is the true channel, by default the budget that `decoder` believes. Both SNRs are known exactly."""
-    require(
-        MIN_PER_DISTANCE <= per_distance <= MAX_PER_DISTANCE,
-        f"send {MIN_PER_DISTANCE:,} to {MAX_PER_DISTANCE:,} messages per distance: "
-        "the average RMSE reads too low on fewer",
-    )
+    check_per_distance(per_distance)
     model, link, rng = decoder.model, link or decoder.budget, np.random.default_rng(seed)
     messages, distances_m = model.config.messages, model.config.distances_m
     errors, moments = np.zeros(messages), np.zeros((len(ESTIMATORS), 2, messages))
@@ -136,7 +148,9 @@ def evaluate(
             square = (estimate_m - distances_m[sent]) ** 2
             sums += [np.bincount(sent, square, messages), np.bincount(sent, square**2, messages)]
         band = np.digitize(decisions.confidence, CONFIDENCE_EDGES[1:-1])
-        bands += [np.bincount(band, values, bands.shape[1]) for values in (None, decisions.confidence, ~wrong)]
+        bands += [
+            np.bincount(band, values, bands.shape[1]) for values in (None, decisions.confidence, ~wrong)
+        ]
         progress(len(sent))
 
     readings, confidence, correct = bands[:, bands[0] > 0]

@@ -11,6 +11,7 @@ import numpy as np
 from semcom import cards
 from semcom.arrays import ComplexArray, FloatArray, IntArray
 from semcom.errors import InputError, require
+from semcom.files import refuse_existing
 from semcom.link.budget import LinkBudget
 
 DEFAULT_MODEL = "robust"
@@ -85,8 +86,12 @@ class LinkModel:
             fields = dict(card["configuration"])
             config = LinkConfig(**{**fields, "budget": LinkBudget(**fields["budget"])})
             points = np.array(np.load(path, mmap_mode="r", allow_pickle=False), np.complex64, order="C")
-            require(points.shape == (config.messages, config.symbols), f"{CONSTELLATION} does not fit the card")
-            require(abs(np.mean(np.abs(points) ** 2) - 1) < 1e-3, f"{CONSTELLATION} does not have mean power 1")
+            require(
+                points.shape == (config.messages, config.symbols), f"{CONSTELLATION} does not fit the card"
+            )
+            require(
+                abs(np.mean(np.abs(points) ** 2) - 1) < 1e-3, f"{CONSTELLATION} does not have mean power 1"
+            )
         except (ValueError, KeyError, TypeError, EOFError) as error:
             raise InputError(f"the model in {folder} is damaged ({error}): export it again") from error
         return cls(folder.resolve().name, folder, card, config, points)
@@ -97,3 +102,14 @@ class LinkModel:
         quantised = np.rint(self.constellation.view(np.float32) * 4096).astype("<i4")
         digest = hashlib.sha256(np.array(self.constellation.shape, "<i4").tobytes() + quantised.tobytes())
         return int.from_bytes(digest.digest()[:3], "big") >> 4
+
+
+def check_destination(out: Path, overwrite: bool) -> None:
+    """Refuses a place for a new model if writing there would lose anything unasked."""
+    if out.is_dir() and not any(out.iterdir()):
+        return
+    require(
+        not out.exists() or (out / cards.CARD).is_file(),
+        f"{out} exists and is not a model folder: name a new folder for the model",
+    )
+    refuse_existing(out, overwrite)

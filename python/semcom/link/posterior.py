@@ -29,7 +29,9 @@ def _usable(received: FloatArray, row: int) -> bool:
 
 
 @kernel
-def _summarise(cost: FloatArray, order: IntArray, posterior: FloatArray, row: int) -> tuple[int, float, float]:
+def _summarise(
+    cost: FloatArray, order: IntArray, posterior: FloatArray, row: int
+) -> tuple[int, float, float]:
     """One row's decisions from its costs in nats, which it overwrites.
 
     `order` is `cost` seen as int32: floats that are not negative sort as their bits do, and that vectorises.
@@ -87,7 +89,11 @@ def decide(
 
 @kernel
 def decide_from_logits(
-    received: FloatArray, logits: FloatArray, prior_costs: FloatArray, prior_row: IntArray, posterior: FloatArray
+    received: FloatArray,
+    logits: FloatArray,
+    prior_costs: FloatArray,
+    prior_row: IntArray,
+    posterior: FloatArray,
 ) -> tuple[IntArray, FloatArray, FloatArray]:
     """As `decide`, with a network's (N, messages) logits as the log likelihood."""
     rows, count = logits.shape

@@ -64,7 +64,9 @@ class SnrPrior:
         if abs(offset_db) > TOLERATED_DB + chance_db:
             found = f"{abs(offset_db):.1f} dB {'above' if offset_db > 0 else 'below'} the budget"
         elif scatter_db > self._spread_db + TOLERATED_DB + chance_db:
-            found = f"scattered by {scatter_db:.1f} dB about the budget, which expects {self._spread_db:.1f} dB"
+            found = (
+                f"scattered by {scatter_db:.1f} dB about the budget, which expects {self._spread_db:.1f} dB"
+            )
         else:
             return None
         return (

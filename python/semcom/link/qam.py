@@ -1,12 +1,15 @@
 """The classical rivals of a learned constellation."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import erfc
 
-from semcom.arrays import ComplexArray, FloatArray
+from semcom.arrays import ComplexArray
 from semcom.errors import require
 from semcom.link.budget import NEAREST_M, LinkBudget
+from semcom.link.model import LinkConfig
 
 
 def gray_qam(messages: int, symbols: int) -> ComplexArray:
@@ -22,9 +25,26 @@ def gray_qam(messages: int, symbols: int) -> ComplexArray:
     return (levels / np.sqrt(2 * np.mean(levels**2))).view(np.complex64)
 
 
-def power_controlled(budget: LinkBudget, distances_m: FloatArray, share: float) -> LinkBudget:
-    """The link when the transmit power makes up `share` of the path loss in dB, at the same mean power."""
-    exponent = share * budget.exponent
-    mean_power = float(np.mean(np.maximum(distances_m, NEAREST_M) ** exponent))
-    reference_snr_db = budget.reference_snr_db - 10 * np.log10(mean_power)
-    return replace(budget, reference_snr_db=float(reference_snr_db), exponent=budget.exponent - exponent)
+def bler(budget: LinkBudget, config: LinkConfig) -> float:
+    """Gray QAM's BLER over all distances in closed form, with shadowing by Gauss-Hermite quadrature."""
+    fades, weights = np.polynomial.hermite_e.hermegauss(40)
+    snr_db = budget.mean_snr_db(config.distances_m)[:, None] + budget.shadowing_db * fades
+    right = np.ones_like(snr_db)
+    for axis in gray_qam(config.messages, config.symbols).view(np.float32).T:
+        levels = np.unique(axis)
+        if len(levels) > 1:
+            margin = (levels[1] - levels[0]) / 2 / np.sqrt(budget.noise_variance(snr_db))
+            right *= 1 - (1 - 1 / len(levels)) * erfc(margin)
+    return 1 - float(np.average(right.mean(axis=0), weights=weights))
+
+
+def power_controlled(budget: LinkBudget, config: LinkConfig) -> LinkBudget:
+    """The link when the power sent rises as d^k, at the same mean power, with the k that serves QAM best."""
+
+    def controlled(k: float) -> LinkBudget:
+        mean_power = np.mean(np.maximum(config.distances_m, NEAREST_M) ** k)
+        reference_snr_db = budget.reference_snr_db - 10 * math.log10(mean_power)
+        return replace(budget, reference_snr_db=reference_snr_db, exponent=budget.exponent - k)
+
+    links = map(controlled, np.linspace(0, budget.exponent, 29).tolist())
+    return min(links, key=lambda link: bler(link, config))

@@ -81,7 +81,9 @@ def reliability(evaluations: Mapping[str, Evaluation]) -> Figure:
         drawn = bands.readings >= FEWEST_READINGS
         confidence, correct = bands.confidence[drawn], bands.correct[drawn]
         left.plot(confidence, correct, "o-", label=plain(name), markersize=4, linewidth=1)
-        right.plot(1 - confidence, np.where(correct < 1, 1 - correct, np.nan), "o-", markersize=4, linewidth=1)
+        right.plot(
+            1 - confidence, np.where(correct < 1, 1 - correct, np.nan), "o-", markersize=4, linewidth=1
+        )
     left.set(xlabel="Confidence", ylabel="Share of readings that are right")
     right.set(xscale="log", yscale="log", xlabel="1 − confidence", ylabel="Share that are wrong")
     for axes in (left, right):

@@ -28,7 +28,9 @@ class Batch:
 class TrainingChannel:
     """Importance sampling: errors at a BLER of 0.001 would otherwise show once in a batch."""
 
-    def __init__(self, budget: LinkBudget, distances_m: FloatArray, symbols: int, device: torch.device) -> None:
+    def __init__(
+        self, budget: LinkBudget, distances_m: FloatArray, symbols: int, device: torch.device
+    ) -> None:
         self.budget = budget
         self.symbols = symbols
         self.mean_snr_db = torch.tensor(budget.mean_snr_db(distances_m), dtype=torch.float32, device=device)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 EMBEDDING_WIDTH = 16
+SPIRAL_TURNS = (7.0, 2.0)  # in the first symbol and in the last
 
 
 def constellation_of(encoder: nn.Module, messages: int, device: torch.device) -> Tensor:
@@ -39,12 +40,9 @@ class PointTable(nn.Module):
         return self.points[message]
 
 
-TURNS = [2.0, 7.0]
-
-
 def spiral(messages: int, symbols: int) -> Tensor:
     """A smooth curve that winds outwards, at another rate in each symbol. A random start never finds one."""
     t = torch.arange(1, messages + 1)[:, None] / messages
-    turns = torch.linspace(TURNS[1], TURNS[0], symbols)
+    turns = torch.linspace(*SPIRAL_TURNS, symbols)
     angle = math.tau * turns * t
     return (t[:, :, None] * torch.stack([angle.cos(), angle.sin()], dim=2)).flatten(1)

@@ -1,6 +1,5 @@
 """Writing a model folder."""
 
-import inspect
 import warnings
 from dataclasses import asdict
 from pathlib import Path
@@ -18,12 +17,6 @@ from semcom.link.model import CONSTELLATION, DECODER_GRAPH, WEIGHTS, LinkConfig,
 from semcom.link.neural import NOISE_INPUT, OUTPUT, SYMBOLS_INPUT, NeuralReceiver
 
 OPSET = 17
-
-
-def takes_noise(receiver: nn.Module) -> bool:
-    """Whether `forward` needs the noise variance as a second argument."""
-    parameters = inspect.signature(receiver.forward).parameters.values()
-    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) > 1
 
 
 def export(
@@ -45,13 +38,12 @@ def export(
     return LinkModel.load(out)
 
 
-def _inputs(receiver: nn.Module, symbols: Tensor) -> dict[str, Tensor]:
-    noise = {NOISE_INPUT: torch.full((len(symbols), 1), 0.1)} if takes_noise(receiver) else {}
-    return {SYMBOLS_INPUT: symbols, **noise}
+def _inputs(symbols: Tensor) -> dict[str, Tensor]:
+    return {SYMBOLS_INPUT: symbols, NOISE_INPUT: torch.full((len(symbols), 1), 0.1)}
 
 
 def _write_graph(receiver: nn.Module, points: Tensor, path: Path) -> None:
-    inputs = _inputs(receiver, points[[0, 1, 0]])
+    inputs = _inputs(points[[0, 1, 0]])
     with warnings.catch_warnings():
         # The tracing exporter needs no further package, and writes no path of this machine into the graph.
         warnings.simplefilter("ignore", DeprecationWarning)
@@ -70,7 +62,7 @@ def _write_graph(receiver: nn.Module, points: Tensor, path: Path) -> None:
 def _check_graph(receiver: nn.Module, points: Tensor, model: LinkModel) -> None:
     symbols = points[:256]
     with torch.no_grad():
-        expected = receiver(*_inputs(receiver, symbols).values()).numpy()
+        expected = receiver(*_inputs(symbols).values()).numpy()
     logits = NeuralReceiver(model).logits(symbols.numpy(), np.full(len(symbols), 0.1, np.float32))
     require(
         np.abs(logits - expected).max() <= 1e-3 * max(1, np.abs(expected).max()),

@@ -18,6 +18,18 @@ NEAR_SHARE = 0.08
 PEAK_AMPLITUDE = 3.0  # stronger symbols are penalised: they would force a transmitter to back off
 PEAK_PENALTY = 0.01
 
+Rates = Iterable[tuple[Iterable[Tensor], float]]
+
+
+def adam(rates: Rates, steps: int) -> tuple[torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler]:
+    """Adam on each group of parameters, from its learning rate down to zero."""
+    groups = [{"params": list(parameters), "lr": rate} for parameters, rate in rates]
+    optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / WARM_UP_STEPS, 1) * (1 - step / max(steps, 1))
+    )
+    return optimiser, schedule
+
 
 @dataclass(frozen=True)
 class Trainer:
@@ -29,20 +41,8 @@ class Trainer:
         snr_db = self.channel.mean_snr_db
         return constellation_of(self.encoder, len(snr_db), snr_db.device)
 
-    def fit(
-        self,
-        title: str,
-        receiver: Receiver,
-        loss: Loss,
-        steps: int,
-        rates: Iterable[tuple[Iterable[Tensor], float]],
-    ) -> None:
-        """Adam on each group of parameters, from its learning rate down to zero."""
-        groups = [{"params": list(parameters), "lr": rate} for parameters, rate in rates]
-        optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
-        schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimiser, lambda step: min((step + 1) / WARM_UP_STEPS, 1) * (1 - step / max(steps, 1))
-        )
+    def fit(self, title: str, receiver: Receiver, loss: Loss, steps: int, rates: Rates) -> None:
+        optimiser, schedule = adam(rates, steps)
         importance = torch.ones_like(self.channel.mean_snr_db)
         importance[: round(NEAR_SHARE * len(importance))] = self.near_weight
         for _ in trange(steps, desc=title, unit="step", leave=False, disable=None):

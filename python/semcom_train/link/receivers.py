@@ -7,7 +7,8 @@ from semcom_train.link.ideal import squared_distances
 
 DENSE_WIDTH = 256
 SHARPNESS_WIDTH = 16
-CORRECTION_WIDTH = 64
+CORRECTION_WIDTH = 32
+HIGHEST_POWER = 9.0  # the correction's polynomial is not trusted on stronger symbols
 SMALLEST_VARIANCE = 1e-5  # below it, rounding in float32 would show in the logits
 
 
@@ -25,7 +26,9 @@ class DenseReceiver(nn.Module):
         messages, width = points.shape
         self.hidden = nn.Linear(width, DENSE_WIDTH)
         self.output = nn.Linear(DENSE_WIDTH, messages)
-        self.sharpness = nn.Sequential(nn.Linear(2, SHARPNESS_WIDTH), nn.Tanh(), nn.Linear(SHARPNESS_WIDTH, 1))
+        self.sharpness = nn.Sequential(
+            nn.Linear(2, SHARPNESS_WIDTH), nn.Tanh(), nn.Linear(SHARPNESS_WIDTH, 1)
+        )
         with torch.no_grad():
             directions = nn.functional.normalize(torch.randn(DENSE_WIDTH, width), dim=1)
             anchors = points[torch.linspace(0, messages - 1, DENSE_WIDTH).round().long()]
@@ -46,24 +49,38 @@ class DenseReceiver(nn.Module):
 
 
 class MatchedReceiver(nn.Module):
-    """A small network that corrects the symbols, then a Gaussian likelihood around points that can move.
-
-    It starts as the exact posterior of `points`. Training on a radio's symbols teaches it that radio's flaws.
-    """
+    """The Gaussian likelihood around `points`: the `map` decoder as a graph, which fine-tuning can build on."""
 
     architecture = "matched"
 
     def __init__(self, points: Tensor) -> None:
         super().__init__()
-        width = points.shape[1]
-        self.hidden = nn.Linear(width, CORRECTION_WIDTH)
-        self.correction = nn.Linear(CORRECTION_WIDTH, width)
         self.points = nn.Parameter(points.clone())
-        self.log_sharpness = nn.Parameter(torch.zeros(()))
+
+    def forward(self, symbols: Tensor, noise_variance: Tensor) -> Tensor:
+        return squared_distances(symbols, self.points) / -noise_variance.clamp_min(SMALLEST_VARIANCE)
+
+
+class AdaptedReceiver(nn.Module):
+    """A receiver behind a small network that undoes one radio's distortion. It starts as that receiver.
+
+    The correction is a smooth function of the symbols, so it carries over to messages that were not recorded.
+    """
+
+    def __init__(self, receiver: nn.Module, width: int) -> None:
+        super().__init__()
+        self.receiver = receiver
+        self.hidden = nn.Linear(width, CORRECTION_WIDTH)
+        self.correction = nn.Linear(3 * width + CORRECTION_WIDTH, width)
+        self.log_variance_scale = nn.Parameter(torch.zeros(()))
         nn.init.zeros_(self.correction.weight)
         nn.init.zeros_(self.correction.bias)
 
     def forward(self, symbols: Tensor, noise_variance: Tensor) -> Tensor:
-        corrected = symbols + self.correction(self.hidden(symbols).relu())
-        snr = self.log_sharpness.exp() / noise_variance.clamp_min(SMALLEST_VARIANCE)
-        return -snr * squared_distances(corrected, self.points)
+        # IQ imbalance is linear in the symbols. Compression scales and turns each by a function of its power.
+        i, q = symbols[:, 0::2], symbols[:, 1::2]
+        power = (i * i + q * q).clamp_max(HIGHEST_POWER) / 2
+        terms = [symbols, i * power, q * power, i * power * power / 2, q * power * power / 2]
+        corrected = symbols + self.correction(torch.cat([*terms, self.hidden(symbols).tanh() / 4], 1))
+        logits: Tensor = self.receiver(corrected, noise_variance * self.log_variance_scale.exp())
+        return logits

@@ -27,7 +27,9 @@ SCHEMES = {
     "baseline": Scheme("The paper's autoencoder, trained at one SNR", 3000),
     "spl": Scheme("The paper's autoencoder, trained with each distance at its own SNR", 4000),
     "weighted": Scheme("As spl, with the paper's RMSE term in the loss", 4000),
-    "robust": Scheme("For any real radio: bears an SNR ceiling, needs no calibration", 16000, 23.0, 3.0, "map"),
+    "robust": Scheme(
+        "For any real radio: bears an SNR ceiling, needs no calibration", 16000, 23.0, 3.0, "map"
+    ),
     "min-bler": Scheme("Fewest wrong messages on a calibrated link", 8000, 33.0, 1.0, "map", True),
     "min-rmse": Scheme("Smallest error in metres on a calibrated link", 8000, 35.0, 1.0, "map", True, "mean"),
     "qam": Scheme("Gray QAM, the classical rival: nothing is learned", 0, decoder="map"),
@@ -50,7 +52,9 @@ class Recipe:
         require(0 <= self.seed < 1 << 63, "the seed must lie between 0 and 2^63")
         require(self.steps is None or 1 <= self.steps <= MAX_STEPS, f"train for 1 to {MAX_STEPS:,} steps")
         ceiling_db, weight = self.design_ceiling_db, self.near_weight
-        require(ceiling_db is None or 0 <= ceiling_db <= 50, "the design ceiling must lie between 0 and 50 dB")
+        require(
+            ceiling_db is None or 0 <= ceiling_db <= 50, "the design ceiling must lie between 0 and 50 dB"
+        )
         require(weight is None or 0 < weight <= 1000, "the near weight must lie above 0, and at most at 1000")
 
     @property
@@ -61,7 +65,9 @@ class Recipe:
     @property
     def model_config(self) -> LinkConfig:
         scheme = self.settings
-        return replace(self.config, decoder=scheme.decoder, snr_prior=scheme.snr_prior, estimator=scheme.estimator)
+        return replace(
+            self.config, decoder=scheme.decoder, snr_prior=scheme.snr_prior, estimator=scheme.estimator
+        )
 
     @property
     def training_budget(self) -> LinkBudget:
@@ -91,7 +97,13 @@ class Recipe:
                 "shadowing": budget.shadowing_db,
                 "snr-ceiling": budget.snr_ceiling_db,
             }
-        options |= {"steps": self.steps, "design-ceiling": self.design_ceiling_db, "near-weight": self.near_weight}
+        options |= {
+            "steps": self.steps,
+            "design-ceiling": self.design_ceiling_db,
+            "near-weight": self.near_weight,
+        }
         options |= {"seed": self.seed, "out": out}
-        words = [f"--{name} {shlex.quote(str(value))}" for name, value in options.items() if value is not None]
+        words = [
+            f"--{name} {shlex.quote(str(value))}" for name, value in options.items() if value is not None
+        ]
         return " ".join(["gr-semcom link train", *words])

@@ -8,10 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from semcom import cards
 from semcom.errors import require
-from semcom.files import refuse_existing
-from semcom.link.model import LinkModel
+from semcom.link.model import LinkModel, check_destination
 from semcom.link.prior import SnrPrior
 from semcom.link.qam import gray_qam
 from semcom_train.link import ideal, losses
@@ -59,16 +57,6 @@ def train(recipe: Recipe, out: Path, device: str = "auto", overwrite: bool = Fal
         )
 
 
-def check_destination(out: Path, overwrite: bool) -> None:
-    if out.is_dir() and not any(out.iterdir()):
-        return
-    require(
-        not out.exists() or (out / cards.CARD).is_file(),
-        f"{out} exists and is not a model folder: name a new folder for the model",
-    )
-    refuse_existing(out, overwrite)
-
-
 def choose_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
@@ -114,7 +102,11 @@ def _train_autoencoder(
         lambda received, points, batch: network.scores(received),
         loss,
         settings.steps - placing,
-        [([encoder.embedding], 0.002), (network.hidden.parameters(), 0.01), (network.output.parameters(), 0.1)],
+        [
+            ([encoder.embedding], 0.002),
+            (network.hidden.parameters(), 0.01),
+            (network.output.parameters(), 0.1),
+        ],
     )
     config = recipe.config
     link = TrainingChannel(config.budget, config.distances_m, config.symbols, device)
@@ -137,9 +129,14 @@ def _place_points(recipe: Recipe, channel: TrainingChannel, device: torch.device
         start, rate = spiral(config.messages, config.symbols), 0.005
         loss = losses.AverageRmse(config.messages, device)
     else:
-        start, rate = torch.randn(config.messages, 2 * config.symbols) * _starting_radius(channel)[:, None], 0.03
+        start, rate = (
+            torch.randn(config.messages, 2 * config.symbols) * _starting_radius(channel)[:, None],
+            0.03,
+        )
         loss = losses.soft_errors
     trainer = Trainer(PointTable(start).to(device), channel, settings.near_weight)
-    receiver = ideal.informed(SnrPrior(config.budget, config.distances_m) if config.snr_prior else None, device)
+    receiver = ideal.informed(
+        SnrPrior(config.budget, config.distances_m) if config.snr_prior else None, device
+    )
     trainer.fit("constellation", receiver, loss, settings.steps, [(trainer.encoder.parameters(), rate)])
     return trainer.points().detach().cpu()

@@ -1,0 +1,1 @@
+"""Reports that set a paper's published figures beside measured ones."""

@@ -1,0 +1,85 @@
+"""The Monte Carlo runs behind the telemetry report: a list of independent trials, and the function that runs one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from semcom import cards
+from semcom.errors import require
+from semcom.link import paper, qam
+from semcom.link.budget import SCENARIOS, LinkBudget
+from semcom.link.decoder import Decoder
+from semcom.link.evaluate import Evaluation, evaluate
+from semcom.link.model import LinkModel
+
+QAM, CONTROLLED_QAM = "qam", "qam-power-control"
+CEILINGS_DB = (45, 35, 30, 25, 20)
+UNDER_A_CEILING = ("spl", *paper.BEYOND)
+BUDGET_ERRORS_DB = (-10, -5, 5, 10)
+
+
+class Case(NamedTuple):
+    scheme: str
+    scenario: int = 1
+    ceiling_db: float | None = None
+    link_offset_db: float = 0  # how much stronger the link is than the scenario's budget
+    told: bool = False  # whether the decoder's budget has that offset too
+
+
+@dataclass(frozen=True)
+class Trial:
+    model: LinkModel
+    believed: LinkBudget
+    link: LinkBudget
+    per_distance: int
+    seed: int
+
+
+Results = Mapping[Case, Evaluation]
+
+
+def load_models(folder: Path) -> dict[Case, LinkModel]:
+    models = {}
+    for name, (scheme, scenario) in paper.MODELS.items():
+        require(
+            (folder / name / cards.CARD).is_file(),
+            f"{folder} holds no model {name}: make all 13 with `link reproduce --retrain`",
+        )
+        model = models[Case(scheme, scenario)] = LinkModel.load(folder / name)
+        config = model.config
+        require(
+            (config.messages, config.symbols, config.min_distance_m, config.max_distance_m)
+            == (256, SCENARIOS[scenario][1], 1, 256),
+            f"{folder / name} does not fit the paper's scenario {scenario}: train it with --scenario {scenario}",
+        )
+    return models
+
+
+def plan(models: Mapping[Case, LinkModel], per_distance: int, seed: int) -> dict[Case, Trial]:
+    cases = [Case(scheme, scenario) for scheme, scenario in paper.PUBLISHED]
+    cases += [Case(scheme, scenario) for scheme in (QAM, CONTROLLED_QAM) for scenario in SCENARIOS]
+    cases += [Case(name) for name in paper.BEYOND]
+    cases += [Case(name, ceiling_db=db) for name in UNDER_A_CEILING for db in CEILINGS_DB]
+    for name in paper.BEYOND:
+        cases += [Case(name, link_offset_db=db) for db in BUDGET_ERRORS_DB]
+        cases += [Case(name, link_offset_db=db, told=True) for db in BUDGET_ERRORS_DB if abs(db) == 10]
+    return {case: Trial(*_setting(case, models), per_distance, seed) for case in cases}
+
+
+def _setting(case: Case, models: Mapping[Case, LinkModel]) -> tuple[LinkModel, LinkBudget, LinkBudget]:
+    budget = replace(LinkBudget.scenario(case.scenario), snr_ceiling_db=case.ceiling_db)
+    if case.scheme in (QAM, CONTROLLED_QAM):
+        model, symbols = models[Case(QAM)], SCENARIOS[case.scenario][1]
+        points = qam.gray_qam(model.config.messages, symbols)
+        model = replace(model, config=replace(model.config, symbols=symbols), constellation=points)
+    else:
+        model = models[Case(case.scheme, case.scenario)]
+    if case.scheme == CONTROLLED_QAM:
+        budget = qam.power_controlled(budget, model.config)
+    link = replace(budget, reference_snr_db=budget.reference_snr_db + case.link_offset_db)
+    return model, link if case.told else budget, link
+
+
+def run(trial: Trial) -> Evaluation:
+    return evaluate(Decoder(trial.model, budget=trial.believed), trial.link, trial.per_distance, trial.seed)

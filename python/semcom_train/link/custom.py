@@ -1,0 +1,128 @@
+"""A model folder from a researcher's own encoder and decoder."""
+
+import inspect
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from semcom.errors import require
+from semcom.link.budget import LinkBudget
+from semcom.link.model import LinkConfig, LinkModel, check_destination
+from semcom_train.link import losses
+from semcom_train.link.channel import TrainingChannel
+from semcom_train.link.export import export
+from semcom_train.link.fit import Trainer
+from semcom_train.link.recipe import MAX_STEPS
+from semcom_train.link.training import choose_device, repeatable
+
+__all__ = ["make_model"]
+
+
+def make_model(
+    encoder: nn.Module,
+    decoder: nn.Module,
+    out: str | Path,
+    config: LinkConfig | None = None,
+    *,
+    steps: int = 3000,
+    learning_rate: float = 0.01,
+    design_ceiling_db: float = 40.0,
+    seed: int = 0,
+    device: str = "auto",
+    overwrite: bool = False,
+    description: str = "A network of the user's own",
+) -> LinkModel:
+    """Trains the pair in place, by cross-entropy on the budget of `config`, and writes the model folder `out`.
+
+    `encoder(message)` takes int64 (N,) and gives real (N, 2n) as i0, q0, i1, q1, ..., or complex (N, n).
+    `decoder(symbols)`, or `decoder(symbols, noise_variance)`, takes float32 (N, 2n) and (N, 1), and gives
+    logits (N, messages). Training normalises the mean power to 1 per complex symbol.
+
+    With `steps=0` a pair that is trained already is exported as it is: the decoder then gets symbols at the
+    encoder's own scale. The default `config` is 256 messages in 2 symbols, on the paper's scenario 1.
+    """
+    out, config = Path(out), config or LinkConfig(LinkBudget.scenario(1))
+    require(0 <= steps <= MAX_STEPS, f"train for 0 to {MAX_STEPS:,} steps")
+    check_destination(out, overwrite)
+    where = choose_device(device)
+    with repeatable(seed):
+        sender, receiver = _Sender(encoder).to(where).eval(), _Receiver(decoder).to(where).eval()
+        _check_shapes(sender, receiver, config, where)
+        ceiling_db = min(c for c in (design_ceiling_db, config.budget.snr_ceiling_db) if c is not None)
+        budget = replace(config.budget, snr_ceiling_db=ceiling_db)
+        trainer = Trainer(sender, TrainingChannel(budget, config.distances_m, config.symbols, where))
+        if steps:
+            pair = nn.ModuleList([sender, receiver]).train()
+            trainer.fit(
+                "end to end",
+                lambda received, points, batch: receiver(received, batch.variance),
+                losses.cross_entropy,
+                steps,
+                [(pair.parameters(), learning_rate)],
+            )
+            pair.eval()
+        else:
+            unscaled = sender(torch.arange(config.messages, device=where))
+            receiver.scale = (2 * unscaled.square().mean()).sqrt().item()
+        training = {"steps": steps, "learning_rate": learning_rate, "design_ceiling_db": design_ceiling_db}
+        return export(
+            out,
+            config,
+            trainer.points(),
+            receiver,
+            sender,
+            description=description,
+            command="semcom_train.link.custom.make_model",
+            seed=seed,
+            architecture="custom",
+            training={**training, "device": where.type, "torch": torch.__version__},
+        )
+
+
+class _Sender(nn.Module):
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, message: Tensor) -> Tensor:
+        symbols: Tensor = self.network(message)
+        return torch.view_as_real(symbols).flatten(1) if symbols.is_complex() else symbols
+
+
+class _Receiver(nn.Module):
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+        self.scale = 1.0
+        arguments = inspect.signature(network.forward).parameters.values()
+        self._takes_noise = (
+            sum(a.default is a.empty and a.kind <= a.POSITIONAL_OR_KEYWORD for a in arguments) > 1
+        )
+
+    def forward(self, symbols: Tensor, noise_variance: Tensor) -> Tensor:
+        noise = [noise_variance * self.scale**2] if self._takes_noise else []
+        logits: Tensor = self.network(symbols * self.scale, *noise)
+        return logits
+
+
+@torch.no_grad()
+def _check_shapes(sender: nn.Module, receiver: nn.Module, config: LinkConfig, device: torch.device) -> None:
+    messages, width = config.messages, 2 * config.symbols
+    symbols = sender(torch.arange(messages, device=device))
+    require(
+        symbols.shape == (messages, width),
+        f"the encoder gives shape {tuple(symbols.shape)} for {messages} messages, not {(messages, width)}: "
+        "set `messages` and `symbols` in `config`",
+    )
+    logits = receiver(symbols[:2], torch.ones(2, 1, device=device))
+    require(
+        logits.shape == (2, messages),
+        f"the decoder gives shape {tuple(logits.shape)} for 2 rows, not {(2, messages)}: "
+        "give one logit for each message",
+    )
+    require(
+        not (logits.min() >= 0 and torch.allclose(logits.sum(1), torch.ones(2, device=device))),
+        "the decoder gives probabilities: remove its softmax, so that it gives logits",
+    )
