@@ -1,0 +1,100 @@
+"""The masks of chosen classes in one frame, and the bytes in which a camera sends them."""
+
+import struct
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semcom.arrays import IntArray
+from semcom.errors import InputError, require
+from semcom.vision.resizing import Size, resize_labels
+
+FORMAT_VERSION = 1
+MAX_MASKS = 255
+MAX_PIXELS = 1 << 25  # of all masks together
+MAX_NAME_BYTES = 255
+
+_HEADER = struct.Struct("<BBHH")  # version, masks, width, height
+_CHECK = struct.Struct("<I")
+_RAW_DEFLATE = -15
+
+
+@dataclass(frozen=True, eq=False)
+class Masks:
+    classes: tuple[str, ...]
+    planes: NDArray[np.bool_]  # (classes, height, width)
+
+    def __post_init__(self) -> None:
+        require(
+            self.planes.dtype == bool and self.planes.ndim == 3 and len(self.planes) == len(self.classes),
+            "masks are booleans of shape (classes, height, width)",
+        )
+        _check_shape(*self.planes.shape)
+        require(
+            all(0 < len(name.encode()) <= MAX_NAME_BYTES and name.isprintable() for name in self.classes),
+            f"a class's name is 1 to {MAX_NAME_BYTES} bytes of printable text",
+        )
+
+    @classmethod
+    def select(
+        cls, labels: IntArray, classes: Sequence[str], chosen: Sequence[str], size: Size | None = None
+    ) -> "Masks":
+        """From a label map whose values `classes` names, at (width, height) `size` or the map's own."""
+        values = class_values(classes, chosen)
+        labels = labels if size is None else resize_labels(labels, size)
+        return cls(tuple(classes[v] for v in values), labels == np.array(values, labels.dtype)[:, None, None])
+
+    def pack(self) -> bytes:
+        count, height, width = self.planes.shape
+        names = "".join(f"{name}\n" for name in self.classes).encode()
+        changes = self.planes.copy()
+        changes[:, 1:] ^= self.planes[:, :-1]
+        body = names + np.packbits(changes).tobytes()
+        deflater = zlib.compressobj(9, wbits=_RAW_DEFLATE)
+        data = _HEADER.pack(FORMAT_VERSION, count, width, height) + deflater.compress(body) + deflater.flush()
+        return data + _CHECK.pack(zlib.crc32(data))
+
+    @classmethod
+    def unpack(cls, data: bytes) -> "Masks":
+        require(len(data) > _HEADER.size + _CHECK.size, "the packed masks are cut short")
+        version, count, width, height = _HEADER.unpack_from(data)
+        require(
+            version == FORMAT_VERSION,
+            f"the masks have format version {version} and this release reads {FORMAT_VERSION}: upgrade gr-semcom",
+        )
+        data, check = data[: -_CHECK.size], data[-_CHECK.size :]
+        require(_CHECK.pack(zlib.crc32(data)) == check, "the packed masks are damaged: their checksum fails")
+        _check_shape(count, height, width)
+        pixels = count * height * width
+        try:
+            limit = count * (MAX_NAME_BYTES + 1) + pixels // 8 + 2
+            *lines, bits = (
+                zlib.decompressobj(_RAW_DEFLATE).decompress(data[_HEADER.size :], limit).split(b"\n", count)
+            )
+            names = tuple(line.decode() for line in lines)
+        except (zlib.error, UnicodeError) as error:
+            raise InputError(f"the packed masks are damaged ({error})") from error
+        require(len(bits) == -(-pixels // 8), "the packed masks do not fit their header")
+        changes = np.unpackbits(np.frombuffer(bits, np.uint8), count=pixels).reshape(count, height, width)
+        return cls(names, np.bitwise_xor.accumulate(changes, axis=1).view(bool))
+
+
+def class_values(classes: Sequence[str], chosen: Sequence[str]) -> list[int]:
+    """The value in a label map of each chosen class, in any letter case."""
+    values = {name.lower(): value for value, name in enumerate(classes)}
+    for name in chosen:
+        require(
+            name.strip().lower() in values, f"there is no class {name!r}: choose from {', '.join(classes)}"
+        )
+    return [values[name.strip().lower()] for name in chosen]
+
+
+def _check_shape(count: int, height: int, width: int) -> None:
+    require(
+        count <= MAX_MASKS and 0 < count * height * width <= MAX_PIXELS and max(height, width) < 1 << 16,
+        f"a frame has 1 to {MAX_MASKS} masks of at most {MAX_PIXELS:,} pixels together, "
+        f"not {count} of {width}x{height}",
+    )

@@ -1,0 +1,157 @@
+"""A segmenter under ONNX Runtime: a model folder, or a user's own graph with a class map."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semcom import cards
+from semcom.errors import InputError, require
+from semcom.graphs import open_session
+from semcom.vision.config import MAX_SIDE, ClassMap, SegmenterConfig, read_class_map
+from semcom.vision.masks import Masks
+from semcom.vision.resizing import Size, resize_image, resize_labels, size_of
+
+DEFAULT_SEGMENTER = "street-segmenter"
+KIND = "segmenter"
+GRAPH = "segmenter.onnx"
+MAX_GRAPH_BYTES = 1 << 30
+
+Picture = NDArray[np.uint8]
+
+
+class Segmenter:
+    """Opening one reads its card or class map alone. The graph is loaded at the first use."""
+
+    def __init__(
+        self, model: str | Path = DEFAULT_SEGMENTER, classes: ClassMap | None = None, threads: int = 1
+    ) -> None:
+        """`model` is a shipped name, a model folder, or an `.onnx` file whose outputs `classes` names."""
+        self._threads = threads
+        self._own = Path(model).suffix.lower() == ".onnx" and not Path(model).is_dir()
+        self.card: dict[str, Any] = {}
+        if self._own:
+            path = Path(model).expanduser()
+            require(path.is_file(), f"there is no file {path}: give an ONNX file or a model folder")
+            require(classes, f"{path} needs a class map that names its outputs: give one with --classes")
+            self.config = read_class_map(classes or ())
+        else:
+            path = cards.locate(model) / GRAPH
+            self.card = cards.read(path.parent)
+            kind = self.card.get("kind")
+            require(kind == KIND, f"{path.parent} holds a {kind!r} model: give a segmenter")
+            require(not classes, f"{model} names its own classes: leave the class map out")
+            try:
+                self.config = SegmenterConfig(**self.card["configuration"])
+            except (ValueError, KeyError, TypeError, OverflowError) as error:
+                raise InputError(f"the card in {path.parent} is damaged ({error}): copy it again") from error
+        self.path = cards.member(path.parent, path.name, MAX_GRAPH_BYTES)
+        #: The name of each value in a label map.
+        self.classes = tuple(dict.fromkeys(self.config.classes))
+        self._merged = np.array([self.classes.index(name) for name in self.config.classes], np.uint8)
+
+    @cached_property
+    def size(self) -> Size | None:
+        """The (width, height) at which the network works, or None if it takes each image as it is."""
+        if self.config.size is not None:
+            return self.config.size
+        shape = self._input.shape
+        height, width = shape[1:3] if self._channels_last else shape[2:]
+        return (width, height) if isinstance(width, int) and isinstance(height, int) else None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with anything that changes the label maps."""
+        digest = hashlib.sha256(repr(self.config).encode())
+        for path in (self.path, self.path.with_name(f"{self.path.name}.data")):
+            digest.update(path.read_bytes() if path.is_file() else b"")
+        return digest.hexdigest()
+
+    def labels(self, images: Sequence[Picture] | Picture, size: Size | None = None) -> Picture:
+        """Label maps (images, height, width) of RGB images (height, width, 3), at `size` or the first image's."""
+        require(
+            len(images) and all(i.dtype == np.uint8 and i.shape[2:] == (3,) and i.size for i in images),
+            "give a list of RGB images, each uint8 of shape (height, width, 3)",
+        )
+        size = size or size_of(images[0])
+        return np.stack([self._label(image, size) for image in images])
+
+    def masks(
+        self, images: Sequence[Picture] | Picture, chosen: Sequence[str], size: Size | None = None
+    ) -> list[Masks]:
+        """The masks of the `chosen` classes in each image, at `size` or else the network's."""
+        maps = self.labels(images, self.size)
+        return [Masks.select(labels, self.classes, chosen, size) for labels in maps]
+
+    def logits(self, image: Picture) -> NDArray[Any]:
+        """The graph's first output for one image, as a batch of one."""
+        size = self.size or size_of(image)
+        require(max(size) <= MAX_SIDE, f'a side is over {MAX_SIDE} pixels: put a "size" in the class map')
+        batch = resize_image(image, size).transpose(2, 0, 1)[None]
+        if self._input.type != "tensor(uint8)":
+            mean, std = np.array([self.config.mean, self.config.std], np.float32)[..., None, None]
+            batch = batch.astype(np.float32, order="C")
+            batch *= 1 / (255 * std)
+            batch -= mean / std
+        if self._channels_last:
+            batch = batch.transpose(0, 2, 3, 1)
+        try:
+            return np.asarray(self._session.run(None, {self._input.name: np.ascontiguousarray(batch)})[0])
+        except Exception as error:
+            raise self._failure(error) from error
+
+    def _label(self, image: Picture, size: Size) -> Picture:
+        from semcom.vision.winners import winners
+
+        output, count, cell = self.logits(image), len(self.config.classes), self.config.cell
+        mend = f"{self.path} gives {output.dtype} of shape {output.shape}, which does not fit its {count} classes"
+        if output.dtype.kind in "iu":
+            labels = output.reshape([n for n in output.shape if n != 1])
+            require(labels.ndim == 2 and 0 <= labels.min() <= labels.max() < count, f"{mend}: name them all")
+        else:
+            if (
+                output.ndim == 4
+                and output.shape[3] == count
+                and (self._channels_last or output.shape[1] != count)
+            ):
+                output = output.transpose(0, 3, 1, 2)
+            require(
+                output.ndim == 4 and output.size and output.shape[:2] == (1, count * cell**2),
+                f"{mend}: give one name for each output channel",
+            )
+            worked_at = self.size or size_of(image)
+            if cell == 1 and size_of(output[0, 0]) != worked_at:
+                output = np.array(
+                    [[resize_image(plane, worked_at) for plane in output[0].astype(np.float32)]]
+                )
+            labels = winners(output, cell)[0]
+        return resize_labels(labels if len(self.classes) == count else self._merged[labels], size).astype(
+            np.uint8
+        )
+
+    @cached_property
+    def _session(self) -> Any:
+        try:
+            return open_session(self.path if self._own else self.path.read_bytes(), self._threads)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise self._failure(error) from error
+
+    @cached_property
+    def _input(self) -> Any:
+        inputs = self._session.get_inputs()
+        require(
+            len(inputs) == 1 and len(inputs[0].shape) == 4,
+            f"{self.path} does not take one batch of images: export it with one input of (1, 3, height, width)",
+        )
+        return inputs[0]
+
+    @cached_property
+    def _channels_last(self) -> bool:
+        return bool(self._input.shape[3] == 3 != self._input.shape[1])
+
+    def _failure(self, error: Exception) -> InputError:
+        return InputError(f"cannot run {self.path} ({' '.join(str(error).split())}): export it again")
