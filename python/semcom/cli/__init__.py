@@ -27,6 +27,8 @@ LINK_COMMANDS = {
     "train": "train:train",
     "transmit": "transmit:transmit",
 }
+BEAM_COMMANDS: dict[str, str] = {
+}
 DATASET_COMMANDS = {
     "import": "dataset:import_",
     "info": "dataset:info",
@@ -55,6 +57,7 @@ class LazyGroup(click.Group):
 
 cli = LazyGroup("gr-semcom", COMMANDS, "Semantic communication for GNU Radio, from simulation to the air.")
 cli.add_command(LazyGroup("link", LINK_COMMANDS, "Send a vehicle's gap with a learned constellation."))
+cli.add_command(LazyGroup("beam", BEAM_COMMANDS, "Predict beams and blockage from masks and positions."))
 cli.add_command(LazyGroup("dataset", DATASET_COMMANDS, "Simulate, import and inspect street data."))
 click.version_option(package_name="gr-semcom")(cli)
 
@@ -70,6 +73,8 @@ def main() -> None:
         _fail(str(error))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ImportError as error:
+        _fail(f"this command needs a package that is missing or broken ({error}): run gr-semcom doctor")
     except click.Abort:
         sys.exit(130)
 

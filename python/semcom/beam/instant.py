@@ -1,0 +1,35 @@
+"""What a predictor is given at one instant. It has no place for the truth."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semcom.arrays import FloatArray, IntArray
+
+#: One camera's masks, shape (classes, rows, columns), in the order of the model's classes.
+Masks = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Instant:
+    """Cameras come in the order of the model's. NaN marks a position or box that is missing."""
+
+    time_s: float
+    users: Sequence[Hashable]  # each keeps its name from one instant to the next
+    position_m: FloatArray | None = None  # (users, 2 or 3), as reported
+    masks: Sequence[Masks | None] = ()
+    mask_time_s: Sequence[float] = ()  # when each camera took its frame, if not at `time_s`
+    box: FloatArray | None = None  # (users, cameras, 4), from a detector
+    past_beam: IntArray | None = None  # (users,), the best beam at the instant before; negative if unknown
+
+
+def resized(masks: Masks, size: tuple[int, int]) -> Masks:
+    """To a width and height, by the pixel nearest to each new centre."""
+    if masks.shape[:0:-1] == size:
+        return masks
+    columns, rows = (
+        (np.arange(new) + 0.5) * old // new for new, old in zip(size, masks.shape[:0:-1], strict=True)
+    )
+    return masks[:, rows.astype(int)[:, None], columns.astype(int)]

@@ -1,0 +1,129 @@
+"""A beam model: what it was made for, what it needs, and the method that runs it."""
+
+import math
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from semcom import cards, npy
+from semcom.beam.array import LinearArray
+from semcom.beam.calibration import Calibration
+from semcom.beam.codebook import MAX_BEAMS, MAX_FILE_BYTES, Codebook
+from semcom.datasets.camera import Camera
+from semcom.errors import InputError, require
+from semcom.graphs import Graph
+
+DEFAULT_MODEL = "street"
+GEOMETRIC = "geometric"
+CODEBOOK = "codebook.npy"
+GRAPH = "predictor.onnx"
+WEIGHTS = "weights.safetensors"
+INPUTS = ("position", "box", "masks", "past_beam")
+MAX_MASK_PIXELS = 1 << 22
+MAX_SLOTS = 1000
+
+
+@dataclass(frozen=True)
+class BeamConfig:
+    """The `configuration` of a beam model's card."""
+
+    method: str  # a key of `predictor.METHODS`
+    beams: int
+    inputs: tuple[str, ...] = ("position",)  # those of INPUTS that it uses
+    cameras: tuple[Camera, ...] = ()
+    classes: tuple[str, ...] = ()  # the masks that each camera must send
+    mask_size: tuple[int, int] | None = None  # width and height
+    array: LinearArray | None = None
+    slots: int | None = None  # how far ahead it predicts blockage: 0 for now alone, None for not at all
+    slot_s: float | None = None
+    origin_deg: tuple[float, float] | None = None  # of its positions, where x is east and y north
+    settings: dict[str, Any] = field(default_factory=dict)  # the method's own, as JSON
+
+    def __post_init__(self) -> None:
+        for name in ("inputs", "cameras", "classes", "mask_size", "origin_deg"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, tuple(getattr(self, name)))
+        require(
+            isinstance(self.beams, int) and 1 <= self.beams <= MAX_BEAMS,
+            f"a model has 1 to {MAX_BEAMS} beams",
+        )
+        require(set(self.inputs) <= set(INPUTS), f"a model's inputs are among {', '.join(INPUTS)}")
+        require(
+            self.slots is None or 0 <= self.slots <= MAX_SLOTS, f"a model sees 0 to {MAX_SLOTS} slots ahead"
+        )
+        if "masks" in self.inputs:
+            size = self.mask_size or (0,)
+            require(
+                self.cameras and self.classes and min(size) > 0 and math.prod(size) <= MAX_MASK_PIXELS,
+                f"a model of masks needs cameras, classes and a mask_size of 1 to {MAX_MASK_PIXELS} pixels",
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class BeamModel:
+    name: str
+    config: BeamConfig
+    codebook: Codebook | None = None  # None where the data gave only the beams' numbers
+    #: By the number of silent cameras. The last serves for any more.
+    calibrations: tuple[Calibration, ...] = (Calibration(),)
+    folder: Path | None = None
+    card: dict[str, Any] = field(default_factory=dict)
+    _graphs: dict[str, Graph] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def load(cls, model: "str | Path | BeamModel" = DEFAULT_MODEL) -> "BeamModel":
+        """Opens a shipped name or a model folder."""
+        if isinstance(model, BeamModel):
+            return model
+        folder = cards.locate(model)
+        card = cards.read(folder)
+        require(card.get("kind") == "beam", f"{folder} holds a {card.get('kind')!r} model: give a beam model")
+        stored = cards.member(folder, CODEBOOK, MAX_FILE_BYTES) if card.get("codebook") else None
+        try:
+            config = _parsed(card["configuration"])
+            codebook = None if stored is None else Codebook(npy.loads(stored.read_bytes()))
+            require(codebook is None or codebook.beams == config.beams, f"{CODEBOOK} does not fit the card")
+            calibrations = tuple(Calibration(**each) for each in card.get("calibration") or [{}])
+            columns = 0 if config.slots is None else config.slots + 1
+            require(
+                all(len(c.blockage_scale) in (0, columns) for c in calibrations), "its calibration is cut"
+            )
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"the model in {folder} is damaged ({error}): train it again") from error
+        return cls(folder.resolve().name, config, codebook, calibrations, folder, card)
+
+    @classmethod
+    def geometric(cls, array: LinearArray, codebook: Codebook, gps_error_m: float = 1.0) -> "BeamModel":
+        """Needs no training: it points at the user's position. The error only spreads the probabilities."""
+        codebook.check_fits(array)
+        require(0 <= gps_error_m < math.inf, f"the GPS error must be 0 m or more, not {gps_error_m}")
+        config = BeamConfig(GEOMETRIC, codebook.beams, array=array, settings={"gps_error_m": gps_error_m})
+        return cls(GEOMETRIC, config, codebook)
+
+    def graph(self, name: str = GRAPH) -> Graph:
+        if name not in self._graphs:
+            if self.folder is None:
+                raise InputError(f"the model {self.name} has no folder to hold {name}")
+            self._graphs[name] = Graph(self.folder, name)
+        return self._graphs[name]
+
+    def write_card(self, folder: Path, **card: Any) -> None:
+        """With the codebook. The method's graphs are its trainer's to write."""
+        if self.codebook is not None:
+            (folder / CODEBOOK).write_bytes(npy.dumps(self.codebook.weights))
+        cards.write(
+            folder,
+            "beam",
+            **card,
+            configuration=asdict(self.config),
+            codebook=self.codebook is not None,
+            calibration=[asdict(each) for each in self.calibrations],
+        )
+
+
+def _parsed(stored: dict[str, Any]) -> BeamConfig:
+    values = {f.name: stored[f.name] for f in fields(BeamConfig) if f.name in stored}
+    values["cameras"] = [Camera(**camera) for camera in values.get("cameras", ())]
+    if values.get("array") is not None:
+        values["array"] = LinearArray(**values["array"])
+    return BeamConfig(**values)

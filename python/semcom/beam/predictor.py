@@ -1,0 +1,155 @@
+"""The one way in which every beam model is run, on a dataset or live: an instant in, a prediction out."""
+
+import importlib
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semcom.arrays import FloatArray, IntArray
+from semcom.beam.calibration import Calibration
+from semcom.beam.instant import Instant, Masks, resized
+from semcom.beam.model import DEFAULT_MODEL, BeamConfig, BeamModel
+from semcom.errors import require
+
+#: A card's `method` -> "module:class" under semcom.beam.
+METHODS = {
+    "geometric": "geometric:Geometric",
+}
+MAX_AGE_S = 0.25
+MAX_USERS = 1024
+MAX_POSITION_M = 1e7
+
+
+class Method(Protocol):
+    """Is given whole instants: every field is there, in the model's shapes, with NaN or None for what is not."""
+
+    def __init__(self, model: BeamModel) -> None: ...
+
+    def reset(self) -> None:
+        """Forgets the past."""
+
+    def step(self, instant: Instant) -> tuple[FloatArray, FloatArray | None]:
+        """Logits of the beams (users, beams), and of blockage (users, 1 + slots): now, then each slot ahead."""
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    time_s: float
+    users: tuple[Hashable, ...]
+    probability: FloatArray  # (users, beams), that each is the best
+    blockage: FloatArray | None  # (users, 1 + slots): column h is the probability h slots from now
+    silent: tuple[str, ...]  # the cameras that it had to do without
+    located: NDArray[np.bool_]  # (users,); where false, neither a position nor a box was given
+    calibration: Calibration
+
+    def top(self, count: int) -> IntArray:
+        """The likeliest beams, best first, shape (users, count)."""
+        return np.argsort(-self.probability, axis=1, kind="stable")[:, :count]
+
+    def sets(self, coverage: float) -> list[IntArray]:
+        """For each user the fewest beams, best first, that hold the best beam with this probability."""
+        sizes = self.calibration.set_sizes(self.probability, coverage)
+        return [beams[:size] for beams, size in zip(self.top(self.probability.shape[1]), sizes, strict=True)]
+
+
+class Predictor:
+    """Causal: it remembers earlier instants, at any spacing. When time runs backwards it starts afresh."""
+
+    def __init__(self, model: str | Path | BeamModel = DEFAULT_MODEL, max_age_s: float = MAX_AGE_S) -> None:
+        """A camera whose frame is older than `max_age_s` counts as silent."""
+        self.model = BeamModel.load(model)
+        self.config = self.model.config
+        require(
+            self.config.method in METHODS,
+            f"the model {self.model.name} uses the method {self.config.method!r}, unknown here: upgrade gr-semcom",
+        )
+        module, name = METHODS[self.config.method].split(":")
+        self._method: Method = getattr(importlib.import_module(f"semcom.beam.{module}"), name)(self.model)
+        self._max_age_s = max_age_s
+        self._time_s = -math.inf
+
+    def reset(self) -> None:
+        self._method.reset()
+        self._time_s = -math.inf
+
+    def warm_up(self) -> None:
+        """Loads and compiles all that a step needs, so that the first real one is as quick as the rest."""
+        width, height = self.config.mask_size or (1, 1)
+        masks = [np.ones((len(self.config.classes), height, width), bool)] * len(self.config.cameras)
+        for time_s in (0.0, 0.1):
+            self.step(Instant(time_s, [0], np.ones((1, 3)), masks))
+        self.reset()
+
+    def step(self, instant: Instant) -> Prediction:
+        whole = completed(instant, self.config, self._max_age_s)
+        if whole.time_s < self._time_s:
+            self.reset()
+        self._time_s = whole.time_s
+        beams, blockage = self._method.step(whole)
+        users, slots = len(whole.users), self.config.slots
+        require(
+            beams.shape == (users, self.config.beams)
+            and (slots is None or (blockage is not None and blockage.shape == (users, slots + 1))),
+            f"the graph of {self.model.name} does not give the beams and slots of its card: train it again",
+        )
+        cameras = zip(self.config.cameras, whole.masks, strict=True)
+        silent = tuple(
+            camera.name for camera, masks in cameras if masks is None and "masks" in self.config.inputs
+        )
+        calibration = self.model.calibrations[min(len(silent), len(self.model.calibrations) - 1)]
+        assert whole.position_m is not None and whole.box is not None
+        return Prediction(
+            whole.time_s,
+            tuple(whole.users),
+            calibration.beams(beams),
+            None if blockage is None or slots is None else calibration.blockage(blockage),
+            silent,
+            np.isfinite(whole.position_m[:, 0]) | np.isfinite(whole.box).any((1, 2)),
+            calibration,
+        )
+
+
+def completed(instant: Instant, config: BeamConfig, max_age_s: float = MAX_AGE_S) -> Instant:
+    """Checked, with every field in the model's shapes, and without what the model does not use."""
+    users, cameras = len(instant.users), len(config.cameras)
+    require(math.isfinite(instant.time_s), "an instant needs a finite time")
+    require(users <= MAX_USERS, f"an instant has at most {MAX_USERS} users, not {users}")
+    require(len(set(instant.users)) == users, "a user appears twice in one instant: give each its own name")
+    position, box, past_beam = (
+        np.full((users, 3), np.nan),
+        np.full((users, cameras, 4), np.nan),
+        np.full(users, -1),
+    )
+    if users and instant.position_m is not None and "position" in config.inputs:
+        given = np.asarray(instant.position_m, np.float64)
+        require(
+            given.shape in ((users, 2), (users, 3)), f"give x, y or x, y, z for each of the {users} users"
+        )
+        position[:, : given.shape[1]] = np.where(np.abs(given) < MAX_POSITION_M, given, np.nan)
+        position[np.isnan(position[:, :2]).any(1)] = np.nan
+    if users and instant.box is not None and "box" in config.inputs:
+        require(np.shape(instant.box) == box.shape, f"the boxes must have shape {box.shape}")
+        box[:] = np.where(np.isfinite(instant.box).all(2, keepdims=True), np.clip(instant.box, 0, 1), np.nan)
+    if instant.past_beam is not None and "past_beam" in config.inputs:
+        require(np.shape(instant.past_beam) == (users,), f"give a past beam for each of the {users} users")
+        past_beam[:] = np.where(np.asarray(instant.past_beam) < config.beams, instant.past_beam, -1)
+    masks: list[Masks | None] = [None] * cameras
+    taken_s = [*instant.mask_time_s, *[instant.time_s] * cameras][:cameras]
+    if "masks" in config.inputs and config.mask_size is not None:
+        require(
+            len(instant.masks) in (0, cameras),
+            f"the model has {cameras} cameras: give masks or None for each",
+        )
+        for camera, sent in enumerate(instant.masks):
+            if sent is not None and abs(instant.time_s - taken_s[camera]) <= max_age_s:
+                require(
+                    np.ndim(sent) == 3 and len(sent) == len(config.classes) and np.size(sent),
+                    f"each camera must send one mask for each of: {', '.join(config.classes)}",
+                )
+                masks[camera] = resized(np.asarray(sent, bool), config.mask_size)
+    return Instant(float(instant.time_s), instant.users, position, masks, taken_s, box, past_beam)
