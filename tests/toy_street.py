@@ -97,6 +97,7 @@ def episode(seed, frames=5):
             vehicle_id=user,
             vehicle_pose=position * [1, 1, 0],
             vehicle_size_m=np.tile([3.7, 1.8, 1.5], (len(user), 1)),
+            building_outline_m=[[(-30, 12), (30, 12), (30, 20), (-30, 20)]],
             labels=pictures(encode_labels, 2),
             instances=pictures(encode_labels, 3),
         ),

@@ -47,7 +47,7 @@ class LinearArray:
         return SPEED_OF_LIGHT / self.carrier_hz
 
     def sine(self, azimuth_rad: ArrayLike, zenith_rad: ArrayLike = math.pi / 2) -> FloatArray:
-        """The sine of a direction's angle from broadside, positive to the right: all that the array senses."""
+        """The sine of a direction's angle from broadside, positive to the right. It alone matters."""
         return np.asarray(
             np.sin(zenith_rad) * np.sin(math.radians(self.boresight_deg) - np.asarray(azimuth_rad))
         )

@@ -4,9 +4,12 @@ from semcom.beam.rates import OUTAGE
 from semcom.datasets.camera import Camera
 from semcom.datasets.description import Description, Outline
 from semcom.datasets.episode import UNKNOWN, UNLABELLED, Episode, Observed, Truth
+from semcom.datasets.importing import import_dataset
+from semcom.datasets.measurements import Measurements, write_measurements
 from semcom.datasets.pictures import decode_image, decode_labels, encode_image, encode_labels
 from semcom.datasets.reader import Dataset
 from semcom.datasets.splits import Split, folds, split
+from semcom.datasets.summary import summarise
 from semcom.datasets.writer import DatasetWriter, pack, write_dataset
 
 __all__ = [
@@ -18,6 +21,7 @@ __all__ = [
     "DatasetWriter",
     "Description",
     "Episode",
+    "Measurements",
     "Observed",
     "Outline",
     "Split",
@@ -27,7 +31,10 @@ __all__ = [
     "encode_image",
     "encode_labels",
     "folds",
+    "import_dataset",
     "pack",
     "split",
+    "summarise",
     "write_dataset",
+    "write_measurements",
 ]

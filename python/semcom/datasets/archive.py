@@ -53,10 +53,11 @@ def write(file: Path | IO[bytes], episode: Episode, description: Description | N
                             isinstance(data, bytes), f"{name} takes what encode_image or encode_labels gives"
                         )
                         archive.writestr(_entry(_picture_member(name, camera, frame)), data)
+        archive.comment = _seal(archive)
 
 
 class Archive:
-    """Reads on demand. It owns no open file, so it may be kept by the thousand, forked and sent to workers."""
+    """Reads on demand. It owns no open file, so it may be kept by the thousand, or sent to workers."""
 
     def __init__(self, path: Path, description: Description) -> None:
         self.path = path
@@ -123,7 +124,14 @@ class StoredPictures(Sequence[bytes | None]):
 @lru_cache(maxsize=64)
 def _open(path: Path, *identity: int) -> zipfile.ZipFile:
     """`identity` keeps a forked process, or a replaced file, from using a stale handle."""
-    return zipfile.ZipFile(path)
+    archive = zipfile.ZipFile(path)
+    require(archive.comment in (b"", _seal(archive)), "its list of members has changed")
+    return archive
+
+
+def _seal(archive: zipfile.ZipFile) -> bytes:
+    """Zip checks each member, but not their list, where damage would pass for an absent field."""
+    return b"%08x" % zlib.crc32("\n".join(archive.namelist()).encode())
 
 
 def _read(archive: zipfile.ZipFile, member: str, max_bytes: int) -> bytes | None:

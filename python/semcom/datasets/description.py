@@ -109,7 +109,8 @@ def read_description(folder: Path) -> Description:
         cause = error if isinstance(error, InputError) else repr(error)
         raise InputError(f"{path} is damaged ({cause}): copy or make the dataset again") from error
     raise InputError(
-        f"{path} has format version {version} and this release reads up to {FORMAT_VERSION}: upgrade gr-semcom"
+        f"{path} has format version {version} and this release reads up to {FORMAT_VERSION}: "
+        "upgrade gr-semcom"
     )
 
 

@@ -5,6 +5,8 @@ row per sample unless their shape says otherwise. What is absent altogether is N
 is NaN, or UNKNOWN in whole numbers.
 """
 
+# ruff: noqa: RUF009 (`_array` and `_pictures` return dataclass fields)
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -90,6 +92,7 @@ class Truth:
     vehicle_id: IntArray | None = _array("<i4", "vehicles")  # a user's is `Observed.user`
     vehicle_pose: FloatArray | None = _array("<f4", "vehicles", 3)  # the centre's x and y, azimuth in radians
     vehicle_size_m: FloatArray | None = _array("<f4", "vehicles", 3)  # length, width, height
+    building_outline_m: FloatArray | None = _array("<f4", "buildings", "corners", 2)  # this sequence's own
     labels: Pictures = _pictures("png")
     instances: Pictures = _pictures("png")  # a vehicle's id + 1, and 0 elsewhere
 
@@ -132,7 +135,7 @@ def picture(pictures: Pictures, camera: int, frame: int) -> bytes | None:
 
 def check(arrays: Mapping[str, NDArray[Any]], description: Description | None = None) -> None:
     """That arrays, by their names in ARRAYS, agree with one another and with the dataset."""
-    sizes: dict[str | int, int] = {3: 3, 4: 4}
+    sizes: dict[str | int, int] = {2: 2, 3: 3, 4: 4}
     if description is not None:
         sizes.update(cameras=len(description.cameras), beams=description.beams or 0)
     for name, values in arrays.items():
@@ -142,7 +145,8 @@ def check(arrays: Mapping[str, NDArray[Any]], description: Description | None = 
             and all(
                 sizes.setdefault(axis, size) == size for axis, size in zip(shape, values.shape, strict=True)
             ),
-            f"{name} has shape {values.shape}, not ({', '.join(str(sizes.get(axis, axis)) for axis in shape)})",
+            f"{name} has shape {values.shape}, "
+            f"not ({', '.join(str(sizes.get(axis, axis)) for axis in shape)})",
         )
     frames = sizes.get("frames", MAX_FRAMES)
     ranges = {

@@ -34,8 +34,8 @@ class Dataset:
             first = min(set(range(count)) - set(self.sequences))
             require(
                 partial,
-                f"{self.folder} has {len(self.sequences)} of its {count} sequences, and lacks {file_name(first)}: "
-                "copy the whole dataset, or run `dataset generate` again to finish it",
+                f"{self.folder} has {len(self.sequences)} of its {count} sequences, "
+                f"and lacks {file_name(first)}: copy the whole dataset, or run `dataset generate` again to finish it",
             )
         self._archives: dict[int, Archive] = {}
 

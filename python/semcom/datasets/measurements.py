@@ -1,0 +1,221 @@
+"""Measurements as a flat table, a row per sample, and how they become a dataset."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+from warnings import warn as warn_in_python
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from semcom.arrays import FloatArray, IntArray
+from semcom.beam.codebook import MAX_BEAMS
+from semcom.beam.rates import OUTAGE
+from semcom.datasets.camera import Camera
+from semcom.datasets.description import Description, write_description
+from semcom.datasets.episode import UNKNOWN, Episode, Observed, Truth
+from semcom.datasets.intake import Intake, Source
+from semcom.datasets.writer import DatasetWriter, refuse_occupied
+from semcom.errors import InputError, require
+from semcom.files import atomic
+
+SLOTS_AHEAD = 36
+Warn = Callable[[str], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """Every array and list has one entry per row. NaN marks a missing number, and None a missing picture."""
+
+    sequence: Sequence[Any] | NDArray[Any]  # each row's pass, by name or number
+    time_s: FloatArray | None = None
+    user: Sequence[Any] | NDArray[Any] | None = None
+    position_m: FloatArray | None = None  # (rows, 2 or 3)
+    box: FloatArray | None = None  # (rows, 4), in the first camera
+    beam: FloatArray | IntArray | None = None  # from 0, or OUTAGE; the strongest of `power` if missing
+    power: FloatArray | None = None  # (rows, beams), linear
+    blocked: FloatArray | IntArray | None = None
+    images: Mapping[str, Sequence[Source]] = field(default_factory=dict)  # by camera: paths or RGB arrays
+    labels: Mapping[str, Sequence[Source]] = field(default_factory=dict)  # paths, class maps or masks
+    classes: Sequence[str] = ()
+    beams: int | None = None
+    origin_deg: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        rows = len(self.sequence)
+        require(rows, "there are no rows")
+        dimensions = {"time_s": 1, "position_m": 2, "box": 2, "beam": 1, "power": 2, "blocked": 1}
+        for name, count in dimensions.items():
+            if getattr(self, name) is not None:
+                values = np.asarray(getattr(self, name), np.float64)
+                require(
+                    values.ndim == count and len(values) == rows,
+                    f"{name} has shape {values.shape}: give it {count} dimensions and {rows} rows",
+                )
+                object.__setattr__(self, name, None if np.isnan(values).all() else values)
+        for listed in (self.user, *self.images.values(), *self.labels.values()):
+            require(
+                listed is None or len(listed) == rows, f"user, images and labels need {rows} entries each"
+            )
+        require(
+            self.position_m is None or self.position_m.shape[1] in (2, 3), "a position is x, y or x, y, z"
+        )
+        require(self.box is None or self.box.shape[1] == 4, "a box is x0, y0, x1, y1")
+        if self.power is not None:
+            count = self.power.shape[1]
+            require(self.beams in (None, count), f"there are powers of {count} beams, not of {self.beams}")
+            object.__setattr__(self, "beams", count)
+        for bad, cause in self._faults():
+            if bad.any():
+                raise RowError(int(np.argwhere(bad)[0, 0]), cause)
+
+    def _faults(self) -> Iterator[tuple[NDArray[np.bool_], str]]:
+        if self.time_s is not None:
+            yield ~np.isfinite(self.time_s), "no time: give every row one, or none"
+        if self.position_m is not None:
+            yield np.isinf(self.position_m), "an infinite position: mend it"
+        if self.box is not None:
+            yield np.abs(self.box - 0.5) > 0.6, "a box outside 0 to 1: divide by the image's width and height"
+            yield self.box[:, 2:] < self.box[:, :2], "a box that ends before it starts: give its two corners"
+        if self.power is not None:
+            yield (self.power < 0) | (self.power > 1e38), "a power that is not linear: convert decibels first"
+        if self.beam is not None:
+            count = self.beams or MAX_BEAMS
+            bad = (self.beam < OUTAGE) | (self.beam >= count) | (np.round(self.beam) != self.beam)
+            yield (
+                bad & ~np.isnan(self.beam),
+                f"a beam that is not 0 to {count - 1}, or -1 for an outage: mend it",
+            )
+        if self.blocked is not None:
+            yield ~np.isin(self.blocked, (0, 1)) & ~np.isnan(self.blocked), "blocked is not 0 or 1: mend it"
+
+
+class RowError(InputError):
+    """Lets the reader of a file name the line."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        super().__init__(f"row {row}: {cause}")
+        self.row, self.cause = row, cause
+
+
+def write_measurements(
+    folder: str | Path,
+    table: Measurements,
+    overwrite: bool = False,
+    command: str = "",
+    warn: Warn = warn_in_python,
+) -> None:
+    """Makes a dataset, whole or not at all. Picture files that cannot be read are named and left out."""
+    folder = Path(folder).expanduser().resolve()
+    refuse_occupied(folder, overwrite)
+    names, sequence = _numbered(table.sequence)
+    users, user = _numbered(np.zeros(len(sequence), int) if table.user is None else table.user)
+    order = np.lexsort((sequence,) if table.time_s is None else (table.time_s, sequence))
+    passes = np.split(order, np.flatnonzero(np.diff(sequence[order])) + 1)
+    beam = _best_beams(table)
+    cameras = list(dict.fromkeys([*table.images, *table.labels])) or ["camera"] * (table.box is not None)
+    description = Description(
+        names,
+        simulated=False,
+        beams=table.beams or (None if beam is None else max(int(beam.max()) + 1, 1)),
+        cameras=tuple(map(Camera, cameras)),
+        users=() if table.user is None else users,
+        slot_s=None if table.blocked is None else _usual_step_s(table.time_s, passes, user),
+        origin_deg=table.origin_deg,
+        command=command,
+    )
+    intake = Intake(cameras, table.classes)
+    with atomic(folder) as staged:
+        writer = DatasetWriter(staged, description)
+        for index, rows in enumerate(tqdm(passes, "importing", unit="sequence", leave=False, disable=None)):
+            observed = _observed(table, rows, user[rows], intake)
+            writer.put(index, Episode(observed, _truth(table, rows, user[rows], beam, description.slot_s)))
+        write_description(staged, replace(description, **intake.findings()))
+    intake.unread.report(warn)
+
+
+def strongest(power: FloatArray) -> IntArray:
+    """The beam of highest power in each row, UNKNOWN where none has any."""
+    known = np.nan_to_num(power)
+    return np.where(known.any(1), known.argmax(1), UNKNOWN)
+
+
+def _numbered(values: Sequence[Any] | NDArray[Any]) -> tuple[tuple[str, ...], IntArray]:
+    """The distinct values in order of first appearance, and each row's index among them."""
+    indices: dict[str, int] = {}
+    numbers = np.array([indices.setdefault(str(value), len(indices)) for value in values])
+    return tuple(indices), numbers
+
+
+def _best_beams(table: Measurements) -> IntArray | None:
+    measured = None if table.power is None else strongest(table.power)
+    if table.beam is None:
+        return measured
+    return np.where(np.isnan(table.beam), UNKNOWN if measured is None else measured, table.beam).astype(int)
+
+
+def _observed(table: Measurements, rows: IntArray, user: IntArray, intake: Intake) -> Observed:
+    frame = _frames(table, rows, user)
+    firsts = rows[np.unique(frame, return_index=True)[1]]
+    position, box = None, None
+    if table.position_m is not None:
+        position = np.zeros((len(rows), 3))
+        position[:, : table.position_m.shape[1]] = table.position_m[rows]
+        position[:, 2] = np.nan_to_num(position[:, 2])
+        position[np.isnan(position).any(1)] = np.nan
+    if table.box is not None:
+        box = np.full((len(rows), len(intake.cameras), 4), np.nan)
+        box[:, 0] = np.clip(table.box[rows], 0, 1)
+        box[np.isnan(box).any(2)] = np.nan
+    times = None if table.time_s is None else table.time_s[firsts]
+    images, labels = intake.images(table.images, firsts), intake.labels(table.labels, firsts)
+    return Observed(frame, times, user, rows, position, box, images, labels)
+
+
+def _frames(table: Measurements, rows: IntArray, user: IntArray) -> IntArray:
+    """Rows of different users share a frame while their time and pictures are the same."""
+    columns = [*table.images.values(), *table.labels.values()]
+
+    def same(a: int, b: int) -> bool:
+        at_once = table.time_s is None or table.time_s[a] == table.time_s[b]
+        return at_once and all(np.array_equal(column[a], column[b]) for column in columns)  # type: ignore[arg-type]
+
+    frame = np.zeros(len(rows), int)
+    present = {user[0]}
+    for n in range(1, len(rows)):
+        shared = user[n] not in present and same(rows[n - 1], rows[n])
+        frame[n] = frame[n - 1] + (not shared)
+        if not shared:
+            present.clear()
+        present.add(user[n])
+    return frame
+
+
+def _truth(
+    table: Measurements, rows: IntArray, user: IntArray, beam: IntArray | None, slot_s: float | None
+) -> Truth:
+    truth = Truth(
+        beam=None if beam is None else beam[rows], power=None if table.power is None else table.power[rows]
+    )
+    if table.blocked is None:
+        return truth
+    blocked = np.nan_to_num(table.blocked[rows], nan=UNKNOWN).astype(np.int8)
+    ahead = np.full((len(rows), SLOTS_AHEAD), UNKNOWN, np.int8)
+    for who in np.unique(user):
+        own = np.flatnonzero(user == who)
+        slot = np.arange(len(own)) if table.time_s is None or not slot_s else table.time_s[rows[own]] / slot_s
+        wanted = slot[:, None] + np.arange(1, SLOTS_AHEAD + 1)
+        nearest = np.searchsorted((slot[1:] + slot[:-1]) / 2, wanted)
+        ahead[own] = np.where(np.abs(slot[nearest] - wanted) <= 0.5, blocked[own][nearest], UNKNOWN)
+    return replace(truth, blocked=blocked, blocked_ahead=ahead)
+
+
+def _usual_step_s(time_s: FloatArray | None, passes: list[IntArray], user: IntArray) -> float | None:
+    """None where the clock is absent, or too coarse to tell one row from the next."""
+    if time_s is None:
+        return None
+    tracks = (rows[user[rows] == who] for rows in passes for who in np.unique(user[rows]))
+    steps = np.concatenate([np.diff(time_s[track]) for track in tracks])
+    return (round(float(np.median(steps)), 6) or None) if steps.size else None

@@ -1,0 +1,123 @@
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from semcom.datasets import UNKNOWN, Dataset, import_dataset
+from semcom.errors import InputError
+
+BEST = [3, 10, 20, 50]
+STAMPS = ["['23-59-59-950']", "['00-00-00-050']", "['00-01-00-000']", "['00-01-00-100']"]
+
+
+def scenario(root, label="unit1_beam_index", step=1, first=1, **changes):
+    """Four rows in two passes. File numbers run against the rows."""
+    folder = root / "download/Scenario7/DEV[95%]"
+    (folder / "unit1").mkdir(parents=True)
+    np.savetxt(folder / "unit1/station.txt", [45, 9])
+    for row, best in enumerate(BEST):
+        power = 1 / (1 + abs(np.arange(64) - best))
+        power[0] = np.nan
+        np.savetxt(folder / f"unit1/power_{9 - row}.txt", power[::step])
+        np.savetxt(folder / f"unit1/raw_{9 - row}.txt", [45.001, 9])
+        np.savetxt(folder / f"unit1/cal_{9 - row}.txt", [45 + row / 111_132, 9])
+        np.savetxt(folder / f"unit1/label_{9 - row}.txt", [row % 2])
+        Image.new("RGB", (8, 4), (60 * row,) * 3).save(folder / f"unit1/image_{9 - row}.jpg")
+    files = {
+        "unit1_rgb": "image_{}.jpg",
+        "unit1_pwr_60ghz": "power_{}.txt",
+        "unit1_loc": "station.txt",
+        "unit1_lidar": "absent_{}.mat",
+        "unit2_loc": "raw_{}.txt",
+        "unit2_loc_cal": "cal_{}.txt",
+        "unit1_blockage": "label_{}.txt",
+    }
+    columns = {"index": [1, 2, 3, 4], "": [""] * 4}
+    columns |= {name: [f"./unit1/{file.format(9 - row)}" for row in range(4)] for name, file in files.items()}
+    columns |= {label: [best + first for best in BEST], "seq_index": [1, 1, 2, 2], "time_stamp[UTC]": STAMPS}
+    columns = {name: cells for name, cells in (columns | changes).items() if cells}
+    rows = [columns, *zip(*columns.values(), strict=True)]
+    (folder / "scenario7.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    return folder
+
+
+def load(root):
+    warned = []
+    import_dataset(root / "download", root / "out", warn=warned.append)
+    return Dataset(root / "out"), "\n".join(warned)
+
+
+@pytest.mark.parametrize(
+    ("changes", "warning"),
+    [
+        ({}, ""),
+        ({"label": "unit1_beam"}, ""),
+        ({"step": -1}, "reverse order"),
+        ({"first": 0}, "counts from 0"),
+        ({"unit1_beam_index": None}, "no beam labels"),
+        ({"unit1_beam_index": [1, 11, 21, 51]}, "in 1 rows"),
+        ({"unit1_beam_index": [7] * 4}, "neither order"),
+        ({"seq_index": None}, "new pass"),
+        ({"unit1_blockage": [0, 1, "0.0", "1.0"]}, ""),
+        ({"time_stamp[UTC]": ["1:00:00-0", "1:00:00-100000", "1:01:00-90000", "1:01:00-190000"]}, ""),
+    ],
+)
+def test_every_form_of_a_download_gives_the_same(tmp_path, changes, warning):
+    scenario(tmp_path, **changes)
+    dataset, warned = load(tmp_path)
+    assert warning in warned and bool(warned) == bool(warning)
+    assert dataset.column("sequence").tolist() == [0, 0, 1, 1]
+    assert dataset.column("truth.beam").tolist() == BEST
+    assert np.nanargmax(dataset.column("truth.power"), 1).tolist() == BEST
+    assert dataset.column("truth.blocked").tolist() == [0, 1, 0, 1]
+    np.testing.assert_allclose(dataset.column("observed.position_m")[:, 1], range(4), atol=1e-4)
+    assert [np.diff(dataset.observed(n).time_s)[0] for n in (0, 1)] == pytest.approx([0.1, 0.1])
+    assert dataset.observed(1).image(0, 1).mean() == pytest.approx(180, abs=2)
+
+
+def test_missing_and_broken_files_are_named_and_their_rows_kept(tmp_path):
+    folder = scenario(tmp_path)
+    for name in ("power_9.txt", "cal_8.txt", "image_7.jpg", "label_6.txt"):
+        (folder / "unit1" / name).unlink()
+    (folder / "unit1/power_6.txt").write_text("0.5\n")
+    dataset, warned = load(tmp_path)
+    assert all(name in warned for name in ("power_9", "cal_8", "image_7", "label_6", "power_6"))
+    assert dataset.column("truth.beam").tolist() == BEST
+    assert np.isnan(dataset.column("truth.power")).all(1).tolist() == [True, False, False, True]
+    assert np.isnan(dataset.column("observed.position_m")[:, 0]).tolist() == [False, True, False, False]
+    assert dataset.column("truth.blocked").tolist() == [0, 1, 0, UNKNOWN]
+
+
+def test_a_test_set_has_no_labels_and_a_history_of_fixes(tmp_path):
+    absent = dict.fromkeys(["unit1_beam_index", "unit1_pwr_60ghz", "unit2_loc", "unit2_loc_cal"])
+    scenario(tmp_path, **absent, unit2_loc_1=["unit1/raw_9.txt"] * 4, unit2_loc_2=["unit1/cal_8.txt"] * 4)
+    dataset, _ = load(tmp_path)
+    assert dataset.column("truth.beam") is None and dataset.description.beams == 64
+    np.testing.assert_allclose(dataset.column("observed.position_m")[:, 1], 1, atol=1e-4)
+
+
+def test_an_index_without_its_files_is_refused(tmp_path):
+    shutil.rmtree(scenario(tmp_path) / "unit1")
+    with pytest.raises(InputError, match=r"missing.*cal_9\.txt"):
+        load(tmp_path)
+
+
+def test_two_scenarios_are_not_guessed_between(tmp_path):
+    folder = scenario(tmp_path)
+    shutil.copy(folder / "scenario7.csv", folder / "scenario8.csv")
+    with pytest.raises(InputError, match=r"several .*scenario7\.csv.*scenario8\.csv"):
+        load(tmp_path)
+
+
+def test_a_real_index_agrees_with_the_beam_table_of_its_scenario(shared_data, tmp_path):
+    warned = []
+    import_dataset(shared_data / "beams/deepsense-layout", tmp_path / "folder", warn=warned.append)
+    import_dataset(shared_data / "beams/scenario9.csv", tmp_path / "table")
+    assert len(warned) == 1 and warned[0].startswith("83 image files are missing")
+    for name in ("sequence", "truth.beam", "truth.power", "observed.position_m"):
+        ours, theirs = (
+            Dataset(tmp_path / "folder").column(name),
+            Dataset(tmp_path / "table").column(name, [0, 1]),
+        )
+        np.testing.assert_allclose(ours, theirs, atol=1e-3)

@@ -1,0 +1,162 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import toy_street as toy
+from semcom import parallel
+from semcom.datasets import DatasetWriter, pack, write_dataset
+from semcom.errors import InputError, require
+from semcom.parallel import Pool
+
+ENDLESS = """
+import os, pathlib, sys, time
+from semcom.parallel import Pool
+def job(n, folder):
+    (folder / f"{os.getpid()}.pid").touch()
+    time.sleep(600)
+try:
+    with Pool(sys.argv[1] or None, 2, shared=(pathlib.Path.cwd(),)) as pool:
+        list(pool.map(job, range(9)))
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+    return state.strip()[:1] not in ("", "Z")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A real scheduler and two workers on loopback, each in a folder of its own."""
+    distributed = pytest.importorskip("distributed")
+    processes = []
+
+    def start(program, *arguments):
+        (folder := tmp_path / f"host{len(processes)}").mkdir()
+        command = [sys.executable, "-m", "dask", program, *map(str, arguments), "--host", "127.0.0.1"]
+        command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        environment = os.environ | {
+            "PYTHONPATH": str(Path(__file__).parent),
+            "DASK_TEMPORARY_DIRECTORY": str(folder),
+        }
+        processes.append(subprocess.Popen(command, cwd=folder, env=environment))
+
+    try:
+        start("scheduler", "--port", 0, "--scheduler-file", file := tmp_path / "scheduler.json")
+        wait_until(lambda: file.exists() and file.read_text().endswith("}"))
+        address = json.loads(file.read_text())["address"]
+        for _ in range(2):
+            start("worker", address, "--nthreads", 1, "--no-nanny")
+        with distributed.Client(address) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield address, processes
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_results_come_as_they_complete(tmp_path):
+    def job(name, folder):
+        while name == "slow" and not (folder / "go").exists():
+            time.sleep(0.01)
+        return name.upper()
+
+    with Pool(workers=2, shared=(tmp_path,)) as pool:
+        results = pool.map(job, ["slow", "quick"])
+        assert next(results) == (1, "QUICK")
+        (tmp_path / "go").touch()
+        assert list(results) == [(0, "SLOW")]
+        assert list(pool.map(job, ["again"])) == [(0, "AGAIN")]
+
+
+def test_a_jobs_error_and_a_crash_reach_the_caller():
+    with Pool(workers=1) as pool:
+        with pytest.raises(InputError, match="mend it"):
+            list(pool.map(lambda job: require(job, "mend it"), [True, False]))
+        with pytest.raises(ChildProcessError, match="crashed"):
+            list(pool.map(os._exit, [1]))
+
+
+def interrupted(tmp_path, address, stop):
+    """Stops a program once two workers are busy. Gives its status, its errors and the workers' ids."""
+    command = [sys.executable, "-c", ENDLESS, address]
+    process = subprocess.Popen(
+        command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True
+    )
+    try:
+        wait_until(lambda: len(list(tmp_path.glob("*.pid"))) == 2)
+        stop(process.pid)
+        errors = process.communicate(timeout=20)[1]
+        return process.returncode, errors, [path.stem for path in tmp_path.glob("*.pid")]
+    finally:
+        process.kill()
+
+
+def test_ctrl_c_ends_the_workers_quietly(tmp_path):
+    status, errors, workers = interrupted(tmp_path, "", lambda pid: os.killpg(pid, signal.SIGINT))
+    assert (status, errors) == (130, "")
+    assert not any(map(running, workers))
+
+
+def test_workers_do_not_outlive_a_killed_parent(tmp_path):
+    _, _, workers = interrupted(tmp_path, "", lambda pid: os.kill(pid, signal.SIGKILL))
+    wait_until(lambda: not any(map(running, workers)), 10)
+
+
+def test_ctrl_c_leaves_a_cluster_running(tmp_path, cluster):
+    status, errors, workers = interrupted(tmp_path, cluster[0], lambda pid: os.killpg(pid, signal.SIGINT))
+    assert (status, errors) == (130, "")
+    assert all(map(running, workers))
+
+
+def test_a_cluster_that_loses_a_worker_makes_the_same_dataset(tmp_path, cluster):
+    address, (scheduler, victim, survivor) = cluster
+
+    def job(index, frames):
+        time.sleep(0.1)
+        return os.getpid(), pack(toy.episode(index, frames))
+
+    writer, makers = DatasetWriter(tmp_path / "cluster", toy.description(16)), []
+    with Pool(address, shared=(3,)) as pool:
+        for index, (pid, data) in pool.map(job, range(16)):
+            writer.put(index, data)
+            makers.append(pid)
+            if len(set(makers)) == 2:
+                victim.kill()
+        assert victim.wait(10) == -signal.SIGKILL and makers[-1] == survivor.pid
+        assert list(pool.map(lambda job, _: job, [(len, "plain data")])) == [(0, (len, "plain data"))]
+        with pytest.raises(InputError, match="mend it"):
+            list(pool.map(lambda job, _: require(job, "mend it"), [False]))
+        with pytest.raises(ConnectionError, match="lost the Dask scheduler"):
+            for _ in pool.map(job, range(99)):
+                scheduler.kill()
+    write_dataset(tmp_path / "local", toy.description(16), (toy.episode(index, 3) for index in range(16)))
+    for path in (tmp_path / "local").rglob("*.*"):
+        assert (tmp_path / "cluster" / path.relative_to(tmp_path / "local")).read_bytes() == path.read_bytes()
+
+
+def test_an_address_with_no_scheduler_is_named(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(parallel, "CONNECT_TIMEOUT_S", 0.3)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        with pytest.raises(InputError, match=address):
+            Pool(address)
