@@ -52,19 +52,6 @@ def gnuradio() -> str:
     return f"{gr.version()} in {gr.prefix()}"
 
 
-def numpy_bindings() -> str:
-    """Bindings built for another major version of NumPy import well, and then garble arrays or crash."""
-    gr, np = import_module("gnuradio.gr"), import_module("numpy")
-    blocks, pmt = import_module("gnuradio.blocks"), import_module("pmt")
-    values = np.arange(8, dtype=np.float32)
-    source, sink, top = blocks.vector_source_f(values), blocks.vector_sink_f(), gr.top_block()
-    top.connect(source, sink)
-    top.run()
-    back = pmt.f32vector_elements(pmt.init_f32vector(len(values), np.array(sink.data(), np.float32)))
-    require(list(back) == list(values), f"NumPy {np.__version__} garbles GNU Radio's arrays")
-    return f"NumPy {np.__version__} suits this GNU Radio"
-
-
 def models() -> str:
     from semcom import cards, shipped
     from semcom.link.model import DEFAULT_MODEL, LinkModel
@@ -113,27 +100,38 @@ def training() -> str:
     return ", ".join(f"{name} {import_module(name).__version__}" for name in ("torch", "onnx", "safetensors"))
 
 
+GNURADIO = Check(
+    "GNU Radio",
+    gnuradio,
+    "use 3.10, with its own Python or a venv made with --system-site-packages, "
+    "and the NumPy that it came with ('numpy<2' on Debian 12)",
+)
 CHECKS = (
     Check("Python packages", packages, "install gr-semcom again with pip, which brings them"),
-    Check("GNU Radio", gnuradio, "install 3.10, and use its Python or a venv with --system-site-packages"),
-    Check("Bindings", numpy_bindings, "install the NumPy that GNU Radio came with: 'numpy<2' on Debian 12"),
     Check("Models", models, "install gr-semcom again"),
+    Check("Training", training, "install the train extra; a checkout does so when needed", required=False),
+)
+CHECKS_OVER_GNURADIO = (
     Check("Loopback", loopback, "mend the failures above; if there are none, this is a bug in gr-semcom"),
     Check("GRC", companion, "run gr-semcom install-blocks", required=False),
     Check("Qt examples", qt, "install GNU Radio's gr-qtgui and PyQt5", required=False),
     Check("USRP support", usrp, "install GNU Radio's gr-uhd", required=False),
     Check("Soapy support", soapy, "install GNU Radio's gr-soapy", required=False),
-    Check("Training", training, "install the train extra; a checkout does so when needed", required=False),
 )
 
 
 def examine() -> Iterator[Finding]:
-    for check in CHECKS:
-        done = _python("-c", f"from semcom import health; print(health.{check.probe.__name__}())")
-        if done.returncode == 0:
-            yield Finding(check.name, "ok", done.stdout.splitlines()[-1])
-        else:
-            yield Finding(check.name, "failed" if check.required else "absent", _complaint(done), check.mend)
+    yield from map(_run, CHECKS)
+    yield (radio := _run(GNURADIO))
+    if radio.status == "ok":
+        yield from map(_run, CHECKS_OVER_GNURADIO)
+
+
+def _run(check: Check) -> Finding:
+    done = _python("-c", f"from semcom import health; print(health.{check.probe.__name__}())")
+    if done.returncode == 0:
+        return Finding(check.name, "ok", done.stdout.splitlines()[-1])
+    return Finding(check.name, "failed" if check.required else "absent", _complaint(done), check.mend)
 
 
 def _python(*arguments: str) -> subprocess.CompletedProcess[str]:

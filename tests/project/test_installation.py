@@ -59,6 +59,7 @@ def test_install_blocks_updates_and_removes_only_its_own(cli, tmp_path, newcomer
     assert not folder.exists()
 
 
-def test_install_blocks_without_gnuradio(cli, tmp_path):
+@pytest.mark.parametrize("command", ["install-blocks", "link simulate drive:sweep"])
+def test_commands_point_to_doctor_without_gnuradio(cli, tmp_path, command):
     (tmp_path / "gnuradio.py").write_text("raise ImportError('no such library')")
-    assert "run gr-semcom doctor" in cli.error("install-blocks")
+    assert "run gr-semcom doctor" in cli.error(*command.split())

@@ -8,7 +8,6 @@ import click
 
 from semcom import shipped
 from semcom.cli.output import json_option, print_json
-from semcom.errors import InputError
 
 
 @click.command()
@@ -40,10 +39,7 @@ def doctor(as_json: bool) -> None:
 @click.option("--remove", is_flag=True, help="Take the blocks out of GNU Radio Companion again.")
 def install_blocks(remove: bool) -> None:
     """Make GNU Radio Companion show the blocks, for this user."""
-    try:
-        from semcom.flowgraphs import companion
-    except ImportError as error:
-        raise InputError(f"GNU Radio Companion is not usable here ({error}): run gr-semcom doctor") from error
+    from semcom.flowgraphs import companion
 
     folder = companion.user_folder()
     if remove:
