@@ -15,6 +15,14 @@ from semcom.files import atomic
 
 PROGRAMS = ("gnuradio-companion", "grcc")
 
+# Both a shell script and a Python one, because a #! line cannot hold a path with spaces.
+STARTER = """#!/bin/sh
+"exec" "{python}" "$0" "$@"
+import runpy
+
+runpy.run_path({original!r}, run_name="__main__")
+"""
+
 
 def definitions() -> list[Path]:
     return sorted(shipped.GRC.rglob("*.yml"))
@@ -59,7 +67,7 @@ def write_starters() -> None:
         starter, original = Path(sysconfig.get_path("scripts"), name), shutil.which(name)
         if original and not starter.exists():
             with atomic(starter) as staged:
-                staged.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, original])} "$@"\n')
+                staged.write_text(STARTER.format(python=sys.executable, original=original))
                 staged.chmod(0o755)
 
 
