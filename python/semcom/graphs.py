@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 from semcom import cards
 from semcom.errors import InputError
 
-MAX_GRAPH_BYTES = 256 << 20
+MAX_GRAPH_BYTES = 512 << 20
 
 
 class Graph:
     """Loads the file at the first run."""
 
-    def __init__(self, folder: Path, name: str) -> None:
+    def __init__(self, folder: Path, name: str, external_data: bool = False) -> None:
+        """With `external_data` the weights may lie in files beside the graph, as a user's own often do."""
+        self._external_data = external_data
         self.path = cards.member(folder, name, MAX_GRAPH_BYTES)
 
     @cached_property
@@ -26,13 +28,24 @@ class Graph:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
-        return onnxruntime.InferenceSession(self.path.read_bytes(), options, ["CPUExecutionProvider"])
+        source = str(self.path) if self._external_data else self.path.read_bytes()
+        try:
+            return onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise self._failure(error) from error
+
+    @cached_property
+    def inputs(self) -> list[Any]:
+        """Each has a `name`, a `type` and a `shape`."""
+        return list(self._session.get_inputs())
 
     def run(self, offered: Mapping[str, NDArray[Any]], *outputs: str) -> list[NDArray[Any]]:
         """The graph takes those of the `offered` inputs that it has."""
+        ports = self.inputs
         try:
-            feeds = {port.name: offered[port.name] for port in self._session.get_inputs()}
-            return list(self._session.run(list(outputs), feeds))
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            cause = " ".join(str(error).split())
-            raise InputError(f"cannot run {self.path} ({cause}): export the model again") from error
+            return list(self._session.run(list(outputs), {port.name: offered[port.name] for port in ports}))
+        except Exception as error:
+            raise self._failure(error) from error
+
+    def _failure(self, error: Exception) -> InputError:
+        return InputError(f"cannot run {self.path} ({' '.join(str(error).split())}): export the model again")

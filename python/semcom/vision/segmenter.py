@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from semcom import cards
 from semcom.errors import InputError, require
-from semcom.graphs import open_session
+from semcom.graphs import Graph
 from semcom.vision.config import MAX_SIDE, ClassMap, SegmenterConfig, read_class_map
 from semcom.vision.masks import Masks
 from semcom.vision.resizing import Size, resize_image, resize_labels, size_of
@@ -19,7 +19,6 @@ from semcom.vision.resizing import Size, resize_image, resize_labels, size_of
 DEFAULT_SEGMENTER = "street-segmenter"
 KIND = "segmenter"
 GRAPH = "segmenter.onnx"
-MAX_GRAPH_BYTES = 1 << 30
 
 Picture = NDArray[np.uint8]
 
@@ -27,14 +26,11 @@ Picture = NDArray[np.uint8]
 class Segmenter:
     """Opening one reads its card or class map alone. The graph is loaded at the first use."""
 
-    def __init__(
-        self, model: str | Path = DEFAULT_SEGMENTER, classes: ClassMap | None = None, threads: int = 1
-    ) -> None:
+    def __init__(self, model: str | Path = DEFAULT_SEGMENTER, classes: ClassMap | None = None) -> None:
         """`model` is a shipped name, a model folder, or an `.onnx` file whose outputs `classes` names."""
-        self._threads = threads
-        self._own = Path(model).suffix.lower() == ".onnx" and not Path(model).is_dir()
+        own = Path(model).suffix.lower() == ".onnx" and not Path(model).is_dir()
         self.card: dict[str, Any] = {}
-        if self._own:
+        if own:
             path = Path(model).expanduser()
             require(path.is_file(), f"there is no file {path}: give an ONNX file or a model folder")
             require(classes, f"{path} needs a class map that names its outputs: give one with --classes")
@@ -49,7 +45,7 @@ class Segmenter:
                 self.config = SegmenterConfig(**self.card["configuration"])
             except (ValueError, KeyError, TypeError, OverflowError) as error:
                 raise InputError(f"the card in {path.parent} is damaged ({error}): copy it again") from error
-        self.path = cards.member(path.parent, path.name, MAX_GRAPH_BYTES)
+        self.path, self._graph = path, Graph(path.parent, path.name, external_data=own)
         #: The name of each value in a label map.
         self.classes = tuple(dict.fromkeys(self.config.classes))
         self._merged = np.array([self.classes.index(name) for name in self.config.classes], np.uint8)
@@ -99,10 +95,7 @@ class Segmenter:
             batch -= mean / std
         if self._channels_last:
             batch = batch.transpose(0, 2, 3, 1)
-        try:
-            return np.asarray(self._session.run(None, {self._input.name: np.ascontiguousarray(batch)})[0])
-        except Exception as error:
-            raise self._failure(error) from error
+        return np.asarray(self._graph.run({self._input.name: np.ascontiguousarray(batch)})[0])
 
     def _label(self, image: Picture, size: Size) -> Picture:
         from semcom.vision.winners import winners
@@ -134,15 +127,8 @@ class Segmenter:
         )
 
     @cached_property
-    def _session(self) -> Any:
-        try:
-            return open_session(self.path if self._own else self.path.read_bytes(), self._threads)
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise self._failure(error) from error
-
-    @cached_property
     def _input(self) -> Any:
-        inputs = self._session.get_inputs()
+        inputs = self._graph.inputs
         require(
             len(inputs) == 1 and len(inputs[0].shape) == 4,
             f"{self.path} does not take one batch of images: export it with one input of (1, 3, height, width)",
@@ -152,6 +138,3 @@ class Segmenter:
     @cached_property
     def _channels_last(self) -> bool:
         return bool(self._input.shape[3] == 3 != self._input.shape[1])
-
-    def _failure(self, error: Exception) -> InputError:
-        return InputError(f"cannot run {self.path} ({' '.join(str(error).split())}): export it again")
