@@ -1,1 +1,1 @@
-"""GNU Radio blocks: thin shells over `modem`, `link` and `recording`. `gnuradio.semcom` names the public ones."""
+"""GNU Radio blocks: thin shells over the other packages. `gnuradio.semcom` names the public ones."""

@@ -56,7 +56,7 @@ class Block(gr.basic_block):
     # What a block overrides.
 
     def prepare(self) -> None:
-        """Heavy set-up, at the start of a run. GRC builds blocks while the user edits, and never runs them."""
+        """Heavy set-up, at the start of a run: GRC builds blocks while the user edits."""
 
     def step(self, items: np.ndarray, room: int) -> int:
         """Returns the number of items used. `room` is how many could go out at once."""

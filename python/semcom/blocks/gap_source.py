@@ -14,7 +14,7 @@ LAST_TAG = "last_gap"  # a block cannot see that its input has ended, and a last
 
 
 class GapSource(Block):
-    """Streams the gaps of a file, a built-in drive or an array, in metres. `model` gives a drive its range."""
+    """Streams the gaps of a file, a drive or an array, in metres. `model` gives a drive its range."""
 
     def __init__(
         self,

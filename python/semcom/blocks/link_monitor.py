@@ -19,7 +19,7 @@ REFRESH_S = 0.05
 
 
 class LinkMonitor(Block):
-    """Joins `sent` and `readings` by burst. `history` shows sent (real) against received (imaginary) metres."""
+    """Joins `sent` and `readings` by burst. `history` has metres sent (real) and received (imaginary)."""
 
     def __init__(self, estimator: str = "most-likely", report: bool = True) -> None:
         super().__init__("Link Monitor")

@@ -1,4 +1,4 @@
-"""Opening and tuning a radio through gr-uhd or gr-soapy. Checked against their source; untested on hardware."""
+"""Opening a radio through gr-uhd or gr-soapy. Checked against their source; untested on hardware."""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from semcom.blocks.base import check_sample_rate
 from semcom.blocks.packets import LENGTH_TAG
 from semcom.errors import InputError, require
 
-EXAMPLES = {"usrp": "usrp:serial=31A5F2B or usrp:addr=192.168.10.2", "soapy": "soapy:driver=hackrf"}
+EXAMPLES = {"usrp": "usrp:serial=31A5F2B", "soapy": "soapy:driver=hackrf"}
 RATE_TOLERANCE = 20e-6  # leaves the modem most of its 50 ppm
 FREQUENCY_TOLERANCE = 0.005  # of the sample rate: a fifth of what the modem pulls in
 
@@ -65,13 +65,13 @@ def open_radio(tuning: Tuning, transmit: bool, bursts: bool = False) -> tuple[An
         ) from error
     require(
         abs(actual["sample_rate_hz"] / tuning.sample_rate_hz - 1) <= RATE_TOLERANCE,
-        f"{tuning.device} runs at {actual['sample_rate_hz']:.10g} S/s when asked for {tuning.sample_rate_hz:.10g}: "
-        "choose a rate that both radios can make",
+        f"{tuning.device} runs at {actual['sample_rate_hz']:.10g} S/s when asked for "
+        f"{tuning.sample_rate_hz:.10g}: choose a rate that both radios can make",
     )
     require(
         abs(actual["frequency_hz"] - tuning.frequency_hz) <= FREQUENCY_TOLERANCE * tuning.sample_rate_hz,
-        f"{tuning.device} tunes to {actual['frequency_hz']:.12g} Hz when asked for {tuning.frequency_hz:.12g}: "
-        "choose a frequency within its range",
+        f"{tuning.device} tunes to {actual['frequency_hz']:.12g} Hz when asked for "
+        f"{tuning.frequency_hz:.12g}: choose a frequency within its range",
     )
     return block, {"device": tuning.device, "lo_offset_hz": tuning.lo_offset_hz, **actual}
 

@@ -13,7 +13,7 @@ from semcom.recording import Annotation, Writer
 
 
 class SigmfSink(Block):
-    """Records 2 samples per symbol. An `rx_time` tag starts a capture segment; `sent` messages are the truth."""
+    """Records 2 samples per symbol. An `rx_time` tag starts a segment; `sent` messages are the truth."""
 
     def __init__(
         self,

@@ -8,7 +8,7 @@ from semcom.modem import Burst, layout
 
 
 class Synchroniser(Listening):
-    """Puts out each burst's gain-corrected payload as a `packet_len` packet, tagged with what was measured."""
+    """Puts out each gain-corrected payload as a `packet_len` packet, tagged with what was measured."""
 
     def __init__(self, sample_rate_hz: float = layout.DEFAULT_SAMPLE_RATE_HZ) -> None:
         super().__init__("Synchroniser", [np.complex64], sample_rate_hz)

@@ -12,7 +12,7 @@ from semcom.link.model import DEFAULT_MODEL, LinkModel
 
 
 class Tracker(Block):
-    """Passes readings on with `track_m`, `closing_speed_m_s` and `uncertainty_m` in place of their posterior."""
+    """Passes readings on with the track in place of their posterior."""
 
     def __init__(self, model: str | LinkModel = DEFAULT_MODEL, interval_s: float = 0.1) -> None:
         super().__init__("Tracker")

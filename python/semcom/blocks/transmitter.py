@@ -69,7 +69,8 @@ class Transmitter(GapIntake):
             self.set_max_noutput_items(int(IDLE_FILL_S * self._sample_rate_hz) + 1)
 
     def send(self, room: int) -> None:
-        sents, stop = [], self.emitted + room
+        sents: list[Sent] = []
+        stop = self.emitted + room
         while self.waiting and self.emitted < stop and self._is_due(nap=not sents):
             gaps_m = self.waiting.popleft()
             period_s = self._interval_s * len(gaps_m)

@@ -25,7 +25,7 @@ PATIENCE_S = 2.0  # after the last burst was sent or heard, beyond the time that
 
 
 class Sweeping(Flowgraph):
-    """With neither a `target` nor a `source`, the link is a Distance Channel with the arguments in `channel`."""
+    """With no `target` and no `source`, the link is a Distance Channel with the arguments in `channel`."""
 
     def __init__(
         self,

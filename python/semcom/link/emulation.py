@@ -1,4 +1,4 @@
-"""Distance emulation: on a bench, each burst goes out at the level that gives the budget's SNR for its gap."""
+"""Distance emulation: each burst goes out at the level that gives the budget's SNR for its gap."""
 
 import math
 from collections import defaultdict

@@ -51,9 +51,9 @@ class Reader:
         if not self.others:
             return None
         ((fingerprint, _),) = self.others.most_common(1)
-        name = shipped_name(fingerprint)
+        name = shipped_name(fingerprint) or f"fingerprint {fingerprint}"
         return (
-            f"{self.others.total():,} bursts came from another model ({name or f'fingerprint {fingerprint}'}) "
+            f"{self.others.total():,} bursts came from another model ({name}) "
             f"and were not decoded with {self.decoder.model.name}: receive with the transmitter's model"
         )
 

@@ -82,7 +82,7 @@ class Runs:
     def restarts(self) -> int:
         return max(len(self.spans) - 1, 0)
 
-    def expected(self, total: int | None) -> list[tuple[int, range]]:
+    def expected(self, total: int | None) -> list[tuple[int | None, range]]:
         """The counts that each run is known to have sent.
 
         With a declared `total`, runs began at 0 and the last one went on to the end. Nothing says how far

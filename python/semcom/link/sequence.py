@@ -1,6 +1,6 @@
 """Values that both ends of a link derive from a count, so that a receiver can score itself.
 
-Recordings depend on them, so they never change. They come from SplitMix64, which no library release can alter.
+Recordings depend on them, so they never change. They are SplitMix64, which no library release alters.
 """
 
 from statistics import NormalDist

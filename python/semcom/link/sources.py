@@ -26,7 +26,8 @@ class Trace:
 
 
 def clamp_warning(config: LinkConfig, count: int) -> str:
-    return f"clamped {count:,} gaps to the model's range of {config.min_distance_m:g} to {config.max_distance_m:g} m"
+    span = f"{config.min_distance_m:g} to {config.max_distance_m:g} m"
+    return f"clamped {count:,} gaps to the model's range of {span}"
 
 
 def is_drive(source: str | Path) -> bool:

@@ -1,4 +1,4 @@
-"""What a receiving end knows of what was sent. It scores readings afterwards and has no part in making them."""
+"""What a receiving end knows of what was sent. It scores readings and has no part in making them."""
 
 from collections.abc import Container, Iterator
 
@@ -93,7 +93,7 @@ class AnnotatedTruth(Truth):
             return None
         require(
             len(truth.distances_m) == count,
-            f"burst {burst.number} has {count} messages and its annotation {len(truth.distances_m)} distances: "
+            f"burst {burst.number} has {count} messages and its annotation {len(truth.distances_m)}: "
             "mend the annotation",
         )
         return np.array(truth.distances_m)
@@ -116,7 +116,7 @@ def open_truth(
     per_burst: int,
     seed: int,
 ) -> Truth:
-    """From the gaps that the transmitter was given, else from a recording's annotations, else from counts alone."""
+    """From the transmitter's gaps, else from a recording's annotations, else from counts alone."""
     if source and source.lower() == TEST_SEQUENCE:
         return SequenceTruth(model.config, total)
     if source:

@@ -1,6 +1,7 @@
 """Figures of a drive through the link."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -15,7 +16,7 @@ def readings(histories: Mapping[str, History]) -> Figure:
     """A panel for each drive: the gap, what was received, the track, and the bursts lost."""
     single = len(histories) == 1
     figure, grid = panels(len(histories), size=(9.0, 4.2) if single else (3.3, 3.2), sharey=True)
-    legend = {}
+    legend: dict[str, Any] = {}
     for axes, (name, history) in zip(grid, histories.items(), strict=True):
         received_m, track_m = history.values["distance_m"], history.values["track_m"]
         axes.plot(history.gaps_m, color="0.75", linewidth=4, label="gap")

@@ -1,0 +1,78 @@
+id: semcom_decoder
+label: Decoder
+category: '[Semcom]/Link/Stages'
+flags: [python]
+
+parameters:
+-   id: model
+    label: Model
+    dtype: string
+    default: robust
+-   id: decoder
+    label: Decoder
+    dtype: enum
+    default: '""'
+    options: ['""', '"neural"', '"map"']
+    option_labels: [The model's, Neural, Exact posterior]
+-   id: snr_db
+    label: Assumed Es/N0 (dB)
+    dtype: real
+    default: '20'
+    hide: part
+-   id: budget
+    label: Link Budget
+    dtype: string
+    hide: part
+-   id: posterior
+    label: Posterior
+    dtype: bool
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+
+inputs:
+-   domain: stream
+    dtype: complex
+
+outputs:
+-   domain: stream
+    dtype: float
+    optional: true
+-   domain: message
+    id: readings
+    optional: true
+-   domain: message
+    id: constellation
+    optional: true
+
+templates:
+    imports: from gnuradio import semcom
+    make: |-
+        semcom.decoder(
+            model=${model},
+            decoder=${decoder},
+            snr_db=${snr_db},
+            budget=${budget},
+            posterior=${posterior},
+        )
+
+documentation: |-
+    Turns symbols into readings.
+
+    Input
+        Gain-corrected symbols. Each packet_len packet is a burst; outside a packet each message is.
+
+    Output
+        The most likely distance of each reading, in metres.
+        readings: a dictionary for each burst, with vectors distance_m, estimate_m and confidence.
+        constellation: the latest symbols, as a PDU for a QT GUI Constellation Sink.
+
+    Parameters
+        Model: a shipped name (see `gr-semcom models`) or a model folder.
+        Decoder: the trained network, or the exact posterior of the constellation.
+        Assumed Es/N0 (dB): where no snr_db tag gives it. It bears on confidence and estimate_m.
+        Link Budget: for a model with an SNR prior: a name or a budget file. Empty for the model's own.
+        Posterior: adds each reading's posterior to the messages, which the Tracker needs.
+
+file_format: 1

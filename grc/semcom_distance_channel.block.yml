@@ -1,0 +1,152 @@
+id: semcom_distance_channel
+label: Distance Channel
+category: '[Semcom]/Link'
+flags: [python]
+
+parameters:
+-   id: budget
+    label: Link Budget
+    dtype: string
+    default: scenario-1
+-   id: distance_m
+    label: Distance (m)
+    dtype: real
+    default: '50'
+    hide: ${ 'part' if follow_tags else 'none' }
+-   id: follow_tags
+    label: Distance from Tags
+    dtype: bool
+    default: 'True'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+-   id: seed
+    label: Seed
+    dtype: int
+    default: '0'
+-   id: symbol_level
+    label: Symbol Level
+    dtype: bool
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: ${ 'none' if symbol_level else 'part' }
+-   id: sample_rate_hz
+    label: Sample Rate
+    dtype: real
+    default: samp_rate
+    hide: part
+-   id: snr_ceiling_db
+    label: SNR Ceiling (dB)
+    category: Impairments
+    dtype: raw
+    default: None
+    hide: part
+-   id: doppler_hz
+    label: Doppler (Hz)
+    category: Impairments
+    dtype: real
+    default: '0'
+    hide: part
+-   id: rician_k_db
+    label: Rician K (dB)
+    category: Impairments
+    dtype: raw
+    default: None
+    hide: part
+-   id: cfo_hz
+    label: Carrier Offset (Hz)
+    category: Impairments
+    dtype: real
+    default: '0'
+    hide: part
+-   id: clock_ppm
+    label: Clock Offset (ppm)
+    category: Impairments
+    dtype: real
+    default: '0'
+    hide: part
+-   id: dc_offset
+    label: DC Offset
+    category: Impairments
+    dtype: complex
+    default: '0'
+    hide: part
+-   id: level_dbfs
+    label: Input Level (dBFS)
+    category: Levels
+    dtype: real
+    default: '-14'
+    hide: part
+-   id: noise_dbfs
+    label: Noise Floor (dBFS)
+    category: Levels
+    dtype: real
+    default: '-90'
+    hide: part
+
+inputs:
+-   domain: stream
+    dtype: complex
+-   domain: message
+    id: distance
+    optional: true
+
+outputs:
+-   domain: stream
+    dtype: complex
+
+asserts:
+- ${ distance_m >= 0 }
+- ${ seed >= 0 }
+- ${ abs(clock_ppm) <= 1000 }
+
+templates:
+    imports: from gnuradio import semcom
+    make: |-
+        semcom.distance_channel(
+            budget=${budget},
+            distance_m=${distance_m},
+            follow_tags=${follow_tags},
+            seed=${seed},
+            symbol_level=${symbol_level},
+            sample_rate_hz=${sample_rate_hz},
+            snr_ceiling_db=${snr_ceiling_db},
+            doppler_hz=${doppler_hz},
+            rician_k_db=${rician_k_db},
+            cfo_hz=${cfo_hz},
+            clock_ppm=${clock_ppm},
+            dc_offset=${dc_offset},
+            level_dbfs=${level_dbfs},
+            noise_dbfs=${noise_dbfs},
+        )
+    callbacks:
+    - set_distance_m(${distance_m})
+
+documentation: |-
+    Path loss, log-normal shadowing and noise, with one draw for each burst.
+
+    Input
+        Bursts or symbols.
+        distance: a number, in metres.
+
+    Output
+        The same through the channel, without the tags that tell the truth.
+
+    Parameters
+        Link Budget: scenario-1, -2, -3, log-distance, or a budget file.
+        Distance (m): for bursts whose tag is absent or not followed. May change while running.
+        Distance from Tags: take each burst's distance from its distance_m tag.
+        Seed: the same seed gives the same draws.
+        Symbol Level: between an Encoder and a Decoder: adds noise to symbols whose gain is already
+            removed.
+        Sample Rate: in samples a second, twice the symbol rate.
+        SNR Ceiling (dB): the radio's best SNR. None for the budget's own.
+        Doppler (Hz): the shift of the direct path, and the widest of the scattered ones.
+        Rician K (dB): direct over scattered power. None for no fading.
+        Carrier Offset (Hz): between the oscillators.
+        Clock Offset (ppm): between the sample clocks.
+        DC Offset: added to the output.
+        Input Level (dBFS): the transmitter's, at which the budget holds.
+        Noise Floor (dBFS): stays fixed, while the signal's level follows the distance.
+
+file_format: 1

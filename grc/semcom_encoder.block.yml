@@ -1,0 +1,67 @@
+id: semcom_encoder
+label: Encoder
+category: '[Semcom]/Link/Stages'
+flags: [python]
+
+parameters:
+-   id: model
+    label: Model
+    dtype: string
+    default: robust
+-   id: per_burst
+    label: Messages per Burst
+    dtype: int
+    default: '1'
+-   id: input_type
+    label: Input
+    dtype: enum
+    default: stream
+    options: [stream, message]
+    option_labels: [Stream, Message]
+
+inputs:
+-   domain: stream
+    dtype: float
+    hide: ${ input_type != "stream" }
+-   domain: message
+    id: distances
+    optional: true
+    hide: ${ input_type != "message" }
+
+outputs:
+-   domain: stream
+    dtype: complex
+-   domain: message
+    id: sent
+    optional: true
+
+asserts:
+- ${ 1 <= per_burst <= 4096 }
+
+templates:
+    imports: from gnuradio import semcom
+    make: |-
+        semcom.encoder(
+            model=${model},
+            per_burst=${per_burst},
+            input_type="${input_type}",
+        )
+
+documentation: |-
+    Maps gaps to the symbols of a learned constellation.
+
+    Input
+        Gaps in metres. A stream's last burst may be short if its last item has the tag last_gap, as the
+            Gap Source's does. A message is a number or a vector: bare, in a pair or PDU, or under
+            distance_m in a dictionary. Gaps outside the model's range are clamped and counted.
+
+    Output
+        Symbols of mean power 1, each burst's tagged packet_len, fingerprint and distance_m.
+        sent: the truth about each burst, for a Link Monitor or a SigMF Sink.
+
+    Parameters
+        Model: a shipped name (see `gr-semcom models`) or a model folder.
+        Messages per Burst: 1 for live telemetry, up to 4096.
+        Input: a stream of gaps, or live messages.
+
+file_format: 1

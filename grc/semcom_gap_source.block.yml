@@ -1,0 +1,79 @@
+id: semcom_gap_source
+label: Gap Source
+category: '[Semcom]/Link'
+flags: [python]
+
+parameters:
+-   id: source
+    label: Source
+    dtype: file_open
+    default: drive:follow
+-   id: column
+    label: Column
+    dtype: string
+    hide: part
+-   id: unit
+    label: Unit
+    dtype: enum
+    default: m
+    options: [m, ft]
+    option_labels: [Metres, Feet]
+    hide: part
+-   id: readings
+    label: Readings
+    dtype: int
+    default: '0'
+-   id: model
+    label: Model
+    dtype: string
+    default: robust
+    hide: part
+-   id: repeat
+    label: Repeat
+    dtype: bool
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+-   id: seed
+    label: Seed
+    dtype: int
+    default: '0'
+    hide: part
+
+outputs:
+-   domain: stream
+    dtype: float
+
+asserts:
+- ${ readings >= 0 }
+
+templates:
+    imports: from gnuradio import semcom
+    make: |-
+        semcom.gap_source(
+            source=${source},
+            column=${column},
+            unit="${unit}",
+            readings=${readings},
+            model=${model},
+            repeat=${repeat},
+            seed=${seed},
+        )
+
+documentation: |-
+    Streams a vehicle's gap from a file or a built-in drive, and ends with it.
+
+    Output
+        Gaps in metres.
+
+    Parameters
+        Source: a gap file, drive:follow (car following), drive:sweep (the whole range) or drive:test
+            (the test sequence).
+        Column: a name, or a number from 1. Empty if only one column can hold the gaps.
+        Unit: of the file.
+        Readings: the most to send. 0 for all of a file, or 1000 of a drive.
+        Model: gives a drive its range.
+        Repeat: start again at the end.
+        Seed: the same seed gives the same draws.
+
+file_format: 1

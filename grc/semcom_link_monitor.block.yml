@@ -1,0 +1,56 @@
+id: semcom_link_monitor
+label: Link Monitor
+category: '[Semcom]/Link'
+flags: [python]
+
+parameters:
+-   id: estimator
+    label: RMSE of
+    dtype: enum
+    default: most-likely
+    options: [most-likely, mean]
+    option_labels: [Most likely, Posterior mean]
+-   id: report
+    label: Print at End
+    dtype: bool
+    default: 'True'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+
+inputs:
+-   domain: message
+    id: sent
+-   domain: message
+    id: readings
+
+outputs:
+-   domain: message
+    id: history
+    optional: true
+
+templates:
+    imports: from gnuradio import semcom
+    make: |-
+        semcom.link_monitor(
+            estimator="${estimator}",
+            report=${report},
+        )
+
+documentation: |-
+    Scores readings against what was sent: BLER, RMSE and lost bursts. A Function Probe can call status
+    with one of sent, received, lost, bler and rmse_m.
+
+    Input
+        sent: from a Transmitter or an Encoder.
+        readings: from a Receiver, a Decoder or a Tracker.
+
+    Output
+        history: the latest 500 distances, sent (real) and received (imaginary), as a PDU for a QT GUI
+            Time Sink.
+
+    Parameters
+        RMSE of: distance_m, or estimate_m.
+        Print at End: print the scores when the flowgraph ends.
+
+file_format: 1

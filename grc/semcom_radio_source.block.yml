@@ -1,0 +1,73 @@
+id: semcom_radio_source
+label: Radio Source
+category: '[Semcom]/Radios and Files'
+flags: [python]
+
+parameters:
+-   id: device
+    label: Device
+    dtype: string
+-   id: frequency_hz
+    label: Frequency (Hz)
+    dtype: real
+    default: '0'
+-   id: sample_rate_hz
+    label: Sample Rate
+    dtype: real
+    default: samp_rate
+-   id: gain_db
+    label: Gain (dB)
+    dtype: real
+    default: '0'
+-   id: antenna
+    label: Antenna
+    dtype: string
+    hide: part
+-   id: lo_offset_hz
+    label: LO Offset (Hz)
+    dtype: real
+    default: '0'
+    hide: part
+-   id: clock_source
+    label: Clock Source
+    dtype: string
+    hide: part
+
+outputs:
+-   domain: stream
+    dtype: complex
+
+asserts:
+- ${ 1e3 <= sample_rate_hz <= 1e9 }
+
+templates:
+    imports: from gnuradio import semcom
+    make: |-
+        semcom.radio_source(
+            device=${device},
+            frequency_hz=${frequency_hz},
+            sample_rate_hz=${sample_rate_hz},
+            gain_db=${gain_db},
+            antenna=${antenna},
+            lo_offset_hz=${lo_offset_hz},
+            clock_source=${clock_source},
+        )
+    callbacks:
+    - set_gain_db(${gain_db})
+
+documentation: |-
+    Receives through gr-uhd or gr-soapy, with no AGC. Untested on hardware.
+
+    Output
+        Samples. A USRP tags rx_time after each overflow.
+
+    Parameters
+        Device: usrp:ARGS or soapy:ARGS, such as usrp:serial=31A5F2B. Without one no radio is opened.
+        Frequency (Hz): there is no default. Choose one that you may use.
+        Sample Rate: in samples a second, twice the symbol rate.
+        Gain (dB): may change while running.
+        Antenna: such as TX/RX or RX2. Empty for the radio's own choice.
+        LO Offset (Hz): moves the radio's DC spike off the signal.
+        Clock Source: internal, external or gpsdo. Empty for the radio's own choice.
+
+file_format: 1

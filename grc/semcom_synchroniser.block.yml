@@ -1,0 +1,43 @@
+id: semcom_synchroniser
+label: Synchroniser
+category: '[Semcom]/Link/Stages'
+flags: [python]
+
+parameters:
+-   id: sample_rate_hz
+    label: Sample Rate
+    dtype: real
+    default: samp_rate
+
+inputs:
+-   domain: stream
+    dtype: complex
+
+outputs:
+-   domain: stream
+    dtype: complex
+
+asserts:
+- ${ 1e3 <= sample_rate_hz <= 1e9 }
+
+templates:
+    imports: from gnuradio import semcom
+    make: |-
+        semcom.synchroniser(
+            sample_rate_hz=${sample_rate_hz},
+        )
+
+documentation: |-
+    Finds bursts at unknown time, frequency, phase and level, and equalises them.
+
+    Input
+        Samples at 2 per symbol, with no AGC before them. An rx_time tag marks lost samples.
+
+    Output
+        Payloads at the scale that the Framer was given, each tagged packet_len, run, burst,
+            fingerprint, sample, time_s, snr_db, power_dbfs, noise_dbfs and cfo_hz.
+
+    Parameters
+        Sample Rate: in samples a second, twice the symbol rate.
+
+file_format: 1

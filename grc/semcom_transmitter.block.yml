@@ -1,0 +1,129 @@
+id: semcom_transmitter
+label: Transmitter
+category: '[Semcom]/Link'
+flags: [python]
+
+parameters:
+-   id: model
+    label: Model
+    dtype: string
+    default: robust
+-   id: per_burst
+    label: Messages per Burst
+    dtype: int
+    default: '1'
+-   id: input_type
+    label: Input
+    dtype: enum
+    default: stream
+    options: [stream, message]
+    option_labels: [Stream, Message]
+-   id: sample_rate_hz
+    label: Sample Rate
+    dtype: real
+    default: samp_rate
+-   id: interval_s
+    label: Interval (s)
+    dtype: real
+    default: '0'
+-   id: continuous
+    label: Continuous
+    dtype: bool
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+-   id: level_dbfs
+    label: Level (dBFS)
+    dtype: real
+    default: '-14'
+    hide: part
+-   id: emulate_distance
+    label: Emulate Distance
+    dtype: bool
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+-   id: full_snr_db
+    label: SNR at Full Level (dB)
+    dtype: real
+    default: '40'
+    hide: ${ 'none' if emulate_distance else 'all' }
+-   id: budget
+    label: Link Budget
+    dtype: string
+    hide: ${ 'part' if emulate_distance else 'all' }
+-   id: run
+    label: Run ID
+    dtype: int
+    default: '-1'
+    hide: part
+
+inputs:
+-   domain: stream
+    dtype: float
+    hide: ${ input_type != "stream" }
+-   domain: message
+    id: distances
+    optional: true
+    hide: ${ input_type != "message" }
+
+outputs:
+-   domain: stream
+    dtype: complex
+-   domain: message
+    id: sent
+    optional: true
+
+asserts:
+- ${ 1 <= per_burst <= 4096 }
+- ${ 1e3 <= sample_rate_hz <= 1e9 }
+- ${ interval_s >= 0 }
+- ${ level_dbfs <= 0 }
+- ${ run <= 65535 }
+
+templates:
+    imports: from gnuradio import semcom
+    make: |-
+        semcom.transmitter(
+            model=${model},
+            per_burst=${per_burst},
+            input_type="${input_type}",
+            sample_rate_hz=${sample_rate_hz},
+            interval_s=${interval_s},
+            continuous=${continuous},
+            level_dbfs=${level_dbfs},
+            emulate_distance=${emulate_distance},
+            full_snr_db=${full_snr_db},
+            budget=${budget},
+            run=${run},
+        )
+
+documentation: |-
+    Encoder and Framer in one: sends gaps as bursts of a learned constellation.
+
+    Input
+        Gaps in metres. A stream's last burst may be short if its last item has the tag last_gap, as the
+            Gap Source's does. A message is a number or a vector: bare, in a pair or PDU, or under
+            distance_m in a dictionary. Gaps outside the model's range are clamped and counted.
+
+    Output
+        Bursts at 2 samples per symbol, each tagged packet_len and distance_m.
+        sent: the truth about each burst, for a Link Monitor or a SigMF Sink.
+
+    Parameters
+        Model: a shipped name (see `gr-semcom models`) or a model folder.
+        Messages per Burst: 1 for live telemetry, up to 4096.
+        Input: a stream of gaps, or live messages.
+        Sample Rate: in samples a second, twice the symbol rate.
+        Interval (s): from one reading to the next. 0 sends as fast as the samples are taken.
+        Continuous: fill the time between bursts with zeros. Otherwise the host's clock paces them. Set
+            the Radio Sink alike.
+        Level (dBFS): the mean power of a burst.
+        Emulate Distance: scale each burst to the budget's SNR for its gap.
+        SNR at Full Level (dB): as the receiver measures it without emulation.
+        Link Budget: for emulation: a name or a budget file. Empty for the model's own.
+        Run ID: 0 to 65535, or -1 to draw one, by which a receiver knows a restart.
+
+file_format: 1
