@@ -78,6 +78,11 @@ def test_times_in_any_spelling_run_through_midnight(load, times):
     assert observed.row.tolist() == [0, 1]
 
 
+def test_a_pass_spelt_two_ways_is_one_pass(load, warned):
+    assert load("sequence,user,x,y\nNorth,,1,2\nnorth.,,1,2\n").description.sequences == ("North",)
+    assert warned == ["reading the sequence 'north.' as 'North'"]
+
+
 def test_future_blockage_follows_each_user_and_stops_at_gaps(load):
     rows = [(0, "a", 0), (0, "b", 1), (0.1, "a", 1), (0.11, "b", 0), (0.2, "a", 0), (0.4, "a", 1)]
     dataset = load("sequence,x,y,time,user,blocked\n" + "".join(f"1,0,0,{t},{u},{b}\n" for t, u, b in rows))
@@ -122,6 +127,9 @@ def test_users_share_a_frame_and_bad_pictures_are_named(load, warned, tmp_path):
         (GPS + "1,-111.9,33.4,33.4,-111.9\n", "line 2: .*decimal degrees"),
         ("sequence,x,y\n1,2,3\n,2,3\n", "line 3: the sequence is empty"),
         ("sequence,x,y,time\n1,2,3,0\n1,2,3,\n", "line 3: no time"),
+        ("sequence,x,y,time\n1,2,3,45356.5\n1,2,3,45356.500012\n", "count of days"),
+        ("sequence,x,y,time\n1,2,3,1700000000000\n", "too large to be in seconds"),
+        ("sequence,x,y\n1,2,3\n1,2,3\nTotal,4,6\n", "line 4: .*summary"),
         ("sequence,x,y,power_1,power_2\n1,2,3,4,5\n", "lacks power_0"),
         ("sequence,x,y,power_0,power_1\n1,2,3,-70,-60\n", "line 2: .*decibels"),
         ("sequence,x,y,beam,power_0,power_1\n1,2,3,1,9,5\n", "count beams from 0"),

@@ -64,5 +64,7 @@ class LinearArray:
         belongs to a path's gain.
         """
         turns = self.spacing * np.asarray(sine, np.float64) * (1 + np.asarray(offset_hz) / self.carrier_hz)
-        places = np.arange(self.elements) - (self.elements - 1) / 2
-        return np.asarray(np.exp(2j * np.pi * turns[..., None] * places))
+        steps = np.empty((*turns.shape, self.elements), np.complex128)
+        steps[...] = np.exp(2j * np.pi * turns)[..., None]
+        steps[..., 0] = np.exp(-1j * np.pi * turns * (self.elements - 1))
+        return np.cumprod(steps, -1, out=steps)  # far cheaper than an exponential per element

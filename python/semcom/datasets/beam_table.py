@@ -25,7 +25,7 @@ def read_beam_table(columns: Columns, warn: Warn, beams: int | None, classes: Se
         "sequence" in columns,
         f"{columns.path} has no column `sequence`: add one that numbers each pass, in a header row",
     )
-    sequence = columns.identifiers("sequence")
+    sequence = columns.identifiers("sequence", warn)
     fields = _position(columns, warn)
     if any(name in columns for name in BOX):
         fields["box"] = columns.numbers(*BOX)
@@ -43,8 +43,8 @@ def read_beam_table(columns: Columns, warn: Warn, beams: int | None, classes: Se
     )
     if "time" in columns:
         fields["time_s"] = _times(columns, sequence)
-    if "user" in columns:
-        fields["user"] = columns.identifiers("user")
+    if "user" in columns and any(columns.text("user")):
+        fields["user"] = columns.identifiers("user", warn)
     if "blocked" in columns:
         fields["blocked"] = columns.flags("blocked")
     fields |= _labels(columns, warn)
@@ -98,7 +98,7 @@ def _times(columns: Columns, sequence: list[str]) -> FloatArray:
     """Seconds, ISO 8601 as Unix time, or else the time of day alone, since a date's order is unknown."""
     cells = columns.text("time")
     if not any(":" in cell for cell in cells):
-        return columns.numbers("time")[:, 0]
+        return _seconds(columns)
     try:
         moments = [datetime.fromisoformat(cell.replace("Z", "+00:00")) for cell in cells]
         return np.array(
@@ -113,3 +113,14 @@ def _times(columns: Columns, sequence: list[str]) -> FloatArray:
         hours = int(match[1]) % 12 + 12 * (match[4][0] in "pP") if match[4] else int(match[1])
         clock_s.append(3600 * hours + 60 * int(match[2]) + float(match[3].replace(",", ".")))
     return past_midnight(clock_s, sequence)
+
+
+def _seconds(columns: Columns) -> FloatArray:
+    times = columns.numbers("time")[:, 0]
+    steps = np.diff(np.unique(times[np.isfinite(times)]))
+    days = steps.size and 3e4 < times[0] < 7e4 and np.median(steps) < 2e-4
+    require(
+        not days, f"{columns.path}: `time` looks like a spreadsheet's count of days: multiply it by 86400"
+    )
+    require(not (times > 1e11).any(), f"{columns.path}: `time` is too large to be in seconds: convert it")
+    return times

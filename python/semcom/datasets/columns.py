@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from semcom.errors import InputError, require
 from semcom.tables import MISSING, Table
 
 DAY_S = 86400
+_SUMMARIES = ("total", "sum", "mean", "average")
 _FLAGS = {"1": 1.0, "true": 1.0, "yes": 1.0, "y": 1.0, "0": 0.0, "false": 0.0, "no": 0.0, "n": 0.0}
 
 
@@ -37,11 +39,20 @@ class Columns:
         require(not absent, f"{self.path} lacks the column {', '.join(absent[:5])}: add it")
         return self.table.matrix([self._index(name) for name in names])
 
-    def identifiers(self, name: str) -> list[str]:
-        cells = self.text(name)
+    def identifiers(self, name: str, warn: Warn) -> list[str]:
+        """Spellings that differ only in case, Unicode form or a final stop are one, as first written."""
+        cells = [_whole(cell) for cell in self.text(name)]
         if "" in cells:
             raise self.error(cells.index(""), f"the {name} is empty: fill it in on every row")
-        return [_whole(cell) for cell in cells]
+        if cells[-1].casefold().rstrip(":") in _SUMMARIES and cells.count(cells[-1]) == 1:
+            raise self.error(len(cells) - 1, f"{cells[-1]!r} is a summary and no sample: remove that row")
+        firsts: dict[str, str] = {}
+        spelt = {
+            c: firsts.setdefault(normalize("NFKC", c).casefold().rstrip("."), c) for c in dict.fromkeys(cells)
+        }
+        if merged := [f"{cell[:40]!r} as {first[:40]!r}" for cell, first in spelt.items() if cell != first]:
+            warn(f"reading the {name} {', '.join(merged[:3])}")
+        return [spelt[cell] for cell in cells]
 
     def flags(self, name: str) -> FloatArray:
         values = []

@@ -136,7 +136,7 @@ def _labels(columns: Columns, power: FloatArray | None, warn: Warn) -> dict[str,
 
 def _passes(columns: Columns, warn: Warn) -> dict[str, Any]:
     named = "seq_index" in columns
-    sequence = columns.identifiers("seq_index") if named else ["1"] * len(columns.lines)
+    sequence = columns.identifiers("seq_index", warn) if named else ["1"] * len(columns.lines)
     clock_s = _clock_s(columns, warn)
     time_s = None if clock_s is None else past_midnight(clock_s, sequence)
     if not named and time_s is not None:

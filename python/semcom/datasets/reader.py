@@ -35,7 +35,7 @@ class Dataset:
             require(
                 partial,
                 f"{self.folder} has {len(self.sequences)} of its {count} sequences, "
-                f"and lacks {file_name(first)}: copy the whole dataset, or run `dataset generate` again to finish it",
+                f"and lacks {file_name(first)}: copy all of it, or run `dataset generate` again",
             )
         self._archives: dict[int, Archive] = {}
 
