@@ -1,0 +1,1 @@
+"""Choosing a beam slot by slot, from predictions and probes."""

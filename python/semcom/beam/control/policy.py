@@ -1,0 +1,53 @@
+"""What the controller and its rivals have in common."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, Protocol
+
+from semcom.beam.predictions import PredictionMessage
+
+SLOT_S = 0.05
+PROBE_SHARE = 0.001  # of a slot
+
+
+class Command(NamedTuple):
+    """Measure `probes` and step again at the same time. When there are none, hold `beam` for the slot."""
+
+    beam: int | None  # None until one is known
+    probes: tuple[int, ...] = ()
+    state: str = ""
+
+
+class Policy(Protocol):
+    """Has no clock, no I/O and nothing random: the same calls give the same commands."""
+
+    def step(
+        self, time_s: float, prediction: PredictionMessage | None, powers: Mapping[int, float]
+    ) -> Command:
+        """A call without powers begins a slot, with the prediction that has come since the last, if any.
+
+        `powers` answers the last command's probes: linear, in any one unit, and NaN where a probe failed.
+        """
+
+
+class Slot(NamedTuple):
+    beam: int | None
+    powers: dict[int, float]  # of each probe, in the order made
+    state: str
+
+
+def run_slot(
+    policy: Policy, time_s: float, prediction: PredictionMessage | None, measure: Callable[[int], float]
+) -> Slot:
+    powers: dict[int, float] = {}
+    command = policy.step(time_s, prediction, {})
+    while command.probes:
+        measured = {beam: measure(beam) for beam in command.probes}
+        powers |= measured
+        command = policy.step(time_s, None, measured)
+    return Slot(command.beam, powers, command.state)
+
+
+def decibels(power: float) -> float:
+    """Far below any real power for 0, and for a probe that failed."""
+    return 10 * math.log10(power) if 1e-30 < power < math.inf else -300.0
