@@ -29,6 +29,7 @@ LINK_COMMANDS = {
 }
 BEAM_COMMANDS: dict[str, str] = {
 }
+SEGMENT_COMMANDS = {"evaluate": "segment:evaluate", "run": "segment:run", "train": "segment:train"}
 DATASET_COMMANDS = {
     "import": "dataset:import_",
     "info": "dataset:info",
@@ -59,6 +60,7 @@ cli = LazyGroup("gr-semcom", COMMANDS, "Semantic communication for GNU Radio, fr
 cli.add_command(LazyGroup("link", LINK_COMMANDS, "Send a vehicle's gap with a learned constellation."))
 cli.add_command(LazyGroup("beam", BEAM_COMMANDS, "Predict beams and blockage from masks and positions."))
 cli.add_command(LazyGroup("dataset", DATASET_COMMANDS, "Simulate, import and inspect street data."))
+cli.add_command(LazyGroup("segment", SEGMENT_COMMANDS, "Turn camera frames into class masks."))
 click.version_option(package_name="gr-semcom")(cli)
 
 

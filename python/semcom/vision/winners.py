@@ -27,9 +27,9 @@ def _winners(planes: FloatArray, cell: int, labels: NDArray[np.uint8]) -> None:
             for label in range(classes):
                 plane, number = planes[image, label, phase], np.int32(label)
                 for place in range(places):
-                    higher = plane[place] > best[place]
-                    winner[place] = number if higher else winner[place]
-                    best[place] = plane[place] if higher else best[place]
+                    logit, highest = plane[place], best[place]
+                    winner[place] = max(winner[place], np.int32(number * (logit > highest)))
+                    best[place] = max(highest, logit)
             for row in range(places // columns):
                 line, found = (
                     labels[image, row * cell + phase // cell, phase % cell :],

@@ -1,0 +1,190 @@
+"""`segment train`, `segment evaluate` and `segment run`."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from semcom.cli.output import PATH, force_option, json_option, print_json, print_table, seed_option, warn
+from semcom.cli.train import device_option, require_torch
+from semcom.errors import InputError
+
+NETWORKS = ("narrow", "resnet18", "resnet34", "resnet50", "resnet101")
+
+
+def _size(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"\s*([1-9]\d{0,3})\s*[x×X,]\s*([1-9]\d{0,3})\s*", text)
+    if match is None:
+        raise InputError(f"{text!r} is no size: give the width and the height, as in 320x160")
+    return int(match[1]), int(match[2])
+
+
+def _names(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+    return list(dict.fromkeys(name.strip() for text in texts for name in text.split(",") if name.strip()))
+
+
+model_option = click.option(
+    "--model", default="street-segmenter", help="A shipped name, a model folder, or your own ONNX file."
+)
+class_map_option = click.option("--classes", metavar="FILE|NAMES", help="Names the outputs of your own ONNX file.")
+labels_option = click.option("--labels", type=PATH, help="The label maps' folder, where DATA holds only images.")
+ignore_option = click.option(
+    "--ignore", multiple=True, callback=_names, metavar="CLASSES", help="Names or numbers that mean no class."
+)
+
+
+@click.command()
+@click.argument("data", type=PATH)
+@click.option("--out", "-o", type=PATH, required=True, help="The model folder to write.")
+@labels_option
+@click.option("--classes", metavar="FILE|NAMES", help="Names the label maps' values.  [default: DATA's]")
+@ignore_option
+@click.option("--network", type=click.Choice(NETWORKS, case_sensitive=False), default="narrow")
+@click.option("--pretrained", metavar="NAME|FILE", help="ImageNet weights, such as timm/resnet18.a1_in1k.")
+@click.option("--from", "start", metavar="MODEL", help="Go on from this segmenter's network and weights.")
+@click.option("--size", callback=_size, metavar="WxH", help="The network's input.  [default: near the images']")
+@click.option("--steps", type=int, help="Stop after this many batches.  [default: 2000, without --minutes]")
+@click.option("--minutes", type=float, help="Fit the training into this much time.")
+@click.option("--batch", type=int, default=4, help="Images in a step.")
+@click.option("--threads", type=click.IntRange(1, 256), help="[default: one for each core]")
+@device_option
+@seed_option
+@force_option
+@json_option
+def train(
+    data: Path,
+    out: Path,
+    labels: Path | None,
+    classes: str | None,
+    ignore: list[str],
+    threads: int | None,
+    device: str,
+    force: bool,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Train a segmenter on a dataset, or on a folder with images/ and labels/.
+
+    A dataset's held-out sequences are left out. Run the same command again to go on after an interruption.
+    """
+    require_torch()
+    from semcom.link.model import check_destination
+    from semcom.vision.examples import open_examples
+    from semcom_train.vision.recipe import Recipe
+
+    recipe = Recipe(**settings)
+    check_destination(out, force)
+    examples = open_examples(data, "train", labels, classes, ignore)
+
+    from semcom_train.vision import training
+
+    model = training.train(recipe, examples, out, device, threads, force, command=_command())
+    if as_json:
+        print_json({"folder": str(out), **model.card})
+    else:
+        click.echo(f"Wrote {out}. Score it with: gr-semcom segment evaluate DATA --model {out.resolve()}")
+
+
+def _command() -> str:
+    """What was typed, with paths cut to their last part so that a card can be shared."""
+    context = click.get_current_context()
+    words = ["gr-semcom", "segment", "train"]
+    for option in context.command.params:
+        value = context.params[str(option.name)]
+        if value and value != option.default and option.name not in ("force", "as_json"):
+            text = {tuple: "x", list: ","}[type(value)].join(map(str, value)) if isinstance(value, tuple | list) else str(value)
+            text = Path(text).name if Path(text).is_absolute() else text
+            words += [text] if isinstance(option, click.Argument) else [option.opts[0], text]
+    return shlex.join(words)
+
+
+@click.command()
+@click.argument("data", type=PATH)
+@model_option
+@class_map_option
+@labels_option
+@click.option("--label-classes", metavar="FILE|NAMES", help="Names the label maps' values.  [default: DATA's, else the model's]")
+@ignore_option
+@click.option("--all", "everything", is_flag=True, help="Score all of a dataset, not only what is held out.")
+@json_option
+def evaluate(
+    data: Path,
+    model: str,
+    classes: str | None,
+    labels: Path | None,
+    label_classes: str | None,
+    ignore: list[str],
+    everything: bool,
+    as_json: bool,
+) -> None:
+    """Score a segmenter on a dataset's held-out sequences, or on a folder with images/ and labels/."""
+    from semcom.vision import Segmenter, scores
+    from semcom.vision.examples import open_examples
+
+    segmenter = Segmenter(model, classes)
+    part = "all" if everything else "test"
+    examples = open_examples(data, part, labels, label_classes, ignore, segmenter.config.classes)
+    result = scores.evaluate(segmenter, examples)
+    if missing := [name for name in result["iou"] if name not in segmenter.classes]:
+        warn(f"the model has no class {', '.join(missing)}, so those pixels count as wrong")
+    if as_json:
+        print_json(result)
+        return
+    print_table([(name, result["share"][name], iou) for name, iou in result["iou"].items()], ("Class", "Share", "IoU"))
+    click.echo(
+        f"\nPixel accuracy {result['pixel_accuracy']:.2%} and mean IoU {result['mean_iou']:.3f}, "
+        f"over the labelled pixels of {result['images']} images."
+    )
+
+
+@click.command()
+@click.argument("source", type=PATH)
+@click.option("--out", "-o", type=PATH, help="The folder to write.  [default: only print figures]")
+@model_option
+@class_map_option
+@click.option(
+    "--masks", "chosen", multiple=True, callback=_names, metavar="CLASSES",
+    help="Pack these classes' masks as a camera would, and count the bytes.",
+)
+@click.option("--size", callback=_size, metavar="WxH", help="Of the masks.  [default: the network's]")
+@click.option("--preview", is_flag=True, help="Also write each image beside its classes in colour.")
+@click.option("--held-out", is_flag=True, help="Take only a dataset's held-out sequences.")
+@force_option
+@json_option
+def run(
+    source: Path,
+    out: Path | None,
+    model: str,
+    classes: str | None,
+    chosen: list[str],
+    size: tuple[int, int] | None,
+    preview: bool,
+    held_out: bool,
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Segment an image, a folder of images or a dataset.
+
+    The shipped model knows only the simulated street. For photographs, train one or bring your own.
+    """
+    from semcom.vision import Segmenter, labelling
+
+    segmenter = Segmenter(model, classes)
+    images = labelling.open_images(source, held_out, out)
+    result = labelling.label_all(segmenter, images, out, chosen, size, preview, force)
+    if as_json:
+        print_json(result)
+        return
+    print_table(result["share"].items(), ("Class", "Share"))
+    click.echo(f"\n{result['images']} images, {result['ms_per_image']:.1f} ms each.")
+    if chosen:
+        click.echo(
+            f"The masks take {result['mask_bytes']:.0f} bytes an image: {result['bytes_ratio']:.1f} times fewer "
+            f"than the {result['jpeg_bytes']:.0f} of a quality-75 JPEG."
+        )
+    if out:
+        click.echo(f"Wrote {out}.")

@@ -1,0 +1,134 @@
+"""Images with true label maps, from a dataset or a folder, to train on and to score with."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semcom.arrays import IntArray
+from semcom.datasets import UNLABELLED, Dataset, decode_image, decode_labels, split
+from semcom.datasets.description import DESCRIPTION
+from semcom.datasets.episode import Pictures, picture
+from semcom.errors import InputError, require
+from semcom.vision import photos
+from semcom.vision.config import ClassMap, read_class_map
+from semcom.vision.masks import class_values
+from semcom.vision.resizing import size_of
+
+IMAGE_FOLDERS = ("images", "image", "imgs", "img", "rgb")
+LABEL_FOLDERS = ("labels", "label", "masks", "mask", "annotations")
+PART_FOLDERS = {"train": ("train", "training"), "test": ("val", "valid", "validation", "test"), "all": ()}
+CLASS_FILES = ("classes.txt", "classes.csv", "classes.json")
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str
+    image: Callable[[], NDArray[np.uint8]]
+    labels: Callable[[], IntArray]
+
+
+class Examples:
+    """Read one at a time. Label maps come with the values of `classes`, and UNLABELLED where ignored."""
+
+    def __init__(self, items: Sequence[Example], names: Sequence[str], ignore: Sequence[str] = ()) -> None:
+        """`names` go by the values in the files. `ignore` holds names or such values."""
+        self.items = items
+        names = [name.lower() for name in names]
+        ignored = {int(each) for each in ignore if each.isdecimal()}
+        called = {names[v] for v in class_values(names, [each for each in ignore if not each.isdecimal()])}
+        kept = {value: name for value, name in enumerate(names) if value not in ignored and name not in called}
+        require(kept, "every class is ignored: ignore fewer")
+        self.classes = tuple(dict.fromkeys(kept.values()))
+        self._known = np.isin(np.arange(256), [*range(len(names)), *ignored, UNLABELLED])
+        self._values = np.full(256, UNLABELLED, np.uint8)
+        self._values[list(kept)] = [self.classes.index(name) for name in kept.values()]
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator[tuple[NDArray[np.uint8], NDArray[np.uint8]]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, index: int) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+        item = self.items[index]
+        image, labels = item.image(), item.labels()
+        (width, height), (columns, rows) = size_of(image), size_of(labels)
+        require(
+            abs(width * rows / (height * columns) - 1) < 0.02,
+            f"{item.name} is {columns}x{rows} and its image {width}x{height}: make them alike",
+        )
+        strangers = labels[~self._known[np.minimum(labels, 255)] | (labels > 255)]
+        if strangers.size:
+            raise InputError(f"{item.name} holds the value {strangers[0]}, which has no name: name it, or --ignore it")
+        return image, self._values[labels]
+
+
+def open_examples(
+    data: str | Path,
+    part: str,
+    labels: Path | None = None,
+    classes: ClassMap | None = None,
+    ignore: Sequence[str] = (),
+    default_classes: Sequence[str] = (),
+) -> Examples:
+    """The `part` train, test or all of a dataset or a folder. With `labels`, `data` is the images' folder.
+
+    A folder's classes are named by `classes`, else by its class file, else by `default_classes`, else by number.
+    """
+    root = Path(data).expanduser()
+    require(root.exists(), f"there is no folder {root}: give a dataset, or a folder with images/ and labels/")
+    names = read_class_map(classes).classes if classes else ()
+    if root.name == DESCRIPTION or (root / DESCRIPTION).is_file():
+        dataset = Dataset(root)
+        parts = split(dataset, validation=0)
+        items = dataset_items(dataset, dataset.sequences if part == "all" else getattr(parts, part))
+        names = names or dataset.description.classes
+    else:
+        folder = root if labels else child(root, PART_FOLDERS[part]) or root
+        images = folder if labels else child(folder, IMAGE_FOLDERS)
+        labels = labels or child(folder, LABEL_FOLDERS)
+        if images is None or labels is None:
+            raise InputError(f"{folder} is no dataset and lacks images/ or labels/: add them, or give --labels")
+        require(images.resolve() != labels.resolve(), "images and label maps lie in one folder: give each its own")
+        items = [
+            Example(str(truth), partial(photos.read_image, image), partial(photos.read_labels, truth))
+            for image, truth in photos.pair(images, labels)
+        ]
+        file = child(folder, CLASS_FILES) or child(folder.resolve().parent, CLASS_FILES)
+        names = names or (read_class_map(file).classes if file else ())
+    return Examples(items, names or default_classes or _numbered(items), ignore)
+
+
+def dataset_items(dataset: Dataset, sequences: Sequence[int]) -> list[Example]:
+    """The frames with an image and a label map: the true one, or else one that came with the data."""
+    items = []
+    for sequence in sequences:
+        episode = dataset.episode(sequence)
+        images, labels = episode.observed.images, episode.truth.labels or episode.observed.labels
+        for camera, frame in np.ndindex(len(images), episode.observed.frames):
+            if picture(labels, camera, frame) and picture(images, camera, frame):
+                name = f"frame {frame} of camera {camera} in sequence {sequence} of {dataset.folder}"
+                readers = (decode_image, images), (decode_labels, labels)
+                items.append(Example(name, *(partial(_stored, *each, camera, frame, name) for each in readers)))
+    require(items, f"those sequences of {dataset.folder} have no images with label maps: give others")
+    return items
+
+
+def _stored(decode: Callable[..., NDArray], pictures: Pictures, camera: int, frame: int, name: str) -> NDArray:
+    return decode(pictures[camera][frame], name)
+
+
+def child(folder: Path, names: Sequence[str]) -> Path | None:
+    children = {path.name.lower(): path for path in folder.iterdir()}
+    return next((children[name] for name in names if name in children), None)
+
+
+def _numbered(items: Sequence[Example]) -> list[str]:
+    maps = (item.labels() for item in items)
+    highest = max(int(labels[labels < UNLABELLED].max(initial=0)) for labels in maps)
+    require(highest > 0, "the label maps hold only 0 and 255, which means no class: number the classes 0, 1, ...")
+    return [str(value) for value in range(highest + 1)]

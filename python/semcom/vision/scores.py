@@ -1,0 +1,51 @@
+"""Pixel accuracy and intersection over union, pooled over all labelled pixels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from semcom.arrays import IntArray
+from semcom.datasets import UNLABELLED
+from semcom.errors import require
+from semcom.vision.examples import Examples
+from semcom.vision.resizing import size_of
+from semcom.vision.segmenter import Segmenter
+
+
+def evaluate(segmenter: Segmenter, examples: Examples) -> dict[str, Any]:
+    """At each label map's own size. Classes are matched by name; one that the segmenter lacks counts as missed."""
+    classes = list(dict.fromkeys([*examples.classes, *segmenter.classes]))
+    require(
+        set(examples.classes) & set(segmenter.classes),
+        f"the data's classes ({', '.join(examples.classes)}) are none of the model's "
+        f"({', '.join(segmenter.classes)}): give the model's names with --label-classes",
+    )
+    renumbered = np.array([classes.index(name) for name in segmenter.classes])
+    counts = np.zeros((len(classes), len(classes)), np.int64)
+    for image, truth in tqdm(examples, "Scoring", unit=" images", disable=None, leave=False):
+        counts += confusion(truth, renumbered[segmenter.labels([image], size_of(truth))[0]], len(classes))
+    return {"images": len(examples), **scores(counts, classes)}
+
+
+def confusion(truth: IntArray, predicted: IntArray, classes: int) -> IntArray:
+    """Pixels by true class, then by predicted class."""
+    labelled = truth != UNLABELLED
+    cells = truth[labelled].astype(np.int64) * classes + predicted[labelled]
+    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+
+
+def scores(counts: IntArray, classes: Sequence[str]) -> dict[str, Any]:
+    """`iou` and `share` cover the classes that truly occur, and `mean_iou` is their mean."""
+    require(counts.sum(), "no pixel is labelled: check the label maps, and what is ignored")
+    right, true, predicted = counts.diagonal(), counts.sum(1), counts.sum(0)
+    present = np.flatnonzero(true)
+    iou = {classes[n]: float(right[n] / (true[n] + predicted[n] - right[n])) for n in present}
+    return {
+        "pixels": int(true.sum()),
+        "pixel_accuracy": float(right.sum() / true.sum()),
+        "mean_iou": float(np.mean(list(iou.values()))),
+        "iou": iou,
+        "share": {classes[n]: float(true[n] / true.sum()) for n in present},
+    }

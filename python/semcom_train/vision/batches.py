@@ -1,0 +1,80 @@
+"""Training batches. Each depends on the seed and its number alone, so that a resumed run sees the same."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from semcom.datasets import UNLABELLED
+from semcom.vision.config import IMAGENET_MEAN, IMAGENET_STD
+from semcom.vision.examples import Examples
+from semcom.vision.resizing import Size, resize_image, resize_labels
+from semcom_train.vision.pspnet import CELL
+
+MAX_KEPT_BYTES = 1 << 30
+MAX_SHIFT = 0.05  # of a side
+SCORED_SHARE = 1 / 6  # of the cells; the loss over all of them would cost more than the network
+OUTLINE_ODDS = 3  # how much likelier a cell on an outline is to be scored than another
+
+
+class Batch(NamedTuple):
+    images: Tensor  # normalised, (N, 3, height, width)
+    cells: Tensor  # (scored,), flat indices into (N, height / CELL, width / CELL)
+    labels: Tensor  # (scored, CELL**2)
+
+
+class Batches:
+    """Images are mirrored, shifted and recoloured. They are never warped, which would fray true outlines."""
+
+    def __init__(self, examples: Examples, size: Size, batch: int, seed: int) -> None:
+        self._examples, self._size, self._batch, self._seed = examples, size, batch, seed
+        self._kept: dict[int, NDArray[np.uint8]] = {}
+
+    def __getitem__(self, step: int) -> Batch:
+        rng = np.random.default_rng([self._seed, 0, step])
+        turns = range(step * self._batch, (step + 1) * self._batch)
+        layers = np.stack([_moved(self._layers(self._index(turn)), rng) for turn in turns])
+        cells, labels = _scored(layers[..., 3], rng)
+        return Batch(_recoloured(layers[..., :3], rng), torch.from_numpy(cells), torch.from_numpy(labels).long())
+
+    def _index(self, turn: int) -> int:
+        epoch, place = divmod(turn, len(self._examples))
+        return int(np.random.default_rng([self._seed, 1, epoch]).permutation(len(self._examples))[place])
+
+    def _layers(self, index: int) -> NDArray[np.uint8]:
+        """Red, green, blue and the label."""
+        if index in self._kept:
+            return self._kept[index]
+        image, labels = self._examples[index]
+        layers = np.dstack([resize_image(image, self._size), resize_labels(labels, self._size)])
+        if len(self._kept) * layers.nbytes < MAX_KEPT_BYTES:
+            self._kept[index] = layers
+        return layers
+
+
+def _moved(layers: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
+    pixels = layers.view(np.uint32)[:, :: rng.choice([1, -1])]
+    for axis, length in enumerate(layers.shape[:2]):
+        places = np.arange(length) + round(rng.uniform(-MAX_SHIFT, MAX_SHIFT) * length)
+        pixels = pixels.take(length - 1 - np.abs(length - 1 - np.abs(places)), axis)  # reflected at the border
+    return pixels.view(np.uint8)
+
+
+def _recoloured(images: NDArray[np.uint8], rng: np.random.Generator) -> Tensor:
+    count = len(images)
+    gain = rng.lognormal(0, 0.12, (count, 1, 1)) * rng.lognormal(0, 0.03, (count, 1, 3))
+    offset = rng.normal(0, 0.02, (count, 1, 1))
+    scale, shift = gain / 255 / IMAGENET_STD, (offset - IMAGENET_MEAN) / IMAGENET_STD
+    scale, shift = (np.tile(each.astype(np.float32), images.shape[2]) for each in (scale, shift))
+    rows = images.reshape(count, images.shape[1], -1) * scale + shift
+    return torch.from_numpy(rows.reshape(images.shape)).permute(0, 3, 1, 2)
+
+
+def _scored(labels: NDArray[np.uint8], rng: np.random.Generator) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
+    pixels = np.stack([labels[:, y::CELL, x::CELL].ravel() for y, x in np.ndindex(CELL, CELL)])
+    lowest, highest = pixels.min(0), pixels.max(0)
+    odds = np.where(lowest == highest, lowest != UNLABELLED, OUTLINE_ODDS)
+    cells = np.flatnonzero(rng.random(len(odds), np.float32) < SCORED_SHARE * odds)
+    return cells, np.ascontiguousarray(pixels[:, cells].T)

@@ -1,0 +1,37 @@
+"""Adam, with Muon's orthogonalised momentum for the convolutions of a small network."""
+
+import torch
+from torch import Tensor, nn
+
+MOMENTUM = 0.9
+QUINTIC = (3.4445, -4.7750, 2.0315)  # Muon's Newton-Schulz coefficients
+ITERATIONS = 5
+
+
+class Orthogonalised(torch.optim.Optimizer):
+    """torch's own Muon takes no convolutions and works in bfloat16, which most CPUs emulate."""
+
+    def __init__(self, weights: list[nn.Parameter], lr: float, weight_decay: float) -> None:
+        super().__init__(weights, {"lr": lr, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for weight in group["params"]:
+            momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+            momentum.mul_(MOMENTUM).add_(weight.grad)
+            update = orthogonalise(weight.grad.add(momentum, alpha=MOMENTUM).flatten(1))
+            weight.mul_(1 - group["lr"] * group["weight_decay"])
+            weight.sub_(update.view(weight.shape), alpha=group["lr"])
+
+
+def orthogonalise(matrix: Tensor) -> Tensor:
+    """Brings all singular values near 1."""
+    if len(matrix) > matrix.shape[1]:
+        return orthogonalise(matrix.T).T
+    linear, cubic, quintic = QUINTIC
+    matrix = matrix / (matrix.norm() + 1e-12)
+    for _ in range(ITERATIONS):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
+    return matrix

@@ -1,0 +1,60 @@
+"""Weights to start from: a trunk's from ImageNet, or a whole segmenter's."""
+
+from pathlib import Path
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from semcom import cards
+from semcom.errors import InputError, require
+from semcom.vision.segmenter import Segmenter
+from semcom_train.vision.pspnet import CELL, PspNet
+
+WEIGHTS = "weights.safetensors"
+HUB_FILE = "model.safetensors"
+MAX_BYTES = 1 << 30
+
+
+def load_pretrained(network: PspNet, name: str) -> None:
+    """`name` is a safetensors file or a repository, such as timm/resnet18.a1_in1k, with a plain ResNet."""
+    path = Path(name).expanduser()
+    if path.suffix.lower() != ".safetensors":
+        from huggingface_hub import hf_hub_download
+
+        try:
+            path = Path(hf_hub_download(name, HUB_FILE))
+        except Exception as error:  # the client's errors, and those of its HTTP library
+            raise InputError(
+                f"cannot fetch {HUB_FILE} of {name} ({type(error).__name__}): "
+                "check the name and the network, or give a .safetensors file"
+            ) from error
+    weights = {key: value for key, value in _read(path.parent, path.name).items() if not key.startswith("fc.")}
+    _load(network.trunk, weights, f"{name} does not fit the network: give timm's weights for the same ResNet")
+
+
+def load_segmenter(network: PspNet, model: Segmenter, classes: tuple[str, ...]) -> None:
+    """Classes of the same name keep their outputs. The others start afresh."""
+    weights, mend = _read(model.path.parent, WEIGHTS), f"{model.path.parent / WEIGHTS} does not fit its card"
+    for key, fresh in network.head.state_dict(prefix="head.").items():
+        shape = (len(model.classes) * CELL**2, *fresh.shape[1:])
+        require(key in weights and weights[key].shape == shape, f"{mend}: copy the model again")
+        known = dict(zip(model.classes, weights[key].split(CELL**2), strict=True))
+        for name, rows in zip(classes, fresh.split(CELL**2), strict=True):
+            rows.copy_(known.get(name, rows))
+        weights[key] = fresh
+    _load(network, weights, f"{mend}: copy the model again")
+
+
+def _read(folder: Path, name: str) -> dict[str, Tensor]:
+    try:
+        return load_file(cards.member(folder, name, MAX_BYTES))
+    except SafetensorError as error:
+        raise InputError(f"{folder / name} is damaged ({error}): copy it again") from error
+
+
+def _load(module: nn.Module, weights: dict[str, Tensor], message: str) -> None:
+    try:
+        module.load_state_dict(weights)
+    except RuntimeError as error:
+        raise InputError(message) from error
