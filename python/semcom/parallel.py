@@ -1,8 +1,10 @@
 """Running jobs on local processes, or on a Dask cluster."""
 
+import io
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -17,6 +19,7 @@ CONNECT_TIMEOUT_S = 10
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 _shared: tuple[Any, ...] = ()  # in a local worker
+_one_at_a_time = threading.Lock()  # in a Dask worker with several threads
 
 
 class Pool:
@@ -42,7 +45,8 @@ class Pool:
     def map(self, function: Callable[..., Result], jobs: Iterable[Any]) -> Iterator[tuple[int, Result]]:
         """Yields each job's index and `function(job, *shared)` as it completes, or raises what that raised.
 
-        A cluster runs the jobs of a lost worker again, so a job must be safe to repeat.
+        A process runs one job at a time, so a job may use global state such as torch's seed. A cluster
+        runs the jobs of a lost worker again, so a job must be safe to repeat.
         """
         return self._backend.map(function, jobs)
 
@@ -125,9 +129,17 @@ class _Sealed:
         return self._value
 
 
+class _Unattended(io.TextIOWrapper):
+    """Keeps the workers' progress bars from drawing over the parent's."""
+
+    def isatty(self) -> bool:
+        return False
+
+
 def _call_there(call: _Sealed, shared: tuple[Any, ...]) -> Any:
     function, job = call.open()
-    return function(job, *shared)
+    with _one_at_a_time:
+        return function(job, *shared)
 
 
 def _call_here(function: Callable[..., Result], job: Any) -> Result:
@@ -137,6 +149,7 @@ def _call_here(function: Callable[..., Result], job: Any) -> Result:
 def _start_worker(parent: int, shared: tuple[Any, ...]) -> None:
     global _shared
     _shared = shared
+    sys.stderr = _Unattended(sys.stderr.buffer, errors="backslashreplace", line_buffering=True)
     signal.signal(signal.SIGINT, lambda *_: None)  # the parent answers Ctrl-C
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
