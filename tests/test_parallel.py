@@ -152,6 +152,19 @@ def test_a_cluster_that_loses_a_worker_makes_the_same_dataset(tmp_path, cluster)
         assert (tmp_path / "cluster" / path.relative_to(tmp_path / "local")).read_bytes() == path.read_bytes()
 
 
+def test_a_cluster_retrains_the_model_that_this_process_trains(tmp_path, cluster):
+    pytest.importorskip("torch")
+    from semcom_train.link import catalogue
+
+    job = catalogue.jobs(tmp_path / "there", steps=3)[1]
+    with Pool(cluster[0]) as pool:
+        catalogue.store(job, dict(pool.map(catalogue.make_files, [job]))[0])
+    here = catalogue.make(catalogue.jobs(tmp_path / "here", steps=3)[1])
+    assert {path.name: path.read_bytes() for path in job.out.iterdir()} == {
+        path.name: path.read_bytes() for path in here.iterdir()
+    }
+
+
 def test_an_address_with_no_scheduler_is_named(monkeypatch):
     pytest.importorskip("distributed")
     monkeypatch.setattr(parallel, "CONNECT_TIMEOUT_S", 0.3)

@@ -12,6 +12,10 @@ PATH = click.Path(path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 seed_option = click.option("--seed", type=click.IntRange(0), default=0, help="Seed of all that is random.")
 force_option = click.option("--force", is_flag=True, help="Replace the output if it exists.")
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
+workers_option = click.option(
+    "--workers", type=click.IntRange(1, 256), metavar="N", help="Local processes.  [default: one per core]"
+)
 model_option = click.option("--model", default="robust", help="A shipped name or a model folder.")
 decoder_option = click.option(
     "--decoder",

@@ -5,7 +5,15 @@ from pathlib import Path
 import click
 
 from semcom.cli.evaluate import per_distance_option
-from semcom.cli.output import PATH, json_option, print_json, print_table, seed_option
+from semcom.cli.output import (
+    PATH,
+    json_option,
+    print_json,
+    print_table,
+    scheduler_option,
+    seed_option,
+    workers_option,
+)
 from semcom.cli.train import device_option, require_torch
 from semcom.errors import require
 
@@ -18,6 +26,8 @@ from semcom.errors import require
 @click.option("--force", is_flag=True, help="With --retrain: replace the models in OUT/models.")
 @per_distance_option
 @device_option
+@scheduler_option
+@workers_option
 @seed_option
 @json_option
 def reproduce(
@@ -28,12 +38,17 @@ def reproduce(
     force: bool,
     per_distance: int,
     device: str,
+    scheduler: str | None,
+    workers: int | None,
     seed: int,
     as_json: bool,
 ) -> None:
     """Write the telemetry paper's tables and figures beside the published ones, and what beats them."""
     require(not (retrain and folder), "give --retrain or --models, not both")
     require(retrain or steps is None, "--steps is for training: add --retrain")
+    require(
+        retrain or not (scheduler or workers), "--scheduler and --workers are for training: add --retrain"
+    )
     from tqdm import tqdm
 
     from semcom import shipped
@@ -44,11 +59,15 @@ def reproduce(
     out.mkdir(parents=True, exist_ok=True)
     if retrain:
         require_torch()
+        from semcom.parallel import Pool
         from semcom_train.link import catalogue
 
         folder = out / "models"
         jobs = catalogue.jobs(folder, seed, steps, device, force)
-        list(tqdm(map(catalogue.make, jobs), "training", len(jobs), unit="model", leave=False, disable=None))
+        with Pool(scheduler, workers) as pool:
+            made = pool.map(catalogue.make_files, jobs)
+            for index, files in tqdm(made, "training", len(jobs), unit="model", leave=False, disable=None):
+                catalogue.store(jobs[index], files)
 
     models = trials.load_models(folder or shipped.MODELS)
     plan = trials.plan(models, per_distance, seed)

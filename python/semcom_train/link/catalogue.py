@@ -1,8 +1,10 @@
 """Making the shipped models: a list of independent jobs, and the one function that does each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from semcom.files import atomic
 from semcom.link.budget import SCENARIOS, LinkBudget
 from semcom.link.model import LinkConfig, check_destination
 from semcom.link.paper import MODELS
@@ -33,3 +35,18 @@ def make(job: Job) -> Path:
     from semcom_train.link.training import train
 
     return train(job.recipe, job.out, job.device, job.overwrite).folder
+
+
+def make_files(job: Job) -> dict[str, bytes]:
+    """The model's files by name, for a worker that shares no disk with the caller."""
+    with TemporaryDirectory() as scratch:
+        folder = make(replace(job, out=Path(scratch) / job.out.name))
+        return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def store(job: Job, files: dict[str, bytes]) -> None:
+    check_destination(job.out, job.overwrite)
+    with atomic(job.out) as staged:
+        staged.mkdir()
+        for name, data in files.items():
+            (staged / name).write_bytes(data)
