@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
@@ -14,28 +12,12 @@ from semcom.datasets import OUTAGE, UNLABELLED, Dataset, Episode, Observed, Trut
 from semcom.datasets.episode import picture
 from semcom.errors import require
 from semcom.plots import overhead
+from semcom.plots.labels import class_colours
 from semcom.plots.style import PALETTE, plain
 
 WIDTH = 13.0  # inches
 MAX_CAMERAS = 4
 MAX_USERS = 6
-CLASS_COLOURS = {
-    "building": "#b08968",
-    "fence": "#d9b99b",
-    "ground": "#8a817c",
-    "pedestrian": "#e63946",
-    "pole": "#ffd60a",
-    "road": "#55595e",
-    "roadline": "#ffffff",
-    "sidewalk": "#c9b6d9",
-    "sky": "#bde0fe",
-    "terrain": "#b5d99c",
-    "trafficlight": "#fb8500",
-    "trafficsign": "#ff70a6",
-    "vegetation": "#4f9d4a",
-    "vehicle": "#1d3fa8",
-    "wall": "#7f5539",
-}
 
 
 @dataclass(frozen=True)
@@ -114,10 +96,7 @@ def _draw_views(
     part: Any, moment: _Moment, views: list[tuple[int, str, Any]], rows: int, columns: int
 ) -> None:
     classes = moment.dataset.description.classes
-    colours = colormaps["tab20"](np.arange(256) % 20)[:, :3]
-    for value, name in enumerate(classes[:UNLABELLED]):
-        colours[value] = to_rgb(CLASS_COLOURS.get(name.casefold(), "0.9" if value == 0 else colours[value]))
-    colours[UNLABELLED] = 0
+    colours = class_colours(classes)
     boxes = moment.truth.box if moment.observed.box is None else moment.observed.box
     shown: set[int] = set()
     for place, (camera, title, pixels) in enumerate(views):
