@@ -109,6 +109,8 @@ def test_a_forced_route_replaces_the_other_and_then_stays(ready):
     [
         ("link train --out x", True),
         ("link finetune x", True),
+        ("segment train x --out y", True),
+        ("segment run x", False),
         ("link reproduce --out x --retrain", True),
         ("test -k x", True),
         ("link reproduce", False),
