@@ -1,7 +1,7 @@
 """A strict stand-in for gr-uhd's and gr-soapy's blocks, with a simulated cable between them.
 
 `python stand_in.py SCRIPT|-m MODULE ARGS...` runs a program with it in place, so no radio is searched for.
-STAND_IN holds its settings as JSON. What it saw, and each breach of the vendor's contract, goes to radio.json.
+STAND_IN holds its settings as JSON. What it saw, and each breach of contract, goes to radio.json.
 """
 
 import atexit

@@ -1,0 +1,89 @@
+"""Makes the simulated captures: `./gr-semcom exec python captures/make.py [FOLDER]`.
+
+Everything between transmitter and recording is a stock GNU Radio block. Existing captures are kept, since
+they are the proof that an older transmitter's bursts still decode.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from gnuradio import analog, blocks, channels, gr, semcom
+
+from semcom.recording import Annotation, Writer
+
+RATE_HZ, FREQUENCY_HZ = 1e6, 5.9e9
+BURSTS, PER_BURST = 96, 16
+IDLE_SAMPLES = 1000
+LEVEL = 10 ** (-14 / 20)
+OVERFLOW = slice(40_000, 42_500)
+
+#: Name: description, model, Es/N0 in dB, and the limits on BLER and lost bursts that a replay must keep.
+CAPTURES = {
+    "clean": ("a cable", "robust", 40, 0.0, 0),
+    "far": ("a weak link", "baseline-s1", 14, 0.07, 0),
+    "offsets": ("24 kHz carrier offset, 40 ppm, DC and an echo", "baseline-s1", 22, 0.002, 0),
+    "fading": ("Rician fading with K = 6 dB and 100 Hz of Doppler", "baseline-s1", 24, 0.03, 1),
+    "8-bit": ("an 8-bit converter", "robust", 30, 0.002, 0),
+    "overflow": ("2,500 samples lost in an overflow", "robust", 30, 0.002, 4),
+}
+
+
+def impairments(name):
+    if name == "offsets":
+        drift = channels.channel_model(0.0, 24e3 / RATE_HZ, 1 + 40e-6, [1, 0, 0.2j])
+        return [drift, blocks.add_const_cc(0.05 + 0.02j)]
+    return [channels.fading_model(8, 100 / RATE_HZ, True, 4.0, 1)] if name == "fading" else []
+
+
+def simulate(name, model, snr_db):
+    top, sent = gr.top_block(), []
+    gaps = semcom.gap_source("drive:test", readings=BURSTS * PER_BURST)
+    transmitter = semcom.transmitter(model, PER_BURST, run=1)
+    transmitter.listen("sent", sent.append)
+    bursts = blocks.vector_sink_c()
+    top.connect(gaps, transmitter, bursts)
+    top.run()
+
+    top = gr.top_block()
+    source = blocks.vector_source_c([0j] * IDLE_SAMPLES + bursts.data() + [0j] * IDLE_SAMPLES)
+    # Not channel_model's noise, which comes from a small pool and so has the wrong tails.
+    noise = analog.noise_source_c(analog.GR_GAUSSIAN, LEVEL * np.sqrt(2) * 10 ** (-snr_db / 20), 1)
+    add, sink = blocks.add_cc(), blocks.vector_sink_c()
+    top.connect(source, *impairments(name), add, sink)
+    top.connect(noise, (add, 1))
+    top.run()
+    return np.array(sink.data(), np.complex64), sent
+
+
+def make(path, name):
+    description, model, snr_db, max_bler, max_lost = CAPTURES[name]
+    samples, sent = simulate(name, model, snr_db)
+    lost = OVERFLOW if name == "overflow" else slice(len(samples), len(samples))
+    with Writer(
+        path,
+        RATE_HZ,
+        symbol_rate_hz=RATE_HZ / 2,
+        frequency_hz=FREQUENCY_HZ,
+        datatype="cu8" if name == "8-bit" else "cf32_le",
+        description=f"Simulated, never on the air: {description}, at an Es/N0 of {snr_db} dB",
+        extra={"semcom:model": model, "semcom:max_bler": max_bler, "semcom:max_lost": max_lost},
+    ) as writer:
+        writer.write(samples[: lost.start])
+        if name == "overflow":
+            writer.new_segment(lost_samples=lost.stop - lost.start)
+            writer.write(samples[lost.stop :])
+        for each in sent:
+            edges = IDLE_SAMPLES + each.sample + np.array([0, each.length])
+            start, stop = edges - (np.clip(edges, lost.start, lost.stop) - lost.start)
+            truth = each.run, each.burst, each.fingerprint, tuple(each.distance_m)
+            writer.annotate(Annotation(start, stop - start, *truth))
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
+    for name in CAPTURES:
+        path = folder / f"simulated-{name}.sigmf-meta"
+        print("kept" if path.exists() else "making", path)
+        if not path.exists():
+            make(path, name)
