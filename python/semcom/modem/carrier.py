@@ -3,7 +3,10 @@
 `wiped` is always the received symbols times the conjugates of the known ones, and zero where none is known.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from semcom.arrays import ComplexArray, FloatArray
 from semcom.jit import kernel
@@ -64,7 +67,7 @@ def phase_slope(symbols: ComplexArray, known: ComplexArray) -> float:
 
 
 @kernel
-def _smooth(values: FloatArray, ratio: float) -> FloatArray:
+def _smooth(values: NDArray[Any], ratio: float) -> NDArray[Any]:
     """Two-sided exponential sums that leave each symbol's own value out: the steady-state Wiener smoother
     of a random walk whose variance per symbol is `ratio` times that of a measurement."""
     dense = np.float32(np.exp(-min(np.sqrt(ratio), 1.0)))
@@ -83,8 +86,8 @@ def _smooth(values: FloatArray, ratio: float) -> FloatArray:
 
 @kernel
 def track_phase(wiped: ComplexArray, noise: float, tries: int) -> ComplexArray:
-    """The unit phasor at each symbol, under that of the first `tries` walks which predicts the known ones best."""
-    best, best_fit = wiped, -np.inf
+    """Each symbol's unit phasor, by whichever of the first `tries` walks predicts the known ones best."""
+    best, best_fit = wiped, np.float32(-np.inf)
     for i in range(tries):
         phasors = _smooth(wiped, 2 * PHASE_WALKS[i] / noise)
         fit = np.float32(0)

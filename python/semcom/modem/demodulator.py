@@ -14,7 +14,7 @@ DECODED, NO_BURST, INCOMPLETE, DAMAGED, OTHER_VERSION = range(5)
 #: A candidate's samples start this far before its first symbol, where its guard does.
 LEAD = layout.LEAD_GUARD + TAIL
 _IDLE_SAMPLES = layout.LEAD_GUARD - 8
-_HEAD_SAMPLES = LEAD + SAMPLES_PER_SYMBOL * HEAD_SYMBOLS + TAIL
+HEAD_SAMPLES = LEAD + SAMPLES_PER_SYMBOL * HEAD_SYMBOLS + TAIL
 # The last samples of the last pulse hold next to nothing. Not waiting for them lets a burst that ends a
 # file decode although GNU Radio tells no block that its input has ended.
 _SPARED_SAMPLES = 5
@@ -68,7 +68,7 @@ def _whole_burst(samples: ComplexArray, state: FloatArray, known: ComplexArray) 
     reach = min(_FIRST_REACH, len(known))
     symbols = fit.fit(samples, state, known[:reach], taps, True)
     if equaliser.is_needed(symbols, known):
-        taps = equaliser.train(symbols, known)
+        taps = equaliser.untrained()
         symbols = fit.fit(samples, state, known[:reach], taps, True)
     while reach < len(known):
         reach = min(4 * reach, len(known))
@@ -78,11 +78,15 @@ def _whole_burst(samples: ComplexArray, state: FloatArray, known: ComplexArray) 
 
 @kernel
 def _idle_floor(samples: ComplexArray) -> float:
-    """Noise power in the bandwidth of the symbol rate, without DC."""
-    mean, total = _mean(samples), 0.0
-    for sample in samples:
-        total += power(sample - mean)
-    return total / (len(samples) - 1) / SAMPLES_PER_SYMBOL
+    """Noise power in the bandwidth of the symbol rate, without DC.
+
+    Adding neighbours leaves out the edges of the band, where a radio's or a resampler's filter cuts in.
+    """
+    pairs = samples[1:] + samples[:-1]
+    mean, total = _mean(pairs), 0.0
+    for pair in pairs:
+        total += power(pair - mean)
+    return total / (2 * (len(pairs) - 2)) / SAMPLES_PER_SYMBOL
 
 
 @kernel
@@ -95,9 +99,9 @@ def demodulate(
     Nothing past that number is read, so the result does not depend on how much has arrived.
     """
     nothing = np.zeros(0, np.complex64)
-    if len(samples) < _HEAD_SAMPLES:
-        return INCOMPLETE, _HEAD_SAMPLES, nothing, 0.0
-    head = samples[:_HEAD_SAMPLES]
+    if len(samples) < HEAD_SAMPLES:
+        return INCOMPLETE, HEAD_SAMPLES, nothing, 0.0
+    head = samples[:HEAD_SAMPLES]
     if not _acquire(head, fraction, cycles, state):
         return NO_BURST, 0, nothing, 0.0
     symbols = fit.fit(head, state, layout.known_symbols(1)[:HEAD_SYMBOLS], nothing, False)
@@ -105,7 +109,7 @@ def demodulate(
         return NO_BURST, 0, nothing, 0.0
     version, length = fields[0], fields[3]
     if version != header.VERSION:
-        return OTHER_VERSION, _HEAD_SAMPLES, nothing, 0.0
+        return OTHER_VERSION, HEAD_SAMPLES, nothing, 0.0
     if not 1 <= length <= layout.MAX_PAYLOAD_SYMBOLS:
         return NO_BURST, 0, nothing, 0.0
 

@@ -25,14 +25,11 @@ _LEAST_NOISE = 1e-9
 
 @kernel
 def _received(
-    samples: ComplexArray, state: FloatArray, known: ComplexArray, taps: ComplexArray
+    samples: ComplexArray, state: FloatArray, known: ComplexArray
 ) -> tuple[ComplexArray, ComplexArray]:
-    """Symbols and their slopes in time, equalised if there are taps, with the phase's slope taken out."""
+    """Symbols and their slopes in time, with the phase's slope taken out."""
     period, dc = SAMPLES_PER_SYMBOL + state[STRETCH], complex(state[DC_I], state[DC_Q])
-    count = len(known) + (equaliser.AHEAD if len(taps) else 0)
-    symbols, slopes = pulse.matched_filter(samples, state[START], period, count, state[CYCLES], dc)
-    if len(taps):
-        symbols, slopes = equaliser.apply(taps, symbols), equaliser.apply(taps, slopes)
+    symbols, slopes = pulse.matched_filter(samples, state[START], period, len(known), state[CYCLES], dc)
     radians = carrier.phase_slope(symbols, known)
     state[CYCLES] += radians / (2 * np.pi * period)
     turns = tone(1 / state[LEVEL] + 0j, -radians, len(known))
@@ -64,13 +61,14 @@ def _corrections(symbols: ComplexArray, known: ComplexArray, state: FloatArray, 
 
 
 @kernel
-def _unit_dc(state: FloatArray, taps: ComplexArray, count: int) -> ComplexArray:
-    """What a DC offset of 1 adds to the output of `_received`."""
+def _unit_dc(state: FloatArray, taps: ComplexArray, count: int, level: float) -> ComplexArray:
+    """What a DC offset of 1 adds to the output of `_received`, behind an equaliser if there are taps."""
     radians = -2 * np.pi * state[CYCLES] * (SAMPLES_PER_SYMBOL + state[STRETCH])
     response = 0j if len(taps) else 1 + 0j
     for i in range(len(taps)):
-        response += taps[i] * np.exp(1j * radians * (equaliser.AHEAD - i))
-    return tone(response * (1 / state[LEVEL]), radians, count)
+        seen = 1 + 0j if i < equaliser.VALUE_TAPS else 1j * radians / SAMPLES_PER_SYMBOL
+        response += taps[i] * seen * np.exp(-1j * radians * equaliser.LAGS[i])
+    return tone(response * (1 / level), radians, count)
 
 
 @kernel
@@ -79,12 +77,18 @@ def _step(
 ) -> tuple[ComplexArray, bool]:
     """One step. Returns the corrected symbols, and whether another step would hardly change them."""
     count, assumed_noise = len(known), state[NOISE]
-    symbols, slopes = _received(samples, state, known, taps)
-    unit_dc = _unit_dc(state, taps, count)
-    corrections = _corrections(symbols, known, state, tries)
+    symbols, slopes = _received(samples, state, known)
+    level = state[LEVEL]
+    corrections = _corrections(equaliser.apply(taps, symbols, slopes), known, state, tries)
     for k in range(count):
         symbols[k] *= corrections[k]
         slopes[k] *= corrections[k]
+    if len(taps):
+        equaliser.train(symbols, slopes, known, taps)
+        # The slopes of the slopes are not at hand, and the timing needs only a rough gradient.
+        symbols, slopes = equaliser.apply(taps, symbols, slopes), equaliser.apply(taps, slopes, slopes[:0])
+    unit_dc = _unit_dc(state, taps, count, level)
+    for k in range(count):
         unit_dc[k] *= corrections[k]
 
     # Regress the residual on what an error in each parameter would add. Using the measured slope, which
@@ -103,7 +107,7 @@ def _step(
         steep, pull = weight * power(slopes[k]), (error * np.conj(slopes[k])).real
         s0, s1, s2 = s0 + steep, s1 + steep * place, s2 + steep * place * place
         g0, g1 = g0 + pull, g1 + pull * place
-    noise = max(residual / members, _LEAST_NOISE)
+    noise = max(float(residual / members), _LEAST_NOISE)
     dc = np.complex64(complex(dc_i / dc_power, dc_q / dc_power))
     signal = 1 / (1 + noise)  # the share of the slopes' power that is not noise
     prior = noise / (2 * signal * _STRETCH_PRIOR**2)
@@ -124,7 +128,7 @@ def _step(
         change += power(update)
         residual += power(known[k]) * power(symbols[k] - known[k])
     state[NOISE] = max(residual / members, _LEAST_NOISE)
-    return symbols, change < 0.05 * noise * count and 0.5 < noise / assumed_noise < 2
+    return symbols, float(change) < 0.05 * noise * count and 0.5 < noise / assumed_noise < 2
 
 
 @kernel
@@ -139,8 +143,8 @@ def fit(
 ) -> ComplexArray:
     """Refines `state` over as many symbols as `known` has, and returns them corrected. Check `is_sane` after.
 
-    `taps` is an equaliser or empty. A fit that is not of the `whole` burst serves only to read the
-    header: it takes one step, and assumes how fast phase and gain wander.
+    `taps` is empty, or an equaliser that each step trains anew. A fit that is not of the `whole` burst
+    serves only to read the header: it takes one step, and assumes how fast phase and gain wander.
     """
     symbols, tries = np.zeros(len(known), np.complex64), len(carrier.PHASE_WALKS) if whole else 1
     for _ in range(_MAX_STEPS):

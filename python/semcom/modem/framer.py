@@ -30,6 +30,7 @@ class Framer:
         if not 1 <= len(symbols) <= layout.MAX_PAYLOAD_SYMBOLS:
             require(False, f"a burst carries 1 to {layout.MAX_PAYLOAD_SYMBOLS} symbols, not {len(symbols)}")
         require(0 <= fingerprint < 1 << header.FINGERPRINT_BITS, "a fingerprint has at most 20 bits")
+        require(-400 <= gain_db <= 400, "a burst's gain must lie between -400 and 400 dB")
         fields = np.array([header.VERSION, self.run, self.count, len(symbols), fingerprint], np.int64)
         samples, finite = _frame(symbols, fields, 10 ** ((self.level_dbfs + gain_db) / 20))
         require(finite, "the payload holds NaN or infinity")

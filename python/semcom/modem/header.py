@@ -77,7 +77,7 @@ def _viterbi(soft: FloatArray) -> IntArray:
     state = 0
     for step in range(_STEPS - 1, -1, -1):
         bits[step] = state & 1
-        state = state >> 1 | np.int64(from_high[step, state & 1, state >> 1]) << 5
+        state = state >> 1 | int(from_high[step, state & 1, state >> 1]) << 5
     return bits
 
 

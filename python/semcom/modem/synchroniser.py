@@ -10,7 +10,7 @@ from semcom.errors import require
 from semcom.modem import demodulator, detector, fit, header, layout
 from semcom.modem.demodulator import LEAD
 
-SILENCE_DBFS = -200.0  # stands for a floor of exact zeros
+SILENCE_DBFS = -200.0  # stands for a floor that cannot be measured: exact zeros, or not a number
 _HISTORY = max(LEAD, detector.BEFORE)
 _HEAD_SAMPLES = layout.SAMPLES_PER_SYMBOL * layout.HEAD_SYMBOLS
 _MAX_RUNS = 256  # transmitters whose counts are followed through their wrap
@@ -91,7 +91,8 @@ class Synchroniser:
             if outcome == demodulator.DECODED:
                 bursts.append(self._burst(at, payload, floor))
             self.other_version += outcome == demodulator.OTHER_VERSION
-            self.damaged += outcome in (demodulator.DAMAGED, demodulator.INCOMPLETE)
+            has_header = needed > demodulator.HEAD_SAMPLES
+            self.damaged += has_header and outcome != demodulator.DECODED
             if outcome != demodulator.NO_BURST:
                 # Only the head is skipped: after lost samples the next burst begins inside this one's span.
                 self._free_from = at + _HEAD_SAMPLES
