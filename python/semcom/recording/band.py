@@ -1,4 +1,4 @@
-"""The band that the modem's signal takes. Repeats two constants of the modem, whose import loads a compiler."""
+"""The band that the modem's signal takes. Repeats two constants, since importing the modem loads numba."""
 
 SAMPLES_PER_SYMBOL = 2
 HALF_WIDTH = (1 + 0.35) / 2  # in symbol rates

@@ -43,7 +43,8 @@ class Datatype:
         name = NAMES.get(spelling) or NAMES.get(kind)
         if name is None:
             raise InputError(
-                f"unknown datatype {reprlib.repr(text)}: use one of {', '.join(SPELLINGS)}, with _be if big-endian"
+                f"unknown datatype {reprlib.repr(text)}: "
+                f"use one of {', '.join(SPELLINGS)}, with _be if big-endian"
             )
         name += "" if name.endswith("8") else order
         return cls(name, dtype_info(name)["component_dtype"])

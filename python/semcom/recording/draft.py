@@ -43,9 +43,7 @@ class Draft:
         }
         self._captures: list[dict[str, Any]] = [{"core:sample_start": 0, "core:global_index": 0}]
         self._annotations: list[tuple[int, int, str]] = []  # start, end, JSON
-        self._clock: tuple[int, float] | None = (
-            None  # the last global index whose time is known, and that time
-        )
+        self._clock: tuple[int, float] | None = None  # the last global index with a time, and that time
         self.add_capture(0, frequency_hz, None, None)
 
     def update(self, extra: dict[str, Any]) -> str:

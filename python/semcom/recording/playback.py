@@ -33,7 +33,7 @@ def replay(
 ) -> Iterator[Chunk]:
     """Chunks of 1 to `chunk` samples. What cannot be replayed is refused by this call, before the first.
 
-    `frequency_hz` is brought to 0 Hz. It defaults to the recording's carrier, and without one nothing is shifted.
+    `frequency_hz` is brought to 0 Hz. It defaults to the recording's carrier, if that is known.
     """
     with storage.reading(recording.path):
         symbol_rate_hz = fields.rate(symbol_rate_hz, "the symbol rate")
@@ -68,9 +68,7 @@ def _tuned_runs(recording: Recording, symbol_rate_hz: float, asked_hz: float | N
 
     runs, found = [], False
     for segments in unbroken:
-        offset_hz = carrier_hz - (
-            segments[0].frequency_hz or 0.0
-        )  # with no centre, SigMF counts from baseband
+        offset_hz = carrier_hz - (segments[0].frequency_hz or 0.0)  # no centre means baseband
         if band.holds(recording.sample_rate_hz, symbol_rate_hz, offset_hz):
             runs.append((segments, offset_hz))
             found = True
@@ -80,8 +78,9 @@ def _tuned_runs(recording: Recording, symbol_rate_hz: float, asked_hz: float | N
     mend = "centre frequency" if recording.frequency_hz is None else "centre frequency and the signal's"
     require(
         found or (asked_hz is None and recording.frequency_hz is None),
-        f"the signal at {carrier_hz:.12g} ± {band.HALF_WIDTH * symbol_rate_hz:.10g} Hz is outside the recorded "
-        f"band, {centre_hz - half_hz:.12g} to {centre_hz + half_hz:.12g} Hz: give the recording's {mend}",
+        f"the signal at {carrier_hz:.12g} ± {band.HALF_WIDTH * symbol_rate_hz:.10g} Hz is outside the "
+        f"recorded band, {centre_hz - half_hz:.12g} to {centre_hz + half_hz:.12g} Hz: "
+        f"give the recording's {mend}",
     )
     return runs
 

@@ -1,7 +1,6 @@
 """Opening a recording: its metadata checked, and laid over its data."""
 
 import bisect
-import statistics
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,6 @@ from semcom.recording.datatypes import Datatype
 from semcom.recording.segments import Segment, capture_starts, first_index, lay_out
 
 MAX_CHANNELS = 4096
-EDGES = ("core:freq_lower_edge", "core:freq_upper_edge")
 
 
 @dataclass(frozen=True)
@@ -75,8 +73,8 @@ def open_recording(
         described = segments[0].frequency_hz if segments else next(iter(captures), {}).get("core:frequency")
         centre_hz = fields.frequency(described, "core:frequency")
         if frequency_hz is not None:
-            centre_hz = fields.frequency(frequency_hz, "the centre frequency")
-            segments = _centred(segments, float(frequency_hz))
+            described_hz, centre_hz = centre_hz, fields.frequency(frequency_hz, "the centre frequency")
+            segments = _centred(segments, described_hz, float(frequency_hz))
         samples = sum(segment.length for segment in segments)
         ours = [item for item in fields.objects(document, "annotations") if annotation.is_ours(item)]
         return Recording(
@@ -84,7 +82,7 @@ def open_recording(
             sample_rate_hz=sample_rate_hz,
             symbol_rate_hz=symbol_rate_hz,
             frequency_hz=centre_hz,
-            carrier_hz=_carrier_hz(info, ours),
+            carrier_hz=fields.frequency(info.get("semcom:frequency"), "semcom:frequency"),
             samples=samples,
             datatype=kind,
             channels=channels,
@@ -107,29 +105,10 @@ def _channels(info: dict[str, Any], channel: int) -> int:
     return channels
 
 
-def _centred(segments: list[Segment], centre_hz: float) -> list[Segment]:
-    first_hz = segments[0].frequency_hz if segments else None
-    error_hz = 0.0 if first_hz is None else centre_hz - first_hz
-    return [
-        replace(
-            s,
-            frequency_hz=centre_hz
-            if s.frequency_hz in (None, first_hz)
-            else (s.frequency_hz or 0) + error_hz,
-        )
-        for s in segments
-    ]
-
-
-def _carrier_hz(info: dict[str, Any], ours: list[dict[str, Any]]) -> float | None:
-    if info.get("semcom:frequency") is not None:
-        return fields.frequency(info["semcom:frequency"], "semcom:frequency")
-    middles = [
-        sum(fields.number(item[edge], edge) for edge in EDGES) / 2
-        for item in ours
-        if all(item.get(edge) is not None for edge in EDGES)
-    ]
-    return round(statistics.median_low(middles), 3) if middles else None
+def _centred(segments: list[Segment], described_hz: float | None, centre_hz: float) -> list[Segment]:
+    """With the first at `centre_hz`, and any retune as far from it as the metadata says."""
+    retunes_hz = (0.0 if described_hz is None else (s.frequency_hz or 0.0) - described_hz for s in segments)
+    return [replace(s, frequency_hz=centre_hz + hz) for s, hz in zip(segments, retunes_hz, strict=True)]
 
 
 def _annotations(

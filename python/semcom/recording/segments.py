@@ -7,6 +7,7 @@ from semcom.errors import require
 from semcom.recording import fields
 
 GAP = "semcom:gap"  # marks a discontinuity of unknown length
+_OWN_RATE = "sdrangel:sample_rate"
 CLOCK_JITTER_S = 0.1  # core:datetime is mostly the host's clock, so a smaller jump proves no loss
 
 
@@ -24,7 +25,7 @@ class Segment:
 
 
 def first_index(info: dict[str, Any], starts: list[int]) -> int:
-    """What to take off indices. SigMF counts them from `core:offset`; some recorders count from 0 regardless."""
+    """What to take off indices. SigMF counts from `core:offset`; some recorders count from 0 regardless."""
     offset = fields.count(info.get("core:offset") or 0, "core:offset")
     return offset if min(starts, default=offset) >= offset else 0
 
@@ -42,17 +43,8 @@ def lay_out(
     info: dict[str, Any], captures: list[dict[str, Any]], size: int, frame_bytes: int, sample_rate_hz: float
 ) -> list[Segment]:
     """The segments of `size` bytes of data, in which a sample of every channel takes `frame_bytes`."""
-    require(
-        len(
-            {
-                str(capture["sdrangel:sample_rate"])
-                for capture in captures
-                if "sdrangel:sample_rate" in capture
-            }
-        )
-        < 2,
-        "its captures differ in sdrangel:sample_rate: split it into recordings of one rate",
-    )
+    rates = {str(capture[_OWN_RATE]) for capture in captures if _OWN_RATE in capture}
+    require(len(rates) < 2, f"its captures differ in {_OWN_RATE}: split it into recordings of one rate")
     size -= fields.count(info.get("core:trailing_bytes") or 0, "core:trailing_bytes")
     starts = capture_starts(captures)
     origin = first_index(info, starts)
@@ -95,9 +87,7 @@ class _Stream:
     def __init__(self, sample_rate_hz: float, origin: int) -> None:
         self._sample_rate_hz = sample_rate_hz
         self._lead = origin  # of core:global_index over the position in the data
-        self._began_s: float | None = (
-            None  # when sample 0 was taken, had nothing been lost up to the last capture
-        )
+        self._began_s: float | None = None  # the time of sample 0, by the last capture's clock
         self._coarse = False
 
     def lost_before(self, start: int, capture: dict[str, Any]) -> int | None:

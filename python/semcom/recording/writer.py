@@ -22,7 +22,7 @@ from semcom.recording.metadata import ARCHIVES, DATA, META
 
 
 class Writer:
-    """Samples go straight to the data file, and metadata to a journal that `close` folds into the metadata file.
+    """Samples go straight to the data file, and metadata to a journal that `close` folds in.
 
     No file is made or replaced before the first sample. Every method may be called from any thread.
     """
