@@ -30,8 +30,12 @@ def _names(context: click.Context, option: click.Parameter, texts: tuple[str, ..
 model_option = click.option(
     "--model", default="street-segmenter", help="A shipped name, a model folder, or your own ONNX file."
 )
-class_map_option = click.option("--classes", metavar="FILE|NAMES", help="Names the outputs of your own ONNX file.")
-labels_option = click.option("--labels", type=PATH, help="The label maps' folder, where DATA holds only images.")
+class_map_option = click.option(
+    "--classes", metavar="FILE|NAMES", help="Names the outputs of your own ONNX file."
+)
+labels_option = click.option(
+    "--labels", type=PATH, help="The label maps' folder, where DATA holds only images."
+)
 ignore_option = click.option(
     "--ignore", multiple=True, callback=_names, metavar="CLASSES", help="Names or numbers that mean no class."
 )
@@ -46,7 +50,9 @@ ignore_option = click.option(
 @click.option("--network", type=click.Choice(NETWORKS, case_sensitive=False), default="narrow")
 @click.option("--pretrained", metavar="NAME|FILE", help="ImageNet weights, such as timm/resnet18.a1_in1k.")
 @click.option("--from", "start", metavar="MODEL", help="Go on from this segmenter's network and weights.")
-@click.option("--size", callback=_size, metavar="WxH", help="The network's input.  [default: near the images']")
+@click.option(
+    "--size", callback=_size, metavar="WxH", help="The network's input.  [default: near the images']"
+)
 @click.option("--steps", type=int, help="Stop after this many batches.  [default: 2000, without --minutes]")
 @click.option("--minutes", type=float, help="Fit the training into this much time.")
 @click.option("--batch", type=int, default=4, help="Images in a step.")
@@ -96,7 +102,11 @@ def _command() -> str:
     for option in context.command.params:
         value = context.params[str(option.name)]
         if value and value != option.default and option.name not in ("force", "as_json"):
-            text = {tuple: "x", list: ","}[type(value)].join(map(str, value)) if isinstance(value, tuple | list) else str(value)
+            text = (
+                {tuple: "x", list: ","}[type(value)].join(map(str, value))
+                if isinstance(value, tuple | list)
+                else str(value)
+            )
             text = Path(text).name if Path(text).is_absolute() else text
             words += [text] if isinstance(option, click.Argument) else [option.opts[0], text]
     return shlex.join(words)
@@ -107,7 +117,11 @@ def _command() -> str:
 @model_option
 @class_map_option
 @labels_option
-@click.option("--label-classes", metavar="FILE|NAMES", help="Names the label maps' values.  [default: DATA's, else the model's]")
+@click.option(
+    "--label-classes",
+    metavar="FILE|NAMES",
+    help="Names the label maps' values.  [default: DATA's, else the model's]",
+)
 @ignore_option
 @click.option("--all", "everything", is_flag=True, help="Score all of a dataset, not only what is held out.")
 @json_option
@@ -134,7 +148,9 @@ def evaluate(
     if as_json:
         print_json(result)
         return
-    print_table([(name, result["share"][name], iou) for name, iou in result["iou"].items()], ("Class", "Share", "IoU"))
+    print_table(
+        [(name, result["share"][name], iou) for name, iou in result["iou"].items()], ("Class", "Share", "IoU")
+    )
     click.echo(
         f"\nPixel accuracy {result['pixel_accuracy']:.2%} and mean IoU {result['mean_iou']:.3f}, "
         f"over the labelled pixels of {result['images']} images."
@@ -147,7 +163,11 @@ def evaluate(
 @model_option
 @class_map_option
 @click.option(
-    "--masks", "chosen", multiple=True, callback=_names, metavar="CLASSES",
+    "--masks",
+    "chosen",
+    multiple=True,
+    callback=_names,
+    metavar="CLASSES",
     help="Pack these classes' masks as a camera would, and count the bytes.",
 )
 @click.option("--size", callback=_size, metavar="WxH", help="Of the masks.  [default: the network's]")

@@ -40,7 +40,9 @@ class Examples:
         names = [name.lower() for name in names]
         ignored = {int(each) for each in ignore if each.isdecimal()}
         called = {names[v] for v in class_values(names, [each for each in ignore if not each.isdecimal()])}
-        kept = {value: name for value, name in enumerate(names) if value not in ignored and name not in called}
+        kept = {
+            value: name for value, name in enumerate(names) if value not in ignored and name not in called
+        }
         require(kept, "every class is ignored: ignore fewer")
         self.classes = tuple(dict.fromkeys(kept.values()))
         self._known = np.isin(np.arange(256), [*range(len(names)), *ignored, UNLABELLED])
@@ -63,7 +65,9 @@ class Examples:
         )
         strangers = labels[~self._known[np.minimum(labels, 255)] | (labels > 255)]
         if strangers.size:
-            raise InputError(f"{item.name} holds the value {strangers[0]}, which has no name: name it, or --ignore it")
+            raise InputError(
+                f"{item.name} holds the value {strangers[0]}, which has no name: name it, or --ignore it"
+            )
         return image, self._values[labels]
 
 
@@ -92,8 +96,12 @@ def open_examples(
         images = folder if labels else child(folder, IMAGE_FOLDERS)
         labels = labels or child(folder, LABEL_FOLDERS)
         if images is None or labels is None:
-            raise InputError(f"{folder} is no dataset and lacks images/ or labels/: add them, or give --labels")
-        require(images.resolve() != labels.resolve(), "images and label maps lie in one folder: give each its own")
+            raise InputError(
+                f"{folder} is no dataset and lacks images/ or labels/: add them, or give --labels"
+            )
+        require(
+            images.resolve() != labels.resolve(), "images and label maps lie in one folder: give each its own"
+        )
         items = [
             Example(str(truth), partial(photos.read_image, image), partial(photos.read_labels, truth))
             for image, truth in photos.pair(images, labels)
@@ -113,12 +121,16 @@ def dataset_items(dataset: Dataset, sequences: Sequence[int]) -> list[Example]:
             if picture(labels, camera, frame) and picture(images, camera, frame):
                 name = f"frame {frame} of camera {camera} in sequence {sequence} of {dataset.folder}"
                 readers = (decode_image, images), (decode_labels, labels)
-                items.append(Example(name, *(partial(_stored, *each, camera, frame, name) for each in readers)))
+                items.append(
+                    Example(name, *(partial(_stored, *each, camera, frame, name) for each in readers))
+                )
     require(items, f"those sequences of {dataset.folder} have no images with label maps: give others")
     return items
 
 
-def _stored(decode: Callable[..., NDArray], pictures: Pictures, camera: int, frame: int, name: str) -> NDArray:
+def _stored(
+    decode: Callable[..., NDArray], pictures: Pictures, camera: int, frame: int, name: str
+) -> NDArray:
     return decode(pictures[camera][frame], name)
 
 
@@ -130,5 +142,7 @@ def child(folder: Path, names: Sequence[str]) -> Path | None:
 def _numbered(items: Sequence[Example]) -> list[str]:
     maps = (item.labels() for item in items)
     highest = max(int(labels[labels < UNLABELLED].max(initial=0)) for labels in maps)
-    require(highest > 0, "the label maps hold only 0 and 255, which means no class: number the classes 0, 1, ...")
+    require(
+        highest > 0, "the label maps hold only 0 and 255, which means no class: number the classes 0, 1, ..."
+    )
     return [str(value) for value in range(highest + 1)]

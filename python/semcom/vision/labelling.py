@@ -33,7 +33,10 @@ Images = Mapping[str, Callable[[], Any]]
 def open_images(source: Path, held_out: bool = False, out: Path | None = None) -> Images:
     """Of a file, a folder or a dataset. What an earlier run wrote to `out` is left out."""
     require(source.exists(), f"there is no {source}: give an image, a folder of images or a dataset")
-    require(not out or not source.resolve().is_relative_to(out.resolve()), f"{out} holds the input: name another folder")
+    require(
+        not out or not source.resolve().is_relative_to(out.resolve()),
+        f"{out} holds the input: name another folder",
+    )
     if source.name == DESCRIPTION or (source / DESCRIPTION).is_file():
         dataset, images = Dataset(source), {}
         for sequence in split(dataset, validation=0).test if held_out else dataset.sequences:
@@ -47,7 +50,9 @@ def open_images(source: Path, held_out: bool = False, out: Path | None = None) -
     if source.is_file():
         return {source.stem: partial(photos.read_image, source)}
     folder = child(source, IMAGE_FOLDERS) or source
-    files = [f for f in photos.picture_files(folder) if not out or not f.resolve().is_relative_to(out.resolve())]
+    files = [
+        f for f in photos.picture_files(folder) if not out or not f.resolve().is_relative_to(out.resolve())
+    ]
     require(files, f"{folder} holds no pictures outside {out}: name another folder")
     names = [path.relative_to(folder).with_suffix("").as_posix() for path in files]
     name, count = Counter(names).most_common(1)[0]
@@ -110,7 +115,10 @@ def _check_destination(out: Path, overwrite: bool) -> None:
     if not out.exists() or (out.is_dir() and not any(out.iterdir())):
         return
     ours = (out / CLASS_FILE).is_file() and (out / CLASS_FILE).read_bytes().startswith(_TITLE.encode())
-    require(ours and {path.name for path in out.iterdir()} <= _OURS, f"{out} holds other things: name a new folder")
+    require(
+        ours and {path.name for path in out.iterdir()} <= _OURS,
+        f"{out} holds other things: name a new folder",
+    )
     refuse_existing(out, overwrite)
 
 

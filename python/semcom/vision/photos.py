@@ -43,7 +43,10 @@ def pair(images: Path, labels: Path) -> list[tuple[Path, Path]]:
         found = by_name[key] or by_name[_LABEL_ENDING.sub("", key)]
         require(found, f"{path} has no image of the same name in {images}: add it, or remove the label map")
         require(len(found) == 1, f"{path} fits both {found[0]} and {found[-1]}: remove one")
-        require(found[0] not in pairs, f"{found[0]} has the label maps {pairs.get(found[0])} and {path}: remove one")
+        require(
+            found[0] not in pairs,
+            f"{found[0]} has the label maps {pairs.get(found[0])} and {path}: remove one",
+        )
         pairs[found[0]] = path
     return sorted(pairs.items())
 

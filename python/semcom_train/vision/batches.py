@@ -37,7 +37,9 @@ class Batches:
         turns = range(step * self._batch, (step + 1) * self._batch)
         layers = np.stack([_moved(self._layers(self._index(turn)), rng) for turn in turns])
         cells, labels = _scored(layers[..., 3], rng)
-        return Batch(_recoloured(layers[..., :3], rng), torch.from_numpy(cells), torch.from_numpy(labels).long())
+        return Batch(
+            _recoloured(layers[..., :3], rng), torch.from_numpy(cells), torch.from_numpy(labels).long()
+        )
 
     def _index(self, turn: int) -> int:
         epoch, place = divmod(turn, len(self._examples))
@@ -58,7 +60,9 @@ def _moved(layers: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.ui
     pixels = layers.view(np.uint32)[:, :: rng.choice([1, -1])]
     for axis, length in enumerate(layers.shape[:2]):
         places = np.arange(length) + round(rng.uniform(-MAX_SHIFT, MAX_SHIFT) * length)
-        pixels = pixels.take(length - 1 - np.abs(length - 1 - np.abs(places)), axis)  # reflected at the border
+        pixels = pixels.take(
+            length - 1 - np.abs(length - 1 - np.abs(places)), axis
+        )  # reflected at the border
     return pixels.view(np.uint8)
 
 
@@ -72,7 +76,9 @@ def _recoloured(images: NDArray[np.uint8], rng: np.random.Generator) -> Tensor:
     return torch.from_numpy(rows.reshape(images.shape)).permute(0, 3, 1, 2)
 
 
-def _scored(labels: NDArray[np.uint8], rng: np.random.Generator) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
+def _scored(
+    labels: NDArray[np.uint8], rng: np.random.Generator
+) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
     pixels = np.stack([labels[:, y::CELL, x::CELL].ravel() for y, x in np.ndindex(CELL, CELL)])
     lowest, highest = pixels.min(0), pixels.max(0)
     odds = np.where(lowest == highest, lowest != UNLABELLED, OUTLINE_ODDS)

@@ -35,7 +35,11 @@ class Checkpoint:
         for number, optimiser in enumerate(self.optimisers):
             for index, state in optimiser.state_dict()["state"].items():
                 tensors |= {f"{number}/{index}/{key}": value for key, value in state.items()}
-        notes = {"version": str(FORMAT_VERSION), "identity": self.identity, "place": json.dumps(asdict(place))}
+        notes = {
+            "version": str(FORMAT_VERSION),
+            "identity": self.identity,
+            "place": json.dumps(asdict(place)),
+        }
         with atomic(self.path) as staged:
             save_file({key: value.cpu().contiguous() for key, value in tensors.items()}, staged, notes)
 
@@ -54,7 +58,9 @@ class Checkpoint:
             require(overwrite, f"cannot go on from {self.path} ({error}): pass --force to start afresh")
             return Place()
         try:
-            self.network.load_state_dict({key[1]: value for key, value in tensors.items() if key[0] == "network"})
+            self.network.load_state_dict(
+                {key[1]: value for key, value in tensors.items() if key[0] == "network"}
+            )
         except RuntimeError as error:
             raise InputError(f"{self.path} is damaged: remove it to start afresh") from error
         for number, optimiser in enumerate(self.optimisers):

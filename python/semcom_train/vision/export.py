@@ -20,7 +20,9 @@ from semcom_train.vision.pspnet import PspNet
 from semcom_train.vision.weights import WEIGHTS
 
 
-def export(out: Path, config: SegmenterConfig, network: PspNet, image: NDArray[np.uint8], /, **card: Any) -> Segmenter:
+def export(
+    out: Path, config: SegmenterConfig, network: PspNet, image: NDArray[np.uint8], /, **card: Any
+) -> Segmenter:
     """Writes `out` whole or not at all, once the graph has given the network's own logits for `image`."""
     network = network.to("cpu", memory_format=torch.contiguous_format).eval()
     images = normalised(image, config)
@@ -31,7 +33,15 @@ def export(out: Path, config: SegmenterConfig, network: PspNet, image: NDArray[n
         (folder / WEIGHTS).write_bytes(save(network.state_dict()))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            torch.onnx.export(network, (images,), folder / GRAPH, input_names=["images"], output_names=["logits"], opset_version=17, dynamo=False)
+            torch.onnx.export(
+                network,
+                (images,),
+                folder / GRAPH,
+                input_names=["images"],
+                output_names=["logits"],
+                opset_version=17,
+                dynamo=False,
+            )
         cards.write(folder, KIND, configuration=asdict(config), **card)
         require(
             np.abs(Segmenter(folder).logits(image) - expected).max() <= 1e-3 * max(1, np.abs(expected).max()),
@@ -42,4 +52,6 @@ def export(out: Path, config: SegmenterConfig, network: PspNet, image: NDArray[n
 
 def normalised(image: NDArray[np.uint8], config: SegmenterConfig) -> Tensor:
     """A batch of one."""
-    return torch.from_numpy((image / 255 - config.mean) / config.std).float().permute(2, 0, 1)[None].contiguous()
+    return (
+        torch.from_numpy((image / 255 - config.mean) / config.std).float().permute(2, 0, 1)[None].contiguous()
+    )

@@ -38,7 +38,9 @@ class Residual(nn.Module):
             self.add_module(f"conv{number}", convolution(width, *layer))
             width = layer[0]
             self.add_module(f"bn{number}", nn.BatchNorm2d(width))
-        self.downsample = nn.Identity() if (width, stride) == (inputs, 1) else normalised(inputs, width, 1, stride)
+        self.downsample = (
+            nn.Identity() if (width, stride) == (inputs, 1) else normalised(inputs, width, 1, stride)
+        )
 
     def forward(self, features: Tensor) -> Tensor:
         shortcut = self.downsample(features)
@@ -61,7 +63,9 @@ class ResNet(nn.Module):
             width, inputs, blocks = 64 << stage, self.widths[-1], []
             for block in range(count):
                 spatial = width, 3, 2 if stage and not block else 1
-                layers = [(width, 1, 1), spatial, (4 * width, 1, 1)] if bottleneck else [spatial, (width, 3, 1)]
+                layers = (
+                    [(width, 1, 1), spatial, (4 * width, 1, 1)] if bottleneck else [spatial, (width, 3, 1)]
+                )
                 blocks.append(Residual(inputs, *layers))
                 inputs = layers[-1][0]
             self.add_module(f"layer{stage + 1}", nn.Sequential(*blocks))

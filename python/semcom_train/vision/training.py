@@ -118,7 +118,9 @@ def _fit(network: PspNet, batches: Batches, recipe: Recipe, checkpoint: Checkpoi
             for group, peak in zip(groups, peaks, strict=True):
                 group["lr"] = peak * min(0.1 + done / WARM_UP, 1 - done)
             loss = _loss(network, batches[place.step])
-            require(loss.isfinite(), "the training diverged: try another --seed or a larger --batch, with --force")
+            require(
+                loss.isfinite(), "the training diverged: try another --seed or a larger --batch, with --force"
+            )
             network.zero_grad()
             loss.backward()
             for optimiser in checkpoint.optimisers:

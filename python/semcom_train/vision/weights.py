@@ -29,7 +29,9 @@ def load_pretrained(network: PspNet, name: str) -> None:
                 f"cannot fetch {HUB_FILE} of {name} ({type(error).__name__}): "
                 "check the name and the network, or give a .safetensors file"
             ) from error
-    weights = {key: value for key, value in _read(path.parent, path.name).items() if not key.startswith("fc.")}
+    weights = {
+        key: value for key, value in _read(path.parent, path.name).items() if not key.startswith("fc.")
+    }
     _load(network.trunk, weights, f"{name} does not fit the network: give timm's weights for the same ResNet")
 
 
