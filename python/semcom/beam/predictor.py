@@ -19,6 +19,7 @@ from semcom.errors import require
 #: A card's `method` -> "module:class" under semcom.beam.
 METHODS = {
     "geometric": "geometric:Geometric",
+    "track": "track:Track",
 }
 MAX_AGE_S = 0.25
 MAX_USERS = 1024

@@ -28,6 +28,9 @@ LINK_COMMANDS = {
     "transmit": "transmit:transmit",
 }
 BEAM_COMMANDS: dict[str, str] = {
+    "evaluate": "beam_evaluate:evaluate",
+    "predict": "beam_predict:predict",
+    "train": "beam_train:train",
 }
 SEGMENT_COMMANDS = {"evaluate": "segment:evaluate", "run": "segment:run", "train": "segment:train"}
 DATASET_COMMANDS = {

@@ -1,0 +1,132 @@
+"""Running a model over a dataset, and scoring it."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from warnings import warn as warn_in_python
+
+import numpy as np
+from tqdm import tqdm
+
+from semcom.beam.model import DEFAULT_MODEL, GEOMETRIC, BeamModel
+from semcom.beam.predictor import Predictor
+from semcom.beam.replay import AnySegmenter, Replay
+from semcom.beam.scores import COVERAGE, Outcomes, Predictions, Scores, score
+from semcom.datasets import Dataset
+from semcom.errors import InputError, require
+
+AnyModel = str | Path | BeamModel
+Warn = Callable[[str], None]
+
+
+def model_for(dataset: Dataset, model: AnyModel) -> BeamModel:
+    """The name `geometric` stands for the untrained predictor on the dataset's own array."""
+    if not (isinstance(model, str) and model.lower() == GEOMETRIC):
+        return BeamModel.load(model)
+    array, codebook = dataset.description.array, dataset.description.codebook
+    if array is None or codebook is None:
+        raise InputError(
+            f"{dataset.folder} names no array and codebook to point: use a model from `beam train`"
+        )
+    return BeamModel.geometric(array, codebook, dataset.description.gps_error_m or 1.0)
+
+
+def predict(
+    dataset: Dataset,
+    model: AnyModel = DEFAULT_MODEL,
+    sequences: Iterable[int] | None = None,
+    segmenter: AnySegmenter = None,
+    gps_error_m: float | None = None,
+    warn: Warn = warn_in_python,
+) -> Predictions:
+    """Sequence by sequence, all of them by default, through the same predictor that runs live."""
+    predictor = Predictor(model_for(dataset, model))
+    replay = Replay(dataset, predictor.config, segmenter, gps_error_m)
+    _check_fit(predictor.model, replay, warn)
+    slots = predictor.config.slots
+    blockage = None if slots is None else np.zeros((0, slots + 1), np.float32)
+    parts = [Predictions(np.zeros((0, predictor.config.beams), np.float32), blockage, np.zeros(0, int))]
+    chosen = dataset.sequences if sequences is None else list(sequences)
+    for sequence in tqdm(chosen, "predicting", unit="sequence", leave=False, disable=None):
+        predictor.reset()
+        for step in map(predictor.step, replay.instants(sequence)):
+            parts.append(
+                Predictions(
+                    step.probability, step.blockage, step.calibration.set_sizes(step.probability, COVERAGE)
+                )
+            )
+    return Predictions.joined(parts)
+
+
+def evaluate(
+    dataset: Dataset,
+    model: AnyModel = DEFAULT_MODEL,
+    sequences: Iterable[int] | None = None,
+    segmenter: AnySegmenter = None,
+    gps_error_m: float | None = None,
+    seed: int = 0,
+    warn: Warn = warn_in_python,
+) -> Scores:
+    """On the held-out sequences by default, or on all where the dataset holds none out."""
+    model = model_for(dataset, model)
+    held_out = [index for index in dataset.description.held_out if index in dataset.sequences]
+    chosen = (held_out or dataset.sequences) if sequences is None else list(sequences)
+    outcomes = Outcomes.read(dataset, chosen)
+    require(
+        (outcomes.beam >= 0).any(),
+        f"{dataset.folder} has no best beams to score against: add `beam` or powers, or use `beam predict`",
+    )
+    require(
+        outcomes.beam.max() < model.config.beams,
+        f"{dataset.folder} has beam {outcomes.beam.max()} and the model only {model.config.beams} beams: "
+        "import the training data with --beams, and train again",
+    )
+    training = model.card.get("training", {})
+    if training.get("data") == fingerprint(dataset) and not set(chosen) <= set(held_out):
+        warn("the model has learnt from these sequences, so the scores flatter it: see `beam train --folds`")
+    predictions = predict(dataset, model, chosen, segmenter, gps_error_m, warn)
+    slot_s, own_s = dataset.description.slot_s, model.config.slot_s
+    if predictions.blockage is not None and slot_s and own_s and abs(slot_s / own_s - 1) > 0.1:
+        warn(
+            f"the model's slots last {own_s:g} s and the dataset's {slot_s:g} s: blockage is scored only for now"
+        )
+        predictions = Predictions(predictions.probability, predictions.blockage[:, :1], predictions.set_size)
+    error_m = dataset.description.gps_error_m if gps_error_m is None else gps_error_m
+    about = {"model": model.name, "simulated": dataset.description.simulated, "gps_error_m": error_m}
+    return {**about, **score(outcomes, predictions, seed)}
+
+
+def fingerprint(dataset: Dataset) -> str:
+    """Tells one dataset from another, wherever it lies."""
+    description = dataset.description
+    beams = dataset.column("truth.beam", dataset.sequences[:1])
+    text = json.dumps([description.sequences, description.seed, None if beams is None else beams.tolist()])
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _check_fit(model: BeamModel, replay: Replay, warn: Warn) -> None:
+    config, folder, data = model.config, replay.dataset.folder, replay.dataset.description
+    mend = f"make a model for it with `gr-semcom beam train {folder} --out MODEL`"
+    counted = data.codebook is not None or {"truth.power", "truth.rate"} & replay.dataset.contents
+    require(
+        not counted or data.beams == config.beams,
+        f"{folder} has {data.beams} beams and the model {model.name} has {config.beams}: {mend}",
+    )
+    require(replay.inputs, f"{model.name} needs {' or '.join(config.inputs)}, and {folder} has none: {mend}")
+    if model.codebook is not None and data.codebook is not None:
+        ours, theirs = model.codebook.weights, data.codebook.weights
+        same = ours.shape == theirs.shape and (np.abs((ours * theirs.conj()).sum(1)) > 0.999).all()
+        require(same, f"{folder} has another codebook than the model {model.name}: {mend}")
+    if config.array is not None and config.array != data.array:
+        warn(f"{model.name} was made for an array that {folder} does not name: {mend}")
+    for ours_camera, index in zip(config.cameras, replay.cameras, strict=True):
+        matrix = None if index is None else data.cameras[index].projection
+        if ours_camera.projection and matrix and not np.allclose(ours_camera.projection, matrix, atol=1e-4):
+            warn(f"camera {ours_camera.name} stands elsewhere than {model.name} expects: {mend}")
+    if config.origin_deg and data.origin_deg and not np.allclose(config.origin_deg, data.origin_deg, 0, 1e-3):
+        warn(f"{model.name} was made for a base station elsewhere: {mend}")
+    if lacking := [name for name in config.inputs if name not in replay.inputs]:
+        warn(
+            f"{folder} gives no {' or '.join(lacking)}, so {model.name} predicts from {' and '.join(replay.inputs)}"
+        )

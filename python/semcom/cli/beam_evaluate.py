@@ -1,0 +1,97 @@
+"""`beam evaluate`, and the options and tables that the beam commands share."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from semcom.cli.output import PATH, json_option, print_json, print_table, seed_option, warn
+
+model_option = click.option(
+    "--model",
+    default="street",
+    help="A shipped name, a model folder, or `geometric` to point at the position.",
+)
+segmenter_option = click.option(
+    "--segmenter",
+    metavar="NAME|FOLDER",
+    help="Makes masks from DATA's images.  [default: DATA's own masks; for simulated images, the shipped one]",
+)
+gps_option = click.option(
+    "--gps-error", "gps_error_m", type=float, metavar="M", help="Rescales a simulated dataset's GPS error."
+)
+
+BEAM_COLUMNS = {
+    "top1": "Top-1",
+    "top3": "Top-3",
+    "top5": "Top-5",
+    "rate_ratio_top1": "Rate, top-1",
+    "rate_ratio_top5": "Rate, top-5",
+    "power_loss_db": "Loss, dB",
+    "dba": "DBA",
+}
+BLOCKAGE_COLUMNS = {
+    "accuracy": "Accuracy",
+    "as_now_accuracy": "As it is now",
+    "never_accuracy": "Never blocked",
+    "f1": "F1",
+    "new_recall": "New ones found",
+}
+
+
+@click.command()
+@click.argument("data", type=PATH)
+@model_option
+@segmenter_option
+@gps_option
+@click.option("--all", "everything", is_flag=True, help="Score all sequences, held out or not.")
+@seed_option
+@json_option
+def evaluate(
+    data: Path,
+    model: str,
+    segmenter: str | None,
+    gps_error_m: float | None,
+    everything: bool,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Score a beam model on DATA's held-out sequences, or on all if it holds none out."""
+    from semcom.beam import evaluate as evaluation
+    from semcom.datasets import Dataset
+
+    dataset = Dataset(data)
+    sequences = dataset.sequences if everything else None
+    scores = evaluation.evaluate(dataset, model, sequences, segmenter, gps_error_m, seed, warn)
+    if as_json:
+        print_json(scores)
+    else:
+        print_scores(scores)
+
+
+def print_scores(scores: Mapping[str, Any]) -> None:
+    rows = {"All": scores, **{name.title(): scores[name] for name in ("clear", "blocked") if name in scores}}
+    rows |= {f"{each['k']}-NN on {each['input']}": each for each in scores.get("nearest_neighbours", ())}
+    columns = {key: title for key, title in BEAM_COLUMNS.items() if scores[key] is not None}
+    table = [(name, row["samples"], *(_cell(row, key) for key in columns)) for name, row in rows.items()]
+    print_table(table, ("", "Samples", *columns.values()))
+    click.echo(
+        f"\n± is half the 95% interval over the {scores['sequences']} sequences. "
+        f"Outages, left out above: {scores['outage_fraction']:.1%}.\n"
+        f"Sets made for 90% hold the best beam {scores['set_coverage']:.1%} of the time, "
+        f"with {scores['set_size']:.1f} beams on average."
+    )
+    if "blockage" in scores:
+        click.echo(f"\nBlockage. New ones are found at {scores['false_alarm_rate']:.0%} false alarms.")
+        table = [(row["slots"], *(_cell(row, key) for key in BLOCKAGE_COLUMNS)) for row in scores["blockage"]]
+        print_table(table, ("Slots ahead", *BLOCKAGE_COLUMNS.values()))
+
+
+def _cell(scores: Mapping[str, Any], key: str) -> str | None:
+    if scores[key] is None:
+        return None
+    low, high = scores["intervals"].get(key, (0, 0))
+    if key in ("power_loss_db", "dba", "f1"):
+        return f"{scores[key]:.3f}" + f" ±{(high - low) / 2:.3f}" * (high > low)
+    return f"{scores[key]:.1%}" + f" ±{50 * (high - low):.1f}" * (high > low)

@@ -1,0 +1,76 @@
+"""`beam train`."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from semcom.cli.beam_evaluate import print_scores, segmenter_option
+from semcom.cli.output import PATH, force_option, json_option, print_json, seed_option
+from semcom.cli.train import require_torch
+from semcom.errors import require
+
+
+def _names(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
+    return [name.strip().lower() for name in (text or "").split(",") if name.strip()] or None
+
+
+@click.command()
+@click.argument("data", type=PATH)
+@click.option("--out", "-o", type=PATH, help="The model folder to write.")
+@click.option(
+    "--inputs",
+    callback=_names,
+    metavar="NAMES",
+    help="Any of position,box,masks.  [default: all that DATA has]",
+)
+@click.option(
+    "--classes", callback=_names, metavar="NAMES", help="The masks to use.  [default: the vehicles']"
+)
+@segmenter_option
+@click.option(
+    "--folds", type=click.IntRange(2), metavar="K", help="Score the training by K folds of whole sequences."
+)
+@click.option("--steps", type=click.IntRange(1, 100_000), help="For each network.  [default: by DATA's size]")
+@seed_option
+@force_option
+@json_option
+def train(
+    data: Path, out: Path | None, folds: int | None, seed: int, force: bool, as_json: bool, **options: Any
+) -> None:
+    """Train a beam and blockage predictor on the sequences of DATA that are not held out.
+
+    With --folds it tests each sequence on a model trained without it, beside nearest neighbours.
+    """
+    require(out or folds, "name the model folder with --out, or ask only for scores with --folds 5")
+    require_torch()
+    from semcom.datasets import Dataset
+    from semcom.link.model import check_destination
+
+    dataset = Dataset(data)
+    if out is not None:
+        check_destination(out, force)
+
+    from semcom_train.beam import training
+
+    result = training.cross_validate(dataset, folds, seed, **options) if folds else {}
+    if folds and not as_json:
+        print_scores(result)
+    if out is not None:
+        words = ["gr-semcom", "beam", "train", dataset.folder.resolve().name]
+        for name, value in {**options, "seed": seed, "out": out.name}.items():
+            if value is not None:
+                words += [f"--{name}", ",".join(value) if isinstance(value, list) else str(value)]
+        model = training.train(dataset, out, seed=seed, overwrite=force, command=shlex.join(words), **options)
+        config = model.config
+        result |= {
+            "folder": str(out),
+            "method": config.method,
+            "inputs": config.inputs,
+            "classes": config.classes,
+        }
+        if not as_json:
+            click.echo(f"Wrote {out}. {model.card['description']}.")
+    if as_json:
+        print_json(result)

@@ -1,0 +1,1 @@
+"""Training of beam and blockage predictors."""

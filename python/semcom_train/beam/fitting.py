@@ -1,0 +1,81 @@
+"""What the methods' trainers share: targets, the optimiser's loop, and the export to ONNX."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import save
+from torch import Tensor, nn
+from torch.nn import functional
+from tqdm import trange
+
+from semcom.beam.scores import Outcomes
+from semcom.beam.track import OUTPUTS
+from semcom.errors import require
+from semcom.graphs import Graph
+
+#: A beam this much weaker than another gets 1/e of its share of a soft label.
+SOFTNESS_DB = 0.25
+HARD_SHARE = 0.3
+
+
+def soft_labels(outcomes: Outcomes, beams: int, softness_db: float = SOFTNESS_DB) -> Tensor:
+    """(samples, beams): the best beam, blended with those nearly as strong. All 0 where none is best."""
+    labels = (outcomes.beam[:, None] == np.arange(beams)).astype(np.float32)
+    if outcomes.power is not None:
+        power = np.nan_to_num(outcomes.power)
+        rows = (outcomes.beam >= 0) & power.any(1)
+        weights = (power[rows] / power[rows].max(1, keepdims=True)) ** (10 / np.log(10) / softness_db)
+        labels[rows] = HARD_SHARE * labels[rows] + (1 - HARD_SHARE) * weights / weights.sum(1, keepdims=True)
+    return torch.from_numpy(labels)
+
+
+def blockage_loss(logits: Tensor, blocked: Tensor) -> Tensor:
+    each = functional.binary_cross_entropy_with_logits(logits, (blocked == 1).float(), reduction="none")
+    return (each * (blocked >= 0)).mean()
+
+
+def optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float, decay: float) -> None:
+    """AdamW over one cycle. Biases, and a layer named `straight`, do not decay."""
+    groups: dict[float, list[nn.Parameter]] = {}
+    for name, parameter in network.named_parameters():
+        groups.setdefault(0.0 if "bias" in name or "straight" in name else decay, []).append(parameter)
+    settings = [{"params": parameters, "weight_decay": each} for each, parameters in groups.items()]
+    optimiser = torch.optim.AdamW(settings, rate, betas=(0.9, 0.99), fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, rate, max(steps, 20), pct_start=0.1, cycle_momentum=False
+    )
+    for _ in trange(steps, desc="training", unit="step", leave=False, disable=None):
+        optimiser.zero_grad()
+        loss().backward()
+        optimiser.step()
+        schedule.step()
+    network.eval()
+
+
+def export(network: nn.Module, examples: Mapping[str, Tensor], path: Path) -> None:
+    """Writes the graph and its weights, once the graph has given the network's own outputs for the examples."""
+    weights = {name: tensor.contiguous().clone() for name, tensor in network.state_dict().items()}
+    path.with_suffix(".safetensors").write_bytes(save(weights))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            network,
+            tuple(example[[0, -1, 0]] for example in examples.values()),
+            path,
+            input_names=list(examples),
+            output_names=list(OUTPUTS),
+            dynamic_axes={name: {0: "users"} for name in [*examples, *OUTPUTS]},
+            opset_version=17,
+            dynamo=False,
+        )
+    with torch.no_grad():
+        beams, blockage = network(*examples.values())
+    offered = {name: example.numpy() for name, example in examples.items()}
+    ran = [torch.from_numpy(each) for each in Graph(path.parent, path.name).run(offered, *OUTPUTS)]
+    require(
+        (ran[0].softmax(1) - beams.softmax(1)).abs().max() < 1e-3 and (ran[1] - blockage).abs().max() < 1e-2,
+        "the exported graph does not give the network's outputs: train again with another --seed",
+    )

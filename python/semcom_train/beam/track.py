@@ -1,0 +1,103 @@
+"""Training the `track` method."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from tqdm import tqdm
+
+from semcom.arrays import FloatArray, IntArray
+from semcom.beam.calibration import Calibration
+from semcom.beam.features import Features, table
+from semcom.beam.model import BeamConfig
+from semcom.beam.predictor import completed
+from semcom.beam.replay import Replay
+from semcom.beam.scores import Outcomes
+from semcom.beam.track import INPUT
+from semcom_train.beam.fitting import blockage_loss, export, optimise, soft_labels
+from semcom_train.beam.track_network import Scaler, TrackNetwork
+
+
+@dataclass(frozen=True)
+class Recipe:
+    members: int = 10
+    width: int = 48
+    batch: int = 96
+    steps: int = 1500
+    rate: float = 0.03
+    decay: float = 0.2
+    noise: float = 0.02  # on the scaled features
+
+    @classmethod
+    def for_samples(cls, samples: int) -> "Recipe":
+        """A simulated street has enough samples for a wider network, and is too hard for a narrow one."""
+        return cls() if samples < 20_000 else cls(4, 128, 256, 4000, 0.015, 0.05, 0.0)
+
+
+def fit_track(replay: Replay, sequences: list[int], path: Path, steps: int | None = None) -> Calibration:
+    """Writes the graph. Each member is kept from some sequences, and those calibrate the ensemble."""
+    features, scaler = _read(replay, sequences)
+    outcomes = Outcomes.read(replay.dataset, sequences)
+    recipe = Recipe.for_samples(len(features))
+    network, calibration = fit(features, scaler, outcomes, replay.config, recipe, steps or recipe.steps)
+    export(network, {INPUT: torch.from_numpy(features[:: 1 + len(features) // 256])}, path)
+    return calibration
+
+
+def fit(
+    features: FloatArray, scaler: Scaler, outcomes: Outcomes, config: BeamConfig, recipe: Recipe, steps: int
+) -> tuple[TrackNetwork, Calibration]:
+    scaled, labels = scaler(torch.from_numpy(features)), soft_labels(outcomes, config.beams)
+    served, centres = labels.sum(1), labels @ torch.arange(float(config.beams))
+    blocked = None if outcomes.blocked is None else torch.from_numpy(outcomes.blocked)
+    network = TrackNetwork(
+        scaler, recipe.members, recipe.width, centres[served > 0], config.beams, config.slots or 0
+    )
+    kept_from = _shares(outcomes.sequence, recipe.members)
+    pools = [torch.from_numpy(np.flatnonzero(kept_from != member)) for member in range(recipe.members)]
+    batches = iter(torch.stack([pool[torch.randint(len(pool), (steps, recipe.batch))] for pool in pools], 1))
+
+    def loss() -> Tensor:
+        rows = next(batches)
+        batch = scaled[rows]
+        beams, blockage, place = network.each(batch + recipe.noise * torch.randn(batch.shape[1:]))
+        total = -(labels[rows] * beams.log_softmax(-1)).sum(-1).mean()
+        total += (
+            0.1 * (served[rows] * functional.smooth_l1_loss(place, centres[rows], reduction="none")).mean()
+        )
+        return total if blocked is None else total + 2 * blockage_loss(blockage, blocked[rows])
+
+    optimise(network, loss, steps, recipe.rate, recipe.decay)
+    beams, blockage = [], []
+    with torch.no_grad():
+        for rows in torch.arange(len(scaled)).split(2048):
+            each = network.each(scaled[rows].expand(recipe.members, -1, -1))
+            own = torch.from_numpy(kept_from)[rows], torch.arange(len(rows))
+            beams.append(each[0][own])
+            blockage.append(each[1][own])
+    logits = torch.cat(beams).numpy(), torch.cat(blockage).numpy()
+    return network, Calibration.fit(logits[0], outcomes.beam, logits[1], outcomes.blocked)
+
+
+def _read(replay: Replay, sequences: list[int]) -> tuple[FloatArray, Scaler]:
+    rows = []
+    for sequence in tqdm(sequences, "reading", unit="sequence", leave=False, disable=None):
+        features = Features(replay.config)
+        for instant in replay.instants(sequence):
+            blocks = features.step(completed(instant, replay.config))
+            rows.append(table(blocks))
+    widths = [table([block]).shape[1] for block in blocks]
+    weight, in_image = np.repeat([(block.weight, block.in_image) for block in blocks], widths, 0).T
+    whole = np.concatenate(rows)
+    return whole, Scaler(whole, weight, in_image)
+
+
+def _shares(sequence: IntArray, members: int) -> IntArray:
+    """The member that each sample is kept from: by sequence or, where those are too few, by stretches."""
+    _, group = np.unique(sequence, return_inverse=True)
+    if group.max() + 1 < members / 2:
+        group = np.arange(len(sequence)) * members // len(sequence)
+    return np.asarray(torch.randperm(int(group.max()) + 1).numpy()[group] % members)

@@ -1,0 +1,102 @@
+"""The `track` method's ensemble. Its members are one batch, so ten cost little more than one."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from semcom.arrays import FloatArray
+
+KNOTS = 17
+TABLE_ROWS = 32
+
+
+class Linears(nn.Module):
+    """A linear layer for each member, on (members, rows, inputs)."""
+
+    def __init__(self, members: int, inputs: int, outputs: int, gain: float = 1.0) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(members, inputs, outputs) * gain / math.sqrt(inputs))
+        self.bias = nn.Parameter(torch.zeros(members, 1, outputs))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return torch.baddbmm(self.bias, rows, self.weight)
+
+
+class Scaler(nn.Module):
+    """Standardises each feature, and makes a missing one its mean.
+
+    Perspective crowds far users into a few pixels, so places in an image also enter by their rank.
+    """
+
+    mean: Tensor
+    scale: Tensor
+    weight: Tensor
+    ranked: Tensor
+    knots: Tensor
+
+    def __init__(self, features: FloatArray, weight: FloatArray, in_image: FloatArray) -> None:
+        super().__init__()
+        columns = [column[np.isfinite(column)].astype(np.float64) for column in features.T]
+        columns = [column if len(column) else np.zeros(1) for column in columns]
+        spread = np.array([column.std() for column in columns])
+        ranked = np.flatnonzero(in_image)
+        knots = np.array([np.quantile(columns[n], np.linspace(0, 1, KNOTS)) for n in ranked]).reshape(
+            -1, KNOTS
+        )
+        buffers = {
+            "mean": [column.mean() for column in columns],
+            "scale": np.where(spread > 1e-6, 1 / np.maximum(spread, 1e-6), 0),
+            "weight": np.concatenate([weight, weight[ranked]]),
+            "knots": knots,
+        }
+        for name, values in buffers.items():
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
+        self.register_buffer("ranked", torch.tensor(ranked))
+
+    def forward(self, features: Tensor) -> Tensor:
+        features = torch.where(features.isnan(), self.mean, features)
+        scaled = ((features - self.mean) * self.scale).clamp(-5, 5)
+        if len(self.ranked):
+            low, high = self.knots[:, :-1], self.knots[:, 1:]
+            rank = ((features[:, self.ranked, None] - low) / (high - low + 1e-6)).clamp(0, 1).mean(-1)
+            scaled = torch.cat([scaled, (rank - 0.5) * math.sqrt(12)], 1)
+        return scaled * self.weight
+
+
+class TrackNetwork(nn.Module):
+    """Each member first says where along the codebook the best beam lies, and how surely.
+
+    A table over that place then learns which beams really win there, since measured beams are uneven. Free
+    logits add what lies elsewhere, such as a reflection or a codebook in another order.
+    """
+
+    def __init__(
+        self, scaler: Scaler, members: int, width: int, centres: Tensor, beams: int, slots: int
+    ) -> None:
+        super().__init__()
+        inputs = len(scaler.weight)
+        self.scaler, self.members, self.beams = scaler, members, beams
+        self.middle, self.reach = float(centres.mean()), max(float(centres.std(correction=0)), 1.0) / 2
+        self.first, self.second = Linears(members, inputs, width), Linears(members, width, width)
+        self.straight, self.bend = Linears(members, inputs, 1, 0), Linears(members, width, 2, 0.1)
+        self.table, self.free = Linears(members, TABLE_ROWS, beams, 0), Linears(members, width, beams, 0.1)
+        self.blockage = Linears(members, width, 1 + slots, 0.1)
+
+    def each(self, scaled: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """From (members, rows, inputs) to each member's beam logits, blockage logits and place."""
+        hidden = functional.silu(self.first(scaled))
+        hidden = hidden + functional.silu(self.second(hidden))
+        bend, spread = self.bend(hidden).split(1, -1)
+        place = self.middle + self.reach * (self.straight(scaled) + bend)
+        apart = (place - torch.arange(self.beams)) * torch.exp(-0.5 * spread - 0.5)
+        row = place * ((TABLE_ROWS - 1) / max(self.beams - 1, 1))
+        near = functional.relu(1 - (row - torch.arange(TABLE_ROWS)).abs() / 2)
+        logits = self.table(near) + 0.3 * self.free(hidden) - 4 * torch.log(1 + apart * apart / 4)
+        return logits, self.blockage(hidden), place[..., 0]
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        beams, blockage, _ = self.each(self.scaler(features).expand(self.members, -1, -1))
+        return torch.log(beams.softmax(-1).mean(0) + 1e-12), blockage.mean(0)

@@ -1,0 +1,161 @@
+"""`beam train`: chooses a method by what a dataset holds, and writes the model folder."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from semcom.beam.evaluate import fingerprint, predict
+from semcom.beam.model import GRAPH, BeamConfig, BeamModel
+from semcom.beam.neighbours import COUNTS, nearest_neighbours
+from semcom.beam.replay import AnySegmenter, Replay, segmenter_for
+from semcom.beam.scores import Outcomes, Predictions, Scores, score
+from semcom.beam.track import LOCATION_GRAPH, location_only
+from semcom.datasets import Dataset, folds
+from semcom.errors import require
+from semcom.files import atomic
+from semcom.link.model import check_destination
+from semcom.vision.masks import class_values
+from semcom_train.beam.track import fit_track
+from semcom_train.link.training import repeatable
+
+MIN_SAMPLES = 20
+MAX_MASK_WIDTH = 320
+#: The classes taken where none are asked for, as far as the masks have them.
+VEHICLES = ("vehicle", "vehicles", "car", "truck", "bus", "van")
+MAX_DEFAULT_CLASSES = 8
+
+
+def train(
+    dataset: Dataset,
+    out: Path,
+    inputs: Sequence[str] | None = None,
+    classes: Sequence[str] | None = None,
+    segmenter: AnySegmenter = None,
+    sequences: Sequence[int] | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    **card: Any,
+) -> BeamModel:
+    """On all sequences that are not held out, and from every input that the dataset has, unless told less."""
+    check_destination(out, overwrite)
+    description = dataset.description
+    if sequences is None:
+        sequences = [index for index in dataset.sequences if index not in description.held_out]
+        require(sequences, f"all of {dataset.folder} is held out for testing: train on another dataset")
+    chosen = list(sequences)
+    outcomes = Outcomes.read(dataset, chosen)
+    labelled = int((outcomes.beam >= 0).sum())
+    require(
+        labelled >= MIN_SAMPLES,
+        f"{dataset.folder} has {labelled} samples with a best beam to learn from: give {MIN_SAMPLES} or more",
+    )
+    config = configure(dataset, inputs, classes, segmenter)
+    config = replace(config, slots=None if outcomes.blocked is None else outcomes.blocked.shape[1] - 1)
+    replay = Replay(dataset, config, segmenter)
+    with repeatable(seed), atomic(out) as folder:
+        folder.mkdir()
+        spare = []
+        if "position" in config.inputs and len(config.inputs) > 1:
+            spare.append(
+                fit_track(Replay(dataset, location_only(config)), chosen, folder / LOCATION_GRAPH, steps)
+            )
+        calibrations = [fit_track(replay, chosen, folder / GRAPH, steps)]
+        if "masks" in config.inputs and "box" not in config.inputs:
+            calibrations += calibrations[-1:] * (len(config.cameras) - len(calibrations)) + spare
+        training = {
+            "data": fingerprint(dataset),
+            "simulated": description.simulated,
+            "samples": len(outcomes.beam),
+        }
+        training |= {"sequences": len(chosen), "torch": str(torch.__version__)}
+        if replay.segmenter is not None:
+            training["segmenter"] = replay.segmenter.fingerprint[:16]
+        card = {
+            "description": _described(config, description.simulated),
+            **card,
+            "seed": seed,
+            "training": training,
+        }
+        BeamModel(out.name, config, description.codebook, tuple(calibrations)).write_card(folder, **card)
+    return BeamModel.load(out)
+
+
+def cross_validate(dataset: Dataset, count: int = 5, seed: int = 0, **options: Any) -> Scores:
+    """Tests each sequence once, on a model that `train` made without it. Nearest neighbours go beside it."""
+    splits, parts = folds(dataset, count, seed=seed), []
+    for part in splits:
+        with tempfile.TemporaryDirectory() as scratch:
+            model = train(dataset, Path(scratch, "fold"), sequences=part.train, seed=seed, **options)
+            parts.append(predict(dataset, model, part.test, options.get("segmenter")))
+    outcomes = Outcomes.read(dataset, [index for part in splits for index in part.test])
+    scores = {
+        "folds": count,
+        "inputs": model.config.inputs,
+        **score(outcomes, Predictions.joined(parts), seed),
+    }
+    scores["nearest_neighbours"] = []
+    for name, column in (("position", "observed.position_m"), ("box", "observed.box")):
+        for k in COUNTS if name in model.config.inputs else ():
+            votes = Predictions.joined(
+                [nearest_neighbours(dataset, s.train, s.test, k, column) for s in splits]
+            )
+            scores["nearest_neighbours"].append({"k": k, "input": name, **score(outcomes, votes, seed)})
+    return scores
+
+
+def configure(
+    dataset: Dataset, inputs: Sequence[str] | None, classes: Sequence[str] | None, segmenter: AnySegmenter
+) -> BeamConfig:
+    description, contents = dataset.description, dataset.contents
+    network = segmenter_for(dataset, segmenter) if inputs is None or "masks" in inputs else None
+    has = {
+        "position": "observed.position_m" in contents,
+        "box": "observed.box" in contents,
+        "masks": network is not None or "observed.labels" in contents,
+    }
+    offered = [name for name in has if has[name]]
+    require(
+        offered, f"{dataset.folder} has no positions, boxes or masks: give --segmenter to read its images"
+    )
+    for name in inputs or ():
+        require(
+            name in offered, f"{dataset.folder} gives no input {name!r}: choose from {', '.join(offered)}"
+        )
+    used = tuple(name for name in offered if not inputs or name in inputs)
+    require(
+        not classes or "masks" in used, "classes choose among masks, and none are used: leave out --classes"
+    )
+    masks: dict[str, Any] = {}
+    if "masks" in used:
+        names = description.classes if network is None else network.classes
+        wanted = classes or [name for name in names if name.lower() in VEHICLES] or names[1:] or names
+        require(
+            classes or len(wanted) <= MAX_DEFAULT_CLASSES,
+            f"no class is named as a vehicle: choose with --classes from {', '.join(names)}",
+        )
+        width, height = (network and network.size) or description.cameras[0].size or (MAX_MASK_WIDTH, 180)
+        shrink = max(1, width / MAX_MASK_WIDTH)
+        masks["mask_size"] = round(width / shrink), int(np.ceil(height / shrink))
+        masks["classes"] = tuple(dict.fromkeys(names[value] for value in class_values(names, wanted)))
+    return BeamConfig(
+        "track",
+        description.beams or 1,
+        used,
+        description.cameras if used != ("position",) else (),
+        array=description.array,
+        slot_s=description.slot_s,
+        origin_deg=description.origin_deg,
+        **masks,
+    )
+
+
+def _described(config: BeamConfig, simulated: bool) -> str:
+    names = [f"{' and '.join(config.classes)} masks" if name == "masks" else name for name in config.inputs]
+    what = "Beams" if config.slots is None else "Beams and blockage"
+    return f"{what} from {' and '.join(names)}, learnt on {'simulated' if simulated else 'measured'} data"
