@@ -21,7 +21,7 @@ def everything() -> None:
     from semcom.link.following import Follower
     from semcom.link.model import DECODERS, LinkModel
     from semcom.link.resampler import ClockOffset
-    from semcom.vision.winners import winners
+    from semcom.vision.kernels import normalise, winners
 
     synchroniser()
     model = LinkModel.load()
@@ -30,7 +30,7 @@ def everything() -> None:
         assert posterior is not None
         Follower(model.config, 0.1).push(0, 0, posterior)
     ClockOffset(1.0).push(np.zeros(64, np.complex64))
-    winners(np.zeros((1, 2, 1, 1), np.float32))
+    winners(normalise(np.zeros((1, 1, 3), np.uint8), (0, 0, 0), (1, 1, 1))[None])
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from semcom.datasets import Dataset, Episode, Observed, encode_image, write_data
 from semcom.errors import InputError
 from semcom.vision import Segmenter, predicted_labels
 from semcom.vision.config import read_class_map
-from semcom.vision.winners import winners
+from semcom.vision.kernels import winners
 from toy_photos import CLASSES, photo, write_graph
 
 IMAGE, TRUTH = photo(0)

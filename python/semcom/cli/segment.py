@@ -203,8 +203,8 @@ def run(
     click.echo(f"\n{result['images']} images, {result['ms_per_image']:.1f} ms each.")
     if chosen:
         click.echo(
-            f"The masks take {result['mask_bytes']:.0f} bytes an image: {result['bytes_ratio']:.1f} times fewer "
-            f"than the {result['jpeg_bytes']:.0f} of a quality-75 JPEG."
+            f"The masks take {result['mask_bytes']:.0f} bytes an image: {result['bytes_ratio']:.1f} times "
+            f"fewer than the {result['jpeg_bytes']:.0f} of a quality-75 JPEG."
         )
     if out:
         click.echo(f"Wrote {out}.")

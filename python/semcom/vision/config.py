@@ -61,8 +61,8 @@ def read_class_map(source: ClassMap) -> SegmenterConfig:
     where = source if isinstance(source, str | Path) else "the class map"
     try:
         content = _read(Path(source).expanduser()) if isinstance(source, str | Path) else source
-        fields = dict(content) if isinstance(content, Mapping) else {"classes": content}
-        names = fields.get("classes", fields.get("id2label"))
+        fields: dict[str, Any] = dict(content) if isinstance(content, Mapping) else {"classes": content}
+        names: Any = fields.get("classes", fields.get("id2label"))
         if names is None:
             names, fields = fields, {}
         settings = {key: fields[key] for key in ("size", "mean", "std") if key in fields}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from semcom.arrays import IntArray
 from semcom.datasets import UNLABELLED, Dataset, decode_image, decode_labels, split
 from semcom.datasets.description import DESCRIPTION
-from semcom.datasets.episode import Pictures, picture
+from semcom.datasets.episode import picture
 from semcom.errors import InputError, require
 from semcom.vision import photos
 from semcom.vision.config import ClassMap, read_class_map
@@ -81,7 +82,7 @@ def open_examples(
 ) -> Examples:
     """The `part` train, test or all of a dataset or a folder. With `labels`, `data` is the images' folder.
 
-    A folder's classes are named by `classes`, else by its class file, else by `default_classes`, else by number.
+    A folder's classes are named by the first there is of `classes`, its class file and `default_classes`.
     """
     root = Path(data).expanduser()
     require(root.exists(), f"there is no folder {root}: give a dataset, or a folder with images/ and labels/")
@@ -120,18 +121,16 @@ def dataset_items(dataset: Dataset, sequences: Sequence[int]) -> list[Example]:
         for camera, frame in np.ndindex(len(images), episode.observed.frames):
             if picture(labels, camera, frame) and picture(images, camera, frame):
                 name = f"frame {frame} of camera {camera} in sequence {sequence} of {dataset.folder}"
-                readers = (decode_image, images), (decode_labels, labels)
+                image = partial(_stored, decode_image, images[camera], frame, name)
                 items.append(
-                    Example(name, *(partial(_stored, *each, camera, frame, name) for each in readers))
+                    Example(name, image, partial(_stored, decode_labels, labels[camera], frame, name))
                 )
     require(items, f"those sequences of {dataset.folder} have no images with label maps: give others")
     return items
 
 
-def _stored(
-    decode: Callable[..., NDArray], pictures: Pictures, camera: int, frame: int, name: str
-) -> NDArray:
-    return decode(pictures[camera][frame], name)
+def _stored(decode: Callable[..., Any], frames: Sequence[bytes | None], frame: int, name: str) -> Any:
+    return decode(frames[frame], name)
 
 
 def child(folder: Path, names: Sequence[str]) -> Path | None:

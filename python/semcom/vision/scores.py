@@ -15,7 +15,7 @@ from semcom.vision.segmenter import Segmenter
 
 
 def evaluate(segmenter: Segmenter, examples: Examples) -> dict[str, Any]:
-    """At each label map's own size. Classes are matched by name; one that the segmenter lacks counts as missed."""
+    """At each label map's own size. Classes match by name; one that the segmenter lacks is missed."""
     classes = list(dict.fromkeys([*examples.classes, *segmenter.classes]))
     require(
         set(examples.classes) & set(segmenter.classes),

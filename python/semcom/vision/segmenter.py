@@ -68,7 +68,7 @@ class Segmenter:
         return digest.hexdigest()
 
     def labels(self, images: Sequence[Picture] | Picture, size: Size | None = None) -> Picture:
-        """Label maps (images, height, width) of RGB images (height, width, 3), at `size` or the first image's."""
+        """RGB images (height, width, 3) to maps (images, height, width), at `size` or the first image's."""
         require(
             len(images) and all(i.dtype == np.uint8 and i.shape[2:] == (3,) and i.size for i in images),
             "give a list of RGB images, each uint8 of shape (height, width, 3)",
@@ -85,23 +85,24 @@ class Segmenter:
 
     def logits(self, image: Picture) -> NDArray[Any]:
         """The graph's first output for one image, as a batch of one."""
+        from semcom.vision.kernels import normalise
+
         size = self.size or size_of(image)
         require(max(size) <= MAX_SIDE, f'a side is over {MAX_SIDE} pixels: put a "size" in the class map')
-        batch = resize_image(image, size).transpose(2, 0, 1)[None]
-        if self._input.type != "tensor(uint8)":
-            mean, std = np.array([self.config.mean, self.config.std], np.float32)[..., None, None]
-            batch = batch.astype(np.float32, order="C")
-            batch *= 1 / (255 * std)
-            batch -= mean / std
+        image = resize_image(image, size)
+        raw = self._input.type == "tensor(uint8)"
+        batch = (image.transpose(2, 0, 1) if raw else normalise(image, self.config.mean, self.config.std))[
+            None
+        ]
         if self._channels_last:
             batch = batch.transpose(0, 2, 3, 1)
         return np.asarray(self._graph.run({self._input.name: np.ascontiguousarray(batch)})[0])
 
     def _label(self, image: Picture, size: Size) -> Picture:
-        from semcom.vision.winners import winners
+        from semcom.vision.kernels import winners
 
         output, count, cell = self.logits(image), len(self.config.classes), self.config.cell
-        mend = f"{self.path} gives {output.dtype} of shape {output.shape}, which does not fit its {count} classes"
+        mend = f"{self.path} gives {output.dtype} of shape {output.shape} for {count} classes"
         if output.dtype.kind in "iu":
             labels = output.reshape([n for n in output.shape if n != 1])
             require(labels.ndim == 2 and 0 <= labels.min() <= labels.max() < count, f"{mend}: name them all")
@@ -131,7 +132,7 @@ class Segmenter:
         inputs = self._graph.inputs
         require(
             len(inputs) == 1 and len(inputs[0].shape) == 4,
-            f"{self.path} does not take one batch of images: export it with one input of (1, 3, height, width)",
+            f"{self.path} takes no batch of images: export it with one input of (1, 3, height, width)",
         )
         return inputs[0]
 

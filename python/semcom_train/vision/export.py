@@ -24,7 +24,7 @@ def export(
     out: Path, config: SegmenterConfig, network: PspNet, image: NDArray[np.uint8], /, **card: Any
 ) -> Segmenter:
     """Writes `out` whole or not at all, once the graph has given the network's own logits for `image`."""
-    network = network.to("cpu", memory_format=torch.contiguous_format).eval()
+    network.eval().to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     images = normalised(image, config)
     with torch.no_grad():
         expected = network(images).numpy()

@@ -37,7 +37,7 @@ class Level(nn.Module):
 
 
 class PspNet(nn.Module):
-    """Normalised images (N, 3, height, width) to logits (N, classes * CELL**2, height / CELL, width / CELL)."""
+    """Normalised images (N, 3, H, W) to logits (N, classes * CELL**2, H / CELL, W / CELL)."""
 
     def __init__(self, network: str, classes: int, size: Size) -> None:
         super().__init__()
@@ -53,7 +53,8 @@ class PspNet(nn.Module):
         self.blend = nn.ModuleList(activated(width, width, 3) for width in widths[:4])
         if narrow:  # at half size, full convolutions would take a quarter of its time
             self.lateral[0] = nn.Identity()
-            self.blend[0][0] = nn.Conv2d(widths[0], widths[0], 3, padding=1, groups=widths[0], bias=False)
+            depthwise = nn.Conv2d(widths[0], widths[0], 3, padding=1, groups=widths[0], bias=False)
+            self.blend[0].add_module("0", depthwise)
         self.head = nn.Conv2d(widths[0], classes * CELL**2, 1)
 
     def features(self, images: Tensor) -> Tensor:

@@ -61,7 +61,7 @@ def train(
             weights.load_segmenter(network, start, examples.classes)
         elif recipe.pretrained:
             weights.load_pretrained(network, recipe.pretrained)
-        network.to(where, memory_format=torch.channels_last)
+        network.to(where, memory_format=torch.channels_last)  # type: ignore[call-overload]
         path = out.resolve().with_name(f"{out.resolve().name}.checkpoint")
         checkpoint = Checkpoint(path, identity, network, _optimisers(network, recipe))
         place = checkpoint.restore(overwrite)
@@ -145,7 +145,7 @@ def _loss(network: PspNet, batch: Batch) -> Tensor:
 
 
 def _settle(network: PspNet, batches: Batches, place: Place) -> None:
-    """Fixes the batch norms at their mean statistics, so that the last steps train the network as it will run."""
+    """Fixes the batch norms at their mean statistics, so the last steps train the network as it runs."""
     count = min(SETTLING_BATCHES, 1 + place.step // 8)
     for norm in network.modules():
         if isinstance(norm, nn.BatchNorm2d):

@@ -1,4 +1,6 @@
-"""The class with the highest logit at each pixel. NumPy's argmax takes longer than the narrow network."""
+"""Before and after the network. In NumPy these two steps would take longer than the narrow network itself."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,13 +9,29 @@ from semcom.arrays import FloatArray
 from semcom.jit import exact_kernel
 
 
+def normalise(image: NDArray[np.uint8], mean: Sequence[float], std: Sequence[float]) -> FloatArray:
+    """(rows, columns, 3) to (3, rows, columns) of (RGB / 255 - mean) / std."""
+    planes = np.empty((3, *image.shape[:2]), np.float32)
+    gain, offset = 1 / (255 * np.array(std, np.float32)), np.divide(mean, std, dtype=np.float32)
+    _normalise(np.array(image, order="C").ravel(), gain, offset, planes.reshape(3, -1))
+    return planes
+
+
 def winners(logits: FloatArray, cell: int = 1) -> NDArray[np.uint8]:
-    """(images, classes * cell**2, rows, columns) to (images, rows * cell, columns * cell)."""
+    """The likeliest classes: (images, classes * cell**2, rows, columns) to a byte for each pixel."""
     images, _, rows, columns = logits.shape
     planes = np.ascontiguousarray(logits, np.float32).reshape(images, -1, cell * cell, rows * columns)
     labels = np.empty((images, rows * cell, columns * cell), np.uint8)
     _winners(planes, cell, labels)
     return labels
+
+
+@exact_kernel
+def _normalise(rgb: NDArray[np.uint8], gain: FloatArray, offset: FloatArray, planes: FloatArray) -> None:
+    for colour in range(3):
+        plane, scale, shift = planes[colour], gain[colour], offset[colour]
+        for place in range(len(plane)):
+            plane[place] = np.float32(rgb[3 * place + colour]) * scale - shift
 
 
 @exact_kernel

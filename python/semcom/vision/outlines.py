@@ -1,0 +1,56 @@
+"""Masks as closed outlines along the pixels' edges. Deflate does far better on these than on the pixels.
+
+The masks lie one below another, an empty row between. An outline is a list of points (x, y), and goes from
+each to the next, and from the last to the first, across and then up or down. A pixel is set if it lies inside
+an odd number of outlines.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semcom.arrays import IntArray
+from semcom.errors import require
+
+MAX_POINTS = 1 << 20
+
+
+def trace(planes: NDArray[np.bool_]) -> tuple[IntArray, IntArray]:
+    """How many points each outline has, and all points (n, 2)."""
+    count, height, width = planes.shape
+    framed = np.zeros((count * (height + 1) + 1, width + 2), bool)
+    framed[1:].reshape(count, height + 1, -1)[:, :-1, 1:-1] = planes
+    edges = framed[1:] ^ framed[:-1]
+    corners = np.flatnonzero(edges[:, 1:] ^ edges[:, :-1])
+    require(len(corners) <= 2 * MAX_POINTS, "the masks are too ragged to pack: make them smaller")
+    y, x = np.divmod(corners, width + 1)
+    # Along a row, and along a column, the corners pair off as the two ends of an edge.
+    by_column = np.argsort(x, kind="stable")
+    partner = np.empty_like(by_column)
+    partner[by_column] = by_column.reshape(-1, 2)[:, ::-1].ravel()
+    partners, done = partner.tolist(), bytearray(len(corners) // 2)
+    lengths, order, edge = [], list[int](), 0
+    while (edge := done.find(0, edge)) >= 0:
+        corner, before = 2 * edge, len(order)
+        while not done[corner // 2]:
+            done[corner // 2] = 1
+            order.append(corner)
+            corner = partners[corner ^ 1]
+        lengths.append(len(order) - before)
+    return np.array(lengths, np.int64), np.column_stack([x, y])[order]
+
+
+def fill(lengths: IntArray, points: IntArray, shape: tuple[int, int, int]) -> NDArray[np.bool_]:
+    count, height, width = shape
+    corners = np.zeros((count * (height + 1), width + 1), np.uint8)
+    require(
+        (lengths > 0).all()
+        and lengths.sum() == len(points)
+        and ((points >= 0) & (points < corners.shape[::-1])).all(),
+        "the packed masks are damaged: an outline does not fit them",
+    )
+    ends, following = lengths.cumsum(), np.arange(1, len(points) + 1)
+    following[ends - 1] = ends - lengths
+    x, y = points.T
+    np.bitwise_xor.at(corners, (np.tile(y, 2), np.concatenate([x, x[following]])), 1)
+    inside = np.bitwise_xor.accumulate(np.bitwise_xor.accumulate(corners, 0), 1)
+    return inside.reshape(count, height + 1, -1)[:, :-1, :-1].astype(bool)
