@@ -6,6 +6,7 @@ import pytest
 from gnuradio import semcom
 
 from graphs import Graph
+from semcom.link.budget import LinkBudget
 from semcom.link.decoder import Decoder
 from semcom.link.evaluate import evaluate
 from semcom.link.gaps import read_gaps
@@ -85,7 +86,8 @@ def test_odd_gaps_are_counted_and_the_seed_repeats_a_run(cli):
 def test_a_wrong_budget_is_noticed(cli):
     cli("link", "simulate", "drive:sweep", "--model", "min-bler", "--record", "x.sigmf-meta")
     assert not cli("link", "receive", "x.sigmf-meta").stderr
-    assert "disagrees" in cli("link", "receive", "x.sigmf-meta", "--budget", "log-distance").stderr
+    LinkBudget(LinkBudget.scenario(1).reference_snr_db + 10).save(cli.folder / "wrong.json")
+    assert "below the budget" in cli("link", "receive", "x.sigmf-meta", "--budget", "wrong.json").stderr
 
 
 def test_bad_input_names_its_cause(cli):

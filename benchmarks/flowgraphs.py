@@ -1,0 +1,202 @@
+"""The link's blocks beside their peers, each inside a flowgraph, per CPU second. See docs/performance.md.
+
+python benchmarks/flowgraphs.py [receiver] [transmitter] [decoder] [latency] [start]
+The decoder's peer needs torch.
+"""
+
+import argparse
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gnuradio import blocks, digital, filter, gr, semcom
+from tabulate import tabulate
+
+from semcom.link.model import LinkModel
+from semcom.modem import Framer, layout
+
+PER_BURST, SNR_DB, REPEATS = 64, 15, 3
+MODEL = LinkModel.load()
+BURST_SAMPLES = layout.padded_samples(PER_BURST * MODEL.config.symbols)
+RNG = np.random.default_rng(0)
+
+Row = tuple[str, str, str, str]
+Chain = Callable[[], list[Any]]
+
+
+def noise(count: int, variance: float) -> np.ndarray:
+    return (RNG.standard_normal(2 * count) * np.sqrt(variance / 2)).view(complex)
+
+
+def bursts(count: int) -> np.ndarray:
+    framer, messages = Framer(run=1), RNG.integers(MODEL.config.messages, size=(count, PER_BURST))
+    samples = np.concatenate([framer.frame(MODEL.constellation[row], MODEL.fingerprint) for row in messages])
+    samples = samples * np.exp(0.02j * np.arange(len(samples)))
+    return samples + noise(len(samples), 2 * 10 ** ((layout.DEFAULT_LEVEL_DBFS - SNR_DB) / 10))
+
+
+def cpu_seconds(chain: Chain) -> float:
+    """The least of a few runs of a whole flowgraph, its source included, after its blocks have started."""
+    seconds = []
+    for _ in range(REPEATS):
+        top, kept = gr.top_block(), chain()
+        top.connect(*kept)
+        began = time.process_time()
+        top.run()
+        seconds.append(time.process_time() - began)
+        assert not any(getattr(block, "error", None) for block in kept)
+    return min(seconds)
+
+
+def looped(samples: np.ndarray, count: int) -> list[Any]:
+    front = [blocks.vector_source_c(samples.tolist(), True), blocks.head(8, count)]
+    for block in front:
+        block.set_min_output_buffer(0, 1 << 17)
+    return front
+
+
+def compare(work: str, unit: str, ours: tuple[int, Chain], peer: tuple[int, Chain]) -> Row:
+    rates = [count / cpu_seconds(chain) for count, chain in (ours, peer)]
+    return work, *(f"{rate / 1e6:.3g} M{unit}" for rate in rates), f"{rates[0] / rates[1]:.1f}×"
+
+
+def stock_receiver() -> list[Any]:
+    pulse = filter.firdes.root_raised_cosine(32, 64, 1.0, layout.ROLL_OFF, 11 * 64)
+    return [
+        digital.corr_est_cc(noise(128, 1).tolist(), 2, 0, 0.9),
+        digital.pfb_clock_sync_ccf(2, 0.0628, pulse, 32, 16, 1.5, 1),
+        digital.costas_loop_cc(0.0628, 4),
+        digital.constellation_decoder_cb(digital.constellation_qpsk().base()),
+        blocks.null_sink(1),
+    ]
+
+
+def receiver() -> list[Row]:
+    heard = [0]
+
+    def ours() -> Any:
+        block = semcom.receiver()
+        block.listen("readings", lambda readings: heard.append(len(readings.confidence)))
+        return block
+
+    rows = []
+    for work, samples, count in (
+        ("idle", noise(1 << 18, 1e-3), 40_000_000),
+        ("busy", bursts(256), 6_000_000),
+    ):
+        ours_run = count, lambda s=samples, n=count: [*looped(s, n), ours()]
+        peer_run = 6_000_000, lambda s=samples: looped(s, 6_000_000) + stock_receiver()
+        rows.append(compare(f"Receiver, {work}", "S/s", ours_run, peer_run))
+    assert sum(heard) == REPEATS * PER_BURST * (6_000_000 // BURST_SAMPLES)
+    readings = float(rows[-1][1].split()[0]) * PER_BURST / BURST_SAMPLES
+    return [*rows, ("The same, in readings", f"{readings:.2g} M/s", "", "")]
+
+
+def transmitter() -> list[Row]:
+    count = 10_000
+    gaps, samples = RNG.uniform(1, 256, count * PER_BURST), count * BURST_SAMPLES
+
+    def peer() -> list[Any]:
+        source = blocks.vector_source_b(RNG.integers(256, size=1 << 16).tolist(), True)
+        modulator = digital.generic_mod(digital.constellation_qpsk().base(), False, 2, True, layout.ROLL_OFF)
+        return [source, blocks.head(1, samples // 8), modulator, blocks.null_sink(8)]
+
+    def ours() -> list[Any]:
+        return [semcom.gap_source(gaps), semcom.transmitter(per_burst=PER_BURST), blocks.null_sink(8)]
+
+    return [compare("Transmitter", "S/s", (samples, ours), (samples, peer))]
+
+
+def decoder() -> list[Row]:
+    import torch
+
+    torch.set_num_threads(1)
+
+    class TorchDecoder(gr.decim_block):
+        def __init__(self) -> None:
+            super().__init__("torch decoder", [np.complex64], [np.float32], 2)
+            self.network = torch.nn.Sequential(
+                torch.nn.Linear(4, 256), torch.nn.ReLU(), torch.nn.Linear(256, 256)
+            )
+
+        def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
+            with torch.inference_mode():
+                logits = self.network(torch.from_numpy(inputs[0].view(np.float32).reshape(-1, 4)))
+            outputs[0][:] = logits.argmax(1).numpy() + 1
+            return len(outputs[0])
+
+    sent = MODEL.constellation[RNG.integers(256, size=1 << 16)].ravel()
+    symbols = sent + noise(len(sent), 10 ** (-SNR_DB / 10))
+
+    def ours(soft: bool) -> list[Any]:
+        source = blocks.vector_source_c(symbols.tolist(), True)
+        packets = blocks.stream_to_tagged_stream(8, 1, 8192, "packet_len")
+        front, block = [source, blocks.head(8, 2 * 4096 * 2000), packets], semcom.decoder(snr_db=SNR_DB)
+        for each in front:
+            each.set_min_output_buffer(0, 1 << 17)
+        if soft:
+            block.listen("readings", lambda readings: None)
+        return [*front, block, blocks.null_sink(4)]
+
+    peer = 400_000, lambda: [*looped(symbols, 800_000), TorchDecoder(), blocks.null_sink(4)]
+    return [
+        compare(f"Decoder, {work}", "/s", (4096 * 2000, lambda soft=soft: ours(soft)), peer)
+        for work, soft in (("hard decisions", False), ("with mean and confidence", True))
+    ]
+
+
+class Radio(gr.sync_block):
+    """Hands over samples in packets, each when its last sample would have been taken."""
+
+    PACKET, RATE_HZ = 1000, 2e6
+
+    def __init__(self, samples: np.ndarray) -> None:
+        super().__init__("radio", None, [np.complex64])
+        self.samples, self.began = samples, 0.0
+
+    def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
+        self.began = self.began or time.perf_counter()
+        start = self.nitems_written(0)
+        packet = self.samples[start:][: min(self.PACKET, len(outputs[0]))]
+        time.sleep(max(0, self.began + (start + len(packet)) / self.RATE_HZ - time.perf_counter()))
+        outputs[0][: len(packet)] = packet
+        return len(packet) or -1
+
+
+def latency() -> list[Row]:
+    spaced = np.pad(bursts(2000).reshape(-1, BURST_SAMPLES), ((0, 0), (0, 3111))).ravel()
+    top, radio, block, delays_ms = gr.top_block(), Radio(spaced), semcom.receiver(sample_rate_hz=2e6), []
+
+    def note(readings: Any) -> None:
+        last = readings.burst.sample + layout.span_samples(len(readings.burst.payload))
+        delays_ms.append(1e3 * (time.perf_counter() - radio.began - last / Radio.RATE_HZ))
+
+    block.listen("readings", note)
+    top.connect(radio, block)
+    top.run()
+    assert len(delays_ms) == 2000
+    return [("Last sample to reading, 99th percentile", f"{np.percentile(delays_ms, 99):.2f} ms", "", "")]
+
+
+def start() -> list[Row]:
+    def seconds(*arguments: str) -> str:
+        times = []
+        for _ in range(REPEATS):
+            began = time.perf_counter()
+            subprocess.run([sys.executable, "-m", "semcom", *arguments], check=True, capture_output=True)
+            times.append(time.perf_counter() - began)
+        return f"{min(times):.2f} s"
+
+    listen = "link", "receive", "tcp://127.0.0.1:5599", "--duration", "0.001"
+    return [("--help", seconds("--help"), "", ""), ("A receiver's start and stop", seconds(*listen), "", "")]
+
+
+if __name__ == "__main__":
+    parts = {each.__name__: each for each in (receiver, transmitter, decoder, latency, start)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=", ".join(parts))
+    rows = [row for name in parser.parse_args().parts or parts for row in parts[name]()]
+    print(tabulate(rows, ("Work", "Ours", "Peer", "Ratio"), "github"))
