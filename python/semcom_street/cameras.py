@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcom.arrays import FloatArray, IntArray
-from semcom_street.engines import CAMERA_VARIANT, dr, mi
+from semcom_street.engines import mi
 from semcom_street.settings import Settings
 from semcom_street.surfaces import Surfaces, tint
 
-SAMPLES_PER_PIXEL = 4
+GAMMA = 2.2
 
 
 @dataclass(frozen=True)
@@ -35,72 +35,77 @@ class Light:
         )
 
 
-def mounts(settings: Settings) -> list[tuple[FloatArray, FloatArray]]:
-    """Each camera's position and the way it looks: one behind the array, and one opposite."""
-    cameras, (near, far) = settings.cameras, settings.kerbs_y
-    tilt = np.radians(cameras.tilt_deg)
-    return [
-        (
-            np.array([0, kerb - way * cameras.behind_kerb_m, cameras.height_m]),
-            np.array([0, way * np.cos(tilt), -np.sin(tilt)]),
-        )
-        for kerb, way in ((near, 1), (far, -1))
-    ]
-
-
 class Renderer:
-    """One scene for all episodes, and one mesh in it. Nothing is sampled at random, so pictures are clean."""
+    """One scene for all episodes, and one white mesh in it.
+
+    Mitsuba finds the triangle, and the sunlight on it, at each pixel's centre and corners. Paint and ambient
+    light multiply that afterwards. Nothing is sampled at random, so the pictures are free of noise.
+    """
 
     def __init__(self, settings: Settings) -> None:
-        self._size = settings.cameras.rows, settings.cameras.columns
-        with mi.util.scoped_set_variant(CAMERA_VARIANT):
-            properties = mi.Properties()
-            colour = {"type": "mesh_attribute", "name": "face_colour"}
-            properties["bsdf"] = mi.load_dict({"type": "diffuse", "reflectance": colour})
-            mesh = mi.Mesh("street", 3, 1, props=properties)
-            mesh.add_attribute("face_colour", 3, [0.0] * 3)
-            sun = {"type": "directional", "irradiance": {"type": "rgb", "value": [1, 1, 1]}}
-            self._scene = mi.load_dict({"type": "scene", "street": mesh, "sun": sun})
-            self._parameters = mi.traverse(self._scene)
-            sunlit = {"type": "direct", "emitter_samples": 1, "bsdf_samples": 0}
-            self._shader = mi.load_dict({"type": "aov", "aovs": "albedo:albedo,n:geo_normal", "sunlit": sunlit})
-            self._labeller = mi.load_dict({"type": "aov", "aovs": "face:prim_index,depth:depth"})
-            self._sensors = [mi.load_dict(_sensor(settings, samples)) for samples in (SAMPLES_PER_PIXEL, 1)]
+        properties = mi.Properties()
+        properties["bsdf"] = mi.load_dict({"type": "diffuse", "reflectance": 1.0})
+        street = mi.Mesh("street", 3, 1, props=properties)
+        sun = {"type": "directional", "irradiance": 1.0}
+        self._scene = mi.load_dict({"type": "scene", "street": street, "sun": sun})
+        self._parameters = mi.traverse(self._scene)
+        self._sunlight = mi.load_dict({"type": "direct", "emitter_samples": 1, "bsdf_samples": 0})
+        self._triangles = mi.load_dict({"type": "aov", "aovs": "triangle:prim_index"})
+        self._sensors = [mi.load_dict(_sensor(settings, extra)) for extra in (0, 1)]
 
     def render(self, surfaces: Surfaces, light: Light) -> tuple[NDArray[np.uint8], IntArray]:
         """Pictures (cameras, rows, columns, 3), and the triangle at each pixel's centre, or -1 for the sky."""
-        with mi.util.scoped_set_variant(CAMERA_VARIANT):
-            parameters = self._parameters
-            parameters["street.vertex_positions"] = surfaces.triangles.ravel()
-            parameters["street.faces"] = np.arange(3 * len(surfaces.triangles), dtype=np.uint32)
-            parameters["street.face_colour"] = surfaces.colours.ravel()
-            parameters["sun.to_world"] = mi.ScalarTransform4f().look_at([0, 0, 0], light.sun_direction, [0, 0, 1])
-            parameters.update()
-            shaded = self._layers(self._shader, self._sensors[0])
-            found = self._layers(self._labeller, self._sensors[1])
-        return shaded, found
+        # A ray that meets nothing reports triangle 0, so that one is left without area.
+        vertices = np.concatenate([np.zeros(9, np.float32), surfaces.triangles.ravel()])
+        self._parameters["street.vertex_positions"] = vertices
+        self._parameters["street.faces"] = np.arange(len(vertices) // 3, dtype=np.uint32)
+        self._parameters["sun.to_world"] = mi.ScalarTransform4f().look_at(
+            [0, 0, 0], light.sun_direction, [0, 0, 1]
+        )
+        self._parameters.update()
+        triangles = [self._layer(self._triangles, sensor).astype(np.intp) - 1 for sensor in self._sensors]
+        sunlight = [self._layer(self._sunlight, sensor) for sensor in self._sensors]
+        centres, corners = (
+            _shade(surfaces, light, *layers) for layers in zip(triangles, sunlight, strict=True)
+        )
+        corners = corners[:, 1:] + corners[:, :-1]
+        linear = centres / 2 + (corners[:, :, 1:] + corners[:, :, :-1]) / 8
+        return (255 * np.minimum(linear, 1) ** (1 / GAMMA) + 0.5).astype(np.uint8), triangles[0]
 
-    def _layers(self, integrator: "mi.Integrator", sensor: "mi.Sensor") -> FloatArray:
-        rows, columns = self._size
-        side_by_side = integrator.render(self._scene, sensor).numpy()
-        return side_by_side.reshape(rows, 2, columns, -1).swapaxes(0, 1)
+    def _layer(self, integrator: "mi.Integrator", sensor: "mi.Sensor") -> FloatArray:
+        side_by_side = integrator.render(self._scene, sensor).numpy()[..., -1]
+        return np.array(np.hsplit(side_by_side, 2))
 
 
-def _sensor(settings: Settings, samples: int) -> dict[str, object]:
-    """Both cameras, side by side on one film."""
+def _shade(surfaces: Surfaces, light: Light, triangles: IntArray, sunlight: FloatArray) -> FloatArray:
+    a, b, c = surfaces.triangles.swapaxes(0, 1)
+    normals = np.cross(b - a, c - a)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
+    skylit = surfaces.colours * (0.7 + normals @ (0.08, 0.04, 0.3))[:, None] * light.ambient
+    sunlit = surfaces.colours * light.sun
+    linear = np.take(skylit.astype(np.float32), triangles, axis=0)
+    linear += np.take(sunlit.astype(np.float32), triangles, axis=0) * sunlight[..., None]
+    lowness = np.minimum(np.linspace(0, 3, triangles.shape[1]), 1)[:, None, None]
+    sky = light.zenith + lowness * (light.horizon - light.zenith)
+    return np.where(triangles[..., None] < 0, sky.astype(np.float32), linear)
+
+
+def _sensor(settings: Settings, extra: int) -> dict[str, object]:
+    """Both cameras on one film. One extra row and column move the samples to the pixels' corners."""
     cameras = settings.cameras
-
-    def film(columns: int) -> dict[str, object]:
-        return {"type": "hdrfilm", "width": columns, "height": cameras.rows, "rfilter": {"type": "box"}}
-
+    columns, rows = cameras.columns + extra, cameras.rows + extra
+    half_width = np.tan(np.radians(cameras.field_of_view_deg) / 2) * columns / cameras.columns
+    film = {"type": "hdrfilm", "height": rows, "pixel_format": "luminance", "rfilter": {"type": "box"}}
     lenses = {
-        f"camera_{number}": {
+        name: {
             "type": "perspective",
-            "fov": cameras.field_of_view_deg,
-            "to_world": mi.ScalarTransform4f().look_at(position, position + forward, [0, 0, 1]),
-            "film": film(cameras.columns),
+            "fov": 2 * np.degrees(np.arctan(half_width)),
+            "to_world": mi.ScalarTransform4f().look_at(position, target, [0, 0, 1]),
+            "film": {**film, "width": columns},
         }
-        for number, (position, forward) in enumerate(mounts(settings))
+        for name, (position, target) in zip(
+            ("camera_0", "camera_1"), settings.camera_mounts.values(), strict=True
+        )
     }
-    sampler = {"type": "stratified", "sample_count": samples, "jitter": False}
-    return {"type": "batch", "film": film(2 * cameras.columns), "sampler": sampler, **lenses}
+    sampler = {"type": "stratified", "sample_count": 1, "jitter": False}
+    return {"type": "batch", "film": {**film, "width": 2 * columns}, "sampler": sampler, **lenses}

@@ -13,6 +13,8 @@ EDGES = ("we", "ew")
 ACCELERATION_M_S2 = {"car": 2.6, "van": 2.0, "bus": 1.2}
 MIN_GAP_M = 2.5
 HEADWAY_S = 1.0
+#: Vehicles close up behind stops and slow leaders, so they set off this much further apart.
+BUNCHING = 1.22
 STOP_S = (2.0, 8.0)
 #: Stops lie this near the array, where they matter.
 STOP_WITHIN_M = 50.0
@@ -58,7 +60,8 @@ def _lane(settings: Settings, rng: np.random.Generator, end_s: float, edge: str,
     shares = np.array([traffic.cars, traffic.vans, traffic.buses])
     speed = min(0.75 * traffic.speed_limit_m_s, (traffic.gap_m - MIN_GAP_M) / HEADWAY_S)
     column, front_m = [], 1.4 * HALF_LENGTH_M
-    while (front_m := front_m - MIN_GAP_M - rng.gamma(4, (traffic.gap_m - MIN_GAP_M) / 4)) > -speed * end_s:
+    slack_m = BUNCHING * traffic.gap_m - MIN_GAP_M
+    while (front_m := front_m - MIN_GAP_M - rng.gamma(4, slack_m / 4)) > -speed * end_s:
         kind = str(rng.choice(list(SIZES), p=shares / shares.sum()))
         start = {
             "depart": f"{max(0, -front_m) / speed:.2f}",
@@ -69,7 +72,13 @@ def _lane(settings: Settings, rng: np.random.Generator, end_s: float, edge: str,
         vehicle = Element("vehicle", start, type=kind, route=edge)
         stop_m = HALF_LENGTH_M + rng.uniform(-STOP_WITHIN_M, STOP_WITHIN_M)
         if lane == 1 and rng.random() < traffic.stop_share and stop_m > front_m + 50:
-            _add(vehicle, "stop", lane=f"{edge}_1", endPos=f"{stop_m:.2f}", duration=f"{rng.uniform(*STOP_S):.1f}")
+            _add(
+                vehicle,
+                "stop",
+                lane=f"{edge}_1",
+                endPos=f"{stop_m:.2f}",
+                duration=f"{rng.uniform(*STOP_S):.1f}",
+            )
         column.append(vehicle)
         front_m -= SIZES[kind][0]
     return column

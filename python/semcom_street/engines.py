@@ -9,13 +9,11 @@ os.environ[llvm.VARIABLE] = str(llvm.find())
 import drjit as dr
 import mitsuba as mi
 
-RADIO_VARIANT = "llvm_ad_mono_polarized"
-CAMERA_VARIANT = "llvm_ad_rgb"
-
-mi.set_variant(RADIO_VARIANT)
+# The cameras use Sionna's variant too, since each switch of variants takes longer than a picture.
+mi.set_variant("llvm_ad_mono_polarized")
 # Episodes run side by side, and one thread adds numbers up in one order.
 dr.set_thread_count(1)
 
 import sionna.rt as rt  # noqa: E402
 
-__all__ = ["CAMERA_VARIANT", "RADIO_VARIANT", "dr", "mi", "rt"]
+__all__ = ["dr", "mi", "rt"]

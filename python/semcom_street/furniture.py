@@ -12,7 +12,9 @@ def foliage(rng: np.random.Generator, radius_m: float, bottom_m: float) -> Surfa
     radii = radius_m * rng.uniform(0.75, 1.1, polar.shape)
     radii[-1], radii[:, 0], radii[:, -1] = radii[0], radius_m, radius_m
     ring = radii * np.sin(polar)
-    grid = np.stack([ring * np.cos(around), ring * np.sin(around), bottom_m + radius_m + radii * np.cos(polar)], -1)
+    grid = np.stack(
+        [ring * np.cos(around), ring * np.sin(around), bottom_m + radius_m + radii * np.cos(polar)], -1
+    )
     quads = np.stack([grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]], 2).reshape(-1, 4, 3)
     leaves = tint(rng, (0.05, 0.4), (0.4, 0.9), (0.25, 0.65))
     return panels("vegetation", quads, mottled(rng, leaves, len(quads), 0.35))

@@ -30,7 +30,9 @@ def _hull(kind: str) -> FloatArray:
     x = (-length / 2, length / 2)
     if kind == "car":
         body = box(x, (-width / 2, width / 2), (CLEARANCE_M, 0.92))
-        return np.array([body, tapered((-1.6, 1.05), width - 0.06, (0.88, height), (-1.15, 0.45), width - 0.3)])
+        return np.array(
+            [body, tapered((-1.6, 1.05), width - 0.06, (0.88, height), (-1.15, 0.45), width - 0.3)]
+        )
     rake_m = 0.8 if kind == "van" else 0.0
     return np.array([tapered(x, width, (CLEARANCE_M, height), (x[0], x[1] - rake_m), width)])
 
@@ -56,7 +58,10 @@ def _vehicle(kind: str, rng: np.random.Generator) -> Surfaces:
     radius = 0.2 + 0.028 * length
     axles = [(x - radius, x + radius) for x in (-0.31 * length, 0.31 * length)]
     tracks = [(side * (width / 2 - 0.25), side * (width / 2 + 0.01)) for side in (-1, 1)]
-    lamps = {end: [patch(body, end, u, (0.25, 0.38)) for u in ((0.05, 0.25), (0.75, 0.95))] for end in (BACK, FRONT)}
+    lamps = {
+        end: [patch(body, end, u, (0.25, 0.38)) for u in ((0.05, 0.25), (0.75, 0.95))]
+        for end in (BACK, FRONT)
+    }
     parts = [
         blocks("vehicle", HULLS[kind], paint),
         panels("vehicle", windows, tint(rng, (0.5, 0.65), (0.1, 0.5), (0.1, 0.45))),

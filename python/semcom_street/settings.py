@@ -1,5 +1,6 @@
 """The description of the street, which all three simulators read. Each class is a table of the settings file."""
 
+import math
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -7,6 +8,9 @@ from semcom.errors import require
 
 SLOT_S = 0.05
 HORIZON_SLOTS = 36
+DFT = "dft"
+
+Point = tuple[float, float, float]
 
 
 def between(default: float, low: float, high: float) -> Any:
@@ -28,7 +32,7 @@ class Table:
 @dataclass(frozen=True)
 class Episodes(Table):
     count: int = between(300, 1, 100_000)
-    frames: int = between(20, 1, 2400)
+    frames: int = between(16, 1, 2400)
     slots_per_frame: int = between(6, 1, 20)
     held_out_share: float = between(1 / 6, 0, 1)
 
@@ -72,7 +76,7 @@ class Array(Table):
     behind_kerb_m: float = between(2.0, 0, 9)
     elements: int = between(64, 1, 1024)
     spacing_wavelengths: float = between(0.5, 0.1, 4)
-    codebook: str = "dft"
+    codebook: str = DFT  # or a file
     oversampling: int = between(1, 1, 16)
 
 
@@ -85,7 +89,7 @@ class Radio(Table):
     outage_snr_db: float = between(-5.0, -100, 40)
     paths: int = between(20, 1, 200)
     bounces: int = between(3, 1, 5)
-    rays: int = between(20_000, 1000, 2_000_000)
+    rays: int = between(10_000, 1000, 500_000)
 
 
 @dataclass(frozen=True)
@@ -121,8 +125,18 @@ class Settings:
         return near, near + 2 * self.street.lanes_each_way * self.street.lane_width_m
 
     @property
-    def array_position(self) -> tuple[float, float, float]:
+    def array_position(self) -> Point:
         return 0.0, 0.0, self.array.height_m
+
+    @property
+    def camera_mounts(self) -> dict[str, tuple[Point, Point]]:
+        """Each camera's position and a point that it looks at: one behind the array, and one opposite."""
+        cameras, mounts = self.cameras, {}
+        tilt = math.radians(cameras.tilt_deg)
+        for name, kerb, way in zip(("near", "far"), self.kerbs_y, (1, -1), strict=True):
+            y, z = kerb - way * cameras.behind_kerb_m, cameras.height_m
+            mounts[name] = (0.0, y, z), (0.0, y + way * math.cos(tilt), z - math.sin(tilt))
+        return mounts
 
     @property
     def slots(self) -> int:

@@ -40,7 +40,9 @@ def placed(points: FloatArray, pose: ArrayLike) -> FloatArray:
     x, y, heading = np.moveaxis(np.asarray(pose), -1, 0)
     cos, sin = np.cos(heading), np.sin(heading)
     along, across, up = np.moveaxis(points, -1, 0)
-    return np.stack(np.broadcast_arrays(x + cos * along - sin * across, y + sin * along + cos * across, up), -1)
+    return np.stack(
+        np.broadcast_arrays(x + cos * along - sin * across, y + sin * along + cos * across, up), -1
+    )
 
 
 def faces(count: int) -> IntArray:

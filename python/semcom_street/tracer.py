@@ -1,36 +1,46 @@
-"""Propagation paths from Sionna RT, and Mitsuba's ray tests for the direct path."""
+"""Propagation paths from Sionna RT."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from semcom.arrays import ComplexArray, FloatArray
-from semcom_street import solids
-from semcom_street.engines import mi, rt
+from semcom.arrays import FloatArray
+from semcom.beam.rates import Paths
+from semcom_street import search, solids
+from semcom_street.engines import dr, mi, rt
 from semcom_street.scenery import LOTS
-from semcom_street.settings import Settings
+from semcom_street.settings import Radio, Settings
 
-#: Vehicles further along the street than this are left out of the radio's scene.
-WITHIN_M = 70.0
-#: Solids for each lane: a jam of cars, which have two each.
+#: Enough for a jam of cars, which have two solids each, within `traffic.NEARBY_M` either way.
 SOLIDS_PER_LANE = 50
 #: Kernels are compiled for a number of receivers, so that number moves in steps.
 RECEIVER_STEP = 4
 UNDERGROUND = (0.0, 0.0, -20.0)
-MAX_CANDIDATES = 100_000
+#: Room for candidate paths. About one hit in thirty gives a new one.
+RAYS_PER_CANDIDATE = 3
+MECHANISMS = {
+    "los": True,
+    "specular_reflection": True,
+    "diffraction": True,
+    "diffuse_reflection": False,
+    "refraction": False,
+    "edge_diffraction": False,  # of free edges, which closed solids do not have
+}
 THICKNESS_M = 0.3
 
 
 @dataclass(frozen=True)
 class Traced:
-    """Each user's strongest paths at the array's centre, strongest first, padded with zero gains."""
+    """Each user's paths from the array's centre, strongest first, padded with zero gains."""
 
-    gains: ComplexArray  # (users, paths), without the phase that the delay gives at the carrier
-    delays_s: FloatArray
-    zenith_rad: FloatArray  # as the path leaves the array
-    azimuth_rad: FloatArray
-    bounces: FloatArray  # (users, paths, bounces, 3), NaN after the last
+    paths: Paths
+    vertices_m: FloatArray  # (users, paths, bounces, 3), NaN after the last
+
+    @classmethod
+    def empty(cls, users: int, radio: Radio) -> "Traced":
+        shape = users, radio.paths
+        paths = Paths(np.zeros(shape, np.complex64), *np.zeros((3, *shape), np.float32))
+        return cls(paths, np.full((*shape, radio.bounces, 3), np.nan))
 
 
 def mesh(name: str, corners: FloatArray) -> "mi.Mesh":
@@ -46,7 +56,7 @@ class Tracer:
     """One scene for all episodes. Only corners move, so that no kernel is compiled twice."""
 
     def __init__(self, settings: Settings) -> None:
-        self._radio = settings.radio
+        self._radio, self._array_position = settings.radio, settings.array_position
         self._solver = rt.PathSolver(deterministic=True)
         self._spares = {
             "masonry": _spares(2 * LOTS),
@@ -54,19 +64,22 @@ class Tracer:
         }
         ground = solids.box((-300, 300), (-300, 300), (-1, 0))[None]
         parts = {"asphalt_concrete": ("ground", ground)}
-        parts |= {"concrete": ("masonry", self._spares["masonry"]), "metal": ("vehicles", self._spares["vehicles"])}
+        parts |= {
+            "concrete": ("masonry", self._spares["masonry"]),
+            "metal": ("vehicles", self._spares["vehicles"]),
+        }
         self.scene = rt.load_scene()
         self.scene.frequency = settings.radio.carrier_hz
         self.scene.edit(
             add=[
-                rt.SceneObject(mesh(name, corners), name, radio_material=rt.ITURadioMaterial(itu, itu, THICKNESS_M))
+                rt.SceneObject(
+                    mesh(name, corners), name, radio_material=rt.ITURadioMaterial(itu, itu, THICKNESS_M)
+                )
                 for itu, (name, corners) in parts.items()
             ]
         )
-        self.scene.tx_array = self.scene.rx_array = rt.PlanarArray(
-            num_rows=1, num_cols=1, pattern="iso", polarization="V"
-        )
-        self.scene.add(rt.Transmitter("array", position=settings.array_position))
+        element = rt.PlanarArray(num_rows=1, num_cols=1, pattern="iso", polarization="V")
+        self._patterns = element.antenna_pattern.patterns
 
     def place(self, name: str, corners: FloatArray) -> None:
         """Replaces the solids (n, 8, 3) of "masonry" or "vehicles"."""
@@ -76,52 +89,76 @@ class Tracer:
         parameters[f"{name}.vertex_positions"] = everything.astype(np.float32).ravel()
         parameters.update()
 
-    def solve(self, antennas: FloatArray) -> "rt.Paths":
-        for name in list(self.scene.receivers):
-            self.scene.remove(name)
-        padding = [UNDERGROUND] * (-len(antennas) % RECEIVER_STEP)
-        for number, position in enumerate([*antennas.tolist(), *padding]):
-            self.scene.add(rt.Receiver(f"user-{number}", position=position))
-        return self._solver(
-            self.scene,
-            max_depth=self._radio.bounces,
-            samples_per_src=self._radio.rays,
-            max_num_paths_per_src=MAX_CANDIDATES,
-            refraction=False,
-            diffraction=True,
-        )
-
     def trace(self, antennas: FloatArray) -> Traced:
-        paths, users, keep = self.solve(antennas), len(antennas), self._radio.paths
+        """The strongest paths to each antenna (users, 3) that leave the front of the array."""
+        traced = Traced.empty(len(antennas), self._radio)
+        found = self._solve(antennas) if len(antennas) else None
+        if found is None or not found.buffer_size:
+            return traced
+        users, delays = found.target_indices.numpy(), found.tau.numpy().astype(np.float64)
+        x, y, z = found.k_tx.numpy()
+        real, imaginary = dr.real(found.a[0][0]).numpy(), dr.imag(found.a[0][0]).numpy()
+        gains = (real + 1j * imaginary) * np.exp(-2j * np.pi * self._radio.carrier_hz * delays)
+        points = np.stack([found.vertices_x.numpy(), found.vertices_y.numpy(), found.vertices_z.numpy()], -1)
+        points[found.interaction_types.numpy() == rt.InteractionType.NONE] = np.nan
+        order = np.flatnonzero(found.valid.numpy() & (y > 0) & (np.abs(gains) > 0))
+        order = order[np.argsort(-np.abs(gains[order]), kind="stable")]
+        for user in range(len(antennas)):
+            kept = order[users[order] == user][: self._radio.paths]
+            row = user, slice(len(kept))
+            traced.paths.gain[row] = gains[kept]
+            traced.paths.delay_s[row] = delays[kept]
+            traced.paths.azimuth_rad[row] = np.arctan2(y[kept], x[kept])
+            traced.paths.zenith_rad[row] = np.arctan2(np.hypot(x[kept], y[kept]), z[kept])
+            traced.vertices_m[row] = points[kept]
+        return traced
 
-        def table(tensor: "mi.TensorXf") -> FloatArray:
-            return np.pad(tensor.numpy().reshape(tensor.shape[0], -1)[:users], ((0, 0), (0, keep)))
+    def _solve(self, antennas: FloatArray) -> "rt.path_solvers.paths_buffer.PathsBuffer":
+        """The three stages of Sionna's `PathSolver`, without its packing of the result into padded tensors.
 
-        delays, zenith, azimuth = table(paths.tau), table(paths.theta_t), table(paths.phi_t)
-        gains = table(paths.a[0]) + 1j * table(paths.a[1])
-        gains[(azimuth <= 0) | ~np.isfinite(gains)] = 0  # no back lobe
-        points = np.where(paths.interactions.numpy()[..., None] > 0, paths.vertices.numpy(), np.nan)
-        points = np.pad(np.moveaxis(points[:, :users, 0], 0, 2), ((0, 0), (0, keep), (0, 0), (0, 0)))
-        strongest = np.arange(users)[:, None], np.lexsort((azimuth, delays, -np.abs(gains)))[:, :keep]
-        real = gains[strongest] != 0
-        return Traced(
-            gains[strongest],
-            delays[strongest] * real,
-            zenith[strongest] * real,
-            azimuth[strongest] * real,
-            np.where(real[..., None, None], points[strongest], np.nan),
+        That packing compiles kernels anew for each number of paths, which would double the cost of a frame.
+        """
+        radio, scene, solver = self._radio, self.scene, self._solver
+        targets = np.vstack([antennas, *[UNDERGROUND] * (-len(antennas) % RECEIVER_STEP)])
+        ends = {"src_positions": mi.Point3f(self._array_position), "tgt_positions": mi.Point3f(targets.T)}
+        upright = {
+            "src_orientations": dr.zeros(mi.Point3f, 1),
+            "tgt_orientations": dr.zeros(mi.Point3f, len(targets)),
+        }
+        dr.make_opaque(ends, upright)
+        with search.aimed(radio.rays):
+            found = solver._candidate_generator(
+                scene.mi_scene,
+                **ends,
+                samples_per_src=radio.rays,
+                max_num_paths_per_src=radio.rays * radio.bounces * len(targets) // RAYS_PER_CANDIDATE,
+                max_depth=radio.bounces,
+                seed=0,
+                **MECHANISMS,
+            )
+        found.schedule()
+        dr.eval()
+        found.shrink()
+        found = solver._image_method(
+            scene=scene.mi_scene, paths=found, **ends, diffraction=True, diffraction_lit_region=True
         )
-
-
-def obstructed(corners: FloatArray, starts: FloatArray, ends: FloatArray) -> NDArray[np.bool_]:
-    """Whether any of the solids (n, 8, 3) cuts each segment."""
-    scene = mi.load_dict({"type": "scene", "solids": mesh("solids", corners)})
-    lengths = np.linalg.norm(ends - starts, axis=1)
-    rays = mi.Ray3f(mi.Point3f(starts.T), mi.Vector3f((ends - starts).T / lengths))
-    rays.maxt = mi.Float(lengths)
-    return np.array(scene.ray_test(rays))
+        found = solver._field_calculator(
+            wavelength=scene.wavelength,
+            paths=found,
+            samples_per_src=radio.rays,
+            diffraction=True,
+            **ends,
+            **upright,
+            src_antenna_patterns=self._patterns,
+            tgt_antenna_patterns=self._patterns,
+        )
+        found.schedule()
+        dr.eval()
+        return found
 
 
 def _spares(count: int) -> FloatArray:
     """Unused solids wait under the ground."""
-    return solids.box((0, 0.5), (0, 0.5), (-50.5, -50)) + np.arange(count)[:, None, None] * np.array([1, 0, 0])
+    return solids.box((0, 0.5), (0, 0.5), (-50.5, -50)) + np.arange(count)[:, None, None] * np.array(
+        [1, 0, 0]
+    )

@@ -4,25 +4,50 @@ import csv
 import subprocess
 import tempfile
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 import sumo
 
-from semcom.arrays import FloatArray
+from semcom.arrays import FloatArray, IntArray
 from semcom_street import demand
-from semcom_street.movers import PEDESTRIAN, SIZES
+from semcom_street.movers import HULLS, PEDESTRIAN, SIZES
 from semcom_street.settings import SLOT_S, Settings
+from semcom_street.solids import placed
 
 WARM_UP_SLOTS = 400
 LANE_CHANGE_S = 3
+#: Vehicles further along the street than this are left out of the radio's scene.
+NEARBY_M = 70.0
 
 
 @dataclass(frozen=True)
 class Movement:
     kinds: tuple[str, ...]
     poses: FloatArray  # (slots, movers, 3): the centre's x and y, and the heading; NaN while off the road
+
+    @cached_property
+    def sizes_m(self) -> FloatArray:
+        """(movers, 3), NaN for pedestrians."""
+        return np.reshape([SIZES.get(kind, (np.nan,) * 3) for kind in self.kinds], (-1, 3))
+
+    def vehicles(self, slot: int, within_m: float = NEARBY_M) -> IntArray:
+        """Those whose centres are this near the array, along the street."""
+        return np.flatnonzero((np.abs(self.poses[slot, :, 0]) <= within_m) & (self.sizes_m[:, 0] > 0))
+
+    def hulls(self, slot: int) -> FloatArray:
+        """The solids (n, 8, 3) of all nearby vehicles."""
+        vehicles = self.vehicles(slot)
+        hulls = [HULLS[self.kinds[vehicle]] for vehicle in vehicles]
+        owners = np.repeat(vehicles, [len(hull) for hull in hulls])
+        return placed(np.concatenate([np.empty((0, 8, 3)), *hulls]), self.poses[slot, owners, None])
+
+    def antennas(self, above_roof_m: float) -> FloatArray:
+        """(slots, movers, 3)"""
+        antennas = self.poses.copy()
+        antennas[..., 2] = self.sizes_m[:, 2] + above_roof_m
+        return antennas
 
 
 def simulate(settings: Settings, rng: np.random.Generator) -> Movement:
@@ -59,7 +84,8 @@ def _network(settings: Settings) -> bytes:
     """One edge each way. Lane 0 of each is the sidewalk."""
     street, centre_y = settings.street, sum(settings.kerbs_y) / 2
     nodes = [
-        f'<node id="{name}" x="{sign * demand.HALF_LENGTH_M}" y="{centre_y}"/>' for name, sign in (("w", -1), ("e", 1))
+        f'<node id="{name}" x="{sign * demand.HALF_LENGTH_M}" y="{centre_y}"/>'
+        for name, sign in (("w", -1), ("e", 1))
     ]
     edges = [
         f'<edge id="{edge}" from="{edge[0]}" to="{edge[1]}" numLanes="{street.lanes_each_way}"'
@@ -70,7 +96,10 @@ def _network(settings: Settings) -> bytes:
         folder = Path(scratch)
         (folder / "nodes.xml").write_text(f"<nodes>{''.join(nodes)}</nodes>")
         (folder / "edges.xml").write_text(f"<edges>{''.join(edges)}</edges>")
-        _run(folder, "netconvert -n nodes.xml -e edges.xml -o net.xml --no-turnarounds --offset.disable-normalization")
+        _run(
+            folder,
+            "netconvert -n nodes.xml -e edges.xml -o net.xml --no-turnarounds --offset.disable-normalization",
+        )
         return (folder / "net.xml").read_bytes()
 
 

@@ -34,6 +34,7 @@ BEAM_COMMANDS: dict[str, str] = {
 }
 SEGMENT_COMMANDS = {"evaluate": "segment:evaluate", "run": "segment:run", "train": "segment:train"}
 DATASET_COMMANDS = {
+    "generate": "generate:generate",
     "import": "dataset:import_",
     "info": "dataset:info",
     "show": "dataset:show",

@@ -1,0 +1,68 @@
+"""A whole dataset: its episodes are shared out among workers, and stored as they arrive."""
+
+import threading
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tqdm import tqdm
+
+from semcom.datasets import DatasetWriter, Description, pack
+from semcom.errors import require
+from semcom.parallel import Pool
+from semcom_street import llvm
+from semcom_street.description import describe
+from semcom_street.settings import Settings
+
+if TYPE_CHECKING:
+    from semcom_street.episode import Simulator
+
+#: A Dask worker may run jobs in several threads, and a process has one Mitsuba.
+_lock = threading.Lock()
+
+
+def generate(
+    folder: str | Path,
+    settings: Settings | None = None,
+    seed: int = 0,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    command: str = "",
+) -> None:
+    """Writes the episodes that `folder` lacks. The result depends on the settings and the seed alone."""
+    settings = settings or Settings()
+    description = describe(settings, seed, command)
+    if not scheduler:
+        check_installed()
+    with Pool(scheduler, workers, shared=(settings, description)) as pool:
+        writer = DatasetWriter(folder, description, overwrite)
+        missing, count = writer.missing(), settings.episodes.count
+        with tqdm(total=count, initial=count - len(missing), unit="episode", mininterval=1) as progress:
+            for job, data in pool.map(simulate, missing):
+                writer.put(missing[job], data)
+                progress.update()
+
+
+def check_installed() -> None:
+    require(
+        all(find_spec(name) for name in ("sumo", "sionna", "mitsuba")),
+        "simulating a street needs SUMO and Sionna RT: pip install 'gr-semcom[street]'",
+    )
+    llvm.find()
+
+
+def simulate(index: int, settings: Settings, description: Description) -> bytes:
+    """A worker's job: one episode's file."""
+    with _lock:
+        check_installed()
+        return pack(_simulator(settings).episode(description, index))
+
+
+@lru_cache(maxsize=1)
+def _simulator(settings: Settings) -> "Simulator":
+    from semcom_street.episode import Simulator
+
+    return Simulator(settings)
