@@ -22,6 +22,7 @@ case "${0##*/} $*" in
     *"import gr;"*) [[ -e $STATE/gnuradio ]] ;;
     *"import numpy"*) echo 'numpy==1.*' ;;
     *"import torch"*) false ;;
+    *"llvm.find()"*) [[ ! ${NO_LLVM:-} ]] ;;
     *" -m venv "*) note venv; populate "$4" ;;
     *" -m pip "*) note pip "$@"; eval "${IN_PIP:-}" ;;
     *" -m semcom.warm_up") note warm; mkdir "$NUMBA_CACHE_DIR" ;;
@@ -111,6 +112,9 @@ def test_a_forced_route_replaces_the_other_and_then_stays(ready):
         ("link finetune x", True),
         ("segment train x --out y", True),
         ("segment run x", False),
+        ("beam select x", True),
+        ("beam reproduce x --retrain", True),
+        ("beam reproduce x", False),
         ("link reproduce --out x --retrain", True),
         ("test -k x", True),
         ("link reproduce", False),
@@ -124,6 +128,14 @@ def test_torch_arrives_once_and_only_when_needed(ready, command, needed):
     ready(*command.split())
     assert ready.calls() == ["pip"] * needed
     assert all("torch==" in line and "[train" in line for line in ready.lines)
+
+
+@pytest.mark.parametrize(("no_llvm", "installed"), [("", ["pip"]), ("1", ["pip", "apt", "apt"])])
+def test_the_simulator_arrives_once_with_an_llvm_if_there_is_none(ready, no_llvm, installed):
+    for command in ("dataset info x", "dataset generate x", "dataset generate y"):
+        ready(*command.split(), NO_LLVM=no_llvm)
+    assert ready.calls() == installed
+    assert "[street]" in ready.lines[0] and ready.lines[-1].endswith("libllvm19") == bool(no_llvm)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,8 @@ from semcom.errors import require
 #: A card's `method` -> "module:class" under semcom.beam.
 METHODS = {
     "geometric": "geometric:Geometric",
+    "paper": "paper:Paper",
+    "scene": "scene.method:Scene",
     "track": "track:Track",
 }
 MAX_AGE_S = 0.25

@@ -67,7 +67,9 @@ class Outcomes:
         return cls(sequence, np.full(len(sequence), UNKNOWN) if beam is None else beam, rate, power, blocked)
 
 
-def score(outcomes: Outcomes, predictions: Predictions, seed: int = 0) -> Scores:
+def score(
+    outcomes: Outcomes, predictions: Predictions, seed: int = 0, horizons: Sequence[int] = HORIZONS
+) -> Scores:
     """Beam scores leave out outages. A score that the data cannot give is None."""
     bootstrap = _Bootstrap(outcomes.sequence, seed)
     served = outcomes.beam >= 0
@@ -87,7 +89,7 @@ def score(outcomes: Outcomes, predictions: Predictions, seed: int = 0) -> Scores
                     "slots": h,
                     **bootstrap(_blockage_ratios(now, outcomes.blocked[:, h], predictions.blockage[:, h])),
                 }
-                for h in sorted({last, *(h for h in HORIZONS if h < last)})
+                for h in sorted({last, *(h for h in horizons if h < last)})
             ]
     return scores
 

@@ -30,6 +30,7 @@ LINK_COMMANDS = {
 BEAM_COMMANDS: dict[str, str] = {
     "evaluate": "beam_evaluate:evaluate",
     "predict": "beam_predict:predict",
+    "select": "beam_select:select",
     "train": "beam_train:train",
 }
 SEGMENT_COMMANDS = {"evaluate": "segment:evaluate", "run": "segment:run", "train": "segment:train"}

@@ -16,6 +16,10 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
     return [name.strip().lower() for name in (text or "").split(",") if name.strip()] or None
 
 
+def features_option(help: str) -> Any:
+    return click.option("--features", callback=_names, metavar="NAMES", help=help)
+
+
 @click.command()
 @click.argument("data", type=PATH)
 @click.option("--out", "-o", type=PATH, help="The model folder to write.")
@@ -28,6 +32,17 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
 @click.option(
     "--classes", callback=_names, metavar="NAMES", help="The masks to use.  [default: the vehicles']"
 )
+@click.option(
+    "--method",
+    type=click.Choice(["ours", "paper"], case_sensitive=False),
+    default="ours",
+    help="`paper` trains the networks of the paper's Table I.",
+)
+@features_option("For `paper`: location, past_beam or classes.  [default: location,vehicle,sidewalk]")
+@click.option(
+    "--selection", type=PATH, help="For `paper`: take the features from this file of `beam select`."
+)
+@click.option("--full-size", is_flag=True, help="For `paper`: masks of 640x320 for beams, not 160x80.")
 @segmenter_option
 @click.option(
     "--folds", type=click.IntRange(2), metavar="K", help="Score the training by K folds of whole sequences."
@@ -44,6 +59,12 @@ def train(
     With --folds it tests each sequence on a model trained without it, beside nearest neighbours.
     """
     require(out or folds, "name the model folder with --out, or ask only for scores with --folds 5")
+    paper = options["method"] == "paper"
+    for name in ("inputs", "classes") if paper else ("features", "selection", "full_size"):
+        mend = "use --features" if paper else "add --method paper"
+        require(not options.pop(name), f"--{name.replace('_', '-')} is not for this method: {mend}")
+    require(not (paper and folds), "--folds is not for this method: use `beam evaluate`")
+    del options["method"]
     require_torch()
     from semcom.datasets import Dataset
     from semcom.link.model import check_destination
@@ -52,6 +73,7 @@ def train(
     if out is not None:
         check_destination(out, force)
 
+    from semcom_train.beam import paper as papers
     from semcom_train.beam import training
 
     result = training.cross_validate(dataset, folds, seed, **options) if folds else {}
@@ -59,10 +81,13 @@ def train(
         print_scores(result)
     if out is not None:
         words = ["gr-semcom", "beam", "train", dataset.folder.resolve().name]
-        for name, value in {**options, "seed": seed, "out": out.name}.items():
-            if value is not None:
+        words += ["--method", "paper"] * paper + ["--full-size"] * options.get("full_size", False)
+        for name, value in {**options, "seed": seed, "out": out}.items():
+            if value is not None and not isinstance(value, bool):
+                value = value.name if isinstance(value, Path) else value
                 words += [f"--{name}", ",".join(value) if isinstance(value, list) else str(value)]
-        model = training.train(dataset, out, seed=seed, overwrite=force, command=shlex.join(words), **options)
+        trainer: Any = papers.train if paper else training.train
+        model = trainer(dataset, out, seed=seed, overwrite=force, command=shlex.join(words), **options)
         config = model.config
         result |= {
             "folder": str(out),

@@ -1,7 +1,7 @@
 """What the methods' trainers share: targets, the optimiser's loop, and the export to ONNX."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -55,19 +55,24 @@ def optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: f
     network.eval()
 
 
-def export(network: nn.Module, examples: Mapping[str, Tensor], path: Path) -> None:
-    """Writes the graph and its weights, once the graph has given the network's own outputs for the examples."""
+def export(
+    network: nn.Module, examples: Mapping[str, Tensor], path: Path, shared: Collection[str] = ()
+) -> None:
+    """Writes the graph and its weights, and checks one against the other on the examples.
+
+    An input has a row for each user, unless it is `shared` by all.
+    """
     weights = {name: tensor.contiguous().clone() for name, tensor in network.state_dict().items()}
     path.with_suffix(".safetensors").write_bytes(save(weights))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
             network,
-            tuple(example[[0, -1, 0]] for example in examples.values()),
+            tuple(each if name in shared else each[[0, -1, 0]] for name, each in examples.items()),
             path,
             input_names=list(examples),
             output_names=list(OUTPUTS),
-            dynamic_axes={name: {0: "users"} for name in [*examples, *OUTPUTS]},
+            dynamic_axes={name: {0: "users"} for name in [*examples, *OUTPUTS] if name not in shared},
             opset_version=17,
             dynamo=False,
         )

@@ -1,0 +1,142 @@
+"""`beam train --method paper`: trains the networks of Table I, and writes the model folder."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from semcom.beam.calibration import Calibration
+from semcom.beam.evaluate import fingerprint
+from semcom.beam.model import GRAPH, BeamConfig, BeamModel
+from semcom.beam.paper import AUXILIARY, BEAM, BLOCKAGE, FULL_SIZE, LOCATION, PAST_BEAM, SIZE
+from semcom.beam.replay import AnySegmenter, segmenter_for
+from semcom.beam.selection import SELECTION, Features, Selection
+from semcom.datasets import Dataset
+from semcom.errors import require
+from semcom.files import atomic
+from semcom.link.model import check_destination
+from semcom_train.beam.fitting import export
+from semcom_train.beam.paper_fitting import Fitted, fit
+from semcom_train.beam.paper_network import PaperNetwork
+from semcom_train.beam.paper_samples import Samples, check_labels, class_names, divided, read_samples
+from semcom_train.link.training import repeatable
+
+PUBLISHED_FEATURES = (LOCATION, "vehicle", "sidewalk")
+STEPS = 20_000
+CHECKS = 30
+VALIDATION = 0.1
+
+
+def train(
+    dataset: Dataset,
+    out: Path,
+    features: Sequence[str] | None = None,
+    selection: Path | None = None,
+    full_size: bool = False,
+    segmenter: AnySegmenter = None,
+    steps: int | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    **card: Any,
+) -> BeamModel:
+    """On `features`, or on those of a selection for each task, or else on the set that the paper chose."""
+    check_destination(out, overwrite)
+    require(not (features and selection), "give --features or --selection, not both")
+    selected = Selection.read(selection) if selection else None
+    description, steps = dataset.description, steps or STEPS
+    tasks = (BEAM, BLOCKAGE) if "truth.blocked" in dataset.contents else (BEAM,)
+    wanted = {
+        task: _selected(selected, task) if selected else features or PUBLISHED_FEATURES for task in tasks
+    }
+    seeing = any(name not in AUXILIARY for names in wanted.values() for name in names)
+    network = segmenter_for(dataset, segmenter) if seeing else None
+    offered = offered_features(dataset, class_names(dataset, network), past_beam=True)
+    chosen = {task: known_features(dataset, names, offered) for task, names in wanted.items()}
+    used = list(dict.fromkeys(name for names in chosen.values() for name in names))
+    size = (FULL_SIZE if full_size else SIZE) if seeing else None
+    parts = divided(dataset, VALIDATION, seed)
+    training, validation = (read_samples(dataset, part, network, size) for part in parts)
+    for task in tasks:
+        check_labels(dataset, task, training, validation)
+    blocked = validation.outcomes.blocked
+    config = BeamConfig(
+        "paper",
+        training.beams,
+        tuple(dict.fromkeys(AUXILIARY.get(name, "masks") for name in used)),
+        description.cameras if seeing else (),
+        tuple(name for name in used if name not in AUXILIARY),
+        size,
+        description.array,
+        None if blocked is None else blocked.shape[1] - 1,
+        description.slot_s,
+        description.origin_deg,
+        {"features": chosen},
+    )
+    with repeatable(seed), atomic(out) as folder:
+        folder.mkdir()
+        fitted = {task: fit(task, chosen[task], training, validation, steps, CHECKS) for task in tasks}
+        _export(config, fitted, validation, folder / GRAPH)
+        blockage = fitted[BLOCKAGE].logits if BLOCKAGE in fitted else None
+        calibration = Calibration.fit(fitted[BEAM].logits, validation.outcomes.beam, blockage, blocked)
+        about = {
+            "data": fingerprint(dataset),
+            "simulated": description.simulated,
+            "samples": len(training.frame) + len(validation.frame),
+            "sequences": sum(map(len, parts)),
+            "validation_sequences": len(parts[1]),
+            "steps": steps,
+            "kept_step": {task: each.kept_step for task, each in fitted.items()},
+            "curves": {task: _columns(each.curve) for task, each in fitted.items()},
+            "torch": str(torch.__version__),
+            **({"segmenter": network.fingerprint[:16]} if network else {}),
+        }
+        data = "simulated" if description.simulated else "measured"
+        card = {"description": f"The paper's networks on {', '.join(used)}, learnt on {data} data", **card}
+        model = BeamModel(out.name, config, description.codebook, (calibration,))
+        model.write_card(folder, **card, seed=seed, training=about)
+        if selected is not None:
+            selected.write(folder / SELECTION)
+    return BeamModel.load(out)
+
+
+def offered_features(dataset: Dataset, classes: Sequence[str], past_beam: bool) -> list[str]:
+    has = {LOCATION: "observed.position_m" in dataset.contents, PAST_BEAM: past_beam}
+    return [*(name for name in has if has[name]), *(name for name in classes if name not in AUXILIARY)]
+
+
+def known_features(dataset: Dataset, names: Sequence[str], offered: Sequence[str]) -> Features:
+    """As the dataset spells them."""
+    spelt = {name.lower(): name for name in offered}
+    for name in names:
+        require(
+            name.lower() in spelt,
+            f"{dataset.folder} has no feature {name!r}: choose --features from {', '.join(offered)}",
+        )
+    return tuple(dict.fromkeys(spelt[name.lower()] for name in names))
+
+
+def _selected(selection: Selection, task: str) -> Features:
+    require(
+        task in selection.searches, f"the selection has no result for {task}: run `beam select --task {task}`"
+    )
+    return selection.searches[task].features
+
+
+def _columns(curve: list[dict[str, float]]) -> dict[str, list[float]]:
+    return {name: [round(check[name], 4) for check in curve] for name in curve[0]}
+
+
+def _export(config: BeamConfig, fitted: Mapping[str, Fitted], samples: Samples, path: Path) -> None:
+    planes = [
+        [config.classes.index(name) for name in config.settings["features"][task] if name not in AUXILIARY]
+        for task in fitted
+    ]
+    network = PaperNetwork([each.network for each in fitted.values()], planes).eval()
+    masks = samples.pictures(samples.frame[:1], config.classes)[0] > 0
+    examples = {
+        "masks": masks.reshape(len(config.cameras), len(config.classes), *masks.shape[1:]),
+        "position": samples.position_m[:256],
+        "past_beam": samples.past_beam[:256],
+    }
+    export(network, {name: torch.from_numpy(each) for name, each in examples.items()}, path, shared=["masks"])

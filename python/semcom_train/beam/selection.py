@@ -1,0 +1,160 @@
+"""`beam select`: the floating search, with a network trained for each set that it asks about."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from semcom.beam.evaluate import fingerprint
+from semcom.beam.paper import AUXILIARY, BEAM, BLOCKAGE, SIZE, TASKS
+from semcom.beam.replay import AnySegmenter, segmenter_for
+from semcom.beam.scores import Predictions, score
+from semcom.beam.selection import IMAGES, Evaluation, Features, Search, Selection, floating_search
+from semcom.datasets import Dataset
+from semcom.errors import require
+from semcom.parallel import Pool
+from semcom_train.beam.paper import known_features, offered_features
+from semcom_train.beam.paper_fitting import fit
+from semcom_train.beam.paper_samples import (
+    Samples,
+    check_labels,
+    class_names,
+    divided,
+    read_samples,
+    with_images,
+)
+from semcom_train.link.training import repeatable
+
+STEPS = 2000
+COMPARISON_FACTOR = 3
+VALIDATION = 0.2
+#: Raised whenever a candidate comes to train differently, so that no file mixes the two.
+RECIPE = 1
+
+
+@dataclass(frozen=True)
+class Job:
+    task: str
+    features: Features
+    steps: int
+    seed: int
+
+
+def select(
+    dataset: Dataset,
+    out: Path,
+    tasks: Sequence[str] | None = None,
+    limit: int = 4,
+    features: Sequence[str] | None = None,
+    past_beam: bool = False,
+    segmenter: AnySegmenter = None,
+    steps: int | None = None,
+    seed: int = 0,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    overwrite: bool = False,
+) -> Selection:
+    """Writes `out` after every evaluation, and repeats none that it holds. No held-out sequence is used."""
+    network, steps = segmenter_for(dataset, segmenter), steps or STEPS
+    offered = offered_features(dataset, class_names(dataset, network), past_beam or bool(features))
+    universe = known_features(dataset, [*(features or offered), *["past_beam"] * past_beam], offered)
+    require(universe, f"{dataset.folder} has no positions or masks: give --segmenter to read its images")
+    tasks = tasks or [task for task in TASKS if task == BEAM or "truth.blocked" in dataset.contents]
+    require(
+        BLOCKAGE not in tasks or "truth.blocked" in dataset.contents,
+        f"{dataset.folder} does not say which samples are blocked: select for --task beam",
+    )
+    parts = divided(dataset, VALIDATION, seed)
+    setting = {
+        "data": fingerprint(dataset),
+        "segmenter": network and network.fingerprint[:16],
+        "training_sequences": len(parts[0]),
+        "validation_sequences": len(parts[1]),
+        "seed": seed,
+        "recipe": RECIPE,
+    }
+    selection = _resumed(out, Selection(setting, steps, COMPARISON_FACTOR * steps), overwrite)
+    samples = tuple(read_samples(dataset, part, network, SIZE) for part in parts)
+    for task in tasks:
+        check_labels(dataset, task, *samples)
+    shown = [*AUXILIARY, *samples[0].shown()]
+    selection.empty = tuple(name for name in samples[0].classes if name not in shown)
+    universe = tuple(name for name in universe if name in shown)
+    require(universe, "those classes never show in the masks: choose other --features")
+    selection.write(out)
+
+    def run(pool: Pool, task: str, steps: int, sets: list[Features]) -> list[float]:
+        missing = {tuple(sorted(each)) for each in sets if selection.find(task, each, steps) is None}
+        jobs = [Job(task, each, steps, seed) for each in sorted(missing)]
+        title = f"{task}, sets of {len(sets[0])}"
+        for _, result in tqdm(pool.map(evaluate, jobs), title, len(jobs), leave=False, disable=None):
+            selection.evaluations.append(result)
+            selection.evaluations.sort(key=lambda e: (e.task, e.steps, len(e.features), e.features))
+            selection.write(out)
+        return [found.accuracy for each in sets if (found := selection.find(task, each, steps))]
+
+    searches = {}
+    with Pool(scheduler, workers, samples) as pool:
+        for task in tasks:
+            path = floating_search(universe, partial(run, pool, task, steps), limit)
+            compared = _compared(path[-1], universe, "observed.images" in dataset.contents)
+            searches[task] = Search(path, limit, compared)
+    if any(
+        IMAGES in each and not selection.find(task, each, selection.comparison_steps)
+        for task, search in searches.items()
+        for each in search.compared.values()
+    ):
+        samples = tuple(map(with_images, samples, [dataset] * 2, parts))
+    with Pool(scheduler, workers, samples) as pool:
+        for task, search in searches.items():
+            run(pool, task, selection.comparison_steps, list(search.compared.values()))
+            selection.searches[task] = search
+            selection.write(out)
+    return selection
+
+
+def evaluate(job: Job, training: Samples, validation: Samples) -> Evaluation:
+    """The network is scored as its last step leaves it. Blockage is one slot ahead, where that is known."""
+    outcomes = validation.outcomes
+    slot = 0 if outcomes.blocked is None else min(1, outcomes.blocked.shape[1] - 1)
+    with repeatable(job.seed):
+        logits = fit(job.task, job.features, training, validation, job.steps, 1, slice(slot, slot + 1)).logits
+    made: Callable[..., Evaluation] = partial(Evaluation, job.task, job.features, job.steps)
+    if job.task == BEAM:
+        scores = score(outcomes, Predictions(logits))
+        return made(*(part for k in ("top1", "top5") for part in (scores[k], scores["intervals"].get(k))))
+    assert outcomes.blocked is not None
+    said = Predictions(np.zeros((len(logits), training.beams)), (logits > 0).astype(np.float32))
+    (scores,) = score(replace(outcomes, blocked=outcomes.blocked[:, slot, None]), said)["blockage"]
+    return made(scores["accuracy"] or 0.0, scores["intervals"].get("accuracy"))
+
+
+def _compared(chosen: Features, universe: Features, pictured: bool) -> dict[str, Features]:
+    """Table III: the same auxiliary features, with other things from the cameras."""
+    auxiliary = tuple(name for name in chosen if name in AUXILIARY)
+    classes = tuple(name for name in universe if name not in AUXILIARY)
+    compared = {
+        "Original images": (*auxiliary, IMAGES) if pictured and classes else (),
+        "All masks": (*auxiliary, *classes),
+        "Selected features": chosen,
+        "No camera": auxiliary,
+    }
+    return {title: each for title, each in compared.items() if each}
+
+
+def _resumed(out: Path, fresh: Selection, overwrite: bool) -> Selection:
+    require(not out.is_dir(), f"{out} is a folder: name a file, such as selection.json")
+    if overwrite or not out.exists():
+        return fresh
+    stored = Selection.read(out)
+    now, then = ({**each.setting, "steps": each.steps} for each in (fresh, stored))
+    differing = [name.replace("_", " ") for name in now if now[name] != then.get(name)]
+    require(
+        not differing,
+        f"{out} holds a selection that differs in its {', '.join(differing)}: "
+        "choose another name, or pass --force to start afresh",
+    )
+    return stored
