@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+import tracemalloc
 import warnings
 
 import numpy as np
@@ -195,3 +196,28 @@ def test_what_cannot_be_written_is_refused_at_once(tmp_path, name, options, caus
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match=cause):
         Writer(tmp_path / name, 1e6, **options)
+
+
+@given(
+    st.lists(st.lists(st.floats(-1e9, 1e9), max_size=40), max_size=5),
+    st.sampled_from([("", ""), ("\n", "\r\n"), (',"semcom:burst":2', ',\n"semcom:burst":2'), (",\n  ", ",")]),
+)
+def test_truth_comes_back_exactly_however_its_lines_are_edited(tmp_path, truths, edit):
+    with Writer(tmp_path / "a", 1e6, overwrite=True) as writer:
+        writer.write(SAMPLES)
+        for number, distances_m in enumerate(truths):
+            writer.annotate(Annotation(number, 1, 1, number, 0, distances_m))
+    writer.path.write_bytes(writer.path.read_text().replace(*edit).encode())
+    assert [list(each.distances_m) for each in open_recording(writer.path).annotations] == truths
+
+
+def test_reading_long_truth_takes_less_memory_than_its_text(tmp_path):
+    with Writer(tmp_path / "a", 1e6) as writer:
+        writer.write(SAMPLES)
+        for distances_m in np.random.default_rng(0).integers(1, 257, (100, 4096)):
+            writer.annotate(Annotation(0, 1, distances_m=distances_m))
+    tracemalloc.start()
+    open_recording(writer.path)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < writer.path.stat().st_size

@@ -64,19 +64,23 @@ class Pairing:
     """
 
     def __init__(self, annotations: list[Annotation]) -> None:
-        self._waiting: defaultdict[tuple[int | None, int], list[Annotation]] = defaultdict(list)
+        self._waiting: defaultdict[int, list[Annotation]] = defaultdict(list)
         for truth in annotations:
             if truth.burst is not None:
-                self._waiting[truth.run, truth.burst % _WRAP].append(truth)
+                self._waiting[_key(truth.run, truth.burst)].append(truth)
 
     def take(self, burst: Burst) -> Annotation | None:
-        number = burst.number % _WRAP
-        candidates = self._waiting.get((burst.run, number)) or self._waiting.get((None, number))
+        waiting = self._waiting
+        candidates = waiting.get(_key(burst.run, burst.number)) or waiting.get(_key(None, burst.number))
         return _take_nearest(candidates, burst.sample) if candidates else None
 
     def left(self) -> list[Annotation]:
         lost = (truth for candidates in self._waiting.values() for truth in candidates)
         return sorted(lost, key=lambda truth: (truth.sample, truth.burst))
+
+
+def _key(run: int | None, number: int) -> int:
+    return (-1 if run is None else run) * _WRAP + number % _WRAP
 
 
 def _take_nearest(ordered: list[Annotation], sample: int) -> Annotation:

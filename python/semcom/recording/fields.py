@@ -47,11 +47,11 @@ def rate(value: Any, name: str) -> float:
     return hertz
 
 
-def objects(metadata: dict[str, Any], section: str) -> list[dict[str, Any]]:
+def objects(metadata: dict[str, Any], section: str, *others: type) -> list[Any]:
     """The captures or the annotations, which recorders leave out when they have none."""
     items = metadata.get(section) or []
     require(
-        isinstance(items, list) and all(isinstance(item, dict) for item in items),
+        isinstance(items, list) and all(isinstance(item, (dict, *others)) for item in items),
         f'"{section}" must be a list of objects: mend the metadata',
     )
     return items

@@ -3,11 +3,11 @@
 Rewriting the metadata at each burst would take quadratic time, and cannot be done once the disk is full.
 """
 
-import json
 from pathlib import Path
 from typing import Any
 
 from semcom.recording import fields, metadata
+from semcom.recording.annotation import Annotation
 
 SUFFIX = ".sigmf-journal"
 UNFINISHED = "semcom:unfinished"  # the global key that says that the journal counts
@@ -22,13 +22,14 @@ def recover(path: Path, document: dict[str, Any]) -> None:
     if not (document["global"].get(UNFINISHED) and path.is_file()):
         return
     metadata.require_size(path.stat().st_size)
-    lists = {section: fields.objects(document, section) for section in ("captures", "annotations")}
+    lists = {
+        section: fields.objects(document, section, Annotation) for section in ("captures", "annotations")
+    }
     document.update(lists)
-    decoder = json.JSONDecoder(parse_float=metadata.shared_float)
     with path.open("rb") as lines:
         for text in lines:
             try:
-                ((section, item),) = decoder.decode(text.decode()).items()
+                ((section, item),) = metadata.decode_line(text.decode()).items()
                 if section == "global":
                     document["global"].update(item)
                 else:

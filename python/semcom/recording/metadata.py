@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import IO, Any
 
 from semcom.errors import InputError, require
+from semcom.recording import annotation
 
 MAJOR_VERSION = 1
 EXTENSION = {"name": "semcom", "version": f"{MAJOR_VERSION}.0.0", "optional": True}
@@ -14,8 +14,13 @@ META, DATA = ".sigmf-meta", ".sigmf-data"
 ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
 MAX_BYTES = 2 << 30
 
-#: Truth repeats a few distances millions of times: sharing their objects saves most of its memory.
-shared_float: Callable[[str], float] = lru_cache(maxsize=4096)(float)
+# Annotations repeat a few numbers millions of times, and share their objects.
+_HOOKS: dict[str, Any] = {
+    "parse_float": lru_cache(maxsize=4096)(float),
+    "parse_int": lru_cache(maxsize=64)(int),
+    "object_hook": annotation.compact,
+}
+decode_line = json.JSONDecoder(**_HOOKS).decode
 
 
 def require_size(size: int) -> None:
@@ -24,10 +29,32 @@ def require_size(size: int) -> None:
     )
 
 
-def parse(text: bytes) -> dict[str, Any]:
+def _load(stream: IO[bytes]) -> Any:
+    """As `json.load`, but annotations that have a line each, as ours do, are never all held as text."""
+    text, taken = bytearray(), []
+    for line in stream:
+        text += line
+        if line == b'"annotations": [\n':
+            break
+    for line in stream:
+        try:
+            taken.append(decode_line(line.removesuffix(b",\n").decode()))
+        except json.JSONDecodeError:
+            text += line
+            break
+        text += b"\n"  # keeps the line numbers of errors true
+    metadata = json.loads(text + stream.read(), **_HOOKS)
+    if taken:
+        metadata["annotations"][:0] = taken
+    return metadata
+
+
+def parse(stream: IO[bytes]) -> dict[str, Any]:
     try:
-        metadata = json.loads(text, parse_float=shared_float)
-    except (ValueError, RecursionError) as error:
+        metadata = _load(stream)
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise InputError(f"its metadata is not JSON in UTF-8 ({error}): mend it, or save it again") from error
     require(
         isinstance(metadata, dict) and isinstance(metadata.get("global"), dict),

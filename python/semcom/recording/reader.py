@@ -76,7 +76,6 @@ def open_recording(
             described_hz, centre_hz = centre_hz, fields.frequency(frequency_hz, "the centre frequency")
             segments = _centred(segments, described_hz, float(frequency_hz))
         samples = sum(segment.length for segment in segments)
-        ours = [item for item in fields.objects(document, "annotations") if annotation.is_ours(item)]
         return Recording(
             path=path,
             sample_rate_hz=sample_rate_hz,
@@ -89,7 +88,7 @@ def open_recording(
             channel=int(channel),
             info=info,
             segments=segments,
-            annotations=_annotations(info, captures, ours, segments),
+            annotations=_annotations(document, segments),
             data=data,
         )
 
@@ -98,10 +97,8 @@ def _channels(info: dict[str, Any], channel: int) -> int:
     channels = info.get("core:num_channels")
     channels = 1 if channels is None else fields.count(channels, "core:num_channels")
     require(1 <= channels <= MAX_CHANNELS, f"core:num_channels is {channels}: it must be 1 to {MAX_CHANNELS}")
-    require(
-        fields.count(channel, "the channel") < channels,
-        f"it has no channel {channel}: choose {f'one from 0 to {channels - 1}' if channels > 1 else 'channel 0'}",
-    )
+    choice = f"one from 0 to {channels - 1}" if channels > 1 else "channel 0"
+    require(fields.count(channel, "the channel") < channels, f"it has no channel {channel}: choose {choice}")
     return channels
 
 
@@ -111,11 +108,15 @@ def _centred(segments: list[Segment], described_hz: float | None, centre_hz: flo
     return [replace(s, frequency_hz=centre_hz + hz) for s, hz in zip(segments, retunes_hz, strict=True)]
 
 
-def _annotations(
-    info: dict[str, Any], captures: list[dict[str, Any]], ours: list[dict[str, Any]], segments: list[Segment]
-) -> list[Annotation]:
+def _annotations(document: dict[str, Any], segments: list[Segment]) -> list[Annotation]:
+    info, captures = document["global"], fields.objects(document, "captures")
+    items = fields.objects(document, "annotations", Annotation)
+    ours = [item for item in items if isinstance(item, Annotation) or annotation.is_ours(item)]
     starts = [
-        fields.count(item.get("core:sample_start"), "an annotation's core:sample_start") for item in ours
+        item.sample
+        if isinstance(item, Annotation)
+        else fields.count(item.get("core:sample_start"), "an annotation's core:sample_start")
+        for item in ours
     ]
     origin = first_index(info, capture_starts(captures)) if captures else 0
     origin = origin or first_index(info, starts)
@@ -124,10 +125,12 @@ def _annotations(
     for start, item in zip(starts, ours, strict=True):
         if (sample := start - origin) < 0:  # it belongs to an earlier file of a split recording
             continue
-        length = item.get("core:sample_count")
-        if length is None:  # it runs to the end of its capture
+        if not isinstance(item, Annotation):  # it has no length, and runs to the end of its capture
             length = max(0, ends[min(bisect.bisect(ends, sample), len(ends) - 1)] - sample)
-        annotations.append(annotation.from_sigmf(item, sample, length))
+            item = annotation.from_sigmf(item, sample, length)
+        elif origin:
+            item = annotation.from_sigmf(annotation.to_sigmf(item), sample, item.length)
+        annotations.append(item)
     if info.get(journal.UNFINISHED):  # a burst that never reached the disk is not one that a receiver missed
         annotations = [each for each in annotations if each.sample + each.length <= ends[-1]]
     return sorted(annotations, key=lambda each: each.sample)

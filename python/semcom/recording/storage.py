@@ -88,7 +88,7 @@ def _file(path: Path) -> Data | None:
 def _parse(meta: Data) -> dict[str, Any]:
     metadata.require_size(meta.size)
     with meta.open() as stream:
-        return metadata.parse(stream.read())
+        return metadata.parse(stream)
 
 
 def _dataset(info: dict[str, Any], meta_name: str, find: Callable[[str], Data | None]) -> Data:
