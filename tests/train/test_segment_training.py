@@ -83,7 +83,8 @@ def test_a_time_budget_ends_the_training(examples, tmp_path):
     assert Recipe(minutes=2).progress(10**6, 30) == 0.25
 
 
-def test_the_loss_is_the_cross_entropy_of_the_scored_pixels(examples):
+def test_the_loss_is_the_cross_entropy_of_the_scored_pixels(examples, monkeypatch):
+    monkeypatch.setattr("semcom_train.vision.batches.HUE_SHARE", 0)
     network, batch = PspNet("narrow", 3, (96, 64)), Batches(examples, (96, 64), 2, 0)[0]
     cells = torch.full((2 * 32 * 48, 4), 255)
     cells[batch.cells] = batch.labels

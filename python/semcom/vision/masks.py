@@ -10,16 +10,19 @@ from numpy.typing import NDArray
 
 from semcom.arrays import IntArray
 from semcom.errors import InputError, require
+from semcom.vision import outlines
 from semcom.vision.resizing import Size, resize_labels
 
 FORMAT_VERSION = 1
 MAX_MASKS = 255
 MAX_PIXELS = 1 << 25  # of all masks together
 MAX_NAME_BYTES = 255
+MAX_BODY_BYTES = 4 << 20  # inflated; the most points that may be packed take less
 
 _HEADER = struct.Struct("<BBHH")  # version, masks, width, height
 _CHECK = struct.Struct("<I")
 _RAW_DEFLATE = -15
+_VARINT_BYTES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +51,13 @@ class Masks:
         return cls(tuple(classes[v] for v in values), labels == np.array(values, labels.dtype)[:, None, None])
 
     def pack(self) -> bytes:
+        """The layout is in docs/segmenter.md."""
         count, height, width = self.planes.shape
-        names = "".join(f"{name}\n" for name in self.classes).encode()
-        changes = self.planes.copy()
-        changes[:, 1:] ^= self.planes[:, :-1]
-        body = names + np.packbits(changes).tobytes()
-        deflater = zlib.compressobj(9, wbits=_RAW_DEFLATE)
+        lengths, points = outlines.trace(self.planes)
+        steps = np.diff(points, axis=0, prepend=0).ravel()
+        numbers = np.concatenate([[len(lengths)], lengths, 2 * np.abs(steps) - (steps < 0)])
+        body = "".join(f"{name}\n" for name in self.classes).encode() + _to_varints(numbers)
+        deflater = zlib.compressobj(9, wbits=_RAW_DEFLATE, strategy=zlib.Z_FILTERED)
         data = _HEADER.pack(FORMAT_VERSION, count, width, height) + deflater.compress(body) + deflater.flush()
         return data + _CHECK.pack(zlib.crc32(data))
 
@@ -63,23 +67,23 @@ class Masks:
         version, count, width, height = _HEADER.unpack_from(data)
         require(
             version == FORMAT_VERSION,
-            f"the masks have format version {version} and this release reads {FORMAT_VERSION}: upgrade gr-semcom",
+            f"the masks have format version {version}, not {FORMAT_VERSION}: upgrade gr-semcom",
         )
         data, check = data[: -_CHECK.size], data[-_CHECK.size :]
         require(_CHECK.pack(zlib.crc32(data)) == check, "the packed masks are damaged: their checksum fails")
         _check_shape(count, height, width)
-        pixels = count * height * width
+        inflater = zlib.decompressobj(_RAW_DEFLATE)
         try:
-            limit = count * (MAX_NAME_BYTES + 1) + pixels // 8 + 2
-            *lines, bits = (
-                zlib.decompressobj(_RAW_DEFLATE).decompress(data[_HEADER.size :], limit).split(b"\n", count)
-            )
+            *lines, rest = inflater.decompress(data[_HEADER.size :], MAX_BODY_BYTES).split(b"\n", count)
             names = tuple(line.decode() for line in lines)
         except (zlib.error, UnicodeError) as error:
             raise InputError(f"the packed masks are damaged ({error})") from error
-        require(len(bits) == -(-pixels // 8), "the packed masks do not fit their header")
-        changes = np.unpackbits(np.frombuffer(bits, np.uint8), count=pixels).reshape(count, height, width)
-        return cls(names, np.bitwise_xor.accumulate(changes, axis=1).view(bool))
+        require(inflater.eof and not inflater.unused_data, "the packed masks are damaged or too large")
+        numbers = _from_varints(rest)
+        lengths, folded = np.split(numbers[1:], numbers[:1])
+        require(len(lengths) == numbers[0] and len(folded) % 2 == 0, "the packed masks are cut short")
+        points = np.where(folded % 2, -(folded + 1) // 2, folded // 2).reshape(-1, 2).cumsum(0)
+        return cls(names, outlines.fill(lengths, points, (count, height, width)))
 
 
 def class_values(classes: Sequence[str], chosen: Sequence[str]) -> list[int]:
@@ -98,3 +102,20 @@ def _check_shape(count: int, height: int, width: int) -> None:
         f"a frame has 1 to {MAX_MASKS} masks of at most {MAX_PIXELS:,} pixels together, "
         f"not {count} of {width}x{height}",
     )
+
+
+def _to_varints(numbers: IntArray) -> bytes:
+    """LEB128: seven bits a byte, the lowest first, and the top bit set on all but a number's last byte."""
+    rests = numbers[:, None] >> 7 * np.arange(_VARINT_BYTES)
+    needed = rests > 0
+    needed[:, 0] = True
+    return (rests & 127 | (rests > 127) << 7)[needed].astype(np.uint8).tobytes()
+
+
+def _from_varints(data: bytes) -> IntArray:
+    values = np.frombuffer(data, np.uint8)
+    require(len(values) and values[-1] < 128, "the packed masks are cut short")
+    starts = np.flatnonzero(np.r_[True, values[:-1] < 128])
+    places = np.arange(len(values)) - starts.repeat(np.diff(starts, append=len(values)))
+    require(places.max() < _VARINT_BYTES, "the packed masks are damaged: a number is too long")
+    return np.add.reduceat((values & 127).astype(np.int64) << 7 * places, starts)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from semcom.arrays import IntArray
 from semcom.errors import require
 
-MAX_POINTS = 1 << 20
+MAX_POINTS = 1 << 18
 
 
 def trace(planes: NDArray[np.bool_]) -> tuple[IntArray, IntArray]:

@@ -91,11 +91,8 @@ class Segmenter:
         require(max(size) <= MAX_SIDE, f'a side is over {MAX_SIDE} pixels: put a "size" in the class map')
         image = resize_image(image, size)
         raw = self._input.type == "tensor(uint8)"
-        batch = (image.transpose(2, 0, 1) if raw else normalise(image, self.config.mean, self.config.std))[
-            None
-        ]
-        if self._channels_last:
-            batch = batch.transpose(0, 2, 3, 1)
+        planes = image.transpose(2, 0, 1) if raw else normalise(image, self.config.mean, self.config.std)
+        batch = (planes.transpose(1, 2, 0) if self._channels_last else planes)[None]
         return np.asarray(self._graph.run({self._input.name: np.ascontiguousarray(batch)})[0])
 
     def _label(self, image: Picture, size: Size) -> Picture:

@@ -14,7 +14,8 @@ from semcom.vision.resizing import Size, resize_image, resize_labels
 from semcom_train.vision.pspnet import CELL
 
 MAX_KEPT_BYTES = 1 << 30
-MAX_SHIFT = 0.05  # of a side
+MAX_SHIFT = (0.02, 0.15)  # of the height and the width
+HUE_SHARE = 0.3  # of the images get any hue, so that a few streets' colours are not learned by heart
 SCORED_SHARE = 1 / 6  # of the cells; the loss over all of them would cost more than the network
 OUTLINE_ODDS = 3  # how much likelier a cell on an outline is to be scored than another
 
@@ -59,7 +60,7 @@ class Batches:
 def _moved(layers: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
     pixels = layers.view(np.uint32)[:, :: rng.choice([1, -1])]
     for axis, length in enumerate(layers.shape[:2]):
-        places = np.arange(length) + round(rng.uniform(-MAX_SHIFT, MAX_SHIFT) * length)
+        places = np.arange(length) + round(rng.uniform(-1, 1) * MAX_SHIFT[axis] * length)
         pixels = pixels.take(
             length - 1 - np.abs(length - 1 - np.abs(places)), axis
         )  # reflected at the border
@@ -67,12 +68,16 @@ def _moved(layers: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.ui
 
 
 def _recoloured(images: NDArray[np.uint8], rng: np.random.Generator) -> Tensor:
+    """Turns and scales the colours about the grey axis, changes the exposure, and normalises."""
     count = len(images)
-    gain = rng.lognormal(0, 0.12, (count, 1, 1)) * rng.lognormal(0, 0.03, (count, 1, 3))
-    offset = rng.normal(0, 0.02, (count, 1, 1))
-    scale, shift = gain / 255 / IMAGENET_STD, (offset - IMAGENET_MEAN) / IMAGENET_STD
-    scale, shift = (np.tile(each.astype(np.float32), images.shape[2]) for each in (scale, shift))
-    rows = images.reshape(count, images.shape[1], -1) * scale + shift
+    turn = rng.uniform(-np.pi, np.pi, (count, 1, 1)) * (rng.random((count, 1, 1)) < HUE_SHARE)
+    grey, across = np.full((3, 3), 1 / 3), np.cross(np.eye(3), np.ones(3)) / np.sqrt(3)
+    hue = np.cos(turn) * (np.eye(3) - grey) + np.sin(turn) * across
+    gain = rng.lognormal(0, 0.2, (count, 1, 1)) * rng.lognormal(0, 0.04, (count, 1, 3))
+    mixing = (grey + rng.lognormal(0, 0.2, (count, 1, 1)) * hue) * gain / 255 / IMAGENET_STD
+    shift = (rng.normal(0, 0.02, (count, 1, 1)) - IMAGENET_MEAN) / IMAGENET_STD
+    pixels = images.astype(np.float32).reshape(count, -1, 3) @ mixing.astype(np.float32)
+    rows = pixels.reshape(count, images.shape[1], -1) + np.tile(shift.astype(np.float32), images.shape[2])
     return torch.from_numpy(rows.reshape(images.shape)).permute(0, 3, 1, 2)
 
 
