@@ -20,6 +20,8 @@ from semcom.errors import require
 from semcom.files import atomic
 from semcom.link.model import check_destination
 from semcom.vision.masks import class_values
+from semcom_train.beam.scene import fit_scene
+from semcom_train.beam.survey import survey
 from semcom_train.beam.track import fit_track
 from semcom_train.link.training import repeatable
 
@@ -58,6 +60,11 @@ def train(
     config = configure(dataset, inputs, classes, segmenter)
     config = replace(config, slots=None if outcomes.blocked is None else outcomes.blocked.shape[1] - 1)
     replay = Replay(dataset, config, segmenter)
+    street = survey(replay, chosen)
+    if street is not None:
+        inputs = tuple(name for name in config.inputs if name != "box")
+        config = replace(config, method="scene", inputs=inputs, settings={"street": street.to_json()})
+        replay = Replay(dataset, config, replay.segmenter)
     with repeatable(seed), atomic(out) as folder:
         folder.mkdir()
         spare = []
@@ -65,7 +72,10 @@ def train(
             spare.append(
                 fit_track(Replay(dataset, location_only(config)), chosen, folder / LOCATION_GRAPH, steps)
             )
-        calibrations = [fit_track(replay, chosen, folder / GRAPH, steps)]
+        if street is None:
+            calibrations = [fit_track(replay, chosen, folder / GRAPH, steps)]
+        else:
+            calibrations = fit_scene(replay, chosen, folder / GRAPH, steps)
         if "masks" in config.inputs and "box" not in config.inputs:
             calibrations += calibrations[-1:] * (len(config.cameras) - len(calibrations)) + spare
         training = {

@@ -1,0 +1,113 @@
+"""Training the `scene` method."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from semcom.beam.calibration import Calibration
+from semcom.beam.predictor import completed
+from semcom.beam.replay import Replay
+from semcom.beam.scene.method import Interpreter
+from semcom.beam.scores import Outcomes
+from semcom.errors import require
+from semcom_train.beam.fitting import blockage_loss, export, optimise, soft_labels
+from semcom_train.beam.scene_network import SceneNetwork
+
+BATCH = 192
+MAX_STEPS = 4000
+EPOCHS = 14
+LABELLED_BEAMS = 4
+SOFTNESS_DB = 0.5
+VALIDATION_SHARE = 0.1
+#: Every so many sequences are also shown with one camera silent.
+ONE_EYED_EVERY = 8
+
+Examples = dict[str, Tensor]
+
+
+def fit_scene(
+    replay: Replay, sequences: list[int], path: Path, steps: int | None = None
+) -> list[Calibration]:
+    """Writes the graph. Returns the calibrations with every camera and, given several, with one silent."""
+    order = [sequences[n] for n in torch.randperm(len(sequences))]
+    count = max(round(VALIDATION_SHARE * len(order)), 1)
+    validation, training = order[:count], order[count:] or order
+    several = len(replay.config.cameras) > 1
+    parts = [
+        read(replay, training),
+        *[read(replay, training[::ONE_EYED_EVERY], True) for _ in range(several)],
+    ]
+    network = fit(replay, {name: torch.cat([part[name] for part in parts]) for name in parts[0]}, steps)
+    calibrations = []
+    for one_eyed in (False, True)[: 1 + several]:
+        examples = read(replay, validation, one_eyed)
+        beams, blockage = outputs(network, examples)
+        blocked = None if replay.config.slots is None else examples["blocked"].numpy()
+        calibrations.append(
+            Calibration.fit(beams.numpy(), examples["best"].numpy(), blockage.numpy(), blocked)
+        )
+    export(network, {name: examples[name][:256] for name in INPUTS}, path)
+    return calibrations
+
+
+INPUTS = ("user", "paths", "sines", "spreads", "horizons")
+
+
+def read(replay: Replay, sequences: list[int], one_eyed: bool = False) -> Examples:
+    """The network's inputs as the predictor would make them, with their labels."""
+    config, interpreter, steps, kept = replay.config, Interpreter(replay.config), [], []
+    for number, sequence in enumerate(tqdm(sequences, "tracing", unit="sequence", leave=False, disable=None)):
+        interpreter.reset()
+        for instant in replay.instants(sequence):
+            silent = number % len(config.cameras) if one_eyed else None
+            masks = [None if camera == silent else each for camera, each in enumerate(instant.masks)]
+            whole = completed(replace(instant, masks=masks), config)
+            inputs = interpreter.step(whole)
+            kept.append(np.isfinite(np.asarray(whole.position_m)[:, 0]) & (inputs is not None))
+            steps += [] if inputs is None else [inputs]
+    require(steps, f"too few sequences of {replay.dataset.folder} have both positions and masks: give more")
+    outcomes, rows = Outcomes.read(replay.dataset, sequences), torch.from_numpy(np.concatenate(kept))
+    shares, beams = soft_labels(outcomes, config.beams, SOFTNESS_DB).topk(min(LABELLED_BEAMS, config.beams))
+    blocked = np.full((len(rows), 1), -1) if outcomes.blocked is None else outcomes.blocked
+    labels = {
+        "shares": shares,
+        "beams": beams,
+        "best": torch.from_numpy(outcomes.beam),
+        "blocked": torch.from_numpy(blocked),
+    }
+    examples = {name: torch.from_numpy(np.concatenate([step[name] for step in steps])) for name in INPUTS}
+    return examples | {name: values[rows] for name, values in labels.items()}
+
+
+def fit(replay: Replay, examples: Examples, steps: int | None) -> SceneNetwork:
+    array, codebook, count = replay.config.array, replay.dataset.description.codebook, len(examples["best"])
+    assert array is not None and codebook is not None
+    network = SceneNetwork({name: examples[name].shape[-1] for name in INPUTS}, array, codebook)
+    steps = steps or min(max(EPOCHS * count // BATCH, 300), MAX_STEPS)
+    # A clear path teaches little, so it is drawn less often and counts for more.
+    chance = torch.where(examples["blocked"][:, 0] == 0, 0.4, 1.0) * (examples["best"] >= 0)
+    weight = chance.mean() / chance.clamp(min=0.1)
+    batches = iter(torch.multinomial(chance, steps * BATCH, True).split(BATCH))
+
+    def loss() -> Tensor:
+        rows, others = next(batches), torch.randint(count, (BATCH // 2,))
+        beams = network.beams(*(examples[name][rows] for name in (*INPUTS[:4], "beams")))
+        blockage = network.blockage(examples["user"][others], examples["horizons"][others])
+        surprise = -(examples["shares"][rows] * beams).sum(1)
+        return (weight[rows] * surprise).mean() + 2 * blockage_loss(blockage, examples["blocked"][others])
+
+    optimise(network, loss, steps, 0.006, 0.05)
+    return network
+
+
+def outputs(network: Callable[..., tuple[Tensor, Tensor]], examples: Examples) -> list[Tensor]:
+    with torch.no_grad():
+        parts = [
+            network(*batch) for batch in zip(*(examples[name].split(512) for name in INPUTS), strict=True)
+        ]
+    return [torch.cat(each) for each in zip(*parts, strict=True)]
