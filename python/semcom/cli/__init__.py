@@ -30,6 +30,7 @@ LINK_COMMANDS = {
 BEAM_COMMANDS: dict[str, str] = {
     "evaluate": "beam_evaluate:evaluate",
     "predict": "beam_predict:predict",
+    "reproduce": "beam_reproduce:reproduce",
     "select": "beam_select:select",
     "train": "beam_train:train",
 }

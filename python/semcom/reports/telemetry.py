@@ -1,28 +1,24 @@
 """The telemetry report: its tables, its figures and its page."""
 
-import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
-from tabulate import tabulate
 
-from semcom.files import atomic
 from semcom.link import paper
 from semcom.link.budget import SCENARIOS
 from semcom.link.evaluate import Evaluation
 from semcom.link.model import LinkModel
 from semcom.plots import codec, style
 from semcom.reports import trials
+from semcom.reports.page import Table, filled, write_page
 from semcom.reports.trials import Case, Results
 
 FORMAT_VERSION = 1
 PAGE = "telemetry.md"
 NEAR_M = 20
 TITLES = {**paper.SCHEMES, trials.QAM: "Gray QAM", trials.CONTROLLED_QAM: "Gray QAM, power control"}
-
-Table = list[list[str]]  # the first row holds the headers
 
 
 def write(out: Path, models: Mapping[Case, LinkModel], results: Results, seed: int) -> Path:
@@ -37,22 +33,9 @@ def write(out: Path, models: Mapping[Case, LinkModel], results: Results, seed: i
         "budgets": _budgets(results),
         "calibration": _calibration(results),
     }
-    text = Path(__file__).with_name(PAGE).read_text(encoding="utf-8")
-    text = text.format(
-        title=paper.TITLE,
-        per_distance=results[Case("robust")].per_distance,
-        seed=seed,
-        **{
-            name: tabulate(rows, "firstrow", "github", disable_numparse=True) for name, rows in tables.items()
-        },
-    )
-    numbers = (
-        json.dumps({"format_version": FORMAT_VERSION, "seed": seed, **figures(results)}, indent=1) + "\n"
-    )
-    for name, content in ((PAGE, text), ("telemetry.json", numbers)):
-        with atomic(out / name) as staged:
-            staged.write_text(content, encoding="utf-8")
-    return out / PAGE
+    per_distance = results[Case("robust")].per_distance
+    text = filled(PAGE, title=paper.TITLE, per_distance=per_distance, seed=seed, **tables)
+    return write_page(out / PAGE, text, {"format_version": FORMAT_VERSION, "seed": seed, **figures(results)})
 
 
 def figures(results: Results) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -49,9 +50,12 @@ class Samples:
         """(frames, channels, height, width), camera by camera and within each in the order of `features`."""
         if IMAGES in features and self.images is not None:
             return (self.images[frames] / np.float32(255)).transpose(0, 3, 1, 2)
-        values = np.array([self.classes.index(name) for name in features if name not in AUXILIARY], np.uint8)
-        masks = self.labels[frames][:, :, None] == values[:, None, None]
-        return masks.reshape(len(frames), -1, *masks.shape[3:]).astype(np.float32)
+        labels = self.labels[frames]
+        values = [self.classes.index(name) for name in features if name not in AUXILIARY]
+        masks = np.empty((len(frames), *labels.shape[2:], labels.shape[1] * len(values)), bool)
+        for channel, (camera, value) in enumerate(product(range(labels.shape[1]), values)):
+            masks[..., channel] = labels[:, camera] == value
+        return masks.astype(np.float32).transpose(0, 3, 1, 2)  # channels last, as the convolutions want them
 
 
 def class_names(dataset: Dataset, segmenter: Segmenter | None) -> tuple[str, ...]:

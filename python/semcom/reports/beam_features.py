@@ -1,0 +1,81 @@
+"""The beam report's section on feature selection: Tables II and III."""
+
+from semcom.beam.paper import AUXILIARY, BEAM, BLOCKAGE, LOCATION
+from semcom.beam.selection import Selection
+from semcom.reports.beam_tables import percent
+from semcom.reports.page import Table, filled, literal
+
+#: The least gain in accuracy for each of Table II's levels.
+LEVELS = {"Critical": 0.03, "Moderate": 0.01, "Negligible": -1.0}
+TABLE_II = {
+    "Critical": "vehicle, road, sidewalk",
+    "Moderate": "dynamic, terrain",
+    "Negligible": "sky, building, pedestrian, roadline, pole, vegetation, wall, ground, bridge, railtrack, "
+    "trafficlight, water, fence, static",
+}
+#: Top-5 and blockage accuracy.
+TABLE_III = {
+    "Original images": (0.910, 0.971),
+    "All masks": (0.914, 0.974),
+    "Selected features": (0.914, 0.974),
+}
+
+
+def section(selection: Selection) -> str:
+    paths = [["Task", "The set after each step", "Selected"]]
+    for task, search in selection.searches.items():
+        sets = [literal(", ".join(each)) for each in search.path]
+        paths.append([task.title(), " → ".join(f"{{{each}}}" for each in sets), sets[-1]])
+    return filled(
+        "beam_features.md",
+        steps=selection.steps,
+        comparison_steps=selection.comparison_steps,
+        training=literal(selection.setting.get("training_sequences")),
+        validation=literal(selection.setting.get("validation_sequences")),
+        limit=max(search.limit for search in selection.searches.values()),
+        empty=literal(", ".join(selection.empty) or "none"),
+        paths=paths,
+        critical=100 * LEVELS["Critical"],
+        moderate=100 * LEVELS["Moderate"],
+        table_ii=table_ii(selection),
+        table_iii=table_iii(selection),
+    )
+
+
+def gains(selection: Selection, task: str) -> dict[str, float]:
+    """What each class adds to the location alone, highest first."""
+    alone = selection.find(task, [LOCATION])
+    added = selection.additions(task, (LOCATION,)).items()
+    each = {name: e.accuracy - alone.accuracy for name, e in added if alone and name not in AUXILIARY}
+    return dict(sorted(each.items(), key=lambda item: -item[1]))
+
+
+def table_ii(selection: Selection) -> Table:
+    table = [["Contribution", "To beams", "To blockage", "Published"]]
+    for level in LEVELS:
+        cells = [
+            ", ".join(
+                literal(name) + f" ({100 * gain:+.1f})" * (level != "Negligible")
+                for name, gain in gains(selection, task).items()
+                if level == next(name for name, least in LEVELS.items() if gain >= least)
+            )
+            for task in (BEAM, BLOCKAGE)
+        ]
+        table.append([level, *(each or "-" for each in cells), TABLE_II[level]])
+    return table
+
+
+def table_iii(selection: Selection) -> Table:
+    table = [["Input", "Top-1", "Top-5", "Published", "Blockage", "Published"]]
+    for title in dict.fromkeys(title for search in selection.searches.values() for title in search.compared):
+        beam, blockage = (
+            selection.find(task, selection.searches[task].compared.get(title, ()), selection.comparison_steps)
+            for task in (BEAM, BLOCKAGE)
+        )
+        published = [percent(each) for each in TABLE_III.get(title, (None, None))]
+        tops = (
+            [percent(beam.accuracy, beam.interval), percent(beam.top5, beam.top5_interval)] if beam else "--"
+        )
+        blocked = percent(blockage.accuracy, blockage.interval) if blockage else "-"
+        table.append([literal(title), *tops, published[0], blocked, published[1]])
+    return table
