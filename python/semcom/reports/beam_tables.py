@@ -90,7 +90,7 @@ def against_targets(numbers: Numbers, published: bool) -> Table:
     for each in (target for target in targets(numbers) if target.published == published):
         row = ["-", "not measured"]
         if each.measured is not None:
-            short = shown(each.goal - each.measured, each.unit.replace("%", "points"))
+            short = shown(each.goal - each.measured, each.unit.replace("%", "points")).removesuffix(" times")
             row = [shown(each.measured, each.unit), "met" if each.met else f"MISSED by {short}"]
         table.append([each.measure, shown(each.goal, each.unit), *row])
     return table

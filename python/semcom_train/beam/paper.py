@@ -1,9 +1,10 @@
 """`beam train --method paper`: trains the networks of Table I, and writes the model folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from semcom.beam.calibration import Calibration
@@ -23,9 +24,11 @@ from semcom_train.beam.paper_samples import Samples, check_labels, class_names, 
 from semcom_train.link.training import repeatable
 
 PUBLISHED_FEATURES = (LOCATION, "vehicle", "sidewalk")
-STEPS = 20_000
+STEPS = 12_000
 CHECKS = 30
 VALIDATION = 0.1
+HORIZON_BANDS = 8  # as many as the networks behind the paper's Table IV
+BAND_CHECKS = 4
 
 
 def train(
@@ -76,8 +79,11 @@ def train(
     with repeatable(seed), atomic(out) as folder:
         folder.mkdir()
         fitted = {task: fit(task, chosen[task], training, validation, steps, CHECKS) for task in tasks}
-        _export(config, fitted, validation, folder / GRAPH)
-        blockage = fitted[BLOCKAGE].logits if BLOCKAGE in fitted else None
+        bands, blockage = [], None
+        if BLOCKAGE in fitted:
+            bands = _by_horizon(fitted[BLOCKAGE], chosen[BLOCKAGE], training, validation, steps)
+            blockage = np.hstack([each.logits for each in bands])
+        _export(config, fitted[BEAM], bands, validation, folder / GRAPH)
         calibration = Calibration.fit(fitted[BEAM].logits, validation.outcomes.beam, blockage, blocked)
         about = {
             "data": fingerprint(dataset),
@@ -123,16 +129,36 @@ def _selected(selection: Selection, task: str) -> Features:
     return selection.searches[task].features
 
 
+def _by_horizon(
+    whole: Fitted, features: Features, training: Samples, validation: Samples, steps: int
+) -> list[Fitted]:
+    """The paper retrains for each horizon. Here each band of slots goes on from the network for all."""
+    slots, steps = np.arange(whole.logits.shape[1]), max(1, steps // HORIZON_BANDS)
+    return [
+        fit(
+            BLOCKAGE,
+            features,
+            training,
+            validation,
+            steps,
+            BAND_CHECKS,
+            slice(band[0], band[-1] + 1),
+            whole.network,
+        )
+        for band in np.array_split(slots, min(HORIZON_BANDS, len(slots)))
+    ]
+
+
 def _columns(curve: list[dict[str, float]]) -> dict[str, list[float]]:
     return {name: [round(check[name], 4) for check in curve] for name in curve[0]}
 
 
-def _export(config: BeamConfig, fitted: Mapping[str, Fitted], samples: Samples, path: Path) -> None:
+def _export(config: BeamConfig, beam: Fitted, bands: list[Fitted], samples: Samples, path: Path) -> None:
     planes = [
         [config.classes.index(name) for name in config.settings["features"][task] if name not in AUXILIARY]
-        for task in fitted
+        for task in [BEAM, *[BLOCKAGE] * len(bands)]
     ]
-    network = PaperNetwork([each.network for each in fitted.values()], planes).eval()
+    network = PaperNetwork([each.network for each in (beam, *bands)], planes).eval()
     masks = samples.pictures(samples.frame[:1], config.classes)[0] > 0
     examples = {
         "masks": masks.reshape(len(config.cameras), len(config.classes), *masks.shape[1:]),

@@ -40,19 +40,14 @@ def fit(
     steps: int,
     checks: int = 1,
     slots: slice = slice(None),
+    start: TaskNetwork | None = None,
 ) -> Fitted:
-    """Keeps the best of `checks` evenly spaced checkpoints. Blockage has an output for each of `slots`."""
+    """Keeps the best of `checks` evenly spaced checkpoints. Blockage has an output for each of `slots`.
+
+    `start` is a network for all slots to go on from.
+    """
     targets = torch.from_numpy(_targets(task, training, slots))
-    centre = np.ma.masked_invalid(training.position_m).mean(0).filled(0)
-    network = TaskNetwork(
-        task,
-        features,
-        training.pictures(np.zeros(1, int), features).shape[1],
-        training.beams,
-        training.beams if task == BEAM else targets.shape[1],
-        torch.tensor(centre, dtype=torch.float32),
-        training.labels.shape[:1:-1] == FULL_SIZE,
-    ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = _fresh(task, features, training, targets) if start is None else start.narrowed(slots)
     optimiser = torch.optim.AdamW(
         network.parameters(), PEAK_RATE, (0.9, 0.99), weight_decay=DECAY, fused=True
     )
@@ -86,6 +81,19 @@ def fit(
             if curve[-1]["accuracy"] > best[0]:
                 best = curve[-1]["accuracy"], deepcopy(network), outputs, step
     return Fitted(best[1], best[2], curve, best[3])
+
+
+def _fresh(task: str, features: Sequence[str], samples: Samples, targets: Tensor) -> TaskNetwork:
+    centre = np.ma.masked_invalid(samples.position_m).mean(0).filled(0)
+    return TaskNetwork(
+        task,
+        features,
+        samples.pictures(np.zeros(1, int), features).shape[1],
+        samples.beams,
+        samples.beams if task == BEAM else targets.shape[1],
+        torch.tensor(centre, dtype=torch.float32),
+        samples.labels.shape[:1:-1] == FULL_SIZE,
+    ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def _targets(task: str, samples: Samples, slots: slice) -> IntArray:

@@ -1,6 +1,7 @@
 """The networks of the paper's Table I."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
@@ -72,6 +73,13 @@ class TaskNetwork(nn.Module):
         hidden = 512 if task == BEAM else 64
         self.prediction = nn.Sequential(dense(width, hidden), nn.Dropout(DROPOUT), nn.Linear(hidden, outputs))
 
+    def narrowed(self, outputs: slice) -> "TaskNetwork":
+        """A copy with only these outputs."""
+        copy = deepcopy(self)
+        for parameter in copy.prediction[-1].parameters():
+            parameter.data, parameter.grad = parameter.data[outputs].clone(), None
+        return copy
+
     def forward(self, pictures: Tensor, frame: Tensor, position: Tensor, past_beam: Tensor) -> Tensor:
         """`pictures` is (frames, channels, height, width). Each is encoded once for all its users."""
         given, parts = [], []
@@ -92,7 +100,7 @@ class PaperNetwork(nn.Module):
     """Both tasks at one instant. They share the masks that the cameras send, and no weight."""
 
     def __init__(self, networks: Sequence[TaskNetwork], planes: Sequence[Sequence[int]]) -> None:
-        """The beams' network, then that of blockage if there is one, and the masks that each reads."""
+        """The beams' network, then those for blockage by rising slots, and the masks that each reads."""
         super().__init__()
         self.networks, self.planes = nn.ModuleList(networks), [list(each) for each in planes]
 
@@ -103,4 +111,4 @@ class PaperNetwork(nn.Module):
             network(masks[:, planes].flatten(0, 1)[None].float(), frame, position, past_beam)
             for network, planes in zip(self.networks, self.planes, strict=True)
         )
-        return beams, blockage[0] if blockage else 0 * beams[:, :1]
+        return beams, torch.cat(blockage, 1) if blockage else 0 * beams[:, :1]
