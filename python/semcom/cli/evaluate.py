@@ -87,7 +87,7 @@ def evaluate(
     if scenario and SCENARIOS[scenario][1] != config.symbols:
         warn(
             f"scenario {scenario} sends {SCENARIOS[scenario][1]} symbols a message and {loaded.name} sends "
-            f"{config.symbols}: only the scenario's Es/N0 is applied, so do not compare with the paper's figures"
+            f"{config.symbols}: only the scenario's Es/N0 applies, so do not compare with the paper"
         )
     receiver = Decoder(loaded, decoder, believed, prior)
     with tqdm(

@@ -26,7 +26,7 @@ ENOUGH_OF_THE_RANGE = 0.5
 @click.option("--symbol-rate", "symbol_rate_hz", type=float, metavar="HZ", help="[default: the recording's]")
 @click.option("--frequency", "frequency_hz", type=float, metavar="HZ", help="The signal's, if off centre.")
 @click.option("--channel", type=click.IntRange(0), default=0, help="Of a recording that has several.")
-@click.option("--steps", type=click.IntRange(1, 10_000_000), default=2000, help="Steps of 512 messages.")
+@click.option("--steps", type=click.IntRange(1, 10_000_000), default=1500, help="Steps of 512 messages.")
 @device_option
 @seed_option
 @force_option

@@ -120,7 +120,7 @@ def _budget(given: dict[str, Any], messages: int, symbols: int) -> "LinkBudget":
         ways.remove("budget")
     require(
         len(ways) + bool(radio) <= 1,
-        "name the budget once: by --scenario, --tx-power-mw, --budget, --reference-snr or the log-distance options",
+        "name the budget once: --scenario, --tx-power-mw, --budget, --reference-snr or log-distance options",
     )
     if radio:
         budget = LinkBudget.log_distance(**radio)

@@ -1,4 +1,4 @@
-"""Symbol-level Monte Carlo: every message equally often through the budget's channel, with ideal synchronisation."""
+"""Symbol-level Monte Carlo: every message equally often through a budget's channel, ideally synchronised."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True)
 class Accuracy:
-    """One estimator's error against the message sent: its mean square and mean fourth power at each distance."""
+    """One estimator's error against the message sent: its mean square and fourth power at each distance."""
 
     square_m2: FloatArray
     fourth_m4: FloatArray
@@ -127,7 +127,7 @@ def evaluate(
     estimator: str | None = None,
     progress: Callable[[int], object] = lambda sent: None,
 ) -> Evaluation:
-    """`link` is the true channel, by default the budget that `decoder` believes. Both SNRs are known exactly."""
+    """`link` is the true channel, by default the decoder's own budget. Both SNRs are known exactly."""
     check_per_distance(per_distance)
     model, link, rng = decoder.model, link or decoder.budget, np.random.default_rng(seed)
     messages, distances_m = model.config.messages, model.config.distances_m

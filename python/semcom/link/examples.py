@@ -32,7 +32,7 @@ class Examples:
         return len(self.message)
 
     def split(self, seed: int) -> list["Examples"]:
-        """For learning, for stopping and held out. Bursts stay whole: their messages share one gain estimate."""
+        """For learning, for stopping and held out. Bursts stay whole, since each has one gain estimate."""
         bursts = int(self.burst.max()) + 1
         rank = np.random.default_rng(seed).permutation(bursts)[self.burst] // int(SET_ASIDE * bursts)
         parts = (rank >= 2, rank == 1, rank == 0)
@@ -78,8 +78,8 @@ def collect(measurements: Iterable[Measurement], model: LinkModel) -> tuple[Exam
     )
     require(
         len(rows) >= MIN_BURSTS and total >= MIN_MESSAGES,
-        f"{total:,} messages in {len(rows):,} bursts were received with their truth, and {lost:,} bursts were "
-        f"lost: record at least {MIN_MESSAGES} messages in at least {MIN_BURSTS} bursts",
+        f"{total:,} messages in {len(rows):,} bursts were received with their truth, and {lost:,} bursts "
+        f"were lost: record at least {MIN_MESSAGES} messages in at least {MIN_BURSTS} bursts",
     )
     distances_m, payloads, snr_db, link_db = zip(*rows, strict=True)
     index = np.repeat(np.arange(len(rows)), [len(sent) for sent in distances_m])

@@ -98,7 +98,7 @@ class LinkModel:
 
     @cached_property
     def fingerprint(self) -> int:
-        """20 bits for the burst header. They hash the constellation alone, so a retrained receiver keeps them."""
+        """20 bits for the burst header. They hash the constellation alone, so fine-tuning keeps them."""
         quantised = np.rint(self.constellation.view(np.float32) * 4096).astype("<i4")
         digest = hashlib.sha256(np.array(self.constellation.shape, "<i4").tobytes() + quantised.tobytes())
         return int.from_bytes(digest.digest()[:3], "big") >> 4

@@ -1,4 +1,4 @@
-"""The measured link SNR as evidence of the distance, and a watch on whether the budget deserves that trust."""
+"""The measured link SNR as evidence of the distance, and a watch on whether the budget deserves trust."""
 
 import math
 
@@ -8,7 +8,7 @@ from semcom.arrays import FloatArray, IntArray
 from semcom.link.budget import LinkBudget
 
 MEASUREMENT_DB = 0.7  # standard deviation of a receiver's estimate of the link SNR
-DOUBT = 1e-3  # the share of a Cauchy tail, which lets clear symbols overrule a wrong budget
+DOUBT = 1e-5  # the share of a Cauchy tail, which lets clear symbols overrule a wrong budget
 DOUBT_SCALE_DB = 10.0
 STEP_DB = 0.25
 MAX_ROWS = 1024

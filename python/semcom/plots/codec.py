@@ -10,10 +10,11 @@ from semcom.link.model import LinkModel
 from semcom.plots.style import PALETTE, panels, plain
 
 FEWEST_READINGS = 100  # in a band of confidence, for it to be drawn
+SIDES = {1: "left", -1: "right"}
 
 
 def constellations(models: Sequence[LinkModel]) -> Figure:
-    """A column for each model and a row for each symbol, coloured by distance. One model's symbols lie in a row."""
+    """A column per model and a row per symbol, coloured by distance. A lone model's symbols lie in a row."""
     symbols = models[0].config.symbols
     shape = (len(models), symbols) if len(models) > 1 else (min(symbols, 4), -(-symbols // 4))
     figure, grid = panels(*shape, size=(3.3, 3.0), sharex=True, sharey=True)
@@ -51,11 +52,12 @@ def trade_off(ours: Mapping[str, Evaluation], published: Mapping[str, tuple[floa
         likely_m, mean_m = (accuracy.average_rmse_m for accuracy in result.accuracies.values())
         axes.plot([result.bler] * 2, [likely_m, mean_m], color=colour, linewidth=0.8)
         axes.plot(result.bler, likely_m, "o", color=colour, label=name)
-        axes.plot(result.bler, mean_m, "o", color=colour, markerfacecolor="white")
-    axes.plot([], [], "o", color="0.3", markerfacecolor="white", label="with the posterior mean")
+        axes.plot(result.bler, mean_m, "o", color=colour, markerfacecolor="none", markersize=9)
+    axes.plot([], [], "o", color="0.3", markerfacecolor="none", markersize=9, label="with the posterior mean")
     axes.plot(*zip(*published.values(), strict=True), "k*", markersize=9, label="published")
     for name, point in published.items():
-        axes.annotate(name, point, xytext=(-7, 3), textcoords="offset points", fontsize=8, ha="right")
+        side = 1 if name.startswith("Weighted") else -1  # the two SPL points lie close together
+        axes.annotate(name, point, (7 * side, -3), textcoords="offset points", size=8, ha=SIDES[side])
     axes.set(xscale="log", yscale="log", xlabel="BLER", ylabel="Average RMSE [m]", title="Scenario 1")
     figure.legend(loc="outside right center", frameon=False)
     return figure

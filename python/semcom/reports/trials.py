@@ -1,4 +1,4 @@
-"""The Monte Carlo runs behind the telemetry report: a list of independent trials, and the function that runs one."""
+"""The Monte Carlo behind the telemetry report: independent trials, and the function that runs one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -51,7 +51,7 @@ def load_models(folder: Path) -> dict[Case, LinkModel]:
         require(
             (config.messages, config.symbols, config.min_distance_m, config.max_distance_m)
             == (256, SCENARIOS[scenario][1], 1, 256),
-            f"{folder / name} does not fit the paper's scenario {scenario}: train it with --scenario {scenario}",
+            f"{folder / name} does not fit scenario {scenario}: train it with --scenario {scenario}",
         )
     return models
 

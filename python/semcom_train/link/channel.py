@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from semcom.arrays import FloatArray
 from semcom.link.budget import LinkBudget
+from semcom.link.model import LinkConfig
 
 TILTED_SHARE = 0.75  # of draws come from the harsher channel; the rest keep every weight under 4
 FADE_SIGMAS = 1.2  # how much deeper its shadowing is
@@ -29,11 +29,14 @@ class TrainingChannel:
     """Importance sampling: errors at a BLER of 0.001 would otherwise show once in a batch."""
 
     def __init__(
-        self, budget: LinkBudget, distances_m: FloatArray, symbols: int, device: torch.device
+        self, budget: LinkBudget, config: LinkConfig, device: torch.device, harshness: float = 1.0
     ) -> None:
         self.budget = budget
-        self.symbols = symbols
-        self.mean_snr_db = torch.tensor(budget.mean_snr_db(distances_m), dtype=torch.float32, device=device)
+        self.symbols = config.symbols
+        self.harshness = harshness
+        self.mean_snr_db = torch.tensor(
+            budget.mean_snr_db(config.distances_m), dtype=torch.float32, device=device
+        )
 
     def variance(self, link_snr_db: Tensor) -> Tensor:
         variance: Tensor = self.budget.noise_variance(link_snr_db)  # type: ignore[arg-type, assignment]
@@ -44,8 +47,8 @@ class TrainingChannel:
         device, messages, width = self.mean_snr_db.device, len(self.mean_snr_db), 2 * self.symbols
         message = torch.randperm(messages, device=device)[torch.arange(size, device=device) % messages]
         tilted = (torch.rand(size, device=device) < TILTED_SHARE).float()
-        shift = FADE_SIGMAS if self.budget.shadowing_db else 0.0
-        boost = 1 + EXTRA_NOISE_ENERGY / width
+        shift = self.harshness * FADE_SIGMAS if self.budget.shadowing_db else 0.0
+        boost = 1 + self.harshness * EXTRA_NOISE_ENERGY / width
         fade = torch.randn(size, device=device) - shift * tilted
         unit = torch.randn(size, width, device=device) * (1 + (boost**0.5 - 1) * tilted)[:, None]
         log_ratio = -shift * fade - shift**2 / 2  # of the harsher channel's density to the true one's

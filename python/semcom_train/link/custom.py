@@ -34,7 +34,7 @@ def make_model(
     overwrite: bool = False,
     description: str = "A network of the user's own",
 ) -> LinkModel:
-    """Trains the pair in place, by cross-entropy on the budget of `config`, and writes the model folder `out`.
+    """Trains the pair in place, by cross-entropy on `config`'s budget, and writes the model folder `out`.
 
     `encoder(message)` takes int64 (N,) and gives real (N, 2n) as i0, q0, i1, q1, ..., or complex (N, n).
     `decoder(symbols)`, or `decoder(symbols, noise_variance)`, takes float32 (N, 2n) and (N, 1), and gives
@@ -52,7 +52,7 @@ def make_model(
         _check_shapes(sender, receiver, config, where)
         ceiling_db = min(c for c in (design_ceiling_db, config.budget.snr_ceiling_db) if c is not None)
         budget = replace(config.budget, snr_ceiling_db=ceiling_db)
-        trainer = Trainer(sender, TrainingChannel(budget, config.distances_m, config.symbols, where))
+        trainer = Trainer(sender, TrainingChannel(budget, config, where))
         if steps:
             pair = nn.ModuleList([sender, receiver]).train()
             trainer.fit(

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 EMBEDDING_WIDTH = 16
-SPIRAL_TURNS = (7.0, 2.0)  # in the first symbol and in the last
+SPIRAL_TURNS = (8.0, 2.0)  # in the first symbol and in the last
 
 
 def constellation_of(encoder: nn.Module, messages: int, device: torch.device) -> Tensor:
@@ -44,5 +44,5 @@ def spiral(messages: int, symbols: int) -> Tensor:
     """A smooth curve that winds outwards, at another rate in each symbol. A random start never finds one."""
     t = torch.arange(1, messages + 1)[:, None] / messages
     turns = torch.linspace(*SPIRAL_TURNS, symbols)
-    angle = math.tau * turns * t
+    angle = math.tau * turns * t**0.8
     return (t[:, :, None] * torch.stack([angle.cos(), angle.sin()], dim=2)).flatten(1)

@@ -46,7 +46,8 @@ def _write_graph(receiver: nn.Module, points: Tensor, path: Path) -> None:
     inputs = _inputs(points[[0, 1, 0]])
     with warnings.catch_warnings():
         # The tracing exporter needs no further package, and writes no path of this machine into the graph.
-        warnings.simplefilter("ignore", DeprecationWarning)
+        # What it warns of is tested afterwards, by running the graph.
+        warnings.simplefilter("ignore")
         torch.onnx.export(
             receiver,
             tuple(inputs.values()),

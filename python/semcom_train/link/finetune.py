@@ -109,7 +109,7 @@ def _descend(
                     lowest, best = value, copy.deepcopy(network.state_dict())
         batch = torch.randint(len(learning), (BATCH,), device=device)
         optimiser.zero_grad()
-        loss(*(column[batch] for column in rows)).backward()  # type: ignore[no-untyped-call]
+        loss(*(column[batch] for column in rows)).backward()
         optimiser.step()
         schedule.step()
     network.load_state_dict(best)

@@ -13,6 +13,7 @@ from semcom_train.link.ideal import Receiver
 from semcom_train.link.losses import Loss
 
 BATCH = 512
+BETA2 = 0.99
 WARM_UP_STEPS = 50
 NEAR_SHARE = 0.08
 PEAK_AMPLITUDE = 3.0  # stronger symbols are penalised: they would force a transmitter to back off
@@ -21,10 +22,12 @@ PEAK_PENALTY = 0.01
 Rates = Iterable[tuple[Iterable[Tensor], float]]
 
 
-def adam(rates: Rates, steps: int) -> tuple[torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler]:
+def adam(
+    rates: Rates, steps: int, beta2: float = BETA2
+) -> tuple[torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler]:
     """Adam on each group of parameters, from its learning rate down to zero."""
     groups = [{"params": list(parameters), "lr": rate} for parameters, rate in rates]
-    optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
+    optimiser = torch.optim.Adam(groups, betas=(0.9, beta2), fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / WARM_UP_STEPS, 1) * (1 - step / max(steps, 1))
     )
@@ -41,8 +44,10 @@ class Trainer:
         snr_db = self.channel.mean_snr_db
         return constellation_of(self.encoder, len(snr_db), snr_db.device)
 
-    def fit(self, title: str, receiver: Receiver, loss: Loss, steps: int, rates: Rates) -> None:
-        optimiser, schedule = adam(rates, steps)
+    def fit(
+        self, title: str, receiver: Receiver, loss: Loss, steps: int, rates: Rates, beta2: float = BETA2
+    ) -> None:
+        optimiser, schedule = adam(rates, steps, beta2)
         importance = torch.ones_like(self.channel.mean_snr_db)
         importance[: round(NEAR_SHARE * len(importance))] = self.near_weight
         for _ in trange(steps, desc=title, unit="step", leave=False, disable=None):
@@ -51,6 +56,6 @@ class Trainer:
             mean = (loss(logits, batch) * batch.weight * importance[batch.message]).mean()
             excess = (points.reshape(-1, 2).square().sum(1) - PEAK_AMPLITUDE**2).relu()
             optimiser.zero_grad()
-            (mean + PEAK_PENALTY * excess.square().mean()).backward()  # type: ignore[no-untyped-call]
+            (mean + PEAK_PENALTY * excess.square().mean()).backward()
             optimiser.step()
             schedule.step()

@@ -35,14 +35,19 @@ def blind(channel: TrainingChannel) -> Receiver:
     return logits
 
 
-def informed(prior: SnrPrior | None, device: torch.device) -> Receiver:
-    """The `map` decoder: knows this draw's noise variance, and takes its link SNR as evidence if given a prior."""
+def informed(prior: SnrPrior | None, device: torch.device, unmeasured: int = 0) -> Receiver:
+    """The `map` decoder: knows this draw's noise variance and, given a prior, its link SNR.
+
+    The first `unmeasured` rows of a batch go without, to part the points that only the prior tells apart.
+    """
     costs = torch.from_numpy(prior.costs).to(device) if prior else None
 
     def logits(received: Tensor, points: Tensor, batch: Batch) -> Tensor:
         likelihood = squared_distances(received, points) * (-1 / batch.variance)
         if prior is None or costs is None:
             return likelihood
-        return likelihood - costs[prior.rows(batch.link_snr_db.cpu().numpy())]
+        rows = prior.rows(batch.link_snr_db.cpu().numpy())
+        rows[:unmeasured] = 0
+        return likelihood - costs[rows]
 
     return logits

@@ -10,8 +10,8 @@ from semcom_train.link.channel import Batch
 Loss = Callable[[Tensor, Batch], Tensor]
 
 SOFTNESS = 0.5
-RMSE_MEMORY = 0.98  # per step
-EXACTNESS_WEIGHT = 0.05
+RMSE_MEMORY = 0.998  # per step
+EXACTNESS_WEIGHT = 0.02
 
 
 def _numbers(logits: Tensor) -> Tensor:
@@ -31,7 +31,7 @@ def weighted(logits: Tensor, batch: Batch) -> Tensor:
 
 
 def soft_errors(logits: Tensor, batch: Batch) -> Tensor:
-    """Nearly a count of errors. Unlike the cross-entropy, it spends no power on draws that are lost anyway."""
+    """Nearly a count of errors. Unlike cross-entropy, it spends no power on draws that are lost anyway."""
     return (1 - (-SOFTNESS * cross_entropy(logits, batch)).exp()) / SOFTNESS
 
 

@@ -7,15 +7,15 @@ from semcom_train.link.ideal import squared_distances
 
 DENSE_WIDTH = 256
 SHARPNESS_WIDTH = 16
-CORRECTION_WIDTH = 32
-HIGHEST_POWER = 9.0  # the correction's polynomial is not trusted on stronger symbols
+WARP_WIDTH = 32
+HIGHEST_POWER = 9.0  # a warp's polynomial is not trusted on stronger symbols
 SMALLEST_VARIANCE = 1e-5  # below it, rounding in float32 would show in the logits
 
 
 class DenseReceiver(nn.Module):
     """The paper's feed-forward network, whose choice of message rests on the symbols alone.
 
-    The noise variance only scales a row's logits by one positive factor, so that its confidence is calibrated.
+    The noise variance only scales a row's logits by one positive factor, to calibrate its confidence.
     """
 
     architecture = "dense"
@@ -49,7 +49,7 @@ class DenseReceiver(nn.Module):
 
 
 class MatchedReceiver(nn.Module):
-    """The Gaussian likelihood around `points`: the `map` decoder as a graph, which fine-tuning can build on."""
+    """The Gaussian likelihood around `points`: the `map` decoder as a graph, for fine-tuning to build on."""
 
     architecture = "matched"
 
@@ -58,29 +58,47 @@ class MatchedReceiver(nn.Module):
         self.points = nn.Parameter(points.clone())
 
     def forward(self, symbols: Tensor, noise_variance: Tensor) -> Tensor:
-        return squared_distances(symbols, self.points) / -noise_variance.clamp_min(SMALLEST_VARIANCE)
+        return _log_likelihood(symbols, self.points, noise_variance)
 
 
-class AdaptedReceiver(nn.Module):
-    """A receiver behind a small network that undoes one radio's distortion. It starts as that receiver.
+class Warp(nn.Module):
+    """A smooth map of a message's symbols, which starts as the identity."""
 
-    The correction is a smooth function of the symbols, so it carries over to messages that were not recorded.
-    """
-
-    def __init__(self, receiver: nn.Module, width: int) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.receiver = receiver
-        self.hidden = nn.Linear(width, CORRECTION_WIDTH)
-        self.correction = nn.Linear(3 * width + CORRECTION_WIDTH, width)
-        self.log_variance_scale = nn.Parameter(torch.zeros(()))
-        nn.init.zeros_(self.correction.weight)
-        nn.init.zeros_(self.correction.bias)
+        self.hidden = nn.Linear(width, WARP_WIDTH)
+        self.shift = nn.Linear(3 * width + WARP_WIDTH, width)
+        nn.init.zeros_(self.shift.weight)
+        nn.init.zeros_(self.shift.bias)
 
-    def forward(self, symbols: Tensor, noise_variance: Tensor) -> Tensor:
+    def forward(self, symbols: Tensor) -> Tensor:
         # IQ imbalance is linear in the symbols. Compression scales and turns each by a function of its power.
         i, q = symbols[:, 0::2], symbols[:, 1::2]
         power = (i * i + q * q).clamp_max(HIGHEST_POWER) / 2
         terms = [symbols, i * power, q * power, i * power * power / 2, q * power * power / 2]
-        corrected = symbols + self.correction(torch.cat([*terms, self.hidden(symbols).tanh() / 4], 1))
-        logits: Tensor = self.receiver(corrected, noise_variance * self.log_variance_scale.exp())
+        shift: Tensor = self.shift(torch.cat([*terms, self.hidden(symbols).tanh() / 4], 1))
+        return symbols + shift
+
+
+class AdaptedReceiver(nn.Module):
+    """A receiver that allows for one radio's distortion, smoothly, so that unrecorded messages gain too.
+
+    A likelihood has its points moved to where the radio puts them. A network has its input moved back.
+    """
+
+    def __init__(self, receiver: DenseReceiver | MatchedReceiver, width: int) -> None:
+        super().__init__()
+        self.receiver = receiver
+        self.warp = Warp(width)
+        self.log_variance_scale = nn.Parameter(torch.zeros(()))
+
+    def forward(self, symbols: Tensor, noise_variance: Tensor) -> Tensor:
+        variance = noise_variance * self.log_variance_scale.exp()
+        if isinstance(self.receiver, MatchedReceiver):
+            return _log_likelihood(symbols, self.warp(self.receiver.points), variance)
+        logits: Tensor = self.receiver(self.warp(symbols), variance)
         return logits
+
+
+def _log_likelihood(symbols: Tensor, points: Tensor, noise_variance: Tensor) -> Tensor:
+    return squared_distances(symbols, points) / -noise_variance.clamp_min(SMALLEST_VARIANCE)

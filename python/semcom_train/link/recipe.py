@@ -30,8 +30,10 @@ SCHEMES = {
     "robust": Scheme(
         "For any real radio: bears an SNR ceiling, needs no calibration", 16000, 23.0, 3.0, "map"
     ),
-    "min-bler": Scheme("Fewest wrong messages on a calibrated link", 8000, 33.0, 1.0, "map", True),
-    "min-rmse": Scheme("Smallest error in metres on a calibrated link", 8000, 35.0, 1.0, "map", True, "mean"),
+    "min-bler": Scheme("Fewest wrong messages on a calibrated link", 20000, 33.0, 1.0, "map", True),
+    "min-rmse": Scheme(
+        "Smallest error in metres on a calibrated link", 18000, 35.0, 1.0, "map", True, "mean"
+    ),
     "qam": Scheme("Gray QAM, the classical rival: nothing is learned", 0, decoder="map"),
 }
 

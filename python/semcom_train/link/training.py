@@ -16,11 +16,12 @@ from semcom_train.link import ideal, losses
 from semcom_train.link.channel import TrainingChannel
 from semcom_train.link.encoders import PaperEncoder, PointTable, spiral
 from semcom_train.link.export import export
-from semcom_train.link.fit import Trainer
+from semcom_train.link.fit import BETA2, Rates, Trainer
 from semcom_train.link.receivers import DenseReceiver, MatchedReceiver
 from semcom_train.link.recipe import Recipe
 
 PLACING_SHARE = 0.4  # of an autoencoder's steps place the points, before the network joins
+UNMEASURED_ROWS = 16  # of each batch
 CALIBRATION_SHARE = 0.25  # as many again calibrate the confidence
 
 
@@ -31,15 +32,14 @@ def train(recipe: Recipe, out: Path, device: str = "auto", overwrite: bool = Fal
     encoder: nn.Module | None = None
     receiver: DenseReceiver | MatchedReceiver
     with repeatable(recipe.seed):
-        channel = TrainingChannel(recipe.training_budget, config.distances_m, config.symbols, where)
         if recipe.scheme == "qam":
             points = torch.from_numpy(gray_qam(config.messages, config.symbols).view(np.float32))
             receiver = MatchedReceiver(points)
         elif config.decoder == "neural":
-            trainer, receiver = _train_autoencoder(recipe, channel, where)
+            trainer, receiver = _train_autoencoder(recipe, where)
             points, encoder = trainer.points(), trainer.encoder
         else:
-            points = _place_points(recipe, channel, where)
+            points = _place_points(recipe, where)
             receiver = MatchedReceiver(points)
         settings = recipe.settings
         training = {name: getattr(settings, name) for name in ("steps", "design_ceiling_db", "near_weight")}
@@ -85,34 +85,29 @@ def _starting_radius(channel: TrainingChannel) -> Tensor:
     return radius / radius.square().mean().sqrt()
 
 
-def _train_autoencoder(
-    recipe: Recipe, channel: TrainingChannel, device: torch.device
-) -> tuple[Trainer, DenseReceiver]:
-    settings = recipe.settings
+def _train_autoencoder(recipe: Recipe, device: torch.device) -> tuple[Trainer, DenseReceiver]:
+    settings, config = recipe.settings, recipe.config
+    channel = TrainingChannel(recipe.training_budget, config, device)
     loss = losses.weighted if recipe.scheme == "weighted" else losses.cross_entropy
     encoder = PaperEncoder(_starting_radius(channel), channel.symbols).to(device)
     trainer = Trainer(encoder, channel, settings.near_weight)
     placing = round(PLACING_SHARE * settings.steps)
-    rates = [([encoder.embedding], 0.05), ([encoder.dense.weight], 0.001)]
+    rates: Rates = [([encoder.embedding], 0.05), ([encoder.dense.weight], 0.001)]
     trainer.fit("constellation", ideal.blind(channel), loss, placing, rates)
 
     network = DenseReceiver(trainer.points().detach().cpu()).to(device)
+    rates = [([encoder.embedding], 0.002), (network.hidden.parameters(), 0.01)]
     trainer.fit(
         "end to end",
         lambda received, points, batch: network.scores(received),
         loss,
         settings.steps - placing,
-        [
-            ([encoder.embedding], 0.002),
-            (network.hidden.parameters(), 0.01),
-            (network.output.parameters(), 0.1),
-        ],
+        [*rates, (network.output.parameters(), 0.1)],
     )
-    config = recipe.config
-    link = TrainingChannel(config.budget, config.distances_m, config.symbols, device)
+
     encoder.requires_grad_(False)
     network.requires_grad_(False).sharpness.requires_grad_(True)
-    Trainer(encoder, link).fit(
+    Trainer(encoder, TrainingChannel(config.budget, config, device)).fit(
         "confidence",
         lambda received, points, batch: network(received, batch.variance),
         losses.cross_entropy,
@@ -122,21 +117,22 @@ def _train_autoencoder(
     return trainer, network
 
 
-def _place_points(recipe: Recipe, channel: TrainingChannel, device: torch.device) -> Tensor:
+def _place_points(recipe: Recipe, device: torch.device) -> Tensor:
+    """Moves free points against the `map` decoder."""
     settings, config = recipe.settings, recipe.model_config
+    prior = SnrPrior(config.budget, config.distances_m) if config.snr_prior else None
     loss: losses.Loss
     if config.estimator == "mean":
-        start, rate = spiral(config.messages, config.symbols), 0.005
-        loss = losses.AverageRmse(config.messages, device)
+        # Rare large errors decide an RMSE: draw them more often, and keep Adam from damping their gradients.
+        channel = TrainingChannel(recipe.training_budget, config, device, harshness=1.8)
+        start, rate, beta2 = spiral(config.messages, config.symbols), 0.007, 0.999
+        loss, receiver = losses.AverageRmse(config.messages, device), ideal.informed(prior, device)
     else:
-        start, rate = (
-            torch.randn(config.messages, 2 * config.symbols) * _starting_radius(channel)[:, None],
-            0.03,
-        )
-        loss = losses.soft_errors
+        channel = TrainingChannel(recipe.training_budget, config, device)
+        start = torch.randn(config.messages, 2 * config.symbols) * _starting_radius(channel)[:, None]
+        loss, rate, beta2 = losses.soft_errors, 0.03, BETA2
+        receiver = ideal.informed(prior, device, UNMEASURED_ROWS)
     trainer = Trainer(PointTable(start).to(device), channel, settings.near_weight)
-    receiver = ideal.informed(
-        SnrPrior(config.budget, config.distances_m) if config.snr_prior else None, device
-    )
-    trainer.fit("constellation", receiver, loss, settings.steps, [(trainer.encoder.parameters(), rate)])
+    rates = [(trainer.encoder.parameters(), rate)]
+    trainer.fit("constellation", receiver, loss, settings.steps, rates, beta2)
     return trainer.points().detach().cpu()
