@@ -13,6 +13,7 @@ from semcom.beam.codebook import MAX_BEAMS, Codebook
 from semcom.errors import InputError, require
 
 if TYPE_CHECKING:
+    from semcom.beam.model import BeamModel
     from semcom.beam.predictor import Prediction
 
 VERSION = 1
@@ -63,7 +64,8 @@ class PredictionMessage:
         require(self.time_s is None or is_number(self.time_s, -MAX_TIME_S, MAX_TIME_S), "time_s is in seconds")
         require(is_number(self.slot_s, 1e-6, 3600), "slot_s must be a time in seconds, above 0")
         require(is_user(self.user), f"user must be a whole number, or a name of 1 to {MAX_NAME} characters")
-        require(isinstance(self.cameras, bool), "cameras must be true or false")
+        require(isinstance(self.cameras, int) and self.cameras in (0, 1), "cameras must be true or false")
+        object.__setattr__(self, "cameras", bool(self.cameras))
         size = self.codebook_size
         require(
             size is None or (type(size) is int and 1 <= size <= MAX_BEAMS),
@@ -132,14 +134,14 @@ def codebook_id(codebook: Codebook) -> str:
 
 def messages(
     prediction: "Prediction",
-    model: Any,
+    model: "BeamModel",
     top: int = 8,
     coverage: float | None = None,
 ) -> list[PredictionMessage]:
-    """One for each user that the `BeamModel` could place: its `top` beams, or the set of this `coverage`."""
+    """One for each user that the model could place: its `top` beams, or the set of this `coverage`."""
     config = model.config
     chosen = list(prediction.top(top)) if coverage is None else prediction.sets(coverage)
-    shared = {
+    shared: dict[str, Any] = {
         "time_s": float(prediction.time_s),
         "slot_s": config.slot_s or PredictionMessage.slot_s,
         "cameras": "masks" in config.inputs and len(prediction.silent) < len(config.cameras),

@@ -1,13 +1,17 @@
 """What the controller and its rivals have in common."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from semcom.beam.predictions import PredictionMessage
 
 SLOT_S = 0.05
 PROBE_SHARE = 0.001  # of a slot
+NOTHING_DB = -300.0
+
+#: The power received on each of these beams.
+Measure = Callable[[Sequence[int]], Sequence[float]]
 
 
 class Command(NamedTuple):
@@ -37,12 +41,12 @@ class Slot(NamedTuple):
 
 
 def run_slot(
-    policy: Policy, time_s: float, prediction: PredictionMessage | None, measure: Callable[[int], float]
+    policy: Policy, time_s: float, prediction: PredictionMessage | None, measure: Measure
 ) -> Slot:
     powers: dict[int, float] = {}
     command = policy.step(time_s, prediction, {})
     while command.probes:
-        measured = {beam: measure(beam) for beam in command.probes}
+        measured = dict(zip(command.probes, measure(command.probes), strict=True))
         powers |= measured
         command = policy.step(time_s, None, measured)
     return Slot(command.beam, powers, command.state)
@@ -50,4 +54,4 @@ def run_slot(
 
 def decibels(power: float) -> float:
     """Far below any real power for 0, and for a probe that failed."""
-    return 10 * math.log10(power) if 1e-30 < power < math.inf else -300.0
+    return 10 * math.log10(power) if 1e-30 < power < math.inf else NOTHING_DB

@@ -1,0 +1,62 @@
+"""What begins a slot: a prediction or the host's clock when live, and a request when in lockstep."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+
+import zmq
+
+from semcom import sockets
+from semcom.beam.control.station import Record, Station
+from semcom.beam.predictions import MAX_TIME_S, VERSION, decode, is_number
+from semcom.errors import InputError, require
+
+GATHER_S = 0.001  # for the other users' predictions of the same instant
+#: In slots after the last one began. Predictions may come a little early or late and still set the pace.
+EARLIEST, LATEST = 0.8, 1.5
+
+
+def live(station: Station, stopping: Callable[[], object]) -> Iterator[Record]:
+    """Times are Unix times, but never step."""
+    slot_s, began_s, epoch_s = station.settings.slot_s, time.monotonic(), time.time() - time.monotonic()
+    earliest_s, latest_s = began_s, began_s + station.settings.timeout_s
+    while not stopping():
+        now_s = time.monotonic()
+        if now_s < earliest_s:
+            time.sleep(min(earliest_s - now_s, sockets.POLL_MS / 1000))
+            continue
+        heard = station.inbox.wait(station.user, min(latest_s - now_s, sockets.POLL_MS / 1000))
+        if heard:
+            time.sleep(GATHER_S)
+        began_s = time.monotonic()
+        if heard or began_s >= latest_s:
+            yield from station.serve(station.now_s(epoch_s + began_s))
+            earliest_s = began_s + slot_s * EARLIEST * heard
+            latest_s = began_s + slot_s * (LATEST if heard else 1)
+
+
+def lockstep(station: Station, address: str, bind: bool, stopping: Callable[[], object]) -> Iterator[Record]:
+    """Each request is a slot: `{"time_s": ...}`, then a frame for each prediction. An empty one ends it."""
+    socket = sockets.open_socket(zmq.REP, address, bind, RECONNECT_IVL=50)
+    try:
+        while not stopping():
+            if not socket.poll(sockets.POLL_MS):
+                continue
+            first, *predictions = socket.recv_multipart()
+            if not first:
+                socket.send(json.dumps({"version": VERSION, **station.summary()}).encode())
+                return
+            try:
+                time_s = decode(first).get("time_s")
+                require(is_number(time_s, -MAX_TIME_S, MAX_TIME_S), "a request's first frame must give time_s")
+            except InputError as error:
+                station.inbox.counts["malformed"] += 1
+                socket.send(json.dumps({"version": VERSION, "error": str(error)}).encode())
+                continue
+            for frame in predictions:
+                station.inbox.put(frame)
+            records = station.serve(float(time_s))  # type: ignore[arg-type]
+            socket.send(json.dumps({"version": VERSION, "slots": records}).encode())
+            yield from records
+    finally:
+        sockets.close(socket, 1000)

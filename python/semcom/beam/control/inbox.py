@@ -1,0 +1,114 @@
+"""Where predictions arrive. Only what fits the array gets past it, and only each user's newest waits."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+
+import zmq
+
+from semcom import sockets
+from semcom.beam.control.blockage import MAX_USERS, Announcement, BlockageWatch
+from semcom.beam.predictions import PredictionMessage, parse
+from semcom.errors import InputError
+
+COUNTS = ("predictions", "malformed", "out_of_range", "other_codebook", "other_user", "superseded")
+MEND = "give `beam run` this array's codebook, or train on `beam record`'s table"
+
+
+class Inbox:
+    """Any thread may `put`. `warn` hears of the first refusal of each kind."""
+
+    def __init__(
+        self,
+        beams: int,
+        codebook_id: str | None = None,
+        user: str | None = None,
+        watch: BlockageWatch | None = None,
+    ) -> None:
+        self.beams, self.user, self.watch = beams, user, watch or BlockageWatch()
+        self.counts = Counter(dict.fromkeys((*COUNTS, "warnings"), 0))
+        self.warn: Callable[[str], None] = lambda text: None
+        self.announce: Callable[[Announcement], None] = lambda announcement: None
+        self._codebook_id = codebook_id
+        self._waiting: dict[str, PredictionMessage] = {}
+        self._clock = (0.0, time.monotonic())
+        self._changed = threading.Condition()
+
+    def put(self, frame: bytes) -> None:
+        with self._changed:
+            if (prediction := self._admit(frame)) is None:
+                return
+            self.counts["predictions"] += 1
+            if len(self._waiting) >= MAX_USERS:
+                del self._waiting[next(iter(self._waiting))]
+            self.counts["superseded"] += str(prediction.user) in self._waiting
+            self._waiting[str(prediction.user)] = prediction
+            if prediction.time_s is not None:
+                self._clock = (prediction.time_s, time.monotonic())
+            if announcement := self.watch.push(prediction):
+                self.counts["warnings"] += announcement.blocked
+                self.announce(announcement)
+            self._changed.notify_all()
+
+    def wait(self, user: str | None, timeout_s: float) -> bool:
+        """For a prediction about this user, or about anyone."""
+        with self._changed:
+            return self._changed.wait_for(
+                lambda: bool(self._waiting) if user is None else user in self._waiting, timeout_s
+            )
+
+    def take(self) -> dict[str, PredictionMessage]:
+        with self._changed:
+            waiting, self._waiting = self._waiting, {}
+        return waiting
+
+    def sender_time_s(self) -> float:
+        """The latest prediction's time, run on by this host's clock."""
+        sent_s, heard_s = self._clock
+        return sent_s + time.monotonic() - heard_s
+
+    def _admit(self, frame: bytes) -> PredictionMessage | None:
+        try:
+            prediction = parse(frame)
+        except InputError as error:
+            self._refuse("malformed", str(error))
+            return None
+        ids = {self._codebook_id, prediction.codebook_id} - {None}
+        if prediction.codebook_size not in (None, self.beams):
+            cause = f"it is for {prediction.codebook_size} beams and the array has {self.beams}"
+            self._refuse("other_codebook", f"{cause}: {MEND}")
+        elif len(ids) > 1:
+            self._refuse("other_codebook", f"its beams are not those of the array's codebook: {MEND}")
+        elif (beam := max(prediction.beams)) >= self.beams:
+            self._refuse("out_of_range", f"it names beam {beam}: count beams from 0 to {self.beams - 1}")
+        elif self.user not in (None, str(prediction.user)):
+            self.counts["other_user"] += 1
+        else:
+            return prediction
+        return None
+
+    def _refuse(self, count: str, reason: str) -> None:
+        self.counts[count] += 1
+        if self.counts[count] == 1:
+            self.warn(f"a prediction was refused: {reason}")
+
+
+class Subscriber:
+    """Feeds an inbox from a ZeroMQ socket, on a thread of its own, so that no queue builds during a sweep."""
+
+    def __init__(self, inbox: Inbox, address: str, bind: bool = False, pull: bool = False) -> None:
+        self._socket = sockets.open_socket(zmq.PULL if pull else zmq.SUB, address, bind, RECONNECT_IVL=50)
+        self._inbox, self._closing = inbox, False
+        self._thread = threading.Thread(target=self._read, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closing = True
+        self._thread.join()
+        sockets.close(self._socket)
+
+    def _read(self) -> None:
+        while not self._closing:
+            if self._socket.poll(sockets.POLL_MS):
+                self._inbox.put(self._socket.recv_multipart()[-1])  # what comes before is a topic

@@ -1,0 +1,1 @@
+"""The ways to steer an array. Those for hardware follow the vendors' source, and are untested on hardware."""

@@ -1,0 +1,31 @@
+"""The mean power of a stretch of a stream."""
+
+import numpy as np
+
+from semcom.arrays import ComplexArray
+
+
+class Meter:
+    """Samples are numbered from the start of the stream. A request replaces one that it overlaps."""
+
+    def __init__(self, samples: int) -> None:
+        self.position = 0
+        self._samples = samples
+        self._probe: int | None = None
+        self._start, self._energy = 0, 0.0
+
+    def ask(self, probe: int, start: int) -> None:
+        self._probe, self._start, self._energy = probe, max(start, self.position), 0.0
+
+    def push(self, items: ComplexArray) -> tuple[int, float] | None:
+        """The probe and its power, once its last sample has come."""
+        first, stop = self.position, self._start + self._samples
+        self.position += len(items)
+        if self._probe is None or self.position <= self._start:
+            return None
+        part = items[max(self._start - first, 0) : stop - first].astype(np.complex128)
+        self._energy += np.vdot(part, part).real
+        if self.position < stop:
+            return None
+        probe, self._probe = self._probe, None
+        return probe, float(self._energy / self._samples)
