@@ -54,7 +54,7 @@ class Renderer:
         self._sensors = [mi.load_dict(_sensor(settings, extra)) for extra in (0, 1)]
 
     def render(self, surfaces: Surfaces, light: Light) -> tuple[NDArray[np.uint8], IntArray]:
-        """Pictures (cameras, rows, columns, 3), and the triangle at each pixel's centre, or -1 for the sky."""
+        """Pictures (cameras, rows, columns, 3), and the triangle at each pixel's centre: -1 is the sky."""
         # A ray that meets nothing reports triangle 0, so that one is left without area.
         vertices = np.concatenate([np.zeros(9, np.float32), surfaces.triangles.ravel()])
         self._parameters["street.vertex_positions"] = vertices

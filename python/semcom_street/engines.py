@@ -1,4 +1,4 @@
-"""Loads Mitsuba and Sionna RT on the CPU. Import them from here, since Dr.Jit picks its LLVM on first import."""
+"""Loads Mitsuba and Sionna RT on the CPU. Import them from here: Dr.Jit picks its LLVM on import."""
 
 import os
 

@@ -48,7 +48,7 @@ def _flat(x: Span, y: Span, z: float) -> FloatArray:
 
 
 def _cells(u: FloatArray, v: FloatArray, margin: Span = (0, 0)) -> tuple[FloatArray, FloatArray]:
-    """Both coordinates (n, 4) of the corners of a grid's cells, less a margin that is a share of each cell."""
+    """Both coordinates (n, 4) of the corners of a grid's cells, each less a margin, as a share of it."""
     a, b = np.meshgrid(np.arange(len(u) - 1), np.arange(len(v) - 1))
     across = a.reshape(-1, 1) + np.abs(np.array([0, 1, 1, 0]) - margin[0])
     up = b.reshape(-1, 1) + np.abs(np.array([0, 0, 1, 1]) - margin[1])

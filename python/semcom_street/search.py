@@ -34,7 +34,7 @@ def aimed(rays: int) -> Iterator[None]:
 
 
 def _lattice(count: int) -> "mi.Point2f":
-    """Launch directions in front of the array, drawn together near the horizon, where roofs are seen edge on."""
+    """Directions in front of the array, densest near the horizon, where roofs are seen edge on."""
     even = rt.utils.fibonacci_lattice(count)
     low, high = np.arctan((np.array([-1, 1]) - RISE) / SPREAD).tolist()
     rise = RISE + SPREAD * dr.tan(dr.lerp(low, high, even.y))

@@ -1,4 +1,4 @@
-"""The description of the street, which all three simulators read. Each class is a table of the settings file."""
+"""The description of the street that all three simulators read. Each class is a table of its file."""
 
 import math
 from dataclasses import dataclass, field, fields
@@ -9,6 +9,8 @@ from semcom.errors import require
 SLOT_S = 0.05
 HORIZON_SLOTS = 36
 DFT = "dft"
+MAX_SLOTS = 6000
+MAX_PIXELS = 1_000_000_000
 
 Point = tuple[float, float, float]
 
@@ -112,10 +114,18 @@ class Settings:
     users: Users = field(default_factory=Users)
 
     def __post_init__(self) -> None:
+        require(
+            self.episodes.frames * self.episodes.slots_per_frame <= MAX_SLOTS,
+            f"an episode lasts at most {MAX_SLOTS * SLOT_S:g} s: ask for fewer frames and more episodes",
+        )
+        require(
+            self.episodes.frames * self.cameras.columns * self.cameras.rows <= MAX_PIXELS,
+            f"a camera takes at most {MAX_PIXELS:,} pixels an episode: ask for fewer frames, or smaller ones",
+        )
         for name, mount in (("array", self.array), ("cameras", self.cameras)):
             require(
                 mount.behind_kerb_m <= self.street.sidewalk_m - 0.5,
-                f"{name}.behind_kerb_m is within 0.5 m of the buildings: lower it, or raise street.sidewalk_m",
+                f"{name}.behind_kerb_m is off the sidewalk: lower it, or raise street.sidewalk_m",
             )
 
     @property

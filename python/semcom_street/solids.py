@@ -1,4 +1,4 @@
-"""Shapes as arrays. A solid is eight corners, (..., 8, 3); corner 4i + 2j + k is the i-th in x, j-th in y, k-th in z."""
+"""Shapes as arrays. A solid is eight corners, (..., 8, 3), numbered 4i + 2j + k along x, y and z."""
 
 import numpy as np
 from numpy.typing import ArrayLike

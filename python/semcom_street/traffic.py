@@ -58,10 +58,11 @@ def simulate(settings: Settings, rng: np.random.Generator) -> Movement:
         (folder / "routes.xml").write_bytes(demand.routes(settings, rng, end_s))
         _run(
             folder,
-            f"sumo -n net.xml -r routes.xml --seed {rng.integers(2**31)} --step-length {SLOT_S} --end {end_s:.2f}"
+            f"sumo -n net.xml -r routes.xml --seed {rng.integers(2**31)} --step-length {SLOT_S}"
+            f" --end {end_s:.2f} --device.fcd.begin {begin_s}"
             f" --lanechange.duration {LANE_CHANGE_S} --time-to-teleport -1 --collision.action none"
             " --eager-insert --max-depart-delay 1 --no-step-log --precision 4 --fcd-output trace.csv"
-            f" --fcd-output.attributes x,y,angle,type --device.fcd.begin {begin_s} --output.column-header plain",
+            " --fcd-output.attributes x,y,angle,type --output.column-header plain",
         )
         return _read(folder / "trace.csv", settings)
 
