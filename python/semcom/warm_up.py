@@ -17,6 +17,7 @@ def synchroniser() -> None:
 
 
 def everything() -> None:
+    from semcom.beam.predictor import Predictor
     from semcom.link.decoder import Decoder
     from semcom.link.following import Follower
     from semcom.link.model import DECODERS, LinkModel
@@ -31,6 +32,7 @@ def everything() -> None:
         Follower(model.config, 0.1).push(0, 0, posterior)
     ClockOffset(1.0).push(np.zeros(64, np.complex64))
     winners(normalise(np.zeros((1, 1, 3), np.uint8), (0, 0, 0), (1, 1, 1))[None])
+    Predictor().warm_up()
 
 
 if __name__ == "__main__":

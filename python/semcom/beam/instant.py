@@ -23,13 +23,3 @@ class Instant:
     mask_time_s: Sequence[float] = ()  # when each camera took its frame, if not at `time_s`
     box: FloatArray | None = None  # (users, cameras, 4), from a detector
     past_beam: IntArray | None = None  # (users,), the best beam at the instant before; negative if unknown
-
-
-def resized(masks: Masks, size: tuple[int, int]) -> Masks:
-    """To a width and height, by the pixel nearest to each new centre."""
-    if masks.shape[:0:-1] == size:
-        return masks
-    columns, rows = (
-        (np.arange(new) + 0.5) * old // new for new, old in zip(size, masks.shape[:0:-1], strict=True)
-    )
-    return masks[:, rows.astype(int)[:, None], columns.astype(int)]

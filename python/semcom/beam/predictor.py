@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from semcom.arrays import FloatArray, IntArray
 from semcom.beam.calibration import Calibration
-from semcom.beam.instant import Instant, Masks, resized
+from semcom.beam.instant import Instant, Masks
 from semcom.beam.model import DEFAULT_MODEL, BeamConfig, BeamModel
 from semcom.errors import require
+from semcom.vision.resizing import resize_labels
 
 #: A card's `method` -> "module:class" under semcom.beam.
 METHODS = {
@@ -154,5 +155,5 @@ def completed(instant: Instant, config: BeamConfig, max_age_s: float = MAX_AGE_S
                     np.ndim(sent) == 3 and len(sent) == len(config.classes) and np.size(sent),
                     f"each camera must send one mask for each of: {', '.join(config.classes)}",
                 )
-                masks[camera] = resized(np.asarray(sent, bool), config.mask_size)
+                masks[camera] = resize_labels(np.asarray(sent, bool), config.mask_size)
     return Instant(float(instant.time_s), instant.users, position, masks, taken_s, box, past_beam)

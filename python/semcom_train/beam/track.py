@@ -29,7 +29,7 @@ class Recipe:
     steps: int = 1500
     rate: float = 0.03
     decay: float = 0.2
-    noise: float = 0.02  # on the scaled features
+    noise: float = 0.02  # on the scaled features of the position; those of an image are too precise for it
 
     @classmethod
     def for_samples(cls, samples: int) -> "Recipe":
@@ -60,10 +60,13 @@ def fit(
     pools = [torch.from_numpy(np.flatnonzero(kept_from != member)) for member in range(recipe.members)]
     batches = iter(torch.stack([pool[torch.randint(len(pool), (steps, recipe.batch))] for pool in pools], 1))
 
+    noise = recipe.noise * torch.ones(scaled.shape[1])
+    noise[scaler.ranked] = noise[features.shape[1] :] = 0
+
     def loss() -> Tensor:
         rows = next(batches)
         batch = scaled[rows]
-        beams, blockage, place = network.each(batch + recipe.noise * torch.randn(batch.shape[1:]))
+        beams, blockage, place = network.each(batch + noise * torch.randn(batch.shape[1:]))
         total = -(labels[rows] * beams.log_softmax(-1)).sum(-1).mean()
         total += (
             0.1 * (served[rows] * functional.smooth_l1_loss(place, centres[rows], reduction="none")).mean()

@@ -73,13 +73,17 @@ class TrackNetwork(nn.Module):
     logits add what lies elsewhere, such as a reflection or a codebook in another order.
     """
 
+    middle: Tensor
+    reach: Tensor
+
     def __init__(
         self, scaler: Scaler, members: int, width: int, centres: Tensor, beams: int, slots: int
     ) -> None:
         super().__init__()
         inputs = len(scaler.weight)
         self.scaler, self.members, self.beams = scaler, members, beams
-        self.middle, self.reach = float(centres.mean()), max(float(centres.std(correction=0)), 1.0) / 2
+        self.register_buffer("middle", centres.mean())
+        self.register_buffer("reach", centres.std(correction=0).clamp(min=1) / 2)
         self.first, self.second = Linears(members, inputs, width), Linears(members, width, width)
         self.straight, self.bend = Linears(members, inputs, 1, 0), Linears(members, width, 2, 0.1)
         self.table, self.free = Linears(members, TABLE_ROWS, beams, 0), Linears(members, width, beams, 0.1)

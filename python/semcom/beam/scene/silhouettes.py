@@ -30,6 +30,7 @@ SHIFT_WIDTHS_M = np.gradient(SHIFTS_M)
 #: So many pixels make one place e times as likely as another.
 EVIDENCE_PIXELS = 4.0
 MIN_GAP_M = 1.0
+REVIEW_REACH_M = 6.0
 
 
 class Optics(NamedTuple):
@@ -199,8 +200,8 @@ def _counted(live: Array, sums: Array, rows: Array, spans: Array, n: int, layer:
 
 
 @kernel
-def _feasible(canvas: Canvas, options: Candidates, expected: Array) -> tuple[Array, Array]:
-    """The candidates that lie within the masks, and what each must explain to pay for itself."""
+def _feasible(canvas: Canvas, options: Candidates, expected: Array) -> tuple[Array, Array, Array]:
+    """The candidates within the masks, the price of each in pixels, and that price less all it covers."""
     live, sums, rows, spans, vehicles = (
         canvas.live,
         canvas.sums,
@@ -208,12 +209,12 @@ def _feasible(canvas: Canvas, options: Candidates, expected: Array) -> tuple[Arr
         options.spans,
         options.vehicles,
     )
-    kept, prices, count = np.zeros(len(rows), np.int64), np.zeros(len(rows)), 0
+    kept, prices, hopes, count = np.zeros(len(rows), np.int64), np.zeros(len(rows)), np.zeros(len(rows)), 0
     for n in range(len(rows)):
         height, hollow = 0, False
         for camera in range(len(live)):
             first, end, at = rows[n, camera, 0], rows[n, camera, 1], rows[n, camera, 2]
-            if live[camera] and end > first:
+            if live[camera] and end > first and not hollow:
                 half = (end - first) // 2
                 left, right = spans[at + half, 0], spans[at + half, 1]
                 empty = sums[camera, first + half, right, 1] - sums[camera, first + half, left, 1]
@@ -236,8 +237,8 @@ def _feasible(canvas: Canvas, options: Candidates, expected: Array) -> tuple[Arr
                 n,
                 options.costs[n] + stray + (STRAY_COST - 1) * max(excess, 0) - bonus,
             )
-            count += 1
-    return kept[:count], prices[:count]
+            hopes[count], count = prices[count] - inside, count + 1
+    return kept[:count], prices[:count], hopes[:count]
 
 
 @kernel
@@ -280,45 +281,39 @@ def explain(optics: Optics, canvas: Canvas, options: Candidates, expected: Array
     It takes the most telling candidate again and again, then lets each choice be replaced or dropped in the
     light of the others, and looks once more for what is left.
     """
-    kept, prices = _feasible(canvas, options, expected)
-    live, sums, rows, spans, vehicles, sizes = (
-        canvas.live,
-        canvas.sums,
-        options.rows,
-        options.spans,
-        options.vehicles,
-        optics.sizes,
-    )
-    found, count = np.zeros((MAX_VEHICLES, 6)), 0
+    kept, prices, hopes = _feasible(canvas, options, expected)
+    live, sums, sizes = canvas.live, canvas.sums, optics.sizes
+    vehicles, rows, spans = options.vehicles[kept], options.rows[kept], options.spans
+    found, chosen, count = np.zeros((MAX_VEHICLES, 6)), np.zeros(MAX_VEHICLES, np.int64), 0
     for review in (True, False):
         # A candidate can only lose worth as others are painted, so stale worths bound the true ones.
-        heap = [(prices[k] - _counted(live, sums, rows, spans, kept[k], 0), k) for k in range(len(kept))]
+        heap = [(prices[k] - _counted(live, sums, rows, spans, k, 0), k) for k in range(len(kept))]
         heap = [entry for entry in heap if entry[0] < 0]
         heapq.heapify(heap)
         while heap and count < MAX_VEHICLES:
             _, k = heapq.heappop(heap)
-            if _collides(sizes, found, count, vehicles, kept[k]):
+            if _collides(sizes, found, count, vehicles, k):
                 continue
-            loss = prices[k] - _counted(live, sums, rows, spans, kept[k], 0)
+            loss = prices[k] - _counted(live, sums, rows, spans, k, 0)
             if loss < 0 and heap and loss > heap[0][0]:
                 heapq.heappush(heap, (loss, k))
             elif loss < 0:
                 _place(optics, canvas, options, kept[k], found[count])
-                count += 1
+                chosen[count], count = k, count + 1
         for _ in range(count if review else 0):
-            old = found[0].copy()
+            old, best = found[0].copy(), chosen[0]
             paint(optics, canvas, old, -1)
             count -= 1
-            found[:count] = found[1 : count + 1].copy()
-            best, least = -1, 0.0
+            found[:count], chosen[:count] = found[1 : count + 1].copy(), chosen[1 : count + 1].copy()
+            least = min(prices[best] - _counted(live, sums, rows, spans, best, 0), 0.0)
             for k in range(len(kept)):
-                if abs(vehicles[kept[k], X] - old[X]) < 7:
-                    loss = prices[k] - _counted(live, sums, rows, spans, kept[k], 0)
-                    if loss < least and not _collides(sizes, found, count, vehicles, kept[k]):
-                        best, least = kept[k], loss
-            if best >= 0:
-                _place(optics, canvas, options, best, found[count])
-                count += 1
+                if hopes[k] < least and abs(vehicles[k, X] - old[X]) < REVIEW_REACH_M:
+                    loss = prices[k] - _counted(live, sums, rows, spans, k, 0)
+                    if loss < least and not _collides(sizes, found, count, vehicles, k):
+                        best, least = k, loss
+            if least < 0:
+                _place(optics, canvas, options, kept[best], found[count])
+                chosen[count], count = best, count + 1
     return found[:count]
 
 
