@@ -80,6 +80,8 @@ def test_outputs_of_one_name_merge(graph):
         "\ufeffSky \r\n\r\n# none\r\nROAD\r\ncar",
         'My classes;\nid;name\n2;car\n;\n0;"sky"\n1;road',
         "0 sky\n1\troad\n2: car\n255 void",
+        "id,name,r,g,b\n0.0,sky,1,2,3\n1.0,road,4,5,6\n2.0,car,7,8,9",
+        "sky, road, car",
         "name,id\nsky,0\nroad,1\ncar,2",
         '["sky", "road", "car"]',
         '{"car": 2, "sky": 0, "road": 1}',

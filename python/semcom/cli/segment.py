@@ -191,11 +191,14 @@ def run(
 
     The shipped model knows only the simulated street. For photographs, train one or bring your own.
     """
-    from semcom.vision import Segmenter, labelling
+    from semcom.vision import DEFAULT_SEGMENTER, Segmenter, labelling
+    from semcom.vision.examples import is_dataset
 
     segmenter = Segmenter(model, classes)
     images = labelling.open_images(source, held_out, out)
     result = labelling.label_all(segmenter, images, out, chosen, size, preview, force)
+    if model.lower() == DEFAULT_SEGMENTER and not is_dataset(source):
+        warn(f"{model} knows only the simulated street: for photographs, train a model or bring your own")
     if as_json:
         print_json(result)
         return

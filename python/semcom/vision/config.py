@@ -18,8 +18,8 @@ IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 ClassMap = str | Path | Sequence[str] | Mapping[str, Any]
 
-_NUMBER_FIRST = re.compile(r"(?P<number>\d{1,9})\s*[\s,;:=|]\s*(?P<name>\S.*)")
-_NUMBER_LAST = re.compile(r"(?P<name>.*?\S)\s*[\t,;:=|]\s*(?P<number>\d{1,9})")
+_NUMBER_FIRST = re.compile(r"(?P<number>\d{1,9})(\.0*)?[\s,;:=|]+(?P<name>[^\t,;|]+).*")
+_NUMBER_LAST = re.compile(r"(?P<name>[^\t,;:=|]+)[\t,;:=|] *(?P<number>\d{1,9})(\.0*)?")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class SegmenterConfig:
             isinstance(self.classes, list | tuple)
             and 1 <= len(self.classes) <= MAX_CLASSES
             and all(isinstance(name, str) and name.strip() and name.isprintable() for name in self.classes),
-            f"the classes are a list of 1 to {MAX_CLASSES} names",
+            f"the classes are a list of 1 to {MAX_CLASSES} names, without unprintable characters",
         )
         object.__setattr__(self, "classes", tuple(name.strip().lower() for name in self.classes))
         for name in ("mean", "std"):
@@ -82,12 +82,15 @@ def _read(path: Path) -> Any:
     require(path.is_file(), "no such file: give a class map, or names with commas between")
     require(path.stat().st_size <= MAX_CLASS_MAP_BYTES, "a class map is at most 1 MiB")
     text = path.read_text(encoding="utf-8-sig").strip()
-    if text.startswith(("{", "[")):
+    if path.suffix.lower() == ".json" or text.startswith(("{", "[")):
         return json.loads(text)
     lines = [line.replace('"', "").strip().strip(",;| \t") for line in text.splitlines()]
     lines = [line for line in lines if line and not line.startswith("#")]
-    matches = [_NUMBER_FIRST.fullmatch(line) or _NUMBER_LAST.fullmatch(line[:500]) for line in lines]
+    matches = [_NUMBER_FIRST.fullmatch(line) or _NUMBER_LAST.fullmatch(line) for line in lines]
     if not any(matches):
+        if len(lines) == 1:
+            return lines[0].split(",")
+        require(not re.search("[\t,;|]", "".join(lines)), "give a name a line, or a number and then a name")
         return lines
     first = next(place for place, match in enumerate(matches) if match)  # above it: a title or a header
     for line, match in zip(lines[first:], matches[first:], strict=True):

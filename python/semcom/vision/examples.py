@@ -87,7 +87,7 @@ def open_examples(
     root = Path(data).expanduser()
     require(root.exists(), f"there is no folder {root}: give a dataset, or a folder with images/ and labels/")
     names = read_class_map(classes).classes if classes else ()
-    if root.name == DESCRIPTION or (root / DESCRIPTION).is_file():
+    if is_dataset(root):
         dataset = Dataset(root)
         parts = split(dataset, validation=0)
         items = dataset_items(dataset, dataset.sequences if part == "all" else getattr(parts, part))
@@ -131,6 +131,10 @@ def dataset_items(dataset: Dataset, sequences: Sequence[int]) -> list[Example]:
 
 def _stored(decode: Callable[..., Any], frames: Sequence[bytes | None], frame: int, name: str) -> Any:
     return decode(frames[frame], name)
+
+
+def is_dataset(path: Path) -> bool:
+    return path.name == DESCRIPTION or (path / DESCRIPTION).is_file()
 
 
 def child(folder: Path, names: Sequence[str]) -> Path | None:

@@ -12,12 +12,11 @@ import numpy as np
 from tqdm import tqdm
 
 from semcom.datasets import Dataset, encode_image, encode_labels, split
-from semcom.datasets.description import DESCRIPTION
 from semcom.datasets.episode import picture
 from semcom.errors import require
 from semcom.files import atomic, refuse_existing
 from semcom.vision import photos
-from semcom.vision.examples import IMAGE_FOLDERS, child
+from semcom.vision.examples import IMAGE_FOLDERS, child, is_dataset
 from semcom.vision.masks import Masks, class_values
 from semcom.vision.resizing import Size, resize_image, resize_labels, size_of
 from semcom.vision.segmenter import Segmenter
@@ -37,7 +36,7 @@ def open_images(source: Path, held_out: bool = False, out: Path | None = None) -
         not out or not source.resolve().is_relative_to(out.resolve()),
         f"{out} holds the input: name another folder",
     )
-    if source.name == DESCRIPTION or (source / DESCRIPTION).is_file():
+    if is_dataset(source):
         dataset, images = Dataset(source), {}
         for sequence in split(dataset, validation=0).test if held_out else dataset.sequences:
             observed = dataset.observed(sequence)
