@@ -71,6 +71,7 @@ def repeatable(seed: int) -> Iterator[None]:
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         torch.set_num_threads(1)
+        np.finfo(np.float32), np.finfo(np.float64)  # NumPy warns if it first measures these while flushing
         torch.set_flush_denormal(True)  # a sharp softmax is full of them, and each is a hundred times slower
         try:
             yield
