@@ -61,7 +61,9 @@ class PredictionMessage:
             len(self.probabilities) in (0, len(self.beams)) and sum(self.probabilities) <= 1 + ROUNDING,
             "probabilities must give one number for each beam, and add up to 1 at most",
         )
-        require(self.time_s is None or is_number(self.time_s, -MAX_TIME_S, MAX_TIME_S), "time_s is in seconds")
+        require(
+            self.time_s is None or is_number(self.time_s, -MAX_TIME_S, MAX_TIME_S), "time_s is in seconds"
+        )
         require(is_number(self.slot_s, 1e-6, 3600), "slot_s must be a time in seconds, above 0")
         require(is_user(self.user), f"user must be a whole number, or a name of 1 to {MAX_NAME} characters")
         require(isinstance(self.cameras, int) and self.cameras in (0, 1), "cameras must be true or false")

@@ -29,7 +29,9 @@ class BlockageWatch:
 
     def push(self, prediction: PredictionMessage) -> Announcement | None:
         """Something only when the user's warning is raised or lifted."""
-        near = [p for h, p in enumerate(prediction.blockage) if h * prediction.slot_s <= self._horizon_s + 1e-9]
+        near = [
+            p for h, p in enumerate(prediction.blockage) if h * prediction.slot_s <= self._horizon_s + 1e-9
+        ]
         user, highest = str(prediction.user), max(near, default=None)
         if highest is None:
             return None

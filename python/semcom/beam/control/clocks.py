@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 
 import zmq
 
@@ -16,7 +16,7 @@ GATHER_S = 0.001  # for the other users' predictions of the same instant
 EARLIEST, LATEST = 0.8, 1.5
 
 
-def live(station: Station, stopping: Callable[[], object]) -> Iterator[Record]:
+def live(station: Station, stopping: Callable[[], object]) -> Generator[Record, None, None]:
     """Times are Unix times, but never step."""
     slot_s, began_s, epoch_s = station.settings.slot_s, time.monotonic(), time.time() - time.monotonic()
     earliest_s, latest_s = began_s, began_s + station.settings.timeout_s
@@ -35,7 +35,9 @@ def live(station: Station, stopping: Callable[[], object]) -> Iterator[Record]:
             latest_s = began_s + slot_s * (LATEST if heard else 1)
 
 
-def lockstep(station: Station, address: str, bind: bool, stopping: Callable[[], object]) -> Iterator[Record]:
+def lockstep(
+    station: Station, address: str, bind: bool, stopping: Callable[[], object]
+) -> Generator[Record, None, None]:
     """Each request is a slot: `{"time_s": ...}`, then a frame for each prediction. An empty one ends it."""
     socket = sockets.open_socket(zmq.REP, address, bind, RECONNECT_IVL=50)
     try:
@@ -48,7 +50,9 @@ def lockstep(station: Station, address: str, bind: bool, stopping: Callable[[], 
                 return
             try:
                 time_s = decode(first).get("time_s")
-                require(is_number(time_s, -MAX_TIME_S, MAX_TIME_S), "a request's first frame must give time_s")
+                require(
+                    is_number(time_s, -MAX_TIME_S, MAX_TIME_S), "a request's first frame must give time_s"
+                )
             except InputError as error:
                 station.inbox.counts["malformed"] += 1
                 socket.send(json.dumps({"version": VERSION, "error": str(error)}).encode())

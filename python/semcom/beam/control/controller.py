@@ -138,7 +138,9 @@ def _spread(prediction: PredictionMessage | None, beams: int) -> FloatArray:
     """A probability for every beam, none of them 0. A bare list counts each as half as likely as the last."""
     listed = np.zeros(beams)
     if prediction:
-        listed[list(prediction.beams)] = prediction.probabilities or 0.5 ** np.arange(1, len(prediction.beams) + 1)
+        listed[list(prediction.beams)] = prediction.probabilities or 0.5 ** np.arange(
+            1, len(prediction.beams) + 1
+        )
     ring = np.concatenate([listed[-1:], listed, listed[:1]])
     spread = listed + SPILL * (ring[:-2] + ring[2:]) + max(1 - listed.sum(), UNLISTED) / beams
     return np.asarray(spread / spread.sum())

@@ -40,9 +40,7 @@ class Slot(NamedTuple):
     state: str
 
 
-def run_slot(
-    policy: Policy, time_s: float, prediction: PredictionMessage | None, measure: Measure
-) -> Slot:
+def run_slot(policy: Policy, time_s: float, prediction: PredictionMessage | None, measure: Measure) -> Slot:
     powers: dict[int, float] = {}
     command = policy.step(time_s, prediction, {})
     while command.probes:

@@ -23,7 +23,9 @@ class Oracle:
     def __init__(self, best: Iterator[int]) -> None:
         self._best = best
 
-    def step(self, time_s: float, prediction: PredictionMessage | None, powers: Mapping[int, float]) -> Command:
+    def step(
+        self, time_s: float, prediction: PredictionMessage | None, powers: Mapping[int, float]
+    ) -> Command:
         return Command(next(self._best), (), "oracle")
 
 
@@ -34,7 +36,9 @@ class PeriodicSweep:
         self._beams, self._period, self._slot = beams, period, -1
         self._beam: int | None = None
 
-    def step(self, time_s: float, prediction: PredictionMessage | None, powers: Mapping[int, float]) -> Command:
+    def step(
+        self, time_s: float, prediction: PredictionMessage | None, powers: Mapping[int, float]
+    ) -> Command:
         if powers:
             self._beam = max(powers, key=lambda beam: decibels(powers[beam]))
             return Command(self._beam, (), "sweep")

@@ -25,7 +25,7 @@ def open_dataset(name: str | Path | Dataset) -> Dataset:
 
 
 class Scene:
-    """A sample is one user in one frame. Paths run from the array's centre, so any number of elements fits."""
+    """A sample is one user in one frame. Paths run from the array's centre, so any array fits."""
 
     def __init__(
         self,
@@ -61,6 +61,10 @@ class Scene:
         """The sample of each user in a frame."""
         start, stop = np.searchsorted(self.observed.frame, [frame, frame + 1]).tolist()
         return {str(self.user[sample]): sample for sample in range(start, stop)}
+
+    def check_user(self, user: str) -> None:
+        users = [str(each) for each in np.unique(self.user)]
+        require(user in users, f"the scene has no user {user}: choose one of {', '.join(users[:30])}")
 
     def passages(self) -> list[IntArray]:
         """The samples of each user's stay in view."""

@@ -1,7 +1,8 @@
 """Serving a slot: from the inbox, through a controller, to an array and a line of the log."""
 
 import math
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Any
 
 from semcom.beam.control.controller import Controller
 from semcom.beam.control.inbox import Inbox
@@ -65,23 +66,25 @@ class Station:
             "beam": slot.beam,
             "state": slot.state,
             "probes": list(slot.powers),
-            "powers": [float(f"{each:.5g}") if math.isfinite(each) else None for each in slot.powers.values()],
+            "powers": [
+                float(f"{each:.5g}") if math.isfinite(each) else None for each in slot.powers.values()
+            ],
             "predicted": prediction.beams[0] if prediction else None,
             "cameras": bool(prediction and prediction.cameras),
             "warning": user in self.inbox.watch.warned,
         }
 
 
-class Stage(Protocol):
-    def __call__(self, sample: int) -> None:
-        """Puts a simulated array before this sample of its scene."""
-
-
 class SimulatedStation(Station):
     """Serves every user of a scene, each with a slot of its own in every frame, and scores them."""
 
-    def __init__(self, inbox: Inbox, array: Array, settings: Settings, scene: Scene, stage: Stage) -> None:
+    def __init__(
+        self, inbox: Inbox, array: Array, settings: Settings, scene: Scene, stage: Callable[[int], None]
+    ) -> None:
+        """`stage` puts the array before a sample of the scene."""
         super().__init__(inbox, array, settings)
+        if inbox.user is not None:
+            scene.check_user(inbox.user)
         self.scene, self.score = scene, Score()
         self.beams: dict[int, int | None] = {}  # by sample
         self._stage, self._frame = stage, -2

@@ -57,7 +57,7 @@ class Track:
         return np.asarray((place - (self._centre or 0.0) + half) % self._beams - half)
 
     def _fraction(self, best: int, powers_db: Mapping[int, float], floor_db: float) -> float:
-        """A path between two orthogonal beams divides its amplitude between them by its distance from each."""
+        """A path between two orthogonal beams divides its amplitude by its distance from each."""
         left, own, right = (
             max(10 ** (powers_db.get(beam % self._beams, floor_db) / 10) - 10 ** (floor_db / 10), 0) ** 0.5
             for beam in (best - 1, best, best + 1)

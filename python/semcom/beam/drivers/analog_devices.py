@@ -35,7 +35,9 @@ def _library(uri: str) -> Any:
     try:
         import adi
     except (ImportError, OSError, AttributeError, TypeError) as error:  # the last three: libiio is missing
-        raise InputError(f"this needs libiio and pyadi-iio ({error}): pip install 'gr-semcom[adi]'") from error
+        raise InputError(
+            f"this needs libiio and pyadi-iio ({error}): pip install 'gr-semcom[adi]'"
+        ) from error
     return adi
 
 
@@ -50,7 +52,9 @@ class Adar1000:
         self._written: list[int] | None = None
 
     @classmethod
-    def open(cls, uri: str, weights: ComplexArray, labels: Sequence[str], wiring: Sequence[int]) -> "Adar1000":
+    def open(
+        cls, uri: str, weights: ComplexArray, labels: Sequence[str], wiring: Sequence[int]
+    ) -> "Adar1000":
         """`wiring` is the element on each channel of each chip in turn. The board's biases are left alone."""
         numbers = list(range(1, CHIP_CHANNELS * len(labels) + 1))
         wiring = list(wiring) or numbers

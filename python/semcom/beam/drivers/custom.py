@@ -1,4 +1,4 @@
-"""A user's own driver: a Python file with `set_beam(index)`, and perhaps `measure_power()`, `beams` and `close()`."""
+"""A user's own driver: a file with `set_beam(index)`, and perhaps `measure_power()`, `beams`, `close()`."""
 
 import importlib.util
 import sys
@@ -30,7 +30,10 @@ class Custom:
         if maker:
             require(callable(getattr(self._kit, maker, None)), f"{file} has no class or function {maker}")
             self._kit = self._call(getattr(self._kit, maker))
-        require(hasattr(self._kit, "set_beam"), f"{name} has no set_beam(index): add it, or name its class after a colon")
+        require(
+            hasattr(self._kit, "set_beam"),
+            f"{name} has no set_beam(index): add it, or name its class after a colon",
+        )
         self.beams: int | None = getattr(self._kit, "beams", None)
         self.measures = hasattr(self._kit, "measure_power")
 
@@ -52,6 +55,8 @@ class Custom:
         try:
             return function(*arguments)
         except Exception as error:
-            own = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(self._path)]
+            own = [
+                f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(self._path)
+            ]
             place = f", line {own[-1]}" if own else ""
             raise InputError(f"{self._path.name}{place}: {type(error).__name__}: {error}") from error

@@ -38,7 +38,11 @@ class PinMap:
 
     def set_up(self) -> list[Write]:
         """Takes the pins from the radio's automatic control, and has them at rest before they drive."""
-        return [self._write("CTRL", 0), self._write("OUT", self._strobe(False)), self._write("DDR", self._mask)]
+        return [
+            self._write("CTRL", 0),
+            self._write("OUT", self._strobe(False)),
+            self._write("DDR", self._mask),
+        ]
 
     def select(self, beam: int) -> list[Write]:
         """In order: the index settles, the strobe is raised, and it falls."""

@@ -1,8 +1,13 @@
 """The mean power of a stretch of a stream."""
 
+import math
+import threading
+
 import numpy as np
 
 from semcom.arrays import ComplexArray
+
+ANSWER_S = 0.5
 
 
 class Meter:
@@ -29,3 +34,24 @@ class Meter:
             return None
         probe, self._probe = self._probe, None
         return probe, float(self._energy / self._samples)
+
+
+class Answers:
+    """Hands a power from a flowgraph's thread to the one that waits for it. A late one is never mistaken."""
+
+    def __init__(self) -> None:
+        self._latest: dict[int | None, float] = {}
+        self._came = threading.Condition()
+
+    def put(self, probe: int | None, power: float) -> None:
+        """A power with no number answers whichever probe is waiting."""
+        with self._came:
+            self._latest = {probe: float(power)}
+            self._came.notify()
+
+    def wait(self, probe: int, timeout_s: float = ANSWER_S) -> float:
+        """NaN if none comes."""
+        with self._came:
+            self._came.wait_for(lambda: self._latest.keys() & {probe, None}, timeout_s)
+            latest, self._latest = self._latest, {}
+        return latest.get(probe, latest.get(None, math.nan))

@@ -24,11 +24,22 @@ class Propagation:
     """
 
     def __init__(
-        self, scene: Scene, sample_rate_hz: float, receive: bool, level_dbfs: float, noise_dbfs: float, seed: int
+        self,
+        scene: Scene,
+        sample_rate_hz: float,
+        receive: bool,
+        level_dbfs: float,
+        noise_dbfs: float,
+        seed: int,
     ) -> None:
-        require(math.isfinite(level_dbfs + noise_dbfs) and seed >= 0, "levels must be finite, and the seed 0 or more")
-        self._scene, self._rate_hz, self._receive = scene, sample_rate_hz, receive
-        self._scale = (scene.link.power_over_noise(scene.array) * 10 ** ((noise_dbfs - level_dbfs) / 10)) ** 0.5
+        require(
+            math.isfinite(level_dbfs + noise_dbfs) and seed >= 0,
+            "levels must be finite, and the seed 0 or more",
+        )
+        self.scene, self._rate_hz, self._receive = scene, sample_rate_hz, receive
+        self._scale = (
+            scene.link.power_over_noise(scene.array) * 10 ** ((noise_dbfs - level_dbfs) / 10)
+        ) ** 0.5
         self._deviation = 10 ** (noise_dbfs / 20) / math.sqrt(2)
         self._rng = np.random.default_rng(seed)
         self._sample: int | None = None
@@ -39,7 +50,7 @@ class Propagation:
         """None where the user is not in the scene."""
         if sample != self._sample:
             require(
-                sample is None or sample in range(len(self._scene.user)), f"the scene has no sample {sample}"
+                sample is None or sample in range(len(self.scene.user)), f"the scene has no sample {sample}"
             )
             self._sample, self._taps = sample, self._design(sample).astype(np.complex64)
 
@@ -56,9 +67,9 @@ class Propagation:
 
     def _design(self, sample: int | None) -> ComplexArray:
         """Fits a filter for each element to the same equation that gave the dataset its rates."""
-        paths = None if sample is None else self._scene.paths[sample]
+        paths = None if sample is None else self.scene.paths[sample]
         if paths is None or not paths.gain.any():
-            return np.zeros((1, self._scene.array.elements), np.complex64)
+            return np.zeros((1, self.scene.array.elements), np.complex64)
         delays_s = paths.delay_s[paths.gain != 0].astype(np.float64)
         spread = float(np.ptp(delays_s)) * self._rate_hz
         require(
@@ -66,8 +77,10 @@ class Propagation:
             f"the paths spread over more than {MAX_TAPS - 2 * DELAY} samples: lower the sample rate",
         )
         turns, fit = _fit(2 * DELAY + math.ceil(spread))
-        shifted = replace(paths, delay_s=paths.delay_s.astype(np.float64) - delays_s.min() + DELAY / self._rate_hz)
-        return np.asarray(self._scale * fit @ channel(shifted, self._scene.array, turns * self._rate_hz))
+        shifted = replace(
+            paths, delay_s=paths.delay_s.astype(np.float64) - delays_s.min() + DELAY / self._rate_hz
+        )
+        return np.asarray(self._scale * fit @ channel(shifted, self.scene.array, turns * self._rate_hz))
 
 
 @lru_cache(maxsize=64)

@@ -1,0 +1,166 @@
+"""Sweeps of one's own array, with camera frames and positions, as a beam table."""
+
+import csv
+import math
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from semcom import npy
+from semcom.beam.codebook import Codebook
+from semcom.beam.control.scene import Scene
+from semcom.beam.drivers.array import Array
+from semcom.beam.sensing.cameras import Camera
+from semcom.beam.sensing.positions import Positions
+from semcom.datasets.episode import picture
+from semcom.datasets.pictures import encode_image
+from semcom.errors import require
+from semcom.files import atomic
+
+TABLE, CODEBOOK, IMAGES = "beams.csv", "beams-codebook.npy", "images"
+JPEG_QUALITY = 90
+NAP_S = 0.05
+
+
+class Moment(NamedTuple):
+    """One sweep for each user that is there."""
+
+    sequence: int  # from 0
+    time_s: float
+    images: Sequence[bytes | None]  # a JPEG from each camera
+    users: Sequence[tuple[int, Sequence[float], Sequence[float]]]  # its number, x, y and z, and powers
+
+
+class Recorder:
+    """Writes each row as it comes, after its pictures, so that a recording cut short is still whole."""
+
+    def __init__(
+        self,
+        folder: Path,
+        beams: int,
+        cameras: Sequence[str],
+        append: bool,
+        force: bool,
+        codebook: Codebook | None = None,
+    ) -> None:
+        require(
+            all(re.fullmatch(r"[a-z0-9_]{1,32}", name) for name in cameras)
+            and len(set(cameras)) == len(cameras),
+            "give each camera its own name, of small letters and digits, as in --camera north=/dev/video0",
+        )
+        self.path, self._folder, self._cameras = folder / TABLE, folder, cameras
+        self._header = ["sequence", "time", "user", "x", "y", "z", *(f"image_{name}" for name in cameras)]
+        self._header += [f"power_{beam}" for beam in range(beams)]
+        self.rows = self.frames = self.sequences = self._first = 0
+        self._codebook = None if codebook is None else npy.dumps(codebook.weights)
+        self._begun = append and self.path.exists()
+        require(not folder.is_file(), f"{folder} is a file: name a folder for the table and its pictures")
+        require(
+            append or force or not self.path.exists(),
+            f"{self.path} exists: choose another folder, or pass --append, or --force to replace it",
+        )
+        if self._begun:
+            kept = folder / CODEBOOK
+            require(
+                not (self._codebook and kept.is_file()) or self._codebook == kept.read_bytes(),
+                f"{self.path} was recorded with another codebook: record to another folder",
+            )
+            with self.path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+                rows = csv.reader(file)
+                require(
+                    next(rows, None) == self._header,
+                    f"{self.path} has other columns: record to another folder",
+                )
+                self._first = 1 + max((int(row[0]) for row in rows if row and row[0].isdecimal()), default=-1)
+
+    def add(self, moment: Moment) -> None:
+        sequence, names = self._first + moment.sequence, []
+        for camera, image in zip(self._cameras, moment.images, strict=True):
+            names.append(f"{IMAGES}/{camera}/{sequence:04}_{self.frames:07}.jpg" if image else "")
+            if image:
+                with atomic(self._folder / names[-1]) as staged:
+                    staged.write_bytes(image)
+        rows: list[Any] = [] if self._begun else [self._header]
+        for user, place, powers in moment.users:
+            cells = [*_cells(place, ".3f"), *names, *_cells(powers, ".5g")]
+            rows.append([sequence, f"{moment.time_s:.3f}", user, *cells])
+        self._folder.mkdir(parents=True, exist_ok=True)
+        if self._codebook and not self._begun:
+            (self._folder / CODEBOOK).write_bytes(self._codebook)
+        with self.path.open("a" if self._begun else "w", encoding="utf-8", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerows(rows)
+        self._begun, self.sequences = True, moment.sequence + 1
+        self.frames += 1
+        self.rows += len(moment.users)
+
+
+def _cells(values: Sequence[float], layout: str) -> list[str]:
+    return [format(value, layout) if math.isfinite(value) else "" for value in values]
+
+
+def measured(
+    array: Array,
+    cameras: Mapping[str, Camera],
+    positions: Positions | None,
+    user: str | None,
+    interval_s: float,
+    split_s: float,
+    stopping: Callable[[], object],
+) -> Iterator[Moment]:
+    """Sweeps while the user's position is known. A sequence ends when it is lost, or after `split_s`."""
+    began_s, epoch_s = time.monotonic(), time.time() - time.monotonic()
+    due_s, sequence, split_at_s = began_s, -1, -math.inf
+    sources = [*cameras.values(), *([positions] if positions else [])]
+    while not stopping():
+        if (now_s := time.monotonic()) < due_s:
+            time.sleep(min(due_s - now_s, NAP_S))
+            continue
+        due_s = max(due_s + interval_s, now_s)
+        clock_s = {True: time.time(), False: now_s - began_s}  # by whether a source is live
+        if any(source.ended(clock_s[source.live]) for source in sources):
+            return
+        place = _place(positions.at(clock_s[positions.live]), user) if positions else (math.nan,) * 3
+        if place is None:
+            split_at_s = -math.inf
+            continue
+        shots = [camera.at(clock_s[camera.live]) for camera in cameras.values()]
+        powers = array.measure(range(array.beams))
+        if array.stopping():
+            return
+        if now_s >= split_at_s:
+            sequence, split_at_s = sequence + 1, now_s + split_s
+        images = [shot and encode_image(shot[1], JPEG_QUALITY) for shot in shots]
+        yield Moment(sequence, epoch_s + now_s, images, [(0, place, powers)])
+
+
+def _place(places: Mapping[Any, Sequence[float]], user: str | None) -> Sequence[float] | None:
+    require(
+        user is not None or len(places) < 2,
+        f"positions come for {', '.join(map(str, list(places)[:8]))}: name the transmitter with --user",
+    )
+    return next((place for name, place in places.items() if user in (None, str(name))), None)
+
+
+def simulated(
+    array: Array,
+    scenes: Iterator[Scene],
+    stage: Callable[[int, Scene], None],
+    user: str | None,
+    stopping: Callable[[], object],
+) -> Iterator[Moment]:
+    """Every frame of each scene, with the pictures and the positions that its dataset observed."""
+    for sequence, scene in enumerate(scenes):
+        observed, cameras = scene.observed, range(len(scene.dataset.description.cameras))
+        for frame, time_s in enumerate(scene.time_s.tolist()):
+            users = []
+            for name, sample in scene.samples(frame).items():
+                if user in (None, name):
+                    stage(sample, scene)
+                    place = [math.nan] * 3 if observed.position_m is None else observed.position_m[sample]
+                    users.append((int(name), place, array.measure(range(array.beams))))
+            if stopping():
+                return
+            if users:
+                yield Moment(sequence, time_s, [picture(observed.images, n, frame) for n in cameras], users)

@@ -1,0 +1,90 @@
+"""The telemetry link's own waveform through a steered array: one burst for each sample of a scene."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from semcom import warm_up
+from semcom.arrays import FloatArray
+from semcom.beam.control.scene import Scene
+from semcom.blocks.array_channel import SAMPLE_TAG, ArrayChannel
+from semcom.blocks.base import Block
+from semcom.blocks.beamformer import Beamformer
+from semcom.blocks.gap_source import GapSource
+from semcom.blocks.listening import stretches
+from semcom.blocks.packets import LENGTH_TAG
+from semcom.blocks.receiver import Receiver
+from semcom.blocks.transmitter import Transmitter
+from semcom.flowgraphs.base import Flowgraph
+from semcom.link import drives
+from semcom.link.model import DEFAULT_MODEL
+from semcom.link.readings import Readings
+from semcom.modem import layout
+
+DELIVERED_WITHIN_M = 2.0
+
+
+class Delivery(NamedTuple):
+    """By the scene's sample. NaN where the burst was lost, or no beam was known."""
+
+    sent: int
+    error_m: FloatArray
+    snr_db: FloatArray
+
+    def summary(self) -> dict[str, int]:
+        delivered = int((np.abs(self.error_m) <= DELIVERED_WITHIN_M).sum())
+        return {"sent": self.sent, "received": int(np.isfinite(self.error_m).sum()), "delivered": delivered}
+
+
+class Itinerary(Block):
+    """Tags each burst with the next sample and beam."""
+
+    def __init__(self, stops: Iterator[tuple[int, int]]) -> None:
+        super().__init__("Itinerary", [np.complex64], [np.complex64])
+        self._stops = stops
+
+    def step(self, items: np.ndarray, room: int) -> int:
+        for samples, tags in stretches(self, items, [LENGTH_TAG]):
+            stop = next(self._stops, ()) if tags else ()
+            self.emit(samples, **dict(zip((SAMPLE_TAG, "beam"), stop, strict=False)))
+        return len(items)
+
+
+def deliver(
+    scene: Scene,
+    beams: Mapping[int, int | None],
+    model: str = DEFAULT_MODEL,
+    seed: int = 0,
+    **beamformer: Any,
+) -> Delivery:
+    """Sends a reading on the beam of each sample in `beams`, at an Es/N0 of that beam's SNR."""
+    stops = [(int(sample), int(beam)) for sample, beam in beams.items() if beam is not None and beam >= 0]
+    error_m, snr_db = np.full((2, len(scene.user)), np.nan)
+    transmitter, receiver = Transmitter(model, run=0), Receiver(model)
+    config = transmitter.link_model.config
+    gaps_m = drives.drive("sweep", len(stops) + 2)  # the last real burst needs samples after it
+    sent_m = config.distances_m[config.quantise(gaps_m)]
+
+    def hear(readings: Readings) -> None:
+        if (burst := readings.burst.number) < len(stops):
+            error_m[stops[burst][0]] = readings.distance_m[0] - sent_m[burst]
+            snr_db[stops[burst][0]] = readings.burst.snr_db
+
+    receiver.listen("readings", hear)
+    symbol_dbfs = layout.DEFAULT_LEVEL_DBFS + 10 * math.log10(layout.SAMPLES_PER_SYMBOL)
+    flowgraph = Flowgraph()
+    flowgraph.chain(
+        GapSource(gaps_m),
+        transmitter,
+        Itinerary(iter(stops)),
+        Beamformer(scene.array.elements, codebook=scene.codebook, **beamformer),
+        ArrayChannel(scene, level_dbfs=symbol_dbfs, seed=seed),
+        receiver,
+    )
+    warm_up.synchroniser()
+    flowgraph.execute()
+    if flowgraph.interrupted:
+        raise KeyboardInterrupt
+    return Delivery(len(beams), error_m, snr_db)
