@@ -20,6 +20,8 @@ def to_pmt(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         make = pmt.init_f32vector if value.dtype == np.float32 else pmt.init_f64vector
         return make(value.size, value.ravel().tolist())
+    if isinstance(value, bytes):
+        return pmt.init_u8vector(len(value), list(value))
     if isinstance(value, dict):
         result = pmt.make_dict()
         for key, item in value.items():

@@ -28,9 +28,14 @@ LINK_COMMANDS = {
     "transmit": "transmit:transmit",
 }
 BEAM_COMMANDS: dict[str, str] = {
+    "camera": "beam_run:camera",
+    "demo": "beam_demo:demo",
+    "control": "beam_control:control",
     "evaluate": "beam_evaluate:evaluate",
     "predict": "beam_predict:predict",
+    "record": "beam_record:record",
     "reproduce": "beam_reproduce:reproduce",
+    "run": "beam_run:run",
     "select": "beam_select:select",
     "train": "beam_train:train",
 }

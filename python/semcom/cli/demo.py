@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from semcom.cli import output
+from semcom.cli.beam_demo import LABELS, print_comparison
 
 
 @click.command()
@@ -13,11 +14,12 @@ from semcom.cli import output
 @output.seed_option
 @output.json_option
 def demo(out: Path, seed: int, as_json: bool) -> None:
-    """Compare the shipped models on a simulated drive, and plot it."""
+    """Compare the shipped models on a simulated drive and a simulated street, and plot them."""
     out.mkdir(parents=True, exist_ok=True)
     link = _link(out, seed)
+    beam, duration_s = _beam(out, seed)
     if as_json:
-        output.print_json({"link": link, "out": str(out)})
+        output.print_json({"link": link, "beam": beam, "out": str(out)})
         return
     click.echo(
         f"A drive from 1 to 256 m: {link[0]['sent']:,} bursts through the waveform and a simulated channel\n"
@@ -25,7 +27,11 @@ def demo(out: Path, seed: int, as_json: bool) -> None:
     keys = ("channel", "model", "lost", "bler", "rmse_m", "estimator", "track_rmse_m")
     headers = ("Channel", "Model", "Lost", "BLER", "RMSE [m]", "Estimator", "Tracked [m]")
     output.print_table([[row.get(key) for key in keys] for row in link], headers)
-    click.echo(f"\nPlots are in {out}")
+    click.echo()
+    print_comparison(beam, duration_s)
+    click.echo(
+        f"\nPlots are in {out}. `beam demo` steers the link's bursts through the array, and animates it."
+    )
 
 
 def _link(out: Path, seed: int) -> list[dict[str, Any]]:
@@ -45,3 +51,17 @@ def _link(out: Path, seed: int) -> list[dict[str, Any]]:
     style.save(drive.errors(groups, LinkModel.load().config.step_m), out / "bler.png")
     style.save(codec.constellations([LinkModel.load(name) for name in paper]), out / "constellations.png")
     return [{"channel": each.channel, **each.summary} for each in results]
+
+
+def _beam(out: Path, seed: int) -> tuple[dict[str, dict[str, Any]], float]:
+    from tqdm import tqdm
+
+    from semcom.beam.control.scene import Scene
+    from semcom.flowgraphs.beam_demo import Comparison, Setup
+    from semcom.plots import closed_loop, style
+
+    scene, comparison = Scene(), Comparison(Setup(seed=seed, lockstep=False, telemetry=False))
+    with tqdm(total=len(scene.time_s), unit=" frames", leave=False, disable=None) as bar:
+        comparison.add(scene, bar.update)
+    style.save(closed_loop.comparison(comparison.summary(), LABELS), out / "beams.png")
+    return comparison.summary(), scene.duration_s

@@ -26,7 +26,7 @@ def read_beam_table(columns: Columns, warn: Warn, beams: int | None, classes: Se
         f"{columns.path} has no column `sequence`: add one that numbers each pass, in a header row",
     )
     sequence = columns.identifiers("sequence", warn)
-    fields = _position(columns, warn)
+    fields = read_position(columns, warn)
     if any(name in columns for name in BOX):
         fields["box"] = columns.numbers(*BOX)
     for kind, prefix in (("images", "image"), ("labels", "labels")):
@@ -42,7 +42,7 @@ def read_beam_table(columns: Columns, warn: Warn, beams: int | None, classes: Se
         f"{columns.path} has nothing to predict from: add lat,lon,bs_lat,bs_lon or x,y, a box, or images",
     )
     if "time" in columns:
-        fields["time_s"] = _times(columns, sequence)
+        fields["time_s"] = read_times(columns, sequence)
     if "user" in columns and any(columns.text("user")):
         fields["user"] = columns.identifiers("user", warn)
     if "blocked" in columns:
@@ -61,7 +61,7 @@ def read_beam_table(columns: Columns, warn: Warn, beams: int | None, classes: Se
     return table
 
 
-def _position(columns: Columns, warn: Warn) -> dict[str, Any]:
+def read_position(columns: Columns, warn: Warn) -> dict[str, Any]:
     if "x" in columns and "y" in columns and not all(name in columns for name in GPS):
         return {"position_m": columns.numbers("x", "y", *["z"] * ("z" in columns))}
     if any(name in columns for name in GPS):
@@ -94,7 +94,7 @@ def _labels(columns: Columns, warn: Warn) -> dict[str, Any]:
     return labels
 
 
-def _times(columns: Columns, sequence: list[str]) -> FloatArray:
+def read_times(columns: Columns, sequence: list[str]) -> FloatArray:
     """Seconds, ISO 8601 as Unix time, or else the time of day alone, since a date's order is unknown."""
     cells = columns.text("time")
     if not any(":" in cell for cell in cells):

@@ -1,0 +1,121 @@
+"""The speed and endurance figures in docs/beam-live.md.
+
+python benchmarks/beam.py          two frames to eight users' beams, through the blocks
+python benchmarks/beam.py soak     10^6 predictions through the blocks, ZeroMQ and a controller's inbox
+"""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tabulate import tabulate
+
+from semcom.beam.control.inbox import Inbox, Subscriber
+from semcom.beam.sensing.messages import Frame, Tick
+from semcom.beam.sensing.scenes import Clip, Moment
+from semcom.blocks.beam_predictor import BeamPredictor
+from semcom.blocks.scene_source import SceneSource
+from semcom.blocks.segmenter import Segmenter
+from semcom.flowgraphs.sensing import Outlet, Sensing
+
+USERS, ROUNDS, MESSAGES, SOAK_USERS = 8, 3, 1_000_000, 50
+ADDRESS = "tcp://127.0.0.1:5599"
+
+Scene = tuple[Tick, list[Frame]]
+
+
+class Playing(SceneSource):
+    """Plays prepared instants, as fast as they are taken."""
+
+    def __init__(self, scenes: Iterator[Scene]) -> None:
+        super().__init__(speed=0)
+        self._scenes = scenes
+
+    def open_scene(self) -> Any:
+        return self
+
+    def moments(self) -> Iterator[Moment]:
+        return ((0.0, partial(tuple, scene)) for scene in self._scenes)  # type: ignore[misc]
+
+    def release(self) -> None:
+        """It holds nothing open."""
+
+
+def latency() -> None:
+    """One instant at a time, from its positions leaving the source to its last prediction leaving the block."""
+    scenes = []
+    for _, get in Clip("street").moments():
+        tick, frames = get()
+        rows = np.arange(USERS) % len(tick.users)  # where there are too few, some report under two names
+        users = [f"{tick.users[row]}.{n // len(tick.users)}" for n, row in enumerate(rows)]
+        scenes.append((tick._replace(users=users, position_m=tick.position_m[rows]), frames))
+    source, predictor = Playing(iter(scenes * ROUNDS)), BeamPredictor()
+    flowgraph, answered = Sensing(source, Segmenter(), predictor), threading.Event()
+    began: list[tuple[float, float]] = []
+    ended: list[tuple[float, float]] = []
+
+    def begin(tick: Tick) -> None:
+        answered.clear()
+        began.append((time.perf_counter(), time.process_time()))
+
+    def end(report: Any) -> None:
+        ended.append((time.perf_counter(), time.process_time()))
+        answered.set()
+
+    answered.set()
+    source.held = lambda: not answered.wait(0.1)
+    source.listen("positions", begin)
+    predictor.listen("status", end)
+    flowgraph.execute()
+    assert predictor.status("predictions") == USERS * len(began) and not predictor.status("silent_instants")
+    spent_ms = 1e3 * np.subtract(ended, began).T
+    rows_ms = [
+        (name, *np.percentile(each, [50, 99, 100]))
+        for name, each in zip(("Clock", "CPU"), spent_ms, strict=True)
+    ]
+    print(tabulate(rows_ms, (f"{len(began)} instants, ms", "Median", "99%", "Longest"), floatfmt=".1f"))
+
+
+def soak() -> None:
+    """Users come and go, so that whatever remembers them would grow."""
+
+    def scenes() -> Iterator[Scene]:
+        position_m = np.column_stack([np.linspace(-25, 25, SOAK_USERS), np.full((SOAK_USERS, 2), (9, 1.6))])
+        for n in range(MESSAGES // SOAK_USERS):
+            yield Tick(n / 20, list(range(n, n + SOAK_USERS)), position_m, {}), []
+
+    source = Playing(scenes())
+    predictor = BeamPredictor("geometric", live=False, array={"elements": 64})
+    flowgraph, outlet, inbox = Sensing(source, None, predictor), Outlet(ADDRESS), Inbox(64)
+    subscriber, numbers, marks = Subscriber(inbox, ADDRESS), count(1), []
+    time.sleep(1)  # for the subscription to arrive
+
+    def pace(report: Any) -> None:
+        sent = SOAK_USERS * next(numbers)
+        while inbox.counts["predictions"] < sent and inbox.wait(None, 10):
+            inbox.take()
+        if sent % (MESSAGES // 5) == 0:
+            marks.append(
+                (
+                    sent,
+                    inbox.counts["predictions"],
+                    int(Path("/proc/self/statm").read_text().split()[1]) / 256,
+                )
+            )
+
+    predictor.listen("predictions", outlet.send_json)
+    predictor.listen("status", pace)
+    flowgraph.execute()
+    subscriber.close()
+    outlet.close()
+    print(tabulate(marks, ("Sent", "Received", "Resident, MiB"), floatfmt=".1f", intfmt=","))
+
+
+if __name__ == "__main__":
+    soak() if sys.argv[1:] == ["soak"] else latency()

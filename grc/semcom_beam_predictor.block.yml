@@ -1,0 +1,108 @@
+id: semcom_beam_predictor
+label: Beam Predictor
+category: '[Semcom]/Beam'
+flags: [python]
+
+parameters:
+-   id: model
+    label: Model
+    dtype: string
+    default: street
+-   id: top
+    label: Beams (G)
+    dtype: int
+    default: '8'
+    hide: ${ 'all' if coverage else 'none' }
+-   id: coverage
+    label: Coverage
+    dtype: real
+    default: '0'
+    hide: ${ 'none' if coverage else 'part' }
+-   id: live
+    label: Live
+    dtype: bool
+    default: 'True'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+-   id: max_age_s
+    label: Frame Age Limit (s)
+    dtype: real
+    default: '0.25'
+    hide: part
+-   id: remote_cameras
+    label: Remote Cameras
+    dtype: raw
+    default: '[]'
+    hide: part
+-   id: array
+    label: Array
+    dtype: raw
+    default: '{"elements": 8}'
+    hide: ${ 'none' if model == 'geometric' else 'all' }
+-   id: codebook
+    label: Codebook
+    dtype: file_open
+    hide: ${ 'none' if model == 'geometric' else 'all' }
+
+inputs:
+-   domain: message
+    id: positions
+-   domain: message
+    id: masks
+    optional: true
+
+outputs:
+-   domain: message
+    id: predictions
+    optional: true
+-   domain: message
+    id: status
+    optional: true
+
+asserts:
+- ${ top >= 1 }
+- ${ 0 <= coverage < 1 }
+- ${ max_age_s > 0 }
+
+templates:
+    imports: from gnuradio import semcom
+    make: |-
+        semcom.beam_predictor(
+            model=${model},
+            top=${top},
+            coverage=${coverage},
+            live=${live},
+            max_age_s=${max_age_s},
+            remote_cameras=${remote_cameras},
+            array=${array},
+            codebook=${codebook},
+        )
+
+documentation: |-
+    Joins masks and positions by time, and predicts each user's likeliest beams and coming blockage.
+    When a camera goes silent it carries on without, and says so.
+
+    Input
+        positions: from a Scene Source.
+        masks: from one or more Segmenters.
+
+    Output
+        predictions: a dictionary for each user and instant, for a Beam Controller or a ZMQ PUB Message
+            Sink.
+        status: after each instant, its time_s, the number of users, and the silent cameras.
+
+    Parameters
+        Model: a shipped name (see `gr-semcom models`), a model folder, or geometric, which points at
+            the position and needs no training.
+        Beams (G): in each prediction.
+        Coverage: above 0, each prediction holds the fewest beams that include the best with this
+            probability.
+        Live: predict for the newest instant alone, and drop stale ones. Turn it off for a Scene Source
+            at speed 0.
+        Frame Age Limit (s): a camera whose newest frame is older counts as silent.
+        Remote Cameras: addresses that publish masks, such as ["tcp://127.0.0.1:5560"].
+        Array: for the geometric model: elements, spacing, position_m and boresight_deg.
+        Codebook: for the geometric model. Empty for the DFT's.
+
+file_format: 1

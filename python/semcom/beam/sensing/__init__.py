@@ -1,0 +1,1 @@
+"""From cameras and GPS receivers to the instants that a predictor is given."""

@@ -1,0 +1,68 @@
+"""One user's reported position, from a position message or an NMEA sentence."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from semcom.beam.predictions import MAX_NAME, MAX_TIME_S, decode, is_number, is_user
+from semcom.datasets.geodesy import MAX_RANGE_M, east_north_m
+from semcom.errors import InputError, require
+
+Origin = tuple[float, float] | None  # the latitude and longitude of x = y = 0
+Place = tuple[float, float, float]  # metres; z is NaN where it is not known
+User = int | str
+
+MAX_POSITION_M = 1e7
+NO_ORIGIN = "latitudes and longitudes need the base station's: give --origin LAT,LON"
+
+
+class Fix(NamedTuple):
+    time_s: float | None
+    user: User
+    position_m: Place
+
+
+def from_degrees(latitude: float, longitude: float, origin_deg: Origin, z_m: float = math.nan) -> Place:
+    require(origin_deg is not None, NO_ORIGIN)
+    east, north = east_north_m((latitude, longitude), np.array(origin_deg)).tolist()
+    require(
+        math.hypot(east, north) <= MAX_RANGE_M,
+        f"{latitude:.5f}, {longitude:.5f} is over {MAX_RANGE_M / 1000:g} km from the origin: check --origin",
+    )
+    return east, north, z_m
+
+
+def parse_message(frame: bytes, origin_deg: Origin) -> Fix:
+    """JSON or a PMT dictionary. Raises InputError, and nothing else, for what is no position."""
+    items = {key: value for key, value in decode(frame).items() if value is not None}
+    time_s, user, z_m = items.get("time_s"), items.get("user", 0), items.get("z", math.nan)
+    require(time_s is None or is_number(time_s, -MAX_TIME_S, MAX_TIME_S), "time_s is in seconds")
+    require(is_user(user), f"user must be a whole number, or a name of 1 to {MAX_NAME} characters")
+    require("z" not in items or is_number(z_m, -MAX_POSITION_M, MAX_POSITION_M), "z is in metres")
+    if all(is_number(items.get(key), -MAX_POSITION_M, MAX_POSITION_M) for key in "xy"):
+        return Fix(time_s, user, (items["x"], items["y"], z_m))
+    require(
+        is_number(items.get("lat"), -90, 90) and is_number(items.get("lon"), -180, 360),
+        "a position must have x and y in metres, or lat and lon in degrees",
+    )
+    return Fix(time_s, user, from_degrees(items["lat"], items["lon"], origin_deg, z_m))
+
+
+def parse_sentence(line: str, origin_deg: Origin) -> Fix | None:
+    """With the time of day. None for a sentence that holds no fix. GPS altitude is too coarse to be used."""
+    import pynmea2
+
+    if "$" not in line:
+        return None
+    try:
+        sentence = pynmea2.parse(line[line.index("$") :].strip())
+        if not isinstance(sentence, pynmea2.GGA | pynmea2.RMC | pynmea2.GLL) or not sentence.is_valid:
+            return None
+        clock, degrees = sentence.timestamp, (sentence.latitude, sentence.longitude)
+        time_s = 3600 * clock.hour + 60 * clock.minute + clock.second + clock.microsecond / 1e6
+    except pynmea2.SentenceTypeError:
+        return None
+    except (ValueError, TypeError, AttributeError, IndexError) as error:
+        raise InputError(f"a damaged NMEA sentence, {line.strip()[:40]!r}: check the baud rate") from error
+    return Fix(time_s, 0, from_degrees(*degrees, origin_deg))

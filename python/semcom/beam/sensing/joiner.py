@@ -1,0 +1,105 @@
+"""Joining each tick of positions with the masks of its time."""
+
+from collections import Counter, deque
+from collections.abc import Callable
+
+from semcom.beam.instant import Instant, Masks
+from semcom.beam.model import BeamConfig
+from semcom.beam.predictor import MAX_AGE_S
+from semcom.beam.sensing.messages import MaskMessage, Tick
+from semcom.errors import InputError
+from semcom.vision import masks as packed
+
+MAX_WAITING = 1024
+AHEAD_S = 0.025  # by which a frame from another host may be newer than a tick
+MAX_LEAD_S = 3600.0  # masks that would wait longer for their tick would only block those behind them
+
+
+class Joiner:
+    """A tick waits for the masks that it announces. From other cameras it takes the newest by its time.
+
+    A `live` joiner gives only the newest tick that is whole, and waits no longer than `max_age_s` for a
+    camera, nor at all for one that has gone silent. Otherwise every tick is given, in order.
+    """
+
+    def __init__(self, config: BeamConfig, live: bool = True, max_age_s: float = MAX_AGE_S) -> None:
+        self.counts = Counter({"stale": 0, "refused": 0})
+        self.warn: Callable[[str], None] = lambda text: None
+        self._config, self._live, self._max_age_s = config, live, max_age_s
+        self._ticks: deque[Tick] = deque()
+        cameras = config.cameras if "masks" in config.inputs else ()
+        self._coming: dict[str, deque[MaskMessage]] = {
+            each.name: deque(maxlen=MAX_WAITING) for each in cameras
+        }
+        self._held: dict[str, MaskMessage] = {}
+        self._given_up: set[str] = set()
+
+    def put_tick(self, tick: Tick) -> None:
+        self._ticks.append(tick)
+
+    def put_masks(self, message: MaskMessage) -> None:
+        if message.camera in self._coming:
+            self._coming[message.camera].append(message)
+        elif self._coming:
+            self.refuse(f"the model has no camera {message.camera!r}: name it {' or '.join(self._coming)}")
+
+    def refuse(self, reason: str) -> None:
+        self.counts["refused"] += 1
+        if self.counts["refused"] == 1:
+            self.warn(f"a message was refused: {reason}")
+
+    def take(self, flush: bool = False) -> list[Instant]:
+        """With `flush`, no more masks will come."""
+        ready = []
+        while self._ticks and (flush or self._is_due(self._ticks[0])):
+            tick = self._ticks.popleft()
+            self._advance(tick)
+            ready.append((tick, dict(self._held)))
+        if self._live:
+            self.counts["stale"] += len(ready[:-1])
+            ready = ready[-1:]
+        return [self._instant(*each) for each in ready]
+
+    def _is_due(self, tick: Tick) -> bool:
+        late = {
+            camera
+            for camera, time_s in tick.frames.items()
+            if camera in self._coming
+            and camera not in self._given_up
+            and not any(each.time_s >= time_s for each in self._coming[camera])
+        }
+        waited_s = abs(self._ticks[-1].time_s - tick.time_s)
+        if late and len(self._ticks) < MAX_WAITING and not (self._live and waited_s > self._max_age_s):
+            return False
+        self._given_up |= late
+        return True
+
+    def _advance(self, tick: Tick) -> None:
+        for camera, coming in self._coming.items():
+            until_s = tick.frames.get(camera, tick.time_s + AHEAD_S)
+            while coming and coming[0].time_s > tick.time_s + MAX_LEAD_S:
+                self.refuse(f"the frames of {camera} lie in the future: set the clocks")
+                coming.popleft()
+            while coming and coming[0].time_s <= until_s:
+                self._held[camera] = held = coming.popleft()
+                self._given_up.discard(camera)
+                if held.time_s == until_s:
+                    break
+
+    def _instant(self, tick: Tick, held: dict[str, MaskMessage]) -> Instant:
+        sent = [held.get(camera) for camera in self._coming]
+        times_s = [tick.time_s if each is None else each.time_s for each in sent]
+        masks = [
+            self._planes(each) if each and abs(tick.time_s - each.time_s) <= self._max_age_s else None
+            for each in sent
+        ]
+        box = tick.box if tick.box is not None and tick.box.shape[1] == len(self._config.cameras) else None
+        return Instant(tick.time_s, tick.users, tick.position_m, masks, times_s, box)
+
+    def _planes(self, message: MaskMessage) -> Masks | None:
+        try:
+            masks = packed.Masks.unpack(message.masks)
+            return masks.planes[packed.class_values(masks.classes, self._config.classes)]
+        except InputError as error:
+            self.refuse(f"camera {message.camera} must send {', '.join(self._config.classes)} ({error})")
+            return None

@@ -1,0 +1,153 @@
+"""Where the users are: from a table, an NMEA log or receiver, or ZeroMQ."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import zmq
+
+from semcom import sockets
+from semcom.beam.predictor import MAX_USERS
+from semcom.beam.sensing import position_files
+from semcom.beam.sensing.cameras import EARLY_S
+from semcom.beam.sensing.fixes import NO_ORIGIN, Fix, Origin, Place, User, parse_message, parse_sentence
+from semcom.errors import InputError, require
+
+HOLD_S = 1.5  # for which a fix stands: GPS receivers report once a second or more
+MAX_BATCH = 4096  # messages or lines read at once, so that a flood cannot hold up a slot
+READ_BYTES = 1 << 16
+
+Warn = Callable[[str], None]
+
+
+class Positions:
+    """Holds each user's newest fix until it is too old."""
+
+    live = True  # whether its times are Unix times, or else seconds from its start
+
+    def __init__(self) -> None:
+        self.refused = 0
+        self.warn: Warn = lambda text: None
+        self._held: dict[User, tuple[float, Place]] = {}
+
+    def at(self, time_s: float) -> dict[User, Place]:
+        """Times must not fall."""
+        for fix in self._arrived(time_s):
+            taken_s = time_s if fix.time_s is None else fix.time_s
+            if self.live and abs(time_s - taken_s) > HOLD_S:
+                self._refuse(f"it is {time_s - taken_s:.3g} s old: set the clocks, or leave time_s out")
+            elif fix.user not in self._held and len(self._held) >= MAX_USERS:
+                self._refuse(f"there are over {MAX_USERS} users")
+            elif taken_s >= self._held.get(fix.user, (taken_s,))[0]:
+                self._held[fix.user] = taken_s, fix.position_m
+        self._held = {user: held for user, held in self._held.items() if time_s - held[0] <= HOLD_S}
+        return {user: place for user, (_, place) in self._held.items()}
+
+    def ended(self, time_s: float) -> bool:
+        return False
+
+    def close(self) -> None:
+        """Only a live source holds anything open."""
+
+    def _arrived(self, time_s: float) -> Iterable[Fix]:
+        raise NotImplementedError
+
+    def _refuse(self, reason: str) -> None:
+        self.refused += 1
+        if self.refused == 1:
+            self.warn(f"a position was refused: {reason}")
+
+
+class Recorded(Positions):
+    live = False
+
+    def __init__(self, fixes: Iterable[Fix]) -> None:
+        super().__init__()
+        self._coming = deque(fixes)
+
+    def ended(self, time_s: float) -> bool:
+        return not self._coming
+
+    def _arrived(self, time_s: float) -> Iterator[Fix]:
+        while self._coming and (self._coming[0].time_s or 0) <= time_s + EARLY_S:
+            yield self._coming.popleft()
+
+
+class Subscribed(Positions):
+    def __init__(self, address: str, origin_deg: Origin) -> None:
+        super().__init__()
+        self._socket, self._origin_deg = sockets.open_socket(zmq.SUB, address, False), origin_deg
+
+    def close(self) -> None:
+        sockets.close(self._socket)
+
+    def _arrived(self, time_s: float) -> Iterator[Fix]:
+        for frame in waiting(self._socket):
+            try:
+                yield parse_message(frame, self._origin_deg)
+            except InputError as error:
+                self._refuse(str(error))
+
+
+class Receiver(Positions):
+    """NMEA from a serial port or a pipe. A fix counts from when it arrives."""
+
+    def __init__(self, path: Path, origin_deg: Origin) -> None:
+        super().__init__()
+        require(origin_deg is not None, NO_ORIGIN)
+        self._port = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        self._origin_deg, self._rest = origin_deg, ""
+
+    def close(self) -> None:
+        os.close(self._port)
+
+    def _arrived(self, time_s: float) -> Iterator[Fix]:
+        text = self._rest[-READ_BYTES:]
+        with suppress(OSError):  # nothing new, or unplugged
+            while len(text) < 2 * READ_BYTES and (data := os.read(self._port, READ_BYTES)):
+                text += data.decode("ascii", "replace")
+        *lines, self._rest = text.split("\n")
+        for line in lines:
+            try:
+                if fix := parse_sentence(line, self._origin_deg):
+                    yield fix._replace(time_s=None)
+            except InputError as error:
+                self._refuse(str(error))
+
+
+def waiting(socket: Any) -> Iterator[bytes]:
+    """The messages that have come, without their topics."""
+    return (socket.recv_multipart()[-1] for _ in islice(iter(lambda: socket.poll(0), 0), MAX_BATCH))
+
+
+def is_live(source: str | Path) -> bool:
+    path = Path(source).expanduser()
+    return sockets.is_address(source) or path.is_char_device() or path.is_fifo()
+
+
+def open_positions(
+    source: str | Path, origin_deg: Origin = None, rate_hz: float = 20.0, warn: Warn = lambda text: None
+) -> Positions:
+    """`rate_hz` dates the rows of a table that has no times."""
+    require(
+        origin_deg is None
+        or (len(origin_deg) == 2 and abs(origin_deg[0]) <= 90 and abs(origin_deg[1]) <= 360),
+        "the origin is a latitude and a longitude, in degrees",
+    )
+    path = Path(source).expanduser()
+    positions: Positions
+    if sockets.is_address(source):
+        positions = Subscribed(str(source), origin_deg)
+    elif is_live(source):
+        positions = Receiver(path, origin_deg)
+    else:
+        require(
+            path.is_file(), f"there is no file {path}: give a table, an NMEA log or port, or tcp://HOST:PORT"
+        )
+        positions = Recorded(position_files.read(path, origin_deg, rate_hz, 2 * HOLD_S, warn))
+    positions.warn = warn
+    return positions

@@ -1,0 +1,111 @@
+"""A dataset's sequence, or one's own cameras and positions, as one instant after another."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from semcom.beam.control.scene import open_dataset
+from semcom.beam.replay import frame_times_s
+from semcom.beam.sensing import cameras, positions
+from semcom.beam.sensing.cameras import Camera, open_camera
+from semcom.beam.sensing.fixes import Origin
+from semcom.beam.sensing.messages import Frame, Tick
+from semcom.beam.sensing.positions import Positions, Warn, open_positions
+from semcom.datasets import Dataset
+from semcom.errors import require
+
+MAX_RATE_HZ = 1000.0
+
+#: When it is due, in seconds from the start, and how to get it. One that is late need not be got.
+Moment = tuple[float, Callable[[], tuple[Tick, list[Frame]]]]
+
+
+class Clip:
+    """Reads only what was observed."""
+
+    positions = None
+
+    def __init__(self, dataset: str | Path | Dataset, sequence: int = 0) -> None:
+        dataset = open_dataset(dataset)
+        self._observed = observed = dataset.observed(sequence)
+        self._cameras = [camera.name for camera in dataset.description.cameras]
+        self._times_s = frame_times_s(observed).tolist()
+        self._starts = np.searchsorted(observed.frame, np.arange(observed.frames + 1)).tolist()
+        require(self._times_s, f"sequence {sequence} of {dataset.folder} is empty: choose another")
+
+    def moments(self) -> Iterator[Moment]:
+        for frame, time_s in enumerate(self._times_s):
+            yield time_s - self._times_s[0], partial(self._at, frame)
+
+    def close(self) -> None:
+        """It holds nothing open."""
+
+    def _at(self, frame: int) -> tuple[Tick, list[Frame]]:
+        observed, time_s, rows = self._observed, self._times_s[frame], slice(*self._starts[frame : frame + 2])
+        images = ((name, observed.image(camera, frame)) for camera, name in enumerate(self._cameras))
+        frames = [Frame(name, time_s, image) for name, image in images if image is not None]
+        users = list(range(rows.stop - rows.start)) if observed.user is None else observed.user[rows].tolist()
+        position_m = (
+            np.full((len(users), 3), np.nan) if observed.position_m is None else observed.position_m[rows]
+        )
+        box = None if observed.box is None else observed.box[rows].astype(np.float64)
+        return Tick(time_s, users, position_m, {each.camera: time_s for each in frames}, box), frames
+
+
+@dataclass(frozen=True)
+class Inputs:
+    cameras: Mapping[str, str | Path]
+    positions: str | Path = ""
+    origin_deg: Origin = None
+    rate_hz: float = 20.0
+
+    def __post_init__(self) -> None:
+        require(
+            0 < self.rate_hz <= MAX_RATE_HZ, f"the rate must be above 0 and at most {MAX_RATE_HZ:g} a second"
+        )
+        require(
+            self.cameras or self.positions, "there is nothing to read: give a dataset, cameras or positions"
+        )
+
+    @property
+    def live(self) -> bool:
+        return any(map(cameras.is_live, self.cameras.values())) or positions.is_live(self.positions)
+
+
+class Site:
+    """Recordings start together, and it ends with the longest. With a live input, times are Unix times."""
+
+    def __init__(self, inputs: Inputs, warn: Warn) -> None:
+        self._rate_hz = inputs.rate_hz
+        self._cameras: dict[str, Camera] = {}
+        self.positions: Positions | None = None
+        with ExitStack() as stack:
+            for name, source in inputs.cameras.items():
+                self._cameras[name] = stack.enter_context(closing(open_camera(source, inputs.rate_hz)))
+            if inputs.positions:
+                opened = open_positions(inputs.positions, inputs.origin_deg, inputs.rate_hz, warn)
+                self.positions = stack.enter_context(closing(opened))
+            self.close = stack.pop_all().close
+        self._feeds = [*self._cameras.values(), *filter(None, [self.positions])]
+        self._live = inputs.live
+
+    def moments(self) -> Iterator[Moment]:
+        for step in count():
+            if all(feed.ended(step / self._rate_hz) for feed in self._feeds):
+                return
+            yield step / self._rate_hz, partial(self._at, step / self._rate_hz)
+
+    def _at(self, elapsed_s: float) -> tuple[Tick, list[Frame]]:
+        time_s, frames = time.time() if self._live else elapsed_s, []
+        for name, camera in self._cameras.items():
+            if shot := camera.at(time_s if camera.live else elapsed_s):
+                frames.append(Frame(name, shot[0] + (0 if camera.live else time_s - elapsed_s), shot[1]))
+        places = self.positions.at(time_s if self.positions.live else elapsed_s) if self.positions else {}
+        position_m = np.array([*places.values()], np.float64).reshape(-1, 3)
+        return Tick(time_s, list(places), position_m, {each.camera: each.time_s for each in frames}), frames

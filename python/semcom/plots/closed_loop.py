@@ -1,0 +1,71 @@
+"""The figures of `beam demo`."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from semcom.plots.dashboard import Dashboard, View
+from semcom.plots.style import PALETTE, panels
+
+if TYPE_CHECKING:
+    from semcom.flowgraphs.beam_demo import Run
+
+ANIMATION_STEP_S = 0.1
+MAX_PICTURES = 300
+PANELS = {
+    "rate_ratio": ("Rate, of the oracle's", "{:.1%}"),
+    "probes_per_slot": ("Probes a slot", "{:.2f}"),
+    "outage_s": ("Outage, over all users [s]", "{:.2f}"),
+}
+
+
+def comparison(summary: Mapping[str, Mapping[str, Any]], labels: Mapping[str, str]) -> Figure:
+    figure, grid = panels(len(PANELS), size=(3.7, 2.8), sharey=True)
+    colours = [PALETTE[0] if name == "semantic" else "0.7" for name in summary]
+    for axes, (key, (title, form)) in zip(grid, PANELS.items(), strict=True):
+        values = [figures[key] or 0 for figures in summary.values()]
+        bars = axes.barh([labels[name] for name in summary], values, color=colours)
+        axes.bar_label(bars, [form.format(value) for value in values], padding=3)
+        axes.set(title=title, xticks=[], xlim=(0, 1.25 * max(values) or 1))
+        axes.grid(False)
+        axes.spines["bottom"].set_visible(False)
+    grid[0].invert_yaxis()
+    figure.suptitle("The closed loop on a simulated street")
+    return figure
+
+
+def pictures(run: "Run") -> tuple[Iterator[Image.Image], float]:
+    """The frames of an animation, and the time from each to the next."""
+    step = max(round(ANIMATION_STEP_S / run.scene.frame_s), 1)
+    return _pictures(run, range(0, len(run.scene.time_s), step)[:MAX_PICTURES]), step * run.scene.frame_s
+
+
+def _pictures(run: "Run", frames: range) -> Iterator[Image.Image]:
+    """It stays with a user until that one leaves, and then takes whose warning will change most often."""
+    scene, user = run.scene, ""
+    about, observed, truth = scene.dataset.description, scene.observed, scene.dataset.truth(scene.sequence)
+    dashboard = Dashboard(scene.array, scene.codebook, about.street)
+    warned = np.array([run.slots[sample]["warning"] for sample in range(len(scene.user))], bool)
+
+    def interest(sample: int) -> tuple[int, int]:
+        coming = warned[sample:][scene.user[sample:] == scene.user[sample]]
+        return min(np.count_nonzero(np.diff(coming)), 2), len(coming)
+
+    for frame in frames:
+        samples = scene.samples(frame)
+        view = View(float(scene.time_s[frame]), masks=run.masks.get(frame, {}))
+        images = {camera.name: observed.image(n, frame) for n, camera in enumerate(about.cameras)}
+        view.images = {name: image for name, image in images.items() if image is not None}
+        if samples:
+            user = user if user in samples else max(samples, key=lambda each: interest(samples[each]))
+            view.prediction, view.slot = run.predictions.get(samples[user]), run.slots[samples[user]]
+        if observed.position_m is not None:
+            view.positions_m = {each: observed.position_m[sample] for each, sample in samples.items()}
+        if truth.vehicle_pose is not None and truth.vehicle_size_m is not None:
+            view.vehicles = np.hstack([truth.vehicle_pose, truth.vehicle_size_m])[
+                truth.vehicle_frame == frame
+            ]
+        yield dashboard.draw(view)

@@ -1,0 +1,34 @@
+"""Day one with an array of one's own: record, import, train and run, on 8 simulated elements."""
+
+import json
+
+import numpy as np
+import pytest
+
+import toy_street
+from semcom.beam.control.scene import Scene
+from semcom.datasets import Dataset, DatasetWriter
+
+pytest.importorskip("gnuradio.gr")
+
+
+def test_record_train_and_run_learn_what_geometry_cannot(cli):
+    """The second user is reached only off a wall, so that pointing at it is wrong."""
+    for name, seeds in (("site", range(24)), ("later", range(100, 101))):
+        writer = DatasetWriter(cli.folder / name, toy_street.description(len(seeds)))
+        for sequence, seed in enumerate(seeds):
+            writer.put(sequence, toy_street.episode(seed, frames=16))
+    assert cli.json("beam", "record", "swept", "--array", "sim:site", "--elements", 8)["samples"] == 24 * 32
+    cli("dataset", "import", "swept/beams.csv", "data")
+    cli("beam", "train", "data", "--out", "mine", "--inputs", "position")
+    scene = Scene(Dataset(cli.folder / "later"), elements=8)
+
+    def rate_ratio(*model):
+        lines = cli("beam", "run", "later", "--model", *model, "-o", "-").stdout.splitlines()
+        predictions = [json.loads(line) for line in lines]
+        assert {each["codebook_size"] for each in predictions} == {8}
+        rate = scene.rate[np.arange(32), [each["beams"][0] for each in predictions]]
+        return rate.sum() / scene.rate.max(1).sum()
+
+    trained = rate_ratio("mine")
+    assert trained > 0.9 and trained >= rate_ratio("geometric", "--elements", 8) - 0.02
