@@ -8,7 +8,7 @@ from pathlib import Path
 from semcom.errors import require
 
 VARIABLE = "DRJIT_LIBLLVM_PATH"
-OLDEST = 18
+OLDEST = 19
 ROOTS = (sys.prefix, sys.base_prefix, "/usr", "/usr/local", "/opt/homebrew")
 PATTERNS = ("lib*/libLLVM*", "lib/*-linux-gnu/libLLVM*", "lib*/llvm*/lib*/libLLVM*", "opt/llvm*/lib/libLLVM*")
 MEND = "run `sudo apt install libllvm19`, `conda install -c conda-forge libllvm19` or `brew install llvm`"
