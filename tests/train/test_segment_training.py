@@ -6,6 +6,8 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch.nn import functional
 
+from semcom import shipped
+from semcom.datasets import Dataset
 from semcom.errors import InputError
 from semcom.vision import Segmenter
 from semcom.vision.examples import open_examples
@@ -34,6 +36,11 @@ def torch_labels(segmenter, image):
     network.load_state_dict(load_file(segmenter.path.with_name("weights.safetensors")))
     with torch.no_grad():
         return functional.pixel_shuffle(network(normalised(image, segmenter.config)), 2).argmax(1).numpy()
+
+
+def test_the_shipped_graph_and_weights_agree():
+    segmenter, image = Segmenter(), Dataset(shipped.CAPTURES / "street").observed(0).image(0, 0)
+    assert np.mean(segmenter.labels([image]) == torch_labels(segmenter, image)) > 0.9995
 
 
 def test_train_then_evaluate(cli, tmp_path):
