@@ -4,6 +4,7 @@ python benchmarks/beam.py          two frames to eight users' beams, through the
 python benchmarks/beam.py soak     10^6 predictions through the blocks, ZeroMQ and a controller's inbox
 """
 
+import mmap
 import sys
 import threading
 import time
@@ -48,7 +49,7 @@ class Playing(SceneSource):
 
 
 def latency() -> None:
-    """One instant at a time, from its positions leaving the source to its last prediction leaving the block."""
+    """One instant at a time, from when its positions leave the source until its last prediction is out."""
     scenes = []
     for _, get in Clip("street").moments():
         tick, frames = get()
@@ -91,22 +92,19 @@ def soak() -> None:
             yield Tick(n / 20, list(range(n, n + SOAK_USERS)), position_m, {}), []
 
     source = Playing(scenes())
-    predictor = BeamPredictor("geometric", live=False, array={"elements": 64})
+    predictor = BeamPredictor("geometric", top=3, live=False, array={"elements": 64})
     flowgraph, outlet, inbox = Sensing(source, None, predictor), Outlet(ADDRESS), Inbox(64)
-    subscriber, numbers, marks = Subscriber(inbox, ADDRESS), count(1), []
+    subscriber, numbers = Subscriber(inbox, ADDRESS), count(1)
     time.sleep(1)  # for the subscription to arrive
 
     def pace(report: Any) -> None:
         sent = SOAK_USERS * next(numbers)
         while inbox.counts["predictions"] < sent and inbox.wait(None, 10):
             inbox.take()
-        if sent % (MESSAGES // 5) == 0:
-            marks.append(
-                (
-                    sent,
-                    inbox.counts["predictions"],
-                    int(Path("/proc/self/statm").read_text().split()[1]) / 256,
-                )
+        if sent % (MESSAGES // 10) == 0:
+            resident_mib = int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 2**20
+            print(
+                f"{sent:,} sent, {inbox.counts['predictions']:,} received, {resident_mib:.1f} MiB", flush=True
             )
 
     predictor.listen("predictions", outlet.send_json)
@@ -114,7 +112,6 @@ def soak() -> None:
     flowgraph.execute()
     subscriber.close()
     outlet.close()
-    print(tabulate(marks, ("Sent", "Received", "Resident, MiB"), floatfmt=".1f", intfmt=","))
 
 
 if __name__ == "__main__":

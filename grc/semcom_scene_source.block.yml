@@ -1,7 +1,7 @@
 id: semcom_scene_source
 label: Scene Source
 category: '[Semcom]/Beam'
-flags: [python]
+flags: [python, throttle]
 
 parameters:
 -   id: dataset

@@ -92,7 +92,7 @@ def test_the_demo_closes_the_loop_and_animates_it(cli):
     assert (oracle["rate_ratio"], oracle["probes_per_slot"]) == (pytest.approx(1), 0)
     assert sweep["probes_per_slot"] == 64 and 0.92 < sweep["rate_ratio"] <= 1 - 0.064
     assert ours["rate_ratio"] > 0.92 and ours["probes_per_slot"] <= 3
-    assert max(tracker["probes_per_slot"], position["probes_per_slot"]) < 3.1
+    assert ours["rate_ratio"] > tracker["rate_ratio"] and position["probes_per_slot"] <= 3
     assert (
         oracle["sent"] == ours["sent"] == ours["slots"] and ours["delivered"] > 0.9 * oracle["delivered"] > 0
     )

@@ -82,8 +82,8 @@ def print_comparison(summary: dict[str, dict[str, Any]], duration_s: float) -> N
             f"{each['probes_per_slot']:.2f}",
             f"{each['outage_s']:.2f}",
         ]
-        + ([f"{each['delivered']:,} of {each['sent']:,}"] if "sent" in each else [])
+        + ([f"{each[key] / each['sent']:.1%}" for key in ("received", "delivered")] if "sent" in each else [])
         for name, each in summary.items()
     ]
-    headers = ("Beams from", "Rate", "Probes a slot", "Outage [s]", "Readings delivered")
+    headers = ("Beams from", "Rate", "Probes a slot", "Outage [s]", "Bursts received", "Readings within 2 m")
     output.print_table(rows, headers[: len(rows[0])])

@@ -44,15 +44,16 @@ def pictures(run: "Run") -> tuple[Iterator[Image.Image], float]:
 
 
 def _pictures(run: "Run", frames: range) -> Iterator[Image.Image]:
-    """It stays with a user until that one leaves, and then takes whose warning will change most often."""
+    """It stays with a user until that one leaves, then takes one with many beams and a warning to come."""
     scene, user = run.scene, ""
     about, observed, truth = scene.dataset.description, scene.observed, scene.dataset.truth(scene.sequence)
     dashboard = Dashboard(scene.array, scene.codebook, about.street)
     warned = np.array([run.slots[sample]["warning"] for sample in range(len(scene.user))], bool)
 
-    def interest(sample: int) -> tuple[int, int]:
-        coming = warned[sample:][scene.user[sample:] == scene.user[sample]]
-        return min(np.count_nonzero(np.diff(coming)), 2), len(coming)
+    def interest(sample: int) -> int:
+        coming = sample + np.flatnonzero(scene.user[sample:] == scene.user[sample])
+        warns = np.diff(warned[coming].astype(int)).max(initial=0)
+        return int(len(np.unique(run.beams["oracle"][coming])) * (1 + warns))
 
     for frame in frames:
         samples = scene.samples(frame)

@@ -21,7 +21,7 @@ def open_model(
     codebook: str | Path | Codebook = "",
     oversampling: int = 1,
 ) -> BeamModel:
-    """The geometric one is made for an `array`, given as `LinearArray`'s fields, with DFT beams or a file's."""
+    """The geometric one needs an `array`, as `LinearArray`'s fields. Its beams are the DFT's by default."""
     if not is_geometric(model):
         return BeamModel.load(model)
     require(array, "the geometric model needs the array: give at least its number of elements")
