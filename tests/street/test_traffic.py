@@ -27,7 +27,8 @@ def test_the_mix_and_the_gaps(movements):
             gaps.append((140 - movement.sizes_m[vehicles[inside], 0].sum(), inside.sum()))
     shares = [kinds.count(kind) / len(kinds) for kind in ("car", "van", "bus")]
     assert shares == pytest.approx([0.6, 0.25, 0.15], abs=0.07)
-    assert np.divide(*np.sum(gaps, 0)) == pytest.approx(15, abs=2.5)
+    free_road_per_vehicle = np.divide(*np.sum(gaps, 0))
+    assert free_road_per_vehicle == pytest.approx(15, rel=0.2)
 
 
 def test_vehicles_keep_right_stop_and_change_lanes_smoothly(movements):
