@@ -9,6 +9,7 @@ from scipy.spatial import ConvexHull
 from semcom.beam.array import LinearArray
 from semcom.beam.model import BeamConfig
 from semcom.beam.scene import obstacles, rays, traffic
+from semcom.beam.scene.mirrors import faces, images
 from semcom.beam.scene.street import Street
 from semcom.beam.scene.users import Matcher
 from semcom.datasets import Camera
@@ -94,9 +95,9 @@ def test_a_ray_is_cut_where_points_along_it_lie_in_the_box(end, x):
 
 def test_a_blocked_user_is_offered_the_mirror_paths_and_no_others():
     boxes = np.array([box(1, 4, 3, 5, 3.3), box(-12, 1.5, 13, 15, 3.3)])
-    mirrors = rays.faces(boxes, np.array([18.0]), 4.0)
+    mirrors = faces(boxes, np.array([18.0]), 4.0)
     paths = rays.propose(
-        boxes, mirrors, rays.images(mirrors, STATION, 3), (2.0, 7.0, 1.6), (0.0, 1.0, 0.0), 0.01, 30
+        boxes, mirrors, images(mirrors, STATION, 3), (2.0, 7.0, 1.6), (0.0, 1.0, 0.0), 0.01, 30
     )
     assert paths[0, rays.CLEARANCE] == pytest.approx(1 - 2 * 5 / 7)
     specular = paths[

@@ -13,7 +13,7 @@ LEVELS = np.linspace(0, 1, 201)
 @dataclass(frozen=True)
 class Calibration:
     temperature: float = 1.0
-    #: Quantiles of the best beam's probability, at even steps from 0 to 1. It counts as 1 where it came first.
+    #: Quantiles of the best beam's probability, at even steps from 0 to 1. Where it led, it counts as 1.
     best_probability: tuple[float, ...] = ()
     #: Of the blockage logits: now, then each slot ahead.
     blockage_scale: tuple[float, ...] = ()
@@ -37,7 +37,7 @@ class Calibration:
         return np.asarray(0.5 + 0.5 * np.tanh(np.asarray(logits, np.float64) / 2))
 
     def set_sizes(self, probability: FloatArray, coverage: float) -> IntArray:
-        """How many of each row's likeliest beams to take, so that the share `coverage` of sets holds the best.
+        """How many of each row's likeliest beams to take for the share `coverage` of sets to hold the best.
 
         One threshold on the probability gives the smallest sets on average. With no validation data behind
         it, the probabilities are taken at their word.

@@ -88,9 +88,7 @@ def evaluate(
     predictions = predict(dataset, model, chosen, segmenter, gps_error_m, warn)
     slot_s, own_s = dataset.description.slot_s, model.config.slot_s
     if predictions.blockage is not None and slot_s and own_s and abs(slot_s / own_s - 1) > 0.1:
-        warn(
-            f"the model's slots last {own_s:g} s and the dataset's {slot_s:g} s: blockage is scored only for now"
-        )
+        warn(f"the model's slots last {own_s:g} s and the data's {slot_s:g} s: no blockage ahead is scored")
         predictions = Predictions(predictions.probability, predictions.blockage[:, :1], predictions.set_size)
     error_m = dataset.description.gps_error_m if gps_error_m is None else gps_error_m
     about = {"model": model.name, "simulated": dataset.description.simulated, "gps_error_m": error_m}
@@ -127,6 +125,4 @@ def _check_fit(model: BeamModel, replay: Replay, warn: Warn) -> None:
     if config.origin_deg and data.origin_deg and not np.allclose(config.origin_deg, data.origin_deg, 0, 1e-3):
         warn(f"{model.name} was made for a base station elsewhere: {mend}")
     if lacking := [name for name in config.inputs if name not in replay.inputs]:
-        warn(
-            f"{folder} gives no {' or '.join(lacking)}, so {model.name} predicts from {' and '.join(replay.inputs)}"
-        )
+        warn(f"{folder} gives no {' or '.join(lacking)}: the model predicts from {', '.join(replay.inputs)}")

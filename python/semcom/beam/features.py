@@ -58,7 +58,7 @@ class Features:
         ]
 
     def _masks(self, camera: int, instant: Instant, boxes: FloatArray) -> list[Block]:
-        """Where each class lies within the user's box; with no boxes, within the image and on a coarse grid."""
+        """Where each class lies in the user's box; with no boxes, in the image and on a coarse grid."""
         masks, classes, users = instant.masks[camera], len(self._config.classes), len(boxes)
         boxed = "box" in self._config.inputs
         moments, grid = np.full((users, 3 * classes), np.nan), np.full((users, classes, *GRID[::-1]), np.nan)

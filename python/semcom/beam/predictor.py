@@ -30,7 +30,7 @@ MAX_POSITION_M = 1e7
 
 
 class Method(Protocol):
-    """Is given whole instants: every field is there, in the model's shapes, with NaN or None for what is not."""
+    """Is given `completed` instants: every field in the model's shapes, with NaN or None for gaps."""
 
     def __init__(self, model: BeamModel) -> None: ...
 
@@ -38,7 +38,7 @@ class Method(Protocol):
         """Forgets the past."""
 
     def step(self, instant: Instant) -> tuple[FloatArray, FloatArray | None]:
-        """Logits of the beams (users, beams), and of blockage (users, 1 + slots): now, then each slot ahead."""
+        """Logits of the beams (users, beams), and of blockage now and ahead (users, 1 + slots)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class Predictor:
         self.config = self.model.config
         require(
             self.config.method in METHODS,
-            f"the model {self.model.name} uses the method {self.config.method!r}, unknown here: upgrade gr-semcom",
+            f"{self.model.name} uses the method {self.config.method!r}, unknown here: upgrade gr-semcom",
         )
         module, name = METHODS[self.config.method].split(":")
         self._method: Method = getattr(importlib.import_module(f"semcom.beam.{module}"), name)(self.model)

@@ -21,7 +21,7 @@ AnySegmenter = str | Path | Segmenter | None
 
 
 def segmenter_for(dataset: Dataset, named: AnySegmenter) -> Segmenter | None:
-    """None where the dataset brings its own masks, or has real images, which the shipped one does not know."""
+    """None where the dataset brings its own masks, or real images, unknown to the shipped one."""
     if named is None:
         simulated = dataset.description.simulated and "observed.images" in dataset.contents
         return (
@@ -61,7 +61,7 @@ class Replay:
         self.dataset, self.config, self.gps_error_m = dataset, config, gps_error_m
         require(
             gps_error_m is None or {"truth.position_m", "truth.unit_gps_error"} <= dataset.contents,
-            f"the GPS error of {dataset.folder} is not simulated, so it cannot be changed: leave out --gps-error",
+            f"the GPS error of {dataset.folder} is not simulated, so it is fixed: leave out --gps-error",
         )
         require(gps_error_m is None or 0 <= gps_error_m <= 1000, "the GPS error must be from 0 to 1000 m")
         self.segmenter = segmenter_for(dataset, segmenter) if "masks" in config.inputs else None

@@ -16,7 +16,7 @@ model_option = click.option(
 segmenter_option = click.option(
     "--segmenter",
     metavar="NAME|FOLDER",
-    help="Makes masks from DATA's images.  [default: DATA's own masks; for simulated images, the shipped one]",
+    help="Makes masks from DATA's images.  [default: DATA's own masks, or the shipped one if simulated]",
 )
 gps_option = click.option(
     "--gps-error", "gps_error_m", type=float, metavar="M", help="Rescales a simulated dataset's GPS error."

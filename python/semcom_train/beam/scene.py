@@ -18,6 +18,7 @@ from semcom.errors import require
 from semcom_train.beam.fitting import blockage_loss, export, optimise, soft_labels
 from semcom_train.beam.scene_network import SceneNetwork
 
+INPUTS = ("user", "paths", "sines", "spreads", "horizons")
 BATCH = 192
 MAX_STEPS = 4000
 EPOCHS = 14
@@ -53,9 +54,6 @@ def fit_scene(
         )
     export(network, {name: examples[name][:256] for name in INPUTS}, path)
     return calibrations
-
-
-INPUTS = ("user", "paths", "sines", "spreads", "horizons")
 
 
 def read(replay: Replay, sequences: list[int], one_eyed: bool = False) -> Examples:

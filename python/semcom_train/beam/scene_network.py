@@ -1,5 +1,7 @@
 """The `scene` method's network: it weighs the proposed paths, and reads the forecast clearances."""
 
+from itertools import pairwise
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -12,7 +14,7 @@ DIRECTIONS = 4096
 
 def layers(*widths: int) -> nn.Sequential:
     parts: list[nn.Module] = []
-    for inputs, outputs in zip(widths[:-1], widths[1:], strict=True):
+    for inputs, outputs in pairwise(widths):
         parts += [nn.SiLU(), nn.Linear(inputs, outputs)]
     return nn.Sequential(*parts)
 
@@ -74,7 +76,7 @@ class SceneNetwork(nn.Module):
 
 
 def cells(array: LinearArray, codebook: Codebook) -> tuple[np.ndarray, np.ndarray]:
-    """The middle and half the width, in sine, of the directions around its peak that each beam serves best."""
+    """The middle and half width, in sine, of the directions about its peak that each beam serves best."""
     period = 1 / array.spacing
     sines = (np.arange(DIRECTIONS) + 0.5) * period / DIRECTIONS - period / 2
     gains = codebook.gains(array, sines)

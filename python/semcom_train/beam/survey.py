@@ -14,6 +14,8 @@ from semcom.beam.scene.traffic import optics_of
 from semcom.datasets import Truth
 
 SURVEYED = 40
+#: For each view of a vehicle, before a change of its shape is believed.
+MIN_GAIN_PIXELS = 0.15
 MIN_LANE_WIDTH_M = 2.5
 BEYOND_USERS_M = 20.0
 #: Of a vehicle's height, where its rings start out.
@@ -33,7 +35,7 @@ def survey(replay: Replay, sequences: list[int]) -> Street | None:
     """None where the dataset does not tell enough, or its traffic does not run along x in lanes."""
     dataset, config = replay.dataset, replay.config
     if not (
-        NEEDED <= dataset.contents
+        dataset.contents >= NEEDED
         and {"position", "masks"} <= set(config.inputs)
         and dataset.description.codebook is not None
         and config.array is not None
@@ -71,7 +73,7 @@ def survey(replay: Replay, sequences: list[int]) -> Street | None:
             [np.median(moves[own == lane, 1]) if (own == lane).any() else 0 for lane in range(len(lanes))]
         ),
         kinds,
-        np.array([[(h * up, -l / 2, l / 2, w / 2) for up in RING_HEIGHTS] for l, w, h in kinds]),
+        np.array([[(z * up, -x / 2, x / 2, y / 2) for up in RING_HEIGHTS] for x, y, z in kinds]),
         span,
         _walls(truths, lanes),
         np.array([np.median(above[np.arange(len(above)), np.abs(above).argmin(1)])]),
@@ -145,7 +147,7 @@ def _shaped(street: Street, replay: Replay, sequences: list[int], truths: list[T
 
         def fit(views: list = views) -> float:
             return sum(
-                free - stray for free, stray, _, _ in (silhouettes.weigh(optics, *view) for view in views)
+                free - stray for free, stray, _ in (silhouettes.weigh(optics, *view) for view in views)
             )
 
         best = fit()
@@ -154,8 +156,14 @@ def _shaped(street: Street, replay: Replay, sequences: list[int], truths: list[T
                 while True:
                     before = hulls[kind, ring, part]
                     hulls[kind, ring, part] += step_m * (2 * sign - 1)
-                    if (tried := fit()) <= best + 0.5:
+                    if not _stacked(hulls[kind]) or (tried := fit()) <= best + MIN_GAIN_PIXELS * len(views):
                         hulls[kind, ring, part] = before
                         break
                     best = tried
     return replace(street, hull_m=hulls)
+
+
+def _stacked(hull: FloatArray) -> bool:
+    """Whether the rings rise, and none is smaller than the roof."""
+    outwards = hull[:, 1:] * (-1, 1, 1)
+    return bool((np.diff(hull[:, 0]) > 0).all() and (outwards >= outwards[-1]).all() and (outwards > 0).all())

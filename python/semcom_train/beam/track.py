@@ -20,6 +20,9 @@ from semcom.beam.track import INPUT
 from semcom_train.beam.fitting import blockage_loss, export, optimise, soft_labels
 from semcom_train.beam.track_network import Scaler, TrackNetwork
 
+#: Member n is kept from share n of the data.
+SHARES = 10
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -34,7 +37,7 @@ class Recipe:
     @classmethod
     def for_samples(cls, samples: int) -> "Recipe":
         """A simulated street has enough samples for a wider network, and is too hard for a narrow one."""
-        return cls() if samples < 20_000 else cls(4, 128, 256, 4000, 0.015, 0.05, 0.0)
+        return cls() if samples < 12_000 else cls(3, 96, 192, 3000, 0.015, 0.1, 0.01)
 
 
 def fit_track(replay: Replay, sequences: list[int], path: Path, steps: int | None = None) -> Calibration:
@@ -56,7 +59,7 @@ def fit(
     network = TrackNetwork(
         scaler, recipe.members, recipe.width, centres[served > 0], config.beams, config.slots or 0
     )
-    kept_from = _shares(outcomes.sequence, recipe.members)
+    kept_from = _shares(outcomes.sequence)
     pools = [torch.from_numpy(np.flatnonzero(kept_from != member)) for member in range(recipe.members)]
     batches = iter(torch.stack([pool[torch.randint(len(pool), (steps, recipe.batch))] for pool in pools], 1))
 
@@ -74,15 +77,16 @@ def fit(
         return total if blocked is None else total + 2 * blockage_loss(blockage, blocked[rows])
 
     optimise(network, loss, steps, recipe.rate, recipe.decay)
-    beams, blockage = [], []
+    beams, blockage, tested = [], [], kept_from < recipe.members
     with torch.no_grad():
-        for rows in torch.arange(len(scaled)).split(2048):
+        for rows in torch.from_numpy(np.flatnonzero(tested)).split(2048):
             each = network.each(scaled[rows].expand(recipe.members, -1, -1))
             own = torch.from_numpy(kept_from)[rows], torch.arange(len(rows))
             beams.append(each[0][own])
             blockage.append(each[1][own])
     logits = torch.cat(beams).numpy(), torch.cat(blockage).numpy()
-    return network, Calibration.fit(logits[0], outcomes.beam, logits[1], outcomes.blocked)
+    states = None if outcomes.blocked is None else outcomes.blocked[tested]
+    return network, Calibration.fit(logits[0], outcomes.beam[tested], logits[1], states)
 
 
 def _read(replay: Replay, sequences: list[int]) -> tuple[FloatArray, Scaler]:
@@ -98,9 +102,9 @@ def _read(replay: Replay, sequences: list[int]) -> tuple[FloatArray, Scaler]:
     return whole, Scaler(whole, weight, in_image)
 
 
-def _shares(sequence: IntArray, members: int) -> IntArray:
-    """The member that each sample is kept from: by sequence or, where those are too few, by stretches."""
+def _shares(sequence: IntArray) -> IntArray:
+    """Each sample's share: by sequence or, where those are too few, by stretches."""
     _, group = np.unique(sequence, return_inverse=True)
-    if group.max() + 1 < members / 2:
-        group = np.arange(len(sequence)) * members // len(sequence)
-    return np.asarray(torch.randperm(int(group.max()) + 1).numpy()[group] % members)
+    if group.max() + 1 < SHARES / 2:
+        group = np.arange(len(sequence)) * SHARES // len(sequence)
+    return np.asarray(torch.randperm(int(group.max()) + 1).numpy()[group] % SHARES)

@@ -10,6 +10,7 @@ from semcom.beam.instant import Instant
 from semcom.beam.model import BeamConfig, BeamModel
 from semcom.beam.scene import obstacles, rays
 from semcom.beam.scene import traffic as columns
+from semcom.beam.scene.mirrors import faces, images
 from semcom.beam.scene.street import Street
 from semcom.beam.scene.traffic import Traffic
 from semcom.beam.scene.users import Matcher, Matches
@@ -104,8 +105,8 @@ class Interpreter:
         boxes, owns = self._boxes(vehicles), self._boxes(matches.own)
         tall = boxes[:, obstacles.TOP] > min(street.size_m[:, 2].min() + street.antenna_m[0], station[2])
         index, boxes = np.append(np.where(tall, np.cumsum(tall) - 1, -1), -1)[matches.vehicle], boxes[tall]
-        mirrors = rays.faces(boxes, street.wall_y_m, street.lane_y_m[0])
-        tree = rays.images(mirrors, station, 3)
+        mirrors = faces(boxes, street.wall_y_m, street.lane_y_m[0])
+        tree = images(mirrors, station, 3)
         paths, horizons = [], []
         for own, box, n, height_m in zip(matches.own, owns, index, matches.height_m.tolist(), strict=True):
             everyone = boxes if n >= 0 else np.vstack([boxes, box])

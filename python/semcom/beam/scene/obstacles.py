@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from numpy.typing import NDArray
-
 import numpy as np
+from numpy.typing import NDArray
 
 from semcom.jit import kernel
 
@@ -68,7 +67,7 @@ HORIZON_FEATURES = 12
 
 @kernel
 def forecast(boxes: Array, own: int, height_m: float, station: Point, ahead_s: Array) -> Array:
-    """The direct path's clearance at each time ahead, if all keep their speeds and if they keep changing them."""
+    """The direct path's clearance at each time ahead, with and without the present accelerations."""
     features, moved = np.zeros((len(ahead_s), HORIZON_FEATURES), np.float32), boxes.copy()
     for h, time_s in enumerate(ahead_s):
         for column, eagerness in ((0, 0.8), (2, 0.0)):

@@ -1,17 +1,16 @@
 """A small ray tracer over the vehicles that were found. It proposes paths, and a network weighs them.
 
-Paths reflect off the sides of vehicles and off walls, and bend at one edge. A path that just misses a face, or
-just cuts a vehicle, is proposed too, with its margin: the vehicles' places are not exact.
+Paths reflect off the sides of vehicles and off walls, and bend at one edge. A path that just misses a face,
+or just cuts a vehicle, is proposed too, with its margin: the vehicles' places are not exact.
 """
 
 import numpy as np
 
+from semcom.beam.scene.mirrors import BOUNCES, SLACK_M, WALLS, images, leeway, walk
 from semcom.beam.scene.obstacles import (
-    CLEAR_M,
     LEAN0,
     LEAN1,
     SPREAD,
-    SUPPORT,
     TOP,
     X0,
     X1,
@@ -19,119 +18,16 @@ from semcom.beam.scene.obstacles import (
     Y1,
     Array,
     Point,
-    clearance,
 )
 from semcom.jit import kernel
 
-#: A face's columns: the axis of its normal, where it lies, which way it looks, and its extent. A wall's box is -1.
-AXIS, AT, LOOKS, LOW, HIGH, HEIGHT, BOX = range(7)
-#: An image's columns, after its x, y and z.
-FACE, PARENT, BOUNCES, WALLS = range(3, 7)
 #: A path's columns, after the x, y and z of the first point that it heads for.
 RANK, GAIN_DB, CLEARANCE, APERTURE, REFLECTIONS, OFF_WALLS, UPRIGHT_EDGE, LEVEL_EDGE, DOUBT, LEAST_SUPPORT = (
     range(3, 13)
 )
 COLUMNS = 13
-SLACK_M = 0.7
-MAX_IMAGES = 4096
 WALL_LOSS_DB = 7.0
 WEAKEST_DB = -68.0  # below the level at 1 m
-
-
-@kernel
-def faces(boxes: Array, walls_y: Array, street_y: float) -> Array:
-    out, count = np.zeros((4 * len(boxes) + len(walls_y), 7)), 0
-    for y in walls_y:
-        out[count], count = (1.0, y, np.sign(street_y - y), -1e3, 1e3, 1e3, -1.0), count + 1
-    for n, box in enumerate(boxes):
-        for side in range(4):
-            axis = side // 2
-            if axis == 1 or box[LEAN0 + side] < 0.3:
-                low, high = box[2 - 2 * axis], box[3 - 2 * axis]
-                out[count], count = (
-                    (1.0 * axis, box[side], side % 2 * 2 - 1.0, low, high, box[TOP], 1.0 * n),
-                    count + 1,
-                )
-    return out[:count]
-
-
-@kernel
-def images(mirrors: Array, source: Point, bounces: int) -> Array:
-    """The source and its mirror images, by rising number of bounces."""
-    tree, count, done = np.zeros((MAX_IMAGES, 7)), 1, 0
-    tree[0] = (source[0], source[1], source[2], -1.0, -1.0, 0.0, 0.0)
-    while done < count and tree[done, BOUNCES] < bounces:
-        last = int(tree[done, FACE])
-        for f in range(len(mirrors)):
-            axis = int(mirrors[f, AXIS])
-            if count == MAX_IMAGES or (tree[done, axis] - mirrors[f, AT]) * mirrors[f, LOOKS] <= 0:
-                continue
-            if last < 0 or _in_sight(mirrors, last, f, tree[done, 0], tree[done, 1]):
-                for column in range(7):
-                    tree[count, column] = tree[done, column]
-                tree[count, axis] = 2 * mirrors[f, AT] - tree[done, axis]
-                tree[count, FACE], tree[count, PARENT] = f, done
-                tree[count, BOUNCES] += 1
-                tree[count, WALLS] += mirrors[f, BOX] < 0
-                count += 1
-        done += 1
-    return tree[:count]
-
-
-@kernel
-def _in_sight(mirrors: Array, window: int, face: int, x: float, y: float) -> bool:
-    """Whether an image at x, y may see any of a face through the face that made it."""
-    axis, ahead, low, high = int(mirrors[window, AXIS]), 0, 1e9, -1e9
-    eye = (x, y)
-    for end in (mirrors[face, LOW], mirrors[face, HIGH]):
-        point = (mirrors[face, AT], end) if mirrors[face, AXIS] == 0 else (end, mirrors[face, AT])
-        if (point[axis] - mirrors[window, AT]) * mirrors[window, LOOKS] > 0:
-            share = (mirrors[window, AT] - eye[axis]) / (point[axis] - eye[axis])
-            crossing = eye[1 - axis] + share * (point[1 - axis] - eye[1 - axis])
-            ahead, low, high = ahead + 1, min(low, crossing), max(high, crossing)
-    return ahead == 1 or (low < mirrors[window, HIGH] + SLACK_M and high > mirrors[window, LOW] - SLACK_M)
-
-
-@kernel
-def _bounce(mirrors: Array, tree: Array, node: int, point: Point) -> tuple[Point, float]:
-    """Where the ray from an image to a point meets the image's face, and how far within its ends."""
-    f, image = int(tree[node, FACE]), (tree[node, 0], tree[node, 1], tree[node, 2])
-    axis = int(mirrors[f, AXIS])
-    if (point[axis] - mirrors[f, AT]) * mirrors[f, LOOKS] <= 1e-3:
-        return point, -CLEAR_M
-    t = (mirrors[f, AT] - image[axis]) / (point[axis] - image[axis])
-    hit = (
-        image[0] + t * (point[0] - image[0]),
-        image[1] + t * (point[1] - image[1]),
-        image[2] + t * (point[2] - image[2]),
-    )
-    within = min(hit[1 - axis] - mirrors[f, LOW], mirrors[f, HIGH] - hit[1 - axis])
-    return hit, min(within, 10 * (mirrors[f, HEIGHT] - hit[2]))
-
-
-@kernel
-def _aperture(mirrors: Array, tree: Array, node: int, point: Point) -> float:
-    least = CLEAR_M
-    while node > 0 and least > -SLACK_M:
-        point, within = _bounce(mirrors, tree, node, point)
-        least, node = min(least, within), int(tree[node, PARENT])
-    return least
-
-
-@kernel
-def _walk(
-    boxes: Array, mirrors: Array, tree: Array, node: int, point: Point, box: int
-) -> tuple[Point, float, int, float]:
-    """From a point on `box` back to the source: the last point before it, the clearance, that point's box, and
-    the least support of the boxes touched."""
-    least, support = CLEAR_M, 1e3 if box < 0 else boxes[box, SUPPORT]
-    while node > 0 and least > -SLACK_M:
-        hit, touched = _bounce(mirrors, tree, node, point)[0], int(mirrors[int(tree[node, FACE]), BOX])
-        least = min(least, clearance(boxes, hit, point, box, touched)[0])
-        support = support if touched < 0 else min(support, boxes[touched, SUPPORT])
-        point, box, node = hit, touched, int(tree[node, PARENT])
-    least = min(least, clearance(boxes, (tree[0, 0], tree[0, 1], tree[0, 2]), point, box, box)[0])
-    return point, least, box, support
 
 
 @kernel
@@ -155,9 +51,9 @@ def propose(
     paths = np.zeros((count, COLUMNS))
     paths[:, RANK] = WEAKEST_DB
     for node in range(len(tree)):
-        aperture = _aperture(mirrors, tree, node, user)
+        aperture = leeway(mirrors, tree, node, user)
         if aperture > -SLACK_M:
-            first, clear, box, support = _walk(boxes, mirrors, tree, node, user, -1)
+            first, clear, box, support = walk(boxes, mirrors, tree, node, user, -1)
             squared = (
                 (tree[node, 0] - user[0]) ** 2
                 + (tree[node, 1] - user[1]) ** 2
@@ -197,7 +93,7 @@ def _in_front(tree: Array, point: Point, facing: Point) -> bool:
 
 @kernel
 def _edge(boxes: Array, n: int, edge: int) -> tuple[Point, Point, Point, Point, float]:
-    """A box's four upright edges, then four of its roof: the start, the way, both faces' normals, the length."""
+    """A box's four upright edges, then four of its roof: start, way, both faces' normals, and length."""
     end, side = edge & 1, edge >> 1 & 1
     sign, top = 2.0 * end - 1, boxes[n, TOP]
     back, front = boxes[n, X0] + boxes[n, LEAN0], boxes[n, X1] - boxes[n, LEAN1]
@@ -262,9 +158,7 @@ def _bend(
             if max(b1, b2) <= 0 or aperture < -SLACK_M:
                 continue
             point = (start[0] + t * way[0], start[1] + t * way[1], start[2] + t * way[2])
-            aperture = min(
-                aperture, _aperture(mirrors, tree, node, point), _aperture(mirrors, echoes, echo, point)
-            )
+            aperture = min(aperture, leeway(mirrors, tree, node, point), leeway(mirrors, echoes, echo, point))
             if aperture < -SLACK_M:
                 continue
             # The field falls with the angle from the nearest shadow or mirror boundary, as at a knife edge.
@@ -277,9 +171,9 @@ def _bend(
             walls = tree[node, WALLS] + echoes[echo, WALLS]
             gain = 10 * np.log10(1 / (4 + 1 / share) / squared) - WALL_LOSS_DB * walls
             if gain > WEAKEST_DB:
-                first, clear, touched, support = _walk(boxes, mirrors, tree, node, point, box)
+                first, clear, _, support = walk(boxes, mirrors, tree, node, point, box)
                 if clear > -SLACK_M and _in_front(tree, first, facing):
-                    clear = min(clear, _walk(boxes, mirrors, echoes, echo, point, box)[1])
+                    clear = min(clear, walk(boxes, mirrors, echoes, echo, point, box)[1])
                     bounces, upright = tree[node, BOUNCES] + echoes[echo, BOUNCES], 1.0 * (edge < 4)
                     rank = _rank(gain, min(clear, aperture))
                     _offer(

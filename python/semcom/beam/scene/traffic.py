@@ -10,8 +10,9 @@ from scipy.optimize import linear_sum_assignment
 from semcom.arrays import FloatArray
 from semcom.beam.instant import Masks
 from semcom.beam.model import BeamConfig
-from semcom.beam.scene import silhouettes
-from semcom.beam.scene.silhouettes import KIND, SPREAD, SUPPORT, VEHICLE_COST, WAY, Optics, X, Y
+from semcom.beam.scene import search, silhouettes
+from semcom.beam.scene.search import VEHICLE_COST
+from semcom.beam.scene.silhouettes import KIND, SPREAD, SUPPORT, WAY, Optics, X, Y
 from semcom.beam.scene.street import Street
 
 #: A followed vehicle's columns, after those of one that was just found. SPREAD is that of its filtered x.
@@ -19,14 +20,15 @@ SPEED, COVARIANCE, SPEED_VARIANCE, SEEN_S, UNSEEN_S, DRIFT, ACCELERATION = range
 COLUMNS = 13
 STEP_M = 0.25
 PLACES_BETWEEN_LANES = 4
-LANE_CHANGE_COST = 12.0
-EXPECTED_BONUS = 22.0
+LANE_CHANGE_COST = 35.0
+EXPECTED_BONUS = 55.0
 #: The power of random acceleration, in m²/s³.
-RESTLESSNESS = 0.8
+RESTLESSNESS = 1.4
 FIRST_SPEED_SPREAD_M_S = 3.0
-MIN_SPREAD_M = 0.06
+MIN_SPREAD_M = 0.08
 MAX_UNSEEN_S = 2.5
-MAX_STRAY_SHARE = 0.25
+MAX_STRAY_SHARE = 0.35
+MIN_SUPPORT = 10.0
 GATE = 14.0
 
 
@@ -41,7 +43,7 @@ def optics_of(config: BeamConfig, street: Street) -> Optics:
 
 
 class Traffic:
-    """A Kalman filter along the street for each vehicle. One that is hidden rolls on while the masks allow."""
+    """A Kalman filter along the street for each vehicle. A hidden one rolls on while the masks allow."""
 
     def __init__(self, config: BeamConfig, street: Street) -> None:
         self._street, self._optics = street, optics_of(config, street)
@@ -76,7 +78,7 @@ class Traffic:
         return now
 
     def see(self, time_s: float, masks: Sequence[Masks | None]) -> None:
-        """Every class of the masks counts as vehicle. Masks that are no newer than the last are passed over."""
+        """Every class counts as vehicle. Masks that are no newer than the last are passed over."""
         if time_s <= self._time_s:
             return
         optics, elapsed = self._optics, min(time_s - self._time_s, MAX_UNSEEN_S)
@@ -87,15 +89,15 @@ class Traffic:
         expected = known[:, :6].copy()
         expected[:, SPREAD] += STEP_M
         expected[:, SUPPORT] = EXPECTED_BONUS * np.tanh(known[:, SUPPORT] / 60)
-        found = silhouettes.explain(optics, canvas, self._candidates, expected)
+        found = search.explain(optics, canvas, self._candidates, expected)
         # What explains next to nothing was kept only because it was expected.
-        found = found[found[:, SUPPORT] > 3]
+        found = found[found[:, SUPPORT] > MIN_SUPPORT]
         found[:, SPREAD] = np.hypot(found[:, SPREAD], MIN_SPREAD_M)
 
         old, new = self._pairs(known, found)
         hidden = np.delete(known, old, 0)
         hidden = hidden[silhouettes.stray_shares(optics, canvas, hidden) < MAX_STRAY_SHARE]
-        hidden = hidden[~self._overlaps(hidden, found).any(1) & (hidden[:, SUPPORT] > 2 * VEHICLE_COST)]
+        hidden = hidden[~self._overlaps(hidden, found).any(1) & (hidden[:, SUPPORT] > VEHICLE_COST)]
         fresh = np.zeros((len(found) - len(new), COLUMNS))
         fresh[:, :6] = np.delete(found, new, 0)
         fresh[:, SPEED] = self._street.lane_speed_m_s[self._street.lane(fresh[:, Y])]
