@@ -65,7 +65,8 @@ class BeamController(Block):
         """A count so far, or a field of the latest slot (NaN before the first). For a Function Probe."""
         powers = [power for power in self._latest.get("powers", ()) if power]
         power_db = 10 * math.log10(max(powers)) if powers else None
-        figures = (self._station.summary() if self._station else {}) | self._latest | {"power_db": power_db}
+        figures = (self._station.summary() if self._station else {}) | self._latest
+        figures |= {"beam": self._latest.get("beam"), "power_db": power_db}
         return math.nan if figures.get(key) is None else figures[key]
 
     def prepare(self) -> None:

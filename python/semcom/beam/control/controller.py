@@ -16,6 +16,7 @@ from semcom.beam.control.track import Track
 from semcom.beam.predictions import PredictionMessage
 
 SAVED_SWEEPS = 8  # the most that savings hold
+LIKELY = 0.025
 FLOOR_RISE_DB = 0.02  # a slot
 UNLISTED, SPILL = 0.02, 0.1  # the least probability of beams that a prediction leaves out, and of neighbours
 
@@ -83,7 +84,7 @@ class Controller:
         affords = self._savings.probes >= 1 or (
             self._savings.probes < 0 and len(self._powers_db) + 1 < self._settings.probes_per_slot
         )
-        if len(self._powers_db) == self._beams or not affords:
+        if len(self._powers_db) == self._beams or not affords or self._floor_db == math.inf:
             return ()
         best, best_db = self._best()
         gains_db = self._gains_db(best, best_db)
@@ -104,9 +105,15 @@ class Controller:
         expected = self._expected * unprobed
         missing_db = max(self._level_db + tuning.fade_db - best_db, 0)
         gains_db = expected * (missing_db / (expected.sum() + tuning.lost_share))
-        headroom_db = max(self._peak_db - best_db, 0) + tuning.candidate_db
+        headroom_db = (
+            max(max(self._peak_db, self._floor_db + tuning.weak_db) - best_db, 0) + tuning.candidate_db
+        )
         changed = -np.expm1(-self._ages / tuning.recheck_slots)
         gains_db += self._predicted * changed * (tuning.candidate_weight * headroom_db)
+        # However good the best seems, every likely candidate elsewhere is tried now and then.
+        overdue = (self._predicted > LIKELY) & (self._ages > tuning.overdue_slots) & (not self._blind)
+        overdue[np.arange(best - 2, best + 3) % self._beams] = False
+        gains_db += overdue * (tuning.price_db + self._predicted)
         if self._is_signal(best_db):
             step_db = tuning.neighbour_db if self._track.explains(best) else tuning.climb_db
             gains_db[[best - 1, (best + 1) % self._beams]] += step_db

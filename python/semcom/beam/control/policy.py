@@ -51,5 +51,5 @@ def run_slot(policy: Policy, time_s: float, prediction: PredictionMessage | None
 
 
 def decibels(power: float) -> float:
-    """Far below any real power for 0, and for a probe that failed."""
-    return 10 * math.log10(power) if 1e-30 < power < math.inf else NOTHING_DB
+    """NOTHING_DB for a probe that failed. A power of 0 lies above that."""
+    return 10 * math.log10(max(power, 1e-29)) if 0 <= power < math.inf else NOTHING_DB

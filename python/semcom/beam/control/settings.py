@@ -12,28 +12,29 @@ class Tuning:
     """From a random search in closed loop, on simulated streets that nothing is scored on."""
 
     # Following a path. Widths are in beams.
-    speed_gain: float = 0.5
-    first_error: float = 1.2
-    least_width: float = 0.35
-    width_per_error: float = 0.8
-    gate: float = 4.0
+    speed_gain: float = 0.38
+    first_error: float = 0.78
+    least_width: float = 0.15
+    width_per_error: float = 0.39
+    gate: float = 2.2
     # What a probe is expected to gain, in dB, and what it must be expected to gain.
-    fade_db: float = 2.0  # by which the path may be stronger than in the last slot
-    lost_share: float = 0.15  # the chance that it is gone
+    fade_db: float = 1.6  # by which the path may be stronger than in the last slot
+    lost_share: float = 0.19  # the chance that it is gone
     candidate_weight: float = 0.5
-    candidate_db: float = 1.0
-    recheck_slots: float = 4.0
-    climb_db: float = 1.5  # next to a beam that is new
-    neighbour_db: float = 0.3  # next to one that was expected
-    price_db: float = 0.4
+    candidate_db: float = 0.82
+    recheck_slots: float = 5.8
+    overdue_slots: float = 20.0
+    climb_db: float = 1.7  # next to a beam that is new
+    neighbour_db: float = 0.26  # next to one that was expected
+    price_db: float = 0.58
     # Sweeping.
-    signal_db: float = 2.0  # over the floor
-    weak_db: float = 7.0  # over the floor
-    collapse_db: float = 9.0  # under the peak
+    signal_db: float = 2.6  # over the floor
+    weak_db: float = 5.5  # over the floor
+    collapse_db: float = 15.0  # under the peak
     peak_decay_db: float = 0.1  # a slot
-    reserve: float = 4.0  # probes that a sweep leaves for following
-    near_beams: float = 8.0
-    near_weight: float = 2.0
+    reserve: float = 2.6  # probes that a sweep leaves for following
+    near_beams: float = 8.2
+    near_weight: float = 3.1
     pause_slots: float = 2.0
 
 

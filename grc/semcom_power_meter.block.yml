@@ -1,0 +1,61 @@
+id: semcom_power_meter
+label: Power Meter
+category: '[Semcom]/Beam'
+flags: [python]
+
+parameters:
+-   id: sample_rate_hz
+    label: Sample Rate
+    dtype: real
+    default: samp_rate
+-   id: samples
+    label: Samples
+    dtype: int
+    default: '50'
+-   id: settle_s
+    label: Settling (s)
+    dtype: real
+    default: '0'
+
+inputs:
+-   domain: stream
+    dtype: complex
+-   domain: message
+    id: beam
+    optional: true
+
+outputs:
+-   domain: message
+    id: power
+    optional: true
+
+asserts:
+- ${ samples >= 1 }
+- ${ settle_s >= 0 }
+
+templates:
+    imports: from gnuradio import semcom
+    make: |-
+        semcom.power_meter(
+            sample_rate_hz=${sample_rate_hz},
+            samples=${samples},
+            settle_s=${settle_s},
+        )
+
+documentation: |-
+    Measures the received power for each of a Beam Controller's probes.
+
+    Input
+        Received samples. A Beamformer's probe tag begins a measurement.
+        beam: where no such tag comes, connect GPIO Steering's steered, or the controller's beam.
+
+    Output
+        power: a dictionary with probe and the linear power.
+
+    Parameters
+        Sample Rate: in samples a second.
+        Samples: in one measurement.
+        Settling (s): passed over after the beam is set. With neither tags nor a radio's clock, make it
+            longer than the samples take to arrive.
+
+file_format: 1

@@ -1,0 +1,197 @@
+"""Strict stand-ins for pyadi-iio and for a USRP's GPIO pins, with a source in front of each array.
+
+`python array_stand_in.py ARGS...` runs `gr-semcom ARGS` with them in place, so no device is searched for.
+What they saw, and each breach of a vendor's contract, goes to array.json.
+"""
+
+import atexit
+import json
+import sys
+import time
+import types
+from pathlib import Path
+
+import numpy as np
+
+SINE = 0.25  # of the source, before an ADAR1000
+GPIO_BEAM, GPIO_PINS, GPIO_STROBE = 11, (4, 2, 7, 0), 9
+log = {"opened": [], "breaches": [], "latched": [], "timed": 0}
+
+
+def breach_unless(condition, text):
+    if not condition:
+        log["breaches"].append(text)
+
+
+class Strict:
+    """The real classes take any attribute in silence. These take only those that are properties there."""
+
+    PROPERTIES = ()
+
+    def __setattr__(self, name, value):
+        breach_unless(name in self.PROPERTIES, f"{type(self).__name__} has no {name}")
+        vars(self)[name] = value
+
+
+class Element(Strict):
+    PROPERTIES = ("rx_enable", "rx_gain", "rx_phase", "rx_attenuator")
+    rx_enable, rx_gain, rx_phase, rx_attenuator = False, 0, 0.0, True
+
+    def weight(self):
+        breach_unless(type(self.rx_gain) is int and 0 <= self.rx_gain <= 127, "a gain is 0 to 127")
+        breach_unless(0 <= self.rx_phase < 360 and self.rx_phase % 2.8125 == 0, "a phase is off the steps")
+        gain = self.rx_enable * self.rx_gain / 127 * (0.1 if self.rx_attenuator else 1)
+        return gain * np.exp(1j * np.radians(self.rx_phase))
+
+
+class Chip(Strict):
+    PROPERTIES = ("sequencer_enable", "beam_mem_enable", "rx_vga_enable", "rx_vm_enable", "rx_lna_enable")
+    PROPERTIES += ("tr_source", "mode")
+    mode, beam_mem_enable = "disabled", True
+
+
+class Adar1000Array(Strict):
+    latest = None
+
+    def __init__(self, uri="", chip_ids=None, device_map=None, element_map=None, device_element_map=None):
+        breach_unless(uri, "an empty address would search the network")
+        log["opened"].append(uri)
+        if "absent" in uri:
+            raise Exception("No device found")
+        assert len(chip_ids) == np.size(device_map) == np.size(element_map) / 4 == len(device_element_map)
+        elements = {number: Element() for number in element_map[0]}
+        devices = {label: Chip() for label in chip_ids}
+        for number, chip in enumerate(devices.values(), 1):
+            vars(chip)["channels"] = [elements[each] for each in device_element_map[number]]
+        vars(self).update(elements=elements, devices=devices, weights=np.zeros(len(elements)))
+        Adar1000Array.latest = self
+
+    def latch_rx_settings(self):
+        ready = all(chip.mode == "rx" and not chip.beam_mem_enable for chip in self.devices.values())
+        breach_unless(ready, "a chip is not receiving from its registers")
+        vars(self)["weights"] = np.array([element.weight() for element in self.elements.values()])
+
+
+class Phaser(Adar1000Array):
+    PROPERTIES = ("lo",)
+
+    def __init__(self, uri=None):
+        super().__init__(
+            uri, ["BEAM0", "BEAM1"], [[1], [2]], [range(1, 9)], {1: [7, 8, 5, 6], 2: [3, 4, 1, 2]}
+        )
+
+    def configure(self, device_mode="rx"):
+        for chip in self.devices.values():
+            chip.mode, chip.beam_mem_enable = device_mode, False
+            for channel in chip.channels:
+                channel.rx_enable, channel.rx_gain = True, 127
+
+
+class Ad9361(Strict):
+    """Each buffer was filled before it was asked for."""
+
+    PROPERTIES = ("rx_enabled_channels", "sample_rate", "rx_rf_bandwidth", "rx_lo", "rx_buffer_size")
+    PROPERTIES += tuple(
+        f"{name}_chan{n}"
+        for name in ("gain_control_mode", "rx_hardwaregain", "tx_hardwaregain")
+        for n in "01"
+    )
+
+    def __init__(self, uri=""):
+        breach_unless(uri, "an empty address would search the network")
+        log["opened"].append(uri)
+        kernel = types.SimpleNamespace(set_kernel_buffers_count=lambda n: vars(self).update(filled=[0] * n))
+        vars(self).update(_rxadc=kernel, filled=[0] * 4)
+
+    def rx(self):
+        array = Adar1000Array.latest
+        breach_unless(self.gain_control_mode_chan0 == "manual", "an AGC would hide the beams' differences")
+        if isinstance(array, Phaser):
+            breach_unless(abs(array.lo - 10.525e9 - self.rx_lo) < self.rx_rf_bandwidth / 2, "it is off tune")
+        self.filled.append(array.weights * np.exp(1j * np.pi * SINE * np.arange(len(array.weights))))
+        halves = (self.filled.pop(0) * np.ones(len(array.weights))).reshape(len(self.rx_enabled_channels), -1)
+        tone = np.exp(0.2j * np.arange(self.rx_buffer_size))
+        channels = [100 * half.sum() * tone + 30 + np.resize([1, -1], len(tone)) for half in halves]
+        return channels if len(channels) > 1 else channels[0]
+
+
+def gpio_usrp():
+    """Reads commands as gr-uhd's handler does. Its samples come late, as they do from a radio."""
+    import pmt
+    from gnuradio import gr, uhd
+
+    import stand_in
+
+    class Usrp(stand_in.Usrp, gr.sync_block):
+        def __init__(self, device_addr, stream_args):
+            gr.sync_block.__init__(self, "stand-in", None, [np.complex64])
+            self.open("usrp", device_addr, False)
+            self.message_port_register_in(pmt.intern("command"))
+            self.set_msg_handler(pmt.intern("command"), self.command)
+            self.registers, self.command_s = {"CTRL": ~0, "DDR": 0, "OUT": 0}, None
+            self.began_s, self.changes = time.monotonic(), [(0.0, -1)]
+
+        def now_s(self):
+            return 7.25 + time.monotonic() - self.began_s
+
+        def get_time_now(self):
+            self.asked_s = self.now_s()  # so that a busy test machine makes no command late
+            return uhd.time_spec(self.asked_s)
+
+        def get_gpio_banks(self, mboard):
+            return ["FP0", "RXA"]
+
+        def command(self, message):
+            when = pmt.dict_ref(message, pmt.intern("time"), pmt.PMT_T)
+            if pmt.is_null(when):
+                self.command_s = None
+            elif pmt.is_pair(when):
+                self.command_s = pmt.to_uint64(pmt.car(when)) + pmt.to_double(pmt.cdr(when))
+                log["timed"] += 1
+            else:
+                breach_unless(self.command_s is None, "a command waits for an earlier one's time")
+            if pmt.dict_has_key(message, pmt.intern("gpio")):
+                self.write(**pmt.to_python(pmt.dict_ref(message, pmt.intern("gpio"), pmt.PMT_NIL)))
+
+        def write(self, bank, attr, value, mask):
+            ours, strobe = sum(1 << pin for pin in (*GPIO_PINS, GPIO_STROBE)), 1 << GPIO_STROBE
+            breach_unless(bank == "FP0" and mask == ours, "it touches pins that are not its own")
+            before, self.registers[attr] = self.registers[attr], self.registers[attr] & ~mask | value & mask
+            if attr == "OUT" and value & strobe and not before & strobe:
+                breach_unless(before ^ value == strobe, "the index changed with the strobe")
+                breach_unless(
+                    self.registers["DDR"] == ours and not self.registers["CTRL"] & ours, "not set up"
+                )
+                log["latched"].append(sum((value >> pin & 1) << bit for bit, pin in enumerate(GPIO_PINS)))
+                self.changes.append((self.command_s or self.asked_s, log["latched"][-1]))
+
+        def work(self, inputs, outputs):
+            first, rate = self.nitems_written(0), self.values["rate"]
+            if not first:
+                start = pmt.make_tuple(pmt.from_uint64(7), pmt.from_double(0.25))
+                self.add_item_tag(0, 0, pmt.intern("rx_time"), start)
+            count = min(len(outputs[0]), int(rate / 200))
+            times_s = 7.25 + (first + np.arange(count)) / rate
+            if (early_s := times_s[-1] + 0.02 - self.now_s()) > 0:
+                time.sleep(early_s)
+            while not self.empty_p(pmt.intern("command")):
+                self.command(self.delete_head_nowait(pmt.intern("command")))
+            changes_s, beams = np.array(self.changes).T
+            beam = beams[np.searchsorted(changes_s, times_s) - 1]
+            outputs[0][:count] = 0.5 / (1 + 4 * np.abs(beam - GPIO_BEAM))
+            return count
+
+    assert all(hasattr(uhd.usrp_source, name) for name in ("get_time_now", "get_gpio_banks", "_post"))
+    uhd.usrp_source, uhd.usrp_sink = Usrp, None
+
+
+if __name__ == "__main__":
+    from semcom.cli import main
+
+    sys.modules["adi"] = types.SimpleNamespace(
+        CN0566=Phaser, adar1000_array=Adar1000Array, ad9361=Ad9361, Pluto=Ad9361
+    )
+    if any("usrp:" in argument for argument in sys.argv):
+        gpio_usrp()
+    atexit.register(lambda: Path("array.json").write_text(json.dumps(log)))
+    main()
