@@ -5,7 +5,6 @@ python benchmarks/replay.py [--gigabytes 2]
 
 import argparse
 import json
-import resource
 import subprocess
 import sys
 import tempfile
@@ -41,7 +40,8 @@ def replay(path: Path) -> None:
     recording = open_recording(path)
     opened = time.process_time()
     received = sum(burst is not None for _, burst in measure(recording))
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    # Not getrusage, whose peak a child inherits from its parent.
+    peak_mb = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
     print(json.dumps([received, opened - began, time.process_time() - opened, peak_mb]))
 
 

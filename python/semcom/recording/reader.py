@@ -70,7 +70,7 @@ def open_recording(
         channels = _channels(info, channel)
 
         segments = lay_out(info, captures, data.size, channels * kind.sample_bytes, sample_rate_hz)
-        described = segments[0].frequency_hz if segments else next(iter(captures), {}).get("core:frequency")
+        described = segments[0].frequency_hz if segments else (captures or [{}])[0].get("core:frequency")
         centre_hz = fields.frequency(described, "core:frequency")
         if frequency_hz is not None:
             described_hz, centre_hz = centre_hz, fields.frequency(frequency_hz, "the centre frequency")
