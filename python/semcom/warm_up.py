@@ -30,6 +30,7 @@ def everything() -> None:
         posterior = Decoder(model, method).decode(model.constellation[:1], np.zeros(1), None, True).posterior
         assert posterior is not None
         Follower(model.config, 0.1).push(0, 0, posterior)
+    Decoder(model).nearest_m(model.constellation[:1])
     ClockOffset(1.0).push(np.zeros(64, np.complex64))
     winners(normalise(np.zeros((1, 1, 3), np.uint8), (0, 0, 0), (1, 1, 1))[None])
     Predictor().warm_up()

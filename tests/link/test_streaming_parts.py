@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from semcom.link import feeds, sequence
+from semcom.link.decoder import Decoder
 from semcom.link.model import LinkModel
 from semcom.link.resampler import ClockOffset
 from semcom.link.scores import Runs, wilson
@@ -70,3 +71,13 @@ def test_losses_and_restarts_are_told_apart():
 
 def test_the_interval_is_wilsons():
     assert wilson(7, 500) == pytest.approx(tuple(stats.binomtest(7, 500).proportion_ci(method="wilson")))
+
+
+@pytest.mark.parametrize("name", ["robust", "spl-s3"])
+def test_hard_decisions_are_those_of_the_posterior(name):
+    model, rng = LinkModel.load(name), np.random.default_rng(0)
+    symbols = rng.standard_normal((1300, 2 * model.config.symbols)).view(complex) * 0.7
+    symbols[5], symbols[600] = np.nan, np.inf
+    decoder = Decoder(model, "map")
+    assert decoder.takes_nearest and not Decoder(model, "map", snr_prior=True).takes_nearest
+    np.testing.assert_array_equal(decoder.nearest_m(symbols), decoder.decode(symbols, 10).distance_m)

@@ -42,7 +42,12 @@ class Decoder(Block):
 
     def step(self, items: np.ndarray, room: int) -> int:
         packets = self._packets.push(items, self.tags_in(len(items)))
-        self.decoding.deliver([burst for packet in packets for burst in self._bursts(packet)])
+        bursts, reader = [burst for packet in packets for burst in self._bursts(packet)], self.decoding.reader
+        if reader.decoder.takes_nearest and not (self.heard("readings") or self.heard("constellation")):
+            self.emit(reader.nearest_m(bursts))
+            self.decoding.watch()
+        else:
+            self.decoding.deliver(bursts)
         return len(items)
 
     def _bursts(self, packet: Packet) -> list[Burst]:

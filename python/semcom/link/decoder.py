@@ -10,7 +10,7 @@ from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.model import DECODERS, LinkModel
 from semcom.link.neural import NeuralReceiver
-from semcom.link.posterior import decide, decide_from_logits
+from semcom.link.posterior import decide, decide_from_logits, nearest
 from semcom.link.prior import SnrPrior
 
 SNR_RANGE_DB = (-60.0, 120.0)  # float32 symbols hold no more than this
@@ -87,6 +87,16 @@ class Decoder:
         estimate_m = config.min_distance_m + config.step_m * mean
         distance_m = config.distances_m[message]
         return Decisions(message, distance_m, estimate_m, confidence, table if posterior else None)
+
+    @property
+    def takes_nearest(self) -> bool:
+        """Whether the most likely message is the nearest point, whatever the SNR."""
+        return not (self._network or self._prior)
+
+    def nearest_m(self, symbols: ComplexArray) -> FloatArray:
+        """The distance of the point nearest to each row, several times faster than `decode`."""
+        received = np.ascontiguousarray(symbols, np.complex64).view(np.float32)
+        return self.model.config.distances_m[nearest(received, self._points)]
 
     def _decide_by(
         self,

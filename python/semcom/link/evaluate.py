@@ -11,11 +11,11 @@ from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.decoder import Decoder
 from semcom.link.model import ESTIMATORS
+from semcom.link.scores import Z_95, wilson
 
 MIN_PER_DISTANCE = 4000  # the average RMSE reads too low on fewer, since most distances then see no error
 MAX_PER_DISTANCE = 10_000_000
 CHUNK = 1 << 16
-Z_95 = 1.959964
 CONFIDENCE_EDGES = np.array([0, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99, 0.999, 1])
 
 Interval = tuple[float, float]
@@ -94,9 +94,7 @@ class Evaluation:
     @property
     def bler_interval(self) -> Interval:
         """Wilson's, 95%."""
-        bler, slack = self.bler, Z_95**2 / self.sent
-        half = (slack * bler * (1 - bler) + slack**2 / 4) ** 0.5
-        return max((bler + slack / 2 - half) / (1 + slack), 0.0), (bler + slack / 2 + half) / (1 + slack)
+        return wilson(self.bler * self.sent, self.sent)
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from semcom import cards
+from semcom.arrays import FloatArray
 from semcom.link.decoder import Decoder
 from semcom.link.model import DEFAULT_MODEL, LinkModel
 from semcom.link.readings import Readings
@@ -21,7 +22,7 @@ class Reader:
         self.others: Counter[int] = Counter()
         self._posterior = posterior
 
-    def read(self, bursts: list[Burst]) -> list[Readings]:
+    def _own(self, bursts: list[Burst]) -> list[Burst]:
         model = self.decoder.model
         symbols = model.config.symbols
         ours = []
@@ -30,6 +31,15 @@ class Reader:
                 ours.append(burst)
             else:
                 self.others[burst.fingerprint] += 1
+        return ours
+
+    def nearest_m(self, bursts: list[Burst]) -> FloatArray:
+        """The distances of `read` alone, for a decoder that `takes_nearest`."""
+        payloads = [np.empty(0, np.complex64), *(burst.payload for burst in self._own(bursts))]
+        return self.decoder.nearest_m(np.concatenate(payloads).reshape(-1, self.decoder.model.config.symbols))
+
+    def read(self, bursts: list[Burst]) -> list[Readings]:
+        ours, symbols = self._own(bursts), self.decoder.model.config.symbols
         if not ours:
             return []
         counts = [len(burst.payload) // symbols for burst in ours]
