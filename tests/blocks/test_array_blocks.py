@@ -127,11 +127,11 @@ def test_the_controller_runs_a_users_driver(tmp_path):
     top.msg_connect(controller, "log", log, "store")
     top.start()
     try:
-        until(lambda: controller.status("beam") == 5)
+        until(lambda: (controller.status("beam"), controller.status("power_db")) == (5, 20))
     finally:
         top.stop()
         top.wait()
-    assert controller.status("power_db") == 20
+    assert controller.error is None and log.num_messages()
 
 
 def test_gpio_steering_sends_nothing_for_a_beam_that_the_array_lacks():

@@ -112,7 +112,7 @@ def measured(
     """Sweeps while the user's position is known. A sequence ends when it is lost, or after `split_s`."""
     began_s, epoch_s = time.monotonic(), time.time() - time.monotonic()
     due_s, sequence, split_at_s = began_s, -1, -math.inf
-    sources = [*cameras.values(), *([positions] if positions else [])]
+    sources: list[Camera | Positions] = [*cameras.values(), *([positions] if positions else [])]
     while not stopping():
         if (now_s := time.monotonic()) < due_s:
             time.sleep(min(due_s - now_s, NAP_S))

@@ -113,7 +113,11 @@ class Rig:
         beams = spec.beams or min(model.config.beams if model else most, most)
         identity = check_beams(model, beams)
         strobe = -1 if spec.strobe is None else spec.strobe
-        clock = lambda: radio.get_time_now().get_real_secs()  # noqa: E731
+        radio: Any
+
+        def clock() -> float:
+            return float(radio.get_time_now().get_real_secs())
+
         pins = GpioSteering(spec.pins, strobe, spec.active_low, spec.bank, beams, spec.timed, clock=clock)
         radio, measure = self._listen(spec.array, spec.freq)
         banks = radio.get_gpio_banks(0)

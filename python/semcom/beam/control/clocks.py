@@ -29,7 +29,7 @@ def live(station: Station, stopping: Callable[[], object]) -> Generator[Record, 
         if heard:
             time.sleep(GATHER_S)
         began_s = time.monotonic()
-        if heard or began_s >= latest_s:
+        if (heard or began_s >= latest_s) and not stopping():
             yield from station.serve(station.now_s(epoch_s + began_s))
             earliest_s = began_s + slot_s * EARLIEST * heard
             latest_s = began_s + slot_s * (LATEST if heard else 1)

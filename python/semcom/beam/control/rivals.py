@@ -14,7 +14,25 @@ from semcom.beam.predictions import PredictionMessage
 Maker = Callable[[Scene, IntArray, Savings], Policy]
 
 #: Found by the same search as the controller's, with no predictions.
-TRACKER_TUNING = Tuning()
+TRACKER_TUNING = Tuning(
+    speed_gain=0.56,
+    first_error=1.0,
+    least_width=0.13,
+    gate=1.4,
+    lost_share=0.16,
+    candidate_weight=0.32,
+    candidate_db=2.7,
+    climb_db=1.6,
+    price_db=0.4,
+    signal_db=2.9,
+    weak_db=19.0,
+    collapse_db=71.0,
+    peak_decay_db=0.079,
+    reserve=2.0,
+    near_beams=7.1,
+    near_weight=2.3,
+    pause_slots=2.5,
+)
 
 
 class Oracle:

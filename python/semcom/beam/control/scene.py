@@ -68,7 +68,7 @@ class Scene:
 
     def passages(self) -> list[IntArray]:
         """The samples of each user's stay in view."""
-        found = []
+        found: list[IntArray] = []
         for user in np.unique(self.user):
             samples = np.flatnonzero(self.user == user)
             found += np.split(samples, np.flatnonzero(np.diff(self.observed.frame[samples]) > 1) + 1)

@@ -14,7 +14,7 @@ class Track:
     """Weighs three guesses by how each has fared: its own motion, the prediction, and their product."""
 
     def __init__(self, beams: int, tuning: Tuning) -> None:
-        self._beams, self._indices, self._tuning = beams, np.arange(beams), tuning
+        self._beams, self._indices, self._tuning = beams, np.arange(beams, dtype=float), tuning
         self._centre: float | None = None
         self._speed, self._error, self._age = 0.0, self._tuning.first_error, 0  # in beams and slots
         self._weights = np.array([0.25, 0.25, 0.5])
@@ -32,7 +32,7 @@ class Track:
         return np.asarray(self._weights @ self._guesses / self._weights.sum())
 
     def explains(self, beam: int) -> bool:
-        return self._centre is not None and abs(self._offset(beam)) <= self._tuning.gate + self._error
+        return self._centre is not None and abs(float(self._offset(beam))) <= self._tuning.gate + self._error
 
     def found(self, best: int, powers_db: Mapping[int, float], floor_db: float) -> None:
         place = best + self._fraction(best, powers_db, floor_db)

@@ -38,7 +38,7 @@ def fitting_codebook(
             f"the model {model.name} is for {model.codebook.elements} elements and the array has "
             f"{array.elements}: {WAY_FORWARD}",
         )
-    codebook = choose_codebook(array, given or (model and model.codebook), oversampling)
+    codebook = choose_codebook(array, given or (model.codebook if model else None), oversampling)
     require(
         check_beams(model, codebook.beams) in (None, codebook_id(codebook)),
         f"the model was trained for other beams than the codebook's: leave --codebook out, or {WAY_FORWARD}",

@@ -29,7 +29,7 @@ class Meter:
         if self._probe is None or self.position <= self._start:
             return None
         part = items[max(self._start - first, 0) : stop - first].astype(np.complex128)
-        self._energy += np.vdot(part, part).real
+        self._energy += float(np.vdot(part, part).real)
         if self.position < stop:
             return None
         probe, self._probe = self._probe, None
