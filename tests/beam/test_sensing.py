@@ -221,3 +221,11 @@ def test_a_remote_camera_is_joined_by_time_and_wrong_masks_are_counted():
         joiner.put_masks(message)
     joiner.put_tick(tick(3))
     assert seen(joiner.take()) == [(3, 2, None)] and joiner.counts["refused"] == 2
+
+
+def test_masks_left_from_before_a_restart_do_not_hold_up_new_ones():
+    joiner = Joiner(CONFIG)
+    for n in (30, 0):
+        joiner.put_masks(sent("near", n))
+    joiner.put_tick(tick(0, "near"))
+    assert seen(joiner.take()) == [(0, 0, None)]

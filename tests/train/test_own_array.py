@@ -12,15 +12,14 @@ from semcom.datasets import Dataset, DatasetWriter
 pytest.importorskip("gnuradio.gr")
 
 
-def test_record_train_and_run_learn_what_geometry_cannot(cli):
-    """The second user is reached only off a wall, so that pointing at it is wrong."""
+def test_a_recorded_array_is_learnt_and_run(cli):
     for name, seeds in (("site", range(24)), ("later", range(100, 101))):
         writer = DatasetWriter(cli.folder / name, toy_street.description(len(seeds)))
         for sequence, seed in enumerate(seeds):
             writer.put(sequence, toy_street.episode(seed, frames=16))
     assert cli.json("beam", "record", "swept", "--array", "sim:site", "--elements", 8)["samples"] == 24 * 32
     cli("dataset", "import", "swept/beams.csv", "data")
-    cli("beam", "train", "data", "--out", "mine", "--inputs", "position")
+    cli("beam", "train", "data", "--out", "mine", "--inputs", "position", "--steps", 300)
     scene = Scene(Dataset(cli.folder / "later"), elements=8)
 
     def rate_ratio(*model):

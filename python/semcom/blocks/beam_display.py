@@ -18,6 +18,7 @@ from semcom.blocks.messages import fields_of, symbol
 from semcom.plots.dashboard import SIZE, Dashboard, View
 
 REDRAW_MS = 100
+MARGIN = 60  # pixels, for the frames that GRC puts around a widget
 
 
 class BeamDisplay(Block):
@@ -64,7 +65,13 @@ class BeamDisplay(Block):
                 Qt.QPixmap.fromImage(Qt.QImage(pixels, *SIZE, 3 * SIZE[0], Qt.QImage.Format_RGB888))
             )
 
+        def make_room() -> None:
+            label.window().resize(
+                label.window().size().expandedTo(Qt.QSize(*SIZE) + Qt.QSize(MARGIN, MARGIN))
+            )
+
         label = Qt.QLabel()
+        Qt.QTimer.singleShot(0, make_room)
         label.setAlignment(Qt.Qt.AlignCenter)
         label.setMinimumSize(*SIZE)
         timer = Qt.QTimer(label)

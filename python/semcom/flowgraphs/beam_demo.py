@@ -61,7 +61,7 @@ class Comparison:
         self._scores = {name: Score() for name in POLICIES}
         self._readings: dict[str, Counter[str]] = {name: Counter() for name in POLICIES}
 
-    def add(self, scene: Scene, progress: Callable[[], object] = lambda: None) -> Run:
+    def add(self, scene: Scene, progress: Callable[[], Any] = lambda: None) -> Run:
         """Calls `progress` after each frame."""
         setup, run = self._setup, Run(scene)
         for model in self._models:
@@ -94,7 +94,7 @@ class Comparison:
     def summary(self) -> dict[str, dict[str, Any]]:
         return {name: self._scores[name].summary() | dict(self._readings[name]) for name in POLICIES}
 
-    def _sense(self, run: Run, progress: Callable[[], object]) -> dict[int, PredictionMessage]:
+    def _sense(self, run: Run, progress: Callable[[], Any]) -> dict[int, PredictionMessage]:
         """Fills in the run, and returns the predictions from position alone."""
         setup, scene, config = self._setup, run.scene, self._models[0].config
         source = SceneSource(scene.dataset, scene.sequence, speed=0)

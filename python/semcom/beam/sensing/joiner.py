@@ -12,7 +12,6 @@ from semcom.vision import masks as packed
 
 MAX_WAITING = 1024
 AHEAD_S = 0.025  # by which a frame from another host may be newer than a tick
-MAX_LEAD_S = 3600.0  # masks that would wait longer for their tick would only block those behind them
 
 
 class Joiner:
@@ -39,7 +38,10 @@ class Joiner:
 
     def put_masks(self, message: MaskMessage) -> None:
         if message.camera in self._coming:
-            self._coming[message.camera].append(message)
+            coming = self._coming[message.camera]
+            if self._live and coming and message.time_s < coming[-1].time_s:
+                coming.clear()  # its clock was set back, or a recording has started again
+            coming.append(message)
         elif self._coming:
             self.refuse(f"the model has no camera {message.camera!r}: name it {' or '.join(self._coming)}")
 
@@ -77,9 +79,6 @@ class Joiner:
     def _advance(self, tick: Tick) -> None:
         for camera, coming in self._coming.items():
             until_s = tick.frames.get(camera, tick.time_s + AHEAD_S)
-            while coming and coming[0].time_s > tick.time_s + MAX_LEAD_S:
-                self.refuse(f"the frames of {camera} lie in the future: set the clocks")
-                coming.popleft()
             while coming and coming[0].time_s <= until_s:
                 self._held[camera] = held = coming.popleft()
                 self._given_up.discard(camera)

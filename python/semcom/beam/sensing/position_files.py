@@ -7,12 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from semcom.arrays import FloatArray
+from semcom.beam.predictions import MAX_NAME, is_user
 from semcom.beam.sensing.fixes import NO_ORIGIN, Fix, Origin, User, parse_sentence
 from semcom.datasets.beam_table import read_position, read_times
 from semcom.datasets.columns import Columns, past_midnight
 from semcom.datasets.measurements import Warn
 from semcom.errors import InputError, require
 from semcom.tables import MAX_BYTES, read_table
+
+MAX_GAP_S = 3600.0
 
 _SENTENCE = re.compile(rb"\$[A-Z]{5},")
 
@@ -24,7 +27,10 @@ def read(path: Path, origin_deg: Origin, rate_hz: float, pause_s: float, warn: W
         is_log = _SENTENCE.search(file.read(4096))
     fixes = _log(path, origin_deg, warn) if is_log else _table(path, origin_deg, rate_hz, pause_s, warn)
     require(fixes, f"{path} holds no position: give a table with x,y or lat,lon, or NMEA with a fix")
-    return sorted(fixes, key=lambda fix: fix.time_s or 0.0)
+    fixes.sort(key=lambda fix: fix.time_s or 0.0)
+    gap_s = np.diff([0.0, *(fix.time_s or 0.0 for fix in fixes)]).max()
+    require(gap_s <= MAX_GAP_S, f"{path} has no position for {gap_s:,.0f} s, over an hour: split it there")
+    return fixes
 
 
 def _log(path: Path, origin_deg: Origin, warn: Warn) -> list[Fix]:
@@ -59,9 +65,11 @@ def _table(path: Path, origin_deg: Origin, rate_hz: float, pause_s: float, warn:
         )
     if not np.isfinite(times_s).all():
         raise columns.error(int(np.isfinite(times_s).argmin()), "no time: give every row one, or none")
-    start_s = 0.0
+    if unfit := [row for row, user in enumerate(users) if not is_user(user)]:
+        raise columns.error(unfit[0], f"a user's name is printable text of up to {MAX_NAME} characters")
+    start_s, passes = 0.0, np.array(sequence)
     for name in dict.fromkeys(sequence):
-        own = np.array(sequence) == name
+        own = passes == name
         times_s[own] += start_s - times_s[own].min()
         start_s = times_s[own].max() + pause_s
     given = _metres(columns, origin_deg, warn)

@@ -92,7 +92,7 @@ class Site:
                 opened = open_positions(inputs.positions, inputs.origin_deg, inputs.rate_hz, warn)
                 self.positions = stack.enter_context(closing(opened))
             self.close = stack.pop_all().close
-        self._feeds = [*self._cameras.values(), *filter(None, [self.positions])]
+        self._feeds: list[Camera | Positions] = [*self._cameras.values(), *filter(None, [self.positions])]
         self._live = inputs.live
 
     def moments(self) -> Iterator[Moment]:
