@@ -47,7 +47,7 @@ def cpu_seconds(chain: Chain) -> float:
         began = time.process_time()
         top.run()
         seconds.append(time.process_time() - began)
-        assert not any(getattr(block, "error", None) for block in kept)
+        assert not any(isinstance(getattr(block, "error", None), Exception) for block in kept)
     return min(seconds)
 
 

@@ -11,7 +11,7 @@ from semcom.beam.replay import segmenter_for
 from semcom.beam.selection import IMAGES
 from semcom.datasets import Dataset
 from semcom_train.beam.paper_samples import read_samples, with_images
-from semcom_train.beam.selection import COMPARISON_FACTOR, STEPS, Job, evaluate
+from semcom_train.beam.selection import STEPS, Job, evaluate
 
 CORES, LIMIT, TIMED_STEPS = 2, 4, 40
 
@@ -36,11 +36,11 @@ def main(data: str) -> None:
         inclusions = [len(classes) + 1 - size for size in range(LIMIT)]
         exclusions = [0, 1, 2, 0]  # the sets that no inclusion has scored before
         search_s = STEPS * sum(s * (i + e) for s, i, e in zip(by_size, inclusions, exclusions, strict=True))
-        compared = step_s(task, IMAGES) + step_s(task, *classes) + by_size[-1] + step_s(task)
-        minutes = (search_s + COMPARISON_FACTOR * STEPS * compared) / 60 / CORES
+        compared = step_s(task, IMAGES) + step_s(task, *classes)
+        minutes = (search_s + STEPS * compared) / 60 / CORES
         print(
             f"{task}: {', '.join(f'{1e3 * s:.0f}' for s in by_size)} ms a step for 1 to {LIMIT} features, "
-            f"{1e3 * compared:.0f} ms for Table III's inputs together; "
+            f"{1e3 * compared:.0f} ms for Table III's two other inputs; "
             f"{sum(inclusions + exclusions)} candidates: {minutes:.0f} minutes on {CORES} cores"
         )
 

@@ -39,7 +39,9 @@ class Cli:
 
     def __call__(self, *arguments, status=0, **options):
         command = [*self.program, *map(str, arguments)]
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=280, **options)
+        done = subprocess.run(
+            command, cwd=self.folder, capture_output=True, text=True, timeout=280, **options
+        )
         assert done.returncode == status, done.stdout + done.stderr
         return done
 

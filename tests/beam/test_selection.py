@@ -46,10 +46,10 @@ def test_any_search_ends_within_the_limit_at_a_set_with_no_harmful_feature(table
 
 @pytest.fixture
 def stored(tmp_path):
-    selection = Selection({"seed": 0}, 5, 15, ("water",))
+    selection = Selection({"seed": 0}, 5, ("water",))
     selection.evaluations = [
-        Evaluation("beam", ("location",), 5, 0.4),
-        Evaluation("beam", ("a", "location"), 5, 0.5),
+        Evaluation("beam", ("location",), 0.4),
+        Evaluation("beam", ("a", "location"), 0.5),
     ]
     selection.searches["beam"] = Search([("location",), ("location", "a")], 2, {})
     selection.write(tmp_path / "selection.json")

@@ -73,7 +73,7 @@ def test_the_interval_is_wilsons():
     assert wilson(7, 500) == pytest.approx(tuple(stats.binomtest(7, 500).proportion_ci(method="wilson")))
 
 
-@pytest.mark.parametrize("name", ["robust", "spl-s3"])
+@pytest.mark.parametrize("name", ["robust", "spl-s1"])
 def test_hard_decisions_are_those_of_the_posterior(name):
     model, rng = LinkModel.load(name), np.random.default_rng(0)
     symbols = rng.standard_normal((1300, 2 * model.config.symbols)).view(complex) * 0.7

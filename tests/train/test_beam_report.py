@@ -10,7 +10,7 @@ import toy_street
 from conftest import Cli
 from semcom import cards
 from semcom.beam.evaluate import evaluate
-from semcom.beam.selection import Evaluation, Selection
+from semcom.beam.selection import Evaluation, Search, Selection
 from semcom.datasets import Camera, Dataset, write_dataset
 from semcom.reports import beam_features, beam_tables
 from toy_photos import write_graph
@@ -86,14 +86,15 @@ def test_bad_requests_are_named(retrained):
     assert "holds no model street-location" in cli.error(*command, "--models", "colours")
 
 
-def test_table_2_ranks_classes_by_what_they_add_to_the_location():
+def test_table_2_ranks_classes_by_what_they_add():
     sets = {
         ("location",): 0.5,
         ("location", "vehicle"): 0.6,
         ("location", "a|b"): 0.52,
         ("location", "sky"): 0.4,
     }
-    selection = Selection({}, 1, 3, evaluations=[Evaluation("beam", each, 1, a) for each, a in sets.items()])
+    selection = Selection({}, 1, evaluations=[Evaluation("beam", each, a) for each, a in sets.items()])
+    selection.searches = {task: Search([("location", "vehicle")], 2, {}) for task in ("beam", "blockage")}
     assert [row[1] for row in beam_features.table_ii(selection)[1:]] == [
         "vehicle (+10.0)",
         r"a\|b (+2.0)",

@@ -134,7 +134,7 @@ class Replay:
                 return None
             labels = observed.label_map(camera, frame) if predicted is None else predicted[frame, camera]
             absent = labels is None or (predicted is not None and labels[0, 0] == UNLABELLED)
-            return None if absent else labels == values
+            return None if absent else np.asarray(labels == values)
 
         for frame in range(observed.frames):
             yield [sent(camera, frame) for camera in self.cameras]

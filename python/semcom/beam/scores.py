@@ -37,9 +37,8 @@ class Predictions:
     @classmethod
     def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
         columns: list[Any] = [[getattr(part, f.name) for part in parts] for f in fields(cls)]
-        return cls(
-            *(None if any(c is None for c in column) else np.concatenate(column) for column in columns)
-        )  # type: ignore[arg-type]
+        columns = [None if any(c is None for c in column) else np.concatenate(column) for column in columns]
+        return cls(*columns)
 
 
 @dataclass(frozen=True, eq=False)

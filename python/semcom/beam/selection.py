@@ -53,7 +53,6 @@ class Evaluation:
 
     task: str
     features: Features
-    steps: int
     accuracy: float  # the objective: top-1, or blockage one slot ahead
     interval: tuple[float, float] | None = None
     top5: float | None = None
@@ -73,26 +72,30 @@ class Search:
 
 @dataclass
 class Selection:
-    setting: dict[str, Any]  # all that an evaluation depends on, apart from its task, features and steps
+    setting: dict[
+        str, Any
+    ]  # all that an evaluation depends on, apart from its task, its features and `steps`
     steps: int
-    comparison_steps: int
     empty: Features = ()  # classes that never show in the masks, and so are no candidates
     searches: dict[str, Search] = field(default_factory=dict)  # by task, once it has ended
     evaluations: list[Evaluation] = field(default_factory=list)
 
-    def find(self, task: str, features: Sequence[str], steps: int | None = None) -> Evaluation | None:
-        wanted = task, set(features), steps or self.steps
-        return next((e for e in self.evaluations if (e.task, set(e.features), e.steps) == wanted), None)
+    def find(self, task: str, features: Sequence[str]) -> Evaluation | None:
+        return next((e for e in self.evaluations if (e.task, set(e.features)) == (task, set(features))), None)
 
     def additions(self, task: str, base: Features) -> dict[str, Evaluation]:
         """The evaluated sets that are `base` and one feature more, by that feature."""
         return {
             (set(each.features) - set(base)).pop(): each
-            for each in self.evaluations
-            if (each.task, each.steps, len(each.features)) == (task, self.steps, len(base) + 1)
-            and set(base) < set(each.features)
-            and IMAGES not in each.features
+            for each in self.candidates(task)
+            if len(each.features) == len(base) + 1 and set(base) < set(each.features)
         }
+
+    def candidates(self, task: str) -> list[Evaluation]:
+        """Those of the finished search, without Table III's."""
+        largest = max(map(len, self.searches[task].path))
+        own = (each for each in self.evaluations if each.task == task)
+        return [each for each in own if len(each.features) <= largest and IMAGES not in each.features]
 
     def write(self, path: Path) -> None:
         text = json.dumps({"format_version": FORMAT_VERSION, "kind": KIND, **asdict(self)})
@@ -133,5 +136,6 @@ class Selection:
             Evaluation(**each | {"features": names(each["features"]), "accuracy": float(each["accuracy"])})
             for each in stored["evaluations"]
         ]
-        steps = int(stored["steps"]), int(stored["comparison_steps"])
-        return cls(dict(stored["setting"]), *steps, names(stored["empty"]), searches, evaluations)
+        return cls(
+            dict(stored["setting"]), int(stored["steps"]), names(stored["empty"]), searches, evaluations
+        )

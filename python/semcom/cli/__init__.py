@@ -7,7 +7,6 @@ import click
 
 from semcom.errors import InputError
 
-
 #: Command name -> "module:function" under semcom.cli.
 COMMANDS = {
     "demo": "demo:demo",

@@ -66,8 +66,8 @@ def train(
     require(not (paper and folds), "--folds is not for this method: use `beam evaluate`")
     del options["method"]
     require_torch()
+    from semcom.cards import check_destination
     from semcom.datasets import Dataset
-    from semcom.link.model import check_destination
 
     dataset = Dataset(data)
     if out is not None:

@@ -51,10 +51,11 @@ def finetune(
     require_torch()
     from tqdm import tqdm
 
+    from semcom.cards import check_destination
     from semcom.link.decoder import Decoder
     from semcom.link.examples import collect
     from semcom.link.measurements import measure
-    from semcom.link.model import LinkModel, check_destination
+    from semcom.link.model import LinkModel
     from semcom.recording import open_recording
 
     original = LinkModel.load(model)

@@ -78,7 +78,7 @@ def train(
     A dataset's held-out sequences are left out. Run the same command again to go on after an interruption.
     """
     require_torch()
-    from semcom.link.model import check_destination
+    from semcom.cards import check_destination
     from semcom.vision.examples import open_examples
     from semcom_train.vision.recipe import Recipe
 

@@ -87,8 +87,9 @@ def train(
     require_torch()
     from dataclasses import replace
 
+    from semcom.cards import check_destination
     from semcom.link.budget import SCENARIOS, LinkBudget
-    from semcom.link.model import LinkConfig, check_destination
+    from semcom.link.model import LinkConfig
     from semcom_train.link.recipe import Recipe
 
     given = {name: value for name, value in budget_options.items() if value is not None}

@@ -9,8 +9,9 @@ from semcom.arrays import ComplexArray, FloatArray, IntArray
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.model import DECODERS, LinkModel
+from semcom.link.nearest import nearest
 from semcom.link.neural import NeuralReceiver
-from semcom.link.posterior import decide, decide_from_logits, nearest
+from semcom.link.posterior import decide, decide_from_logits
 from semcom.link.prior import SnrPrior
 
 SNR_RANGE_DB = (-60.0, 120.0)  # float32 symbols hold no more than this
@@ -90,8 +91,8 @@ class Decoder:
 
     @property
     def takes_nearest(self) -> bool:
-        """Whether the most likely message is the nearest point, whatever the SNR."""
-        return not (self._network or self._prior)
+        """Whether `nearest_m` can stand in for `decode`: the SNR then has no bearing on the decision."""
+        return not (self._network or self._prior) and self.model.config.symbols == 2
 
     def nearest_m(self, symbols: ComplexArray) -> FloatArray:
         """The distance of the point nearest to each row, several times faster than `decode`."""

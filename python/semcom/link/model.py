@@ -11,7 +11,6 @@ import numpy as np
 from semcom import cards
 from semcom.arrays import ComplexArray, FloatArray, IntArray
 from semcom.errors import InputError, require
-from semcom.files import refuse_existing
 from semcom.link.budget import LinkBudget
 
 DEFAULT_MODEL = "robust"
@@ -102,14 +101,3 @@ class LinkModel:
         quantised = np.rint(self.constellation.view(np.float32) * 4096).astype("<i4")
         digest = hashlib.sha256(np.array(self.constellation.shape, "<i4").tobytes() + quantised.tobytes())
         return int.from_bytes(digest.digest()[:3], "big") >> 4
-
-
-def check_destination(out: Path, overwrite: bool) -> None:
-    """Refuses a place for a new model if writing there would lose anything unasked."""
-    if out.is_dir() and not any(out.iterdir()):
-        return
-    require(
-        not out.exists() or (out / cards.CARD).is_file(),
-        f"{out} exists and is not a model folder: name a new folder for the model",
-    )
-    refuse_existing(out, overwrite)

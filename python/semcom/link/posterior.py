@@ -7,7 +7,6 @@ from semcom.jit import kernel
 
 NEGLIGIBLE_NATS = 80.0  # a message this much less likely than the best has probability zero
 HUGE_POWER = 1e12  # no gain-corrected message is this strong, and float32 would overflow soon after
-LANES = 512
 
 
 @kernel
@@ -86,45 +85,6 @@ def decide(
                     cost[m] += (di * di + dq * dq) * scale
         message[row], mean[row], confidence[row] = _summarise(cost, order, posterior, row)
     return message, mean, confidence
-
-
-@kernel
-def nearest(received: FloatArray, points: FloatArray) -> IntArray:
-    """The messages that `decide` gives under a flat prior, and nothing else.
-
-    The inner loop runs over rows, whose running minima do not wait for one another.
-    """
-    rows, (width, count) = len(received), points.shape
-    message = np.empty(rows, np.int64)
-    block = np.zeros((width + -width % 4, LANES), np.float32)
-    padded = np.zeros((count, len(block)), np.float32)
-    padded[:, :width] = points.T
-    partial, lowest, best = (
-        np.zeros(LANES, np.float32),
-        np.empty(LANES, np.float32),
-        np.empty(LANES, np.int32),
-    )
-    for start in range(0, rows, LANES):
-        size = min(LANES, rows - start)
-        for row in range(size):
-            usable = _usable(received, start + row)
-            lowest[row], best[row] = np.inf if usable else 0.0, 0
-            for k in range(width):
-                block[k, row] = received[start + row, k]
-        for m in range(count):
-            if len(block) > 4:
-                partial[:] = 0
-                for k in range(4, width):
-                    for row in range(size):
-                        partial[row] += (block[k, row] - padded[m, k]) ** 2
-            a, b, c, d = padded[m, 0], padded[m, 1], padded[m, 2], padded[m, 3]
-            for row in range(size):
-                da, db, dc, dd = block[0, row] - a, block[1, row] - b, block[2, row] - c, block[3, row] - d
-                cost = partial[row] + da * da + db * db + dc * dc + dd * dd
-                closer = cost < lowest[row]
-                lowest[row], best[row] = cost if closer else lowest[row], np.int32(m) if closer else best[row]
-        message[start : start + size] = best[:size]
-    return message
 
 
 @kernel

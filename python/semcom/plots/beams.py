@@ -23,7 +23,7 @@ def selection_steps(selection: Selection, task: str) -> Figure:
         if (base := firsts.get(size)) is not None and (added := selection.additions(task, base))
     ]
     figure, (sizes, *rest) = panels(2, 2, size=(5.2, 3.7))
-    tried = [e for e in selection.evaluations if (e.task, e.steps) == (task, selection.steps)]
+    tried = selection.candidates(task)
     counts = sorted({len(each.features) for each in tried})
     _draw(
         sizes,

@@ -1,6 +1,6 @@
 """The beam report's section on feature selection: Tables II and III."""
 
-from semcom.beam.paper import AUXILIARY, BEAM, BLOCKAGE, LOCATION
+from semcom.beam.paper import AUXILIARY, BEAM, BLOCKAGE
 from semcom.beam.selection import Selection
 from semcom.reports.beam_tables import percent
 from semcom.reports.page import Table, filled, literal
@@ -22,17 +22,15 @@ TABLE_III = {
 
 
 def section(selection: Selection) -> str:
-    paths = [["Task", "The set after each step", "Selected"]]
+    paths = [["Task", "Size limit", "The set after each step", "Selected"]]
     for task, search in selection.searches.items():
         sets = [literal(", ".join(each)) for each in search.path]
-        paths.append([task.title(), " → ".join(f"{{{each}}}" for each in sets), sets[-1]])
+        paths.append([task.title(), str(search.limit), " → ".join(f"{{{each}}}" for each in sets), sets[-1]])
     return filled(
         "beam_features.md",
         steps=selection.steps,
-        comparison_steps=selection.comparison_steps,
         training=literal(selection.setting.get("training_sequences")),
         validation=literal(selection.setting.get("validation_sequences")),
-        limit=max(search.limit for search in selection.searches.values()),
         empty=literal(", ".join(selection.empty) or "none"),
         paths=paths,
         critical=100 * LEVELS["Critical"],
@@ -43,10 +41,12 @@ def section(selection: Selection) -> str:
 
 
 def gains(selection: Selection, task: str) -> dict[str, float]:
-    """What each class adds to the location alone, highest first."""
-    alone = selection.find(task, [LOCATION])
-    added = selection.additions(task, (LOCATION,)).items()
-    each = {name: e.accuracy - alone.accuracy for name, e in added if alone and name not in AUXILIARY}
+    """The most that each class added to any set that the search scored with and without it, highest first."""
+    each: dict[str, float] = {}
+    for base in selection.candidates(task):
+        for name, added in selection.additions(task, base.features).items():
+            if name not in AUXILIARY:
+                each[name] = max(each.get(name, -1.0), added.accuracy - base.accuracy)
     return dict(sorted(each.items(), key=lambda item: -item[1]))
 
 
@@ -69,7 +69,7 @@ def table_iii(selection: Selection) -> Table:
     table = [["Input", "Top-1", "Top-5", "Published", "Blockage", "Published"]]
     for title in dict.fromkeys(title for search in selection.searches.values() for title in search.compared):
         beam, blockage = (
-            selection.find(task, selection.searches[task].compared.get(title, ()), selection.comparison_steps)
+            selection.find(task, given) if (given := selection.searches[task].compared.get(title)) else None
             for task in (BEAM, BLOCKAGE)
         )
         published = [percent(each) for each in TABLE_III.get(title, (None, None))]

@@ -34,7 +34,7 @@ class Segmenter:
             path = Path(model).expanduser()
             require(path.is_file(), f"there is no file {path}: give an ONNX file or a model folder")
             require(classes, f"{path} needs a class map that names its outputs: give one with --classes")
-            self.config = read_class_map(classes or ())
+            path, self.config = path.resolve(), read_class_map(classes or ())
         else:
             path = cards.locate(model) / GRAPH
             self.card = cards.read(path.parent)

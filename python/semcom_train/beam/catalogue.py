@@ -7,13 +7,12 @@ from typing import Any
 from tqdm import tqdm
 
 from semcom.beam.selection import SELECTION
-from semcom.cards import CARD
+from semcom.cards import CARD, check_destination
 from semcom.datasets import Dataset
 from semcom.datasets.archive import file_name
 from semcom.datasets.description import CODEBOOK, DESCRIPTION
 from semcom.errors import require
 from semcom.files import atomic
-from semcom.link.model import check_destination
 from semcom.parallel import Pool
 from semcom.reports.beam_trials import LOCATION, MODELS, PAPER
 from semcom.vision import Segmenter

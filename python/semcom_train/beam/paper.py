@@ -13,10 +13,10 @@ from semcom.beam.model import GRAPH, BeamConfig, BeamModel
 from semcom.beam.paper import AUXILIARY, BEAM, BLOCKAGE, FULL_SIZE, LOCATION, PAST_BEAM, SIZE
 from semcom.beam.replay import AnySegmenter, segmenter_for
 from semcom.beam.selection import SELECTION, Features, Selection
+from semcom.cards import check_destination
 from semcom.datasets import Dataset
 from semcom.errors import require
 from semcom.files import atomic
-from semcom.link.model import check_destination
 from semcom_train.beam.fitting import export
 from semcom_train.beam.paper_fitting import Fitted, fit
 from semcom_train.beam.paper_network import PaperNetwork

@@ -59,7 +59,8 @@ class SceneNetwork(nn.Module):
         half = self.halves[asked][:, None]
         within = torch.sigmoid((half - apart) / scale) - torch.sigmoid((-half - apart) / scale)
         rest = elsewhere[:, 1:].softmax(1).gather(1, asked.expand(user.shape[0], -1))
-        return torch.log((shares[:, 1:, None] * within).sum(1) + shares[:, :1] * rest + 1e-9)
+        # A runtime's approximate sigmoid is not monotonic, so `within` can fall just below 0.
+        return torch.log((shares[:, 1:, None] * within.clamp(min=0)).sum(1) + shares[:, :1] * rest + 1e-9)
 
     def blockage(self, user: Tensor, horizons: Tensor) -> Tensor:
         return 2 * self.blocked(self.horizon(horizons) + self.horizon_user(self.user(user))[:, None])[..., 0]

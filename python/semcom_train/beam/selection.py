@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from semcom.arrays import FloatArray
 from semcom.beam.evaluate import fingerprint
 from semcom.beam.paper import AUXILIARY, BEAM, BLOCKAGE, SIZE, TASKS
 from semcom.beam.replay import AnySegmenter, segmenter_for
@@ -29,7 +30,6 @@ from semcom_train.beam.paper_samples import (
 from semcom_train.link.training import repeatable
 
 STEPS = 2000
-COMPARISON_FACTOR = 3
 VALIDATION = 0.2
 #: Raised whenever a candidate comes to train differently, so that no file mixes the two.
 RECIPE = 1
@@ -76,7 +76,7 @@ def select(
         "seed": seed,
         "recipe": RECIPE,
     }
-    selection = _resumed(out, Selection(setting, steps, COMPARISON_FACTOR * steps), overwrite)
+    selection = _resumed(out, Selection(setting, steps), overwrite)
     samples = tuple(read_samples(dataset, part, network, SIZE) for part in parts)
     for task in tasks:
         check_labels(dataset, task, *samples)
@@ -86,31 +86,32 @@ def select(
     require(universe, "those classes never show in the masks: choose other --features")
     selection.write(out)
 
-    def run(pool: Pool, task: str, steps: int, sets: list[Features]) -> list[float]:
-        missing = {tuple(sorted(each)) for each in sets if selection.find(task, each, steps) is None}
+    def run(pool: Pool, task: str, sets: list[Features]) -> list[float]:
+        missing = {tuple(sorted(each)) for each in sets if selection.find(task, each) is None}
         jobs = [Job(task, each, steps, seed) for each in sorted(missing)]
         title = f"{task}, sets of {len(sets[0])}"
         for _, result in tqdm(pool.map(evaluate, jobs), title, len(jobs), leave=False, disable=None):
             selection.evaluations.append(result)
-            selection.evaluations.sort(key=lambda e: (e.task, e.steps, len(e.features), e.features))
+            selection.evaluations.sort(key=lambda e: (e.task, len(e.features), e.features))
             selection.write(out)
-        return [found.accuracy for each in sets if (found := selection.find(task, each, steps))]
+        return [found.accuracy for each in sets if (found := selection.find(task, each))]
 
     searches = {}
     with Pool(scheduler, workers, samples) as pool:
         for task in tasks:
-            path = floating_search(universe, partial(run, pool, task, steps), limit)
+            run(pool, task, [()])
+            path = floating_search(universe, partial(run, pool, task), limit)
             compared = _compared(path[-1], universe, "observed.images" in dataset.contents)
             searches[task] = Search(path, limit, compared)
     if any(
-        IMAGES in each and not selection.find(task, each, selection.comparison_steps)
+        IMAGES in each and not selection.find(task, each)
         for task, search in searches.items()
         for each in search.compared.values()
     ):
         samples = tuple(map(with_images, samples, [dataset] * 2, parts))
     with Pool(scheduler, workers, samples) as pool:
         for task, search in searches.items():
-            run(pool, task, selection.comparison_steps, list(search.compared.values()))
+            run(pool, task, list(search.compared.values()))
             selection.searches[task] = search
             selection.write(out)
     return selection
@@ -120,9 +121,13 @@ def evaluate(job: Job, training: Samples, validation: Samples) -> Evaluation:
     """The network is scored as its last step leaves it. Blockage is one slot ahead, where that is known."""
     outcomes = validation.outcomes
     slot = 0 if outcomes.blocked is None else min(1, outcomes.blocked.shape[1] - 1)
-    with repeatable(job.seed):
-        logits = fit(job.task, job.features, training, validation, job.steps, 1, slice(slot, slot + 1)).logits
-    made: Callable[..., Evaluation] = partial(Evaluation, job.task, job.features, job.steps)
+    slots = slice(slot, slot + 1)
+    if job.features:
+        with repeatable(job.seed):
+            logits = fit(job.task, job.features, training, validation, job.steps, 1, slots).logits
+    else:
+        logits = np.tile(_commonest(job.task, training, slots), (len(validation.frame), 1))
+    made: Callable[..., Evaluation] = partial(Evaluation, job.task, job.features)
     if job.task == BEAM:
         scores = score(outcomes, Predictions(logits))
         return made(*(part for k in ("top1", "top5") for part in (scores[k], scores["intervals"].get(k))))
@@ -130,6 +135,14 @@ def evaluate(job: Job, training: Samples, validation: Samples) -> Evaluation:
     said = Predictions(np.zeros((len(logits), training.beams)), (logits > 0).astype(np.float32))
     (scores,) = score(replace(outcomes, blocked=outcomes.blocked[:, slot, None]), said)["blockage"]
     return made(scores["accuracy"] or 0.0, scores["intervals"].get("accuracy"))
+
+
+def _commonest(task: str, samples: Samples, slots: slice) -> FloatArray:
+    """Logits for the empty set, which can only give the commonest answer."""
+    beam, blocked = samples.outcomes.beam, samples.outcomes.blocked
+    if task == BEAM or blocked is None:
+        return np.bincount(beam[beam >= 0], minlength=samples.beams).astype(np.float64)
+    return np.asarray((blocked[:, slots] == 1).sum(0) - (blocked[:, slots] == 0).sum(0), np.float64)
 
 
 def _compared(chosen: Features, universe: Features, pictured: bool) -> dict[str, Features]:

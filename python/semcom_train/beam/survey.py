@@ -132,7 +132,7 @@ def _shaped(street: Street, replay: Replay, sequences: list[int], truths: list[T
                 rows = truth.vehicle_frame == frame
                 pose = truth.vehicle_pose[rows].astype(np.float64)
                 kind = np.abs(truth.vehicle_size_m[rows, None] - street.size_m).sum(2).argmin(1)
-                planes = np.array([np.any(each, 0) for each in masks]).view(np.uint8)
+                planes = np.array([each.any(0) for each in masks if each is not None]).view(np.uint8)
                 scenes.append((planes, np.column_stack([pose[:, :2], kind, np.sign(np.cos(pose[:, 2]))])))
     for kind in range(len(hulls)):
         views = []

@@ -15,10 +15,10 @@ from semcom.beam.neighbours import COUNTS, nearest_neighbours
 from semcom.beam.replay import AnySegmenter, Replay, segmenter_for
 from semcom.beam.scores import Outcomes, Predictions, Scores, score
 from semcom.beam.track import LOCATION_GRAPH, location_only
+from semcom.cards import check_destination
 from semcom.datasets import Dataset, folds
 from semcom.errors import require
 from semcom.files import atomic
-from semcom.link.model import check_destination
 from semcom.vision.masks import class_values
 from semcom_train.beam.scene import fit_scene
 from semcom_train.beam.survey import survey

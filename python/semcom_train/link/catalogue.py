@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from semcom.cards import check_destination
 from semcom.files import atomic
 from semcom.link.budget import SCENARIOS, LinkBudget
-from semcom.link.model import LinkConfig, check_destination
+from semcom.link.model import LinkConfig
 from semcom.link.paper import MODELS
 from semcom_train.link.recipe import Recipe
 

@@ -15,10 +15,11 @@ from torch import Tensor, nn
 from tqdm import trange
 
 from semcom import cards
+from semcom.cards import check_destination
 from semcom.errors import InputError
+from semcom.graphs import MAX_GRAPH_BYTES
 from semcom.link.examples import Examples
-from semcom.link.model import WEIGHTS, LinkModel, check_destination
-from semcom.link.neural import MAX_GRAPH_BYTES
+from semcom.link.model import WEIGHTS, LinkModel
 from semcom_train.link.export import export
 from semcom_train.link.fit import BATCH, adam
 from semcom_train.link.losses import SOFTNESS

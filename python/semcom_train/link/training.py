@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from semcom.cards import check_destination
 from semcom.errors import require
-from semcom.link.model import LinkModel, check_destination
+from semcom.link.model import LinkModel
 from semcom.link.prior import SnrPrior
 from semcom.link.qam import gray_qam
 from semcom_train.link import ideal, losses

@@ -29,6 +29,7 @@ def load_pretrained(network: PspNet, name: str) -> None:
                 f"cannot fetch {HUB_FILE} of {name} ({type(error).__name__}): "
                 "check the name and the network, or give a .safetensors file"
             ) from error
+    path = path.resolve()  # the hub's cache holds links
     weights = {
         key: value for key, value in _read(path.parent, path.name).items() if not key.startswith("fc.")
     }
