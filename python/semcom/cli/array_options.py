@@ -1,5 +1,6 @@
 """Options that name an array and its wiring."""
 
+import math
 from typing import Any
 
 import click
@@ -10,14 +11,18 @@ from semcom.cli import link_options
 class Listed(click.ParamType):
     """Items between commas."""
 
-    def __init__(self, item: click.ParamType, name: str) -> None:
-        self._item, self.name = item, name
+    def __init__(self, item: click.ParamType, name: str, count: int | None = None) -> None:
+        """With a `count`, it takes that many finite numbers."""
+        self._item, self.name, self._count = item, name, count
 
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> tuple[Any, ...]:
         items = value if isinstance(value, tuple) else value.replace(",", " ").split()
-        return tuple(self._item.convert(each, param, ctx) for each in items)
+        converted = tuple(self._item.convert(each, param, ctx) for each in items)
+        if self._count and not (len(converted) == self._count and all(map(math.isfinite, converted))):
+            self.fail(f"write {value!r} as the numbers {self.name}", param, ctx)
+        return converted
 
 
 def _count(name: str, most: int, help: str) -> link_options.Decorator:

@@ -16,7 +16,9 @@ from semcom.cli.link_report import progress
 @click.option("--array", required=True, metavar="ARRAY", help=f"{ARRAYS}.")
 @click.option("--camera", "cameras", multiple=True, metavar="[NAME=]SOURCE", help="/dev/videoN or rtsp://...")
 @click.option("--positions", metavar="SOURCE", help="A GPS receiver's port, tcp://HOST:PORT, or a table.")
-@click.option("--origin", type=Listed(click.FLOAT, "LAT,LON"), help="The array's place, for GPS positions.")
+@click.option(
+    "--origin", type=Listed(click.FLOAT, "LAT,LON", 2), help="The array's place, for GPS positions."
+)
 @click.option("--user", help="Whose position to take, if several come.")
 @click.option(
     "--interval", type=click.FloatRange(0.002, 3600), default=0.1, metavar="S", help="Between sweeps."

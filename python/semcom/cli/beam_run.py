@@ -1,6 +1,5 @@
 """`beam run` and `beam camera`."""
 
-import math
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -10,6 +9,7 @@ import click
 
 from semcom.cli import link_options as options
 from semcom.cli import output
+from semcom.cli.array_options import Listed
 from semcom.cli.link_report import progress
 from semcom.errors import require
 
@@ -29,20 +29,6 @@ COUNTS = {
     "stale": "Instants dropped as stale",
     "refused": "Messages refused",
 }
-
-
-class Numbers(click.ParamType):
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        try:
-            numbers = tuple(map(float, value.split(",")))
-        except ValueError:
-            numbers = ()
-        if len(numbers) != len(self.name.split(",")) or not all(map(math.isfinite, numbers)):
-            self.fail(f"write {value!r} as the numbers {self.name}", param, ctx)
-        return numbers
 
 
 camera_options = options.group(
@@ -66,7 +52,9 @@ camera_options = options.group(
     "May be repeated, in the order of the model's cameras.",
 )
 @click.option("--positions", metavar="SOURCE", help="A table, an NMEA log or port, or tcp://HOST:PORT.")
-@click.option("--origin", type=Numbers("LAT,LON"), help="Of x = y = 0.  [default: the model's]")
+@click.option(
+    "--origin", type=Listed(click.FLOAT, "LAT,LON", 2), help="Of x = y = 0.  [default: the model's]"
+)
 @click.option("--model", default="street", help="A shipped name, a model folder, or `geometric`.")
 @click.option("--top", type=click.IntRange(1), default=8, metavar="G", help="Beams in each prediction.")
 @click.option(
@@ -94,7 +82,10 @@ camera_options = options.group(
 @click.option("--elements", type=int, help="For `geometric`: the array's.  [default: DATA's]")
 @click.option("--spacing", type=float, help="For `geometric`: in wavelengths.  [default: 0.5]")
 @click.option(
-    "--array-at", "position_m", type=Numbers("X,Y,Z"), help="For `geometric`: its centre.  [default: 0,0,0]"
+    "--array-at",
+    "position_m",
+    type=Listed(click.FLOAT, "X,Y,Z", 3),
+    help="For `geometric`: its centre.  [default: 0,0,0]",
 )
 @click.option(
     "--boresight",
