@@ -61,7 +61,7 @@ def test_cameras_beat_a_poor_position_and_it_carries_on_without_them(data, tmp_p
     blind = stored(tmp_path / "blind", replace(drives(1), box=None, labels={}, classes=()))
     if inputs is None:
         with pytest.warns(UserWarning, match="predicts from position"):
-            assert 0.6 < evaluate(blind, model)["top3"] < scores["top3"]
+            assert 0.2 < evaluate(blind, model)["top1"] < scores["top1"] - 0.2
     else:
         with pytest.raises(InputError, match="needs masks"):
             predict(blind, model)

@@ -73,7 +73,7 @@ def test_retraining_makes_all_models_and_replaces_none_unasked(tmp_path):
 def test_importance_weights_give_the_true_channel(harshness):
     budget = LinkBudget(10, exponent=0)
     torch.manual_seed(0)
-    batch = TrainingChannel(budget, LinkConfig(budget), torch.device("cpu"), harshness).draw(400_000)
+    batch = TrainingChannel(budget, LinkConfig(budget), torch.device("cpu"), harshness).draw(4_000_000)
     assert batch.weight.mean() == pytest.approx(1, rel=0.01)
     assert (batch.weight * (batch.link_snr_db < 1)).mean() == pytest.approx(stats.norm.sf(3), rel=0.05)
     energy = batch.noise.square().sum(1) / (batch.variance[:, 0] / 2)

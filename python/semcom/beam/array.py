@@ -34,7 +34,7 @@ class LinearArray:
             isinstance(self.elements, int) and 1 <= self.elements <= MAX_ELEMENTS,
             f"an array has 1 to {MAX_ELEMENTS} elements, not {self.elements}",
         )
-        require(0 < self.carrier_hz < math.inf, f"carrier_hz must be above 0, not {self.carrier_hz}")
+        require(0 < self.carrier_hz < 1e15, f"carrier_hz must be a radio frequency, not {self.carrier_hz}")
         require(0 < self.spacing < math.inf, f"spacing must be above 0 wavelengths, not {self.spacing}")
         object.__setattr__(self, "position_m", tuple(map(float, self.position_m)))
         require(

@@ -23,7 +23,7 @@ class Calibration:
         for name in ("best_probability", "blockage_scale", "blockage_shift"):
             object.__setattr__(self, name, tuple(map(float, getattr(self, name))))
             require(np.isfinite(getattr(self, name)).all(), f"{name} must be finite")
-        require(0 < self.temperature < np.inf, "the temperature must be above 0")
+        require(0 < self.temperature <= 1000, "the temperature must lie between 0 and 1,000")
         require(len(self.blockage_scale) == len(self.blockage_shift), "each blockage scale needs a shift")
 
     def beams(self, logits: FloatArray) -> FloatArray:

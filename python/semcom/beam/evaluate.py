@@ -82,10 +82,10 @@ def evaluate(
         f"{dataset.folder} has beam {outcomes.beam.max()} and the model only {model.config.beams} beams: "
         "import the training data with --beams, and train again",
     )
+    predictions = predict(dataset, model, chosen, segmenter, gps_error_m, warn)
     training = model.card.get("training", {})
     if training.get("data") == fingerprint(dataset) and not set(chosen) <= set(held_out):
         warn("the model has learnt from these sequences, so the scores flatter it: see `beam train --folds`")
-    predictions = predict(dataset, model, chosen, segmenter, gps_error_m, warn)
     slot_s, own_s = dataset.description.slot_s, model.config.slot_s
     if predictions.blockage is not None and slot_s and own_s and abs(slot_s / own_s - 1) > 0.1:
         warn(f"the model's slots last {own_s:g} s and the data's {slot_s:g} s: no blockage ahead is scored")

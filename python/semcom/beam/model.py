@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass, field, fields
+from operator import index
 from pathlib import Path
 from typing import Any
 
@@ -47,14 +48,18 @@ class BeamConfig:
             isinstance(self.beams, int) and 1 <= self.beams <= MAX_BEAMS,
             f"a model has 1 to {MAX_BEAMS} beams",
         )
+        require(all(isinstance(name, str) for name in (self.method, *self.classes)), "a name must be text")
+        require(self.slot_s is None or 0 < self.slot_s <= 1e6, "a slot lasts between 0 and 10^6 s")
         require(set(self.inputs) <= set(INPUTS), f"a model's inputs are among {', '.join(INPUTS)}")
         require(
-            self.slots is None or 0 <= self.slots <= MAX_SLOTS, f"a model sees 0 to {MAX_SLOTS} slots ahead"
+            self.slots is None or 0 <= index(self.slots) <= MAX_SLOTS,
+            f"a model sees 0 to {MAX_SLOTS} slots ahead",
         )
         if "masks" in self.inputs:
-            size = self.mask_size or (0,)
+            width, height = map(index, self.mask_size or (0, 0))
+            object.__setattr__(self, "mask_size", (int(width), int(height)))
             require(
-                self.cameras and self.classes and min(size) > 0 and math.prod(size) <= MAX_MASK_PIXELS,
+                self.cameras and self.classes and width > 0 and 0 < width * height <= MAX_MASK_PIXELS,
                 f"a model of masks needs cameras, classes and a mask_size of 1 to {MAX_MASK_PIXELS} pixels",
             )
 
@@ -88,7 +93,7 @@ class BeamModel:
             require(
                 all(len(c.blockage_scale) in (0, columns) for c in calibrations), "its calibration is cut"
             )
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, OverflowError) as error:
             raise InputError(f"the model in {folder} is damaged ({error}): train it again") from error
         return cls(folder.resolve().name, config, codebook, calibrations, folder, card)
 

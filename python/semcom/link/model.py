@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from operator import index
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +38,8 @@ class LinkConfig:
     estimator: str = "most-likely"  # which of `distance_m` and `estimate_m` the RMSE is taken on
 
     def __post_init__(self) -> None:
-        require(2 <= self.messages <= MAX_MESSAGES, f"a model has 2 to {MAX_MESSAGES} messages")
-        require(1 <= self.symbols <= MAX_SYMBOLS, f"a message has 1 to {MAX_SYMBOLS} symbols")
+        require(2 <= index(self.messages) <= MAX_MESSAGES, f"a model has 2 to {MAX_MESSAGES} messages")
+        require(1 <= index(self.symbols) <= MAX_SYMBOLS, f"a message has 1 to {MAX_SYMBOLS} symbols")
         require(
             0 <= self.min_distance_m < self.max_distance_m <= 1e6,
             "the distance range must rise, from 0 m or more to 1,000 km or less",

@@ -29,7 +29,7 @@ class Interpreter:
         try:
             self.street = Street(**config.settings["street"])
             assert config.array is not None and all(camera.projection for camera in config.cameras)
-        except (ValueError, KeyError, TypeError, AssertionError) as error:
+        except (ValueError, KeyError, TypeError, OverflowError, AssertionError) as error:
             raise InputError(
                 f"the model's street, array or cameras are damaged ({error}): train it again"
             ) from error

@@ -29,7 +29,9 @@ class Street:
     def __post_init__(self) -> None:
         for each in fields(self):
             object.__setattr__(self, each.name, np.array(getattr(self, each.name), np.float64))
-            require(np.isfinite(getattr(self, each.name)).all(), f"the street's {each.name} is not finite")
+            require(
+                (np.abs(getattr(self, each.name)) < 1e6).all(), f"the street's {each.name} is out of range"
+            )
         lanes, kinds = self.lane_y_m.size, self.size_m.size // 3
         shapes = [
             (lanes,),
