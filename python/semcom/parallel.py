@@ -147,8 +147,11 @@ def _call_here(function: Callable[..., Result], job: Any) -> Result:
 
 
 def _start_worker(parent: int, shared: tuple[Any, ...]) -> None:
+    from tqdm import tqdm
+
     global _shared
     _shared = shared
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
     sys.stderr = _Unattended(sys.stderr.buffer, errors="backslashreplace", line_buffering=True)
     signal.signal(signal.SIGINT, lambda *_: None)  # the parent answers Ctrl-C
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()

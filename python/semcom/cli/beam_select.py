@@ -34,7 +34,7 @@ OBJECTIVES = {"beam": "Top-1", "blockage": "Accuracy"}
 @features_option("The candidates.  [default: location and every class]")
 @click.option("--past-beam", is_flag=True, help="Offer the best beam of the frame before as a feature too.")
 @click.option(
-    "--steps", type=click.IntRange(1, 100_000), default=2000, help="Of training, for each candidate."
+    "--steps", type=click.IntRange(1, 100_000), default=1000, help="Of training, for each candidate."
 )
 @segmenter_option
 @scheduler_option

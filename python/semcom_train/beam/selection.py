@@ -29,7 +29,7 @@ from semcom_train.beam.paper_samples import (
 )
 from semcom_train.link.training import repeatable
 
-STEPS = 2000
+STEPS = 1000
 VALIDATION = 0.2
 #: Raised whenever a candidate comes to train differently, so that no file mixes the two.
 RECIPE = 1
