@@ -1,6 +1,6 @@
-"""The two ways in which this package compiles a function with numba.
+"""The ways in which this package compiles a function with numba.
 
-Both release the GIL and cache their machine code. Neither lets the compiler assume that values are finite,
+Kernels release the GIL and cache their machine code. None lets the compiler assume that values are finite,
 because radios deliver NaN. Numba's cache notices a change only in the file that defines a kernel, so the
 launcher clears it when any of the sources that hold kernels changes.
 """
@@ -22,3 +22,8 @@ def kernel(function: F) -> F:
 def exact_kernel(function: F) -> F:
     """Strict IEEE arithmetic: an element's value does not depend on its place in a vectorised loop."""
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=False)(function))
+
+
+def inlined(function: F) -> F:
+    """For a small helper of a kernel, where passing its arrays would cost more than its work."""
+    return cast(F, numba.njit(inline="always")(function))

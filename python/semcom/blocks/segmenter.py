@@ -1,6 +1,7 @@
 """The segmenter as a block."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from semcom.blocks.base import Block
 from semcom.blocks.frames import FrameReader
 from semcom.errors import require
 from semcom.vision.masks import class_values
+
+THREADS = 4  # the cameras' frames of one instant are segmented side by side
 
 
 class Segmenter(Block):
@@ -30,15 +33,24 @@ class Segmenter(Block):
         require(not size or (len(size) == 2 and min(size) > 0), "the masks' size is a width and a height")
         self._size, self._reader = size or None, FrameReader(self)
         self.frames = self.bytes_sent = 0
+        self._pool: ThreadPoolExecutor | None = None
         self.add_output("masks")
 
     def prepare(self) -> None:
         width, height = self._segmenter.size or (64, 64)
         self._packed(np.zeros((height, width, 3), np.uint8))  # loads the graph and the kernels
+        self._pool = ThreadPoolExecutor(THREADS)
+
+    def release(self) -> None:
+        if self._pool:
+            self._pool.shutdown()
 
     def step(self, items: np.ndarray, room: int) -> int:
-        for frame in self._reader.read(items):
-            packed = self._packed(frame.image)
+        assert self._pool
+        frames = self._reader.read(items)
+        others = self._pool.map(self._packed, [frame.image for frame in frames[1:]])
+        for frame in frames:
+            packed = self._packed(frame.image) if frame is frames[0] else next(others)
             self.frames, self.bytes_sent = self.frames + 1, self.bytes_sent + len(packed)
             self.publish("masks", [MaskMessage(frame.camera, frame.time_s, packed)])
         return len(items)

@@ -41,12 +41,17 @@ def section(selection: Selection) -> str:
 
 
 def gains(selection: Selection, task: str) -> dict[str, float]:
-    """The most that each class added to any set that the search scored with and without it, highest first."""
+    """The most that each class added to any set that the search scored with and without it, highest first.
+
+    A set counts as no worse than any of its parts, so that one whose training failed lends no gain.
+    """
     each: dict[str, float] = {}
-    for base in selection.candidates(task):
+    scored = selection.candidates(task)
+    for base in scored:
+        before = max(part.accuracy for part in scored if set(part.features) <= set(base.features))
         for name, added in selection.additions(task, base.features).items():
             if name not in AUXILIARY:
-                each[name] = max(each.get(name, -1.0), added.accuracy - base.accuracy)
+                each[name] = max(each.get(name, -1.0), added.accuracy - before)
     return dict(sorted(each.items(), key=lambda item: -item[1]))
 
 

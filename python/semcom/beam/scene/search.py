@@ -18,7 +18,7 @@ from semcom.beam.scene.silhouettes import (
     paint,
     weigh,
 )
-from semcom.jit import kernel
+from semcom.jit import inlined, kernel
 
 MAX_VEHICLES = 96
 #: In pixels explained: the price of a vehicle, and of each pixel that it puts where the mask has none.
@@ -37,15 +37,15 @@ MIN_GAP_M = 1.0
 REVIEW_REACH_M = 6.0
 
 
-@kernel
+@inlined
 def _counted(live: Array, sums: Array, rows: Array, spans: Array, n: int, layer: int) -> int:
     total = 0
     for camera in range(len(live)):
         if live[camera]:
-            at = rows[n, camera, 2]
-            for row in range(rows[n, camera, 0], rows[n, camera, 1]):
+            first, start = rows[n, camera, 0], rows[n, camera, 2]
+            for step in range(rows[n, camera, 1] - first):
+                row, at = np.uint32(first + step), np.uint32(start + step)  # unsigned needs no test for < 0
                 total += sums[camera, row, spans[at, 1], layer] - sums[camera, row, spans[at, 0], layer]
-                at += 1
     return total
 
 
@@ -91,7 +91,7 @@ def _feasible(canvas: Canvas, options: Candidates, expected: Array) -> tuple[Arr
     return kept[:count], prices[:count], hopes[:count]
 
 
-@kernel
+@inlined
 def _collides(sizes: Array, found: Array, count: int, options: Array, n: int) -> bool:
     for other in range(count):
         a, b = int(found[other, KIND]), int(options[n, KIND])

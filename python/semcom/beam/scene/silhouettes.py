@@ -82,7 +82,7 @@ def outline(
 def candidates(optics: Optics, vehicles: Array, costs: Array) -> Candidates:
     cameras = len(optics.projections)
     corners, spans = np.zeros((4 * optics.hulls.shape[1], 2)), np.zeros((optics.height, 2))
-    rows, stored = np.zeros((len(vehicles), cameras, 3), np.int32), np.zeros((0, 2), np.int16)
+    rows, stored = np.zeros((len(vehicles), cameras, 3), np.int32), np.zeros((0, 2), np.uint16)
     for keep in (False, True):
         used = 0
         for n, (x, y, kind, way) in enumerate(vehicles):
@@ -94,7 +94,7 @@ def candidates(optics: Optics, vehicles: Array, costs: Array) -> Candidates:
                         stored[used + row - first, side] = int(spans[row, side] + 0.5)
                 used += end - first
         if not keep:
-            stored = np.zeros((used, 2), np.int16)
+            stored = np.zeros((used, 2), np.uint16)
     return Candidates(vehicles, costs, rows, stored)
 
 
