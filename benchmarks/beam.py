@@ -1,4 +1,4 @@
-"""The speed and endurance figures in docs/beam-live.md.
+"""The speed and endurance figures of the beam blocks in docs/performance.md.
 
 python benchmarks/beam.py          two frames to eight users' beams, through the blocks
 python benchmarks/beam.py soak     10^6 predictions through the blocks, ZeroMQ and a controller's inbox

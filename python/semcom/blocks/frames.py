@@ -11,7 +11,7 @@ from semcom.datasets.pictures import MAX_PIXELS
 from semcom.errors import require
 
 TAG = "frame"
-BUFFER_BYTES = 1 << 19
+BUFFER_BYTES = 1 << 20  # a block fills half at a time, which holds both frames of the default street
 
 
 def emit_frame(block: Block, frame: Frame) -> None:

@@ -1,0 +1,28 @@
+"""The manual's links lead somewhere, and the names that it promises exist."""
+
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "captures/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PROMISED = re.findall(r"^\| `(semcom[\w.]*)` \| (`.*?`) \|", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+        target = page.parent / (name or page.name)
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"
+
+
+@pytest.mark.parametrize(("module", "names"), PROMISED, ids=[module for module, _ in PROMISED])
+def test_the_public_names_exist(module, names):
+    assert set(re.findall(r"\w+", names)) <= set(dir(importlib.import_module(module)))
