@@ -95,7 +95,9 @@ def test_table_2_ranks_classes_by_what_they_add():
         ("location", "sky", "vehicle"): 0.58,
     }
     selection = Selection({}, 1, evaluations=[Evaluation("beam", each, a) for each, a in sets.items()])
-    selection.searches = {task: Search([("location", "sky", "vehicle")], 3, {}) for task in ("beam", "blockage")}
+    selection.searches = {
+        task: Search([("location", "sky", "vehicle")], 3, {}) for task in ("beam", "blockage")
+    }
     assert [row[1] for row in beam_features.table_ii(selection)[1:]] == [
         "vehicle (+10.0)",
         r"a\|b (+2.0)",
