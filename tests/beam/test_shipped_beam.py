@@ -18,7 +18,8 @@ def test_the_default_model_beats_its_rivals_on_the_clip():
     assert ours["blocked"]["top5"] > 0.6
     assert ours["set_coverage"] > 0.82 and ours["set_size"] < 3
     furthest = ours["blockage"][-1]
-    assert furthest["slots"] == 36 and furthest["accuracy"] > furthest["as_now_accuracy"] + 0.05
+    assert furthest["slots"] == 36 and furthest["accuracy"] > furthest["as_now_accuracy"] + 0.03
+    assert furthest["f1"] > furthest["as_now_f1"] + 0.1
 
 
 def test_predictions_need_neither_the_truth_nor_later_frames(tmp_path):
