@@ -22,6 +22,6 @@ blocks = {path.name.removesuffix(".block.yml") for path in shipped.GRC.rglob("*.
 assert blocks and blocks <= set(platform.blocks), f"GRC lacks {blocks - set(platform.blocks)}"
 
 examples = sorted(shipped.GRC.glob("examples/*.grc"))
-for example in examples:
-    subprocess.run([sys.executable, "/usr/bin/grcc", example], check=True)
+subprocess.run([sys.executable, "/usr/bin/grcc", *examples], check=True)
+assert all(Path(f"{example.stem}.py").exists() for example in examples)
 print(f"GRC finds {len(blocks)} blocks and compiles {len(examples)} examples")
