@@ -7,6 +7,7 @@ import json
 import math
 import runpy
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -29,6 +30,7 @@ def run_for_a_while(application):
             break
     shown = figures(window)
     window.close()
+    threading.excepthook = lambda _: None  # GRC's probe threads outlive the labels that they write to
     print(json.dumps(shown))
 
 

@@ -144,6 +144,8 @@ def test_a_cluster_that_loses_a_worker_makes_the_same_dataset(tmp_path, cluster)
         assert list(pool.map(lambda job, _: job, [(len, "plain data")])) == [(0, (len, "plain data"))]
         with pytest.raises(InputError, match="mend it"):
             list(pool.map(lambda job, _: require(job, "mend it"), [False]))
+        with pytest.raises(FileNotFoundError):
+            list(pool.map(lambda job, _: job.read_text(), [tmp_path / "absent"]))
         with pytest.raises(ConnectionError, match="lost the Dask scheduler"):
             for _ in pool.map(job, range(99)):
                 scheduler.kill()

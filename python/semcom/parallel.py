@@ -102,18 +102,21 @@ class _Cluster:
             client.submit(_call_there, _Sealed((function, job)), self._shared, pure=False, priority=-i): i
             for i, job in enumerate(jobs)
         }
-        try:
-            for future in distributed.as_completed(pending, loop=client.loop):
-                yield pending.pop(future), future.result()
-                future.release()
-        except distributed.KilledWorker as error:
-            raise ChildProcessError(
-                "a job killed one Dask worker after another: see the workers' logs"
-            ) from error
-        except distributed.client.FutureCancelledError as error:
-            raise ConnectionError(
-                f"lost the Dask scheduler at {self._address}: start it, and run again"
-            ) from error
+        for future in distributed.as_completed(pending, loop=client.loop):
+            try:
+                result = future.result()
+            except distributed.KilledWorker as error:
+                raise ChildProcessError(
+                    "a job killed one Dask worker after another: see the workers' logs"
+                ) from error
+            except (distributed.client.FutureCancelledError, OSError) as error:
+                if future.status == "error":  # the job's own
+                    raise
+                raise ConnectionError(
+                    f"lost the Dask scheduler at {self._address}: start it, and run again"
+                ) from error
+            yield pending.pop(future), result
+            future.release()
 
     def close(self) -> None:
         self._client.close()

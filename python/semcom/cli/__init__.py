@@ -1,6 +1,7 @@
 """The `gr-semcom` command: argument parsing and printing. Commands import what they need when they run."""
 
 import importlib
+import os
 import sys
 
 import click
@@ -75,6 +76,7 @@ click.version_option(package_name="gr-semcom")(cli)
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and starve a flowgraph's
     try:
         sys.exit(cli(prog_name="gr-semcom", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
