@@ -76,10 +76,14 @@ def test_readings_arrive_on_the_best_beam_at_its_snr_and_not_on_the_worst():
     scene = Scene()
     samples = np.flatnonzero(scene.snr.max(1) > 100)[:260]
     good, bad = samples[:240], samples[240:]
-    delivery = deliver(
-        scene, {n: scene.snr[n].argmax() for n in good} | {n: scene.snr[n].argmin() for n in bad}
-    )
-    assert delivery.summary() == {"sent": 260, "received": 240, "delivered": 240}
+    best, worst = ({n: choose(scene.snr[n]) for n in samples} for choose in (np.argmax, np.argmin))
+    delivery, rival = deliver(scene, [best | {n: worst[n] for n in bad}, best | {good[0]: None}])
+    for each, received in ((delivery, 240), (rival, 259)):  # at 20 dB a few readings are wrong
+        assert each.summary() == {
+            "sent": 260,
+            "received": received,
+            "delivered": pytest.approx(received, 0.01),
+        }
     assert abs(np.median(delivery.snr_db[good] - 10 * np.log10(scene.snr[good].max(1)))) < 0.3
 
 

@@ -110,7 +110,7 @@ def control(
     ):
         from semcom.flowgraphs.steered_link import deliver
 
-        summary |= deliver(station.scene, station.beams, seed=seed, **spec.imperfections).summary()
+        summary |= deliver(station.scene, [station.beams], seed=seed, **spec.imperfections)[0].summary()
     if not summary["predictions"]:
         output.warn(f"no usable prediction came from {address}: check that `beam run` publishes there")
     if as_json:

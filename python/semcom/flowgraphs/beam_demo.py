@@ -85,10 +85,9 @@ class Comparison:
         if setup.telemetry:
             from semcom.flowgraphs.steered_link import deliver
 
-            for name, beams in run.beams.items():
-                self._readings[name].update(
-                    deliver(scene, dict(enumerate(beams.tolist())), seed=setup.seed).summary()
-                )
+            policies = [dict(enumerate(beams.tolist())) for beams in run.beams.values()]
+            for name, delivery in zip(run.beams, deliver(scene, policies, seed=setup.seed), strict=True):
+                self._readings[name].update(delivery.summary())
         return run
 
     def summary(self) -> dict[str, dict[str, Any]]:

@@ -1,7 +1,7 @@
 """The telemetry link's own waveform through a steered array: one burst for each sample of a scene."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,23 +55,30 @@ class Itinerary(Block):
 
 def deliver(
     scene: Scene,
-    beams: Mapping[int, int | None],
+    policies: Sequence[Mapping[int, int | None]],
     model: str = DEFAULT_MODEL,
     seed: int = 0,
     **beamformer: Any,
-) -> Delivery:
-    """Sends a reading on the beam of each sample in `beams`, at an Es/N0 of that beam's SNR."""
-    stops = [(int(sample), int(beam)) for sample, beam in beams.items() if beam is not None and beam >= 0]
-    error_m, snr_db = np.full((2, len(scene.user)), np.nan)
+) -> list[Delivery]:
+    """Sends a reading on each policy's beam for each of its samples, at an Es/N0 of that beam's SNR.
+
+    Policies that agree on a sample's beam share the burst.
+    """
+    chosen = [
+        [(int(sample), int(beam)) for sample, beam in beams.items() if beam is not None and beam >= 0]
+        for beams in policies
+    ]
+    stops = sorted(set().union(*chosen))
+    heard: dict[tuple[int, int], tuple[float, float]] = {}
     transmitter, receiver = Transmitter(model, run=0), Receiver(model)
     config = transmitter.link_model.config
-    gaps_m = drives.drive("sweep", len(stops) + 2)  # the last real burst needs samples after it
+    # The last real burst needs samples after it.
+    gaps_m = drives.drive("sweep", len(scene.user))[[sample for sample, _ in stops] + [-1, -1]]
     sent_m = config.distances_m[config.quantise(gaps_m)]
 
     def hear(readings: Readings) -> None:
         if (burst := readings.burst.number) < len(stops):
-            error_m[stops[burst][0]] = readings.distance_m[0] - sent_m[burst]
-            snr_db[stops[burst][0]] = readings.burst.snr_db
+            heard[stops[burst]] = readings.distance_m[0] - sent_m[burst], readings.burst.snr_db
 
     receiver.listen("readings", hear)
     symbol_dbfs = layout.DEFAULT_LEVEL_DBFS + 10 * math.log10(layout.SAMPLES_PER_SYMBOL)
@@ -88,4 +95,10 @@ def deliver(
     flowgraph.execute()
     if flowgraph.interrupted:
         raise KeyboardInterrupt
-    return Delivery(len(beams), error_m, snr_db)
+    deliveries = []
+    for beams, own in zip(policies, chosen, strict=True):
+        figures = np.full((2, len(scene.user)), np.nan)
+        for stop in heard.keys() & own:
+            figures[:, stop[0]] = heard[stop]
+        deliveries.append(Delivery(len(beams), *figures))
+    return deliveries
