@@ -140,7 +140,7 @@ def test_the_shipped_location_graphs_give_what_torch_does(name, graph):
         [table(features.step(completed(i, config))) for i in Replay(Dataset(CLIP), config).instants(0)]
     )
     members, inputs, width = load_file(model.folder / f"{graph}.safetensors")["first.weight"].shape
-    scaler = Scaler(rows, np.ones(inputs), np.zeros(inputs))
+    scaler = Scaler(rows, np.ones(inputs), np.zeros(inputs), np.zeros(inputs))
     network = TrackNetwork(scaler, members, width, torch.zeros(1), config.beams, config.slots)
     agree(network, model, graph, {"features": torch.from_numpy(rows[::4])})
 

@@ -18,6 +18,7 @@ class Block(NamedTuple):
     values: FloatArray  # (users, ...), NaN where unknown
     weight: float  # the spread that training gives them: the less, the more evidence it asks for
     in_image: bool = False
+    detail: float = 0.0  # where the first two values are a place: the spread of its sines and cosines
 
 
 class Features:
@@ -35,9 +36,9 @@ class Features:
             box = instant.box[:, camera]
             if "box" in inputs:
                 sides = np.log(np.maximum(box[:, 2:] - box[:, :2], SMALLEST))
-                blocks += self._followed(
-                    ("box", camera), instant, np.hstack([(box[:, :2] + box[:, 2:]) / 2, sides]), 1
-                )
+                values = np.hstack([(box[:, :2] + box[:, 2:]) / 2, sides])
+                now, *past = self._followed(("box", camera), instant, values, 1)
+                blocks += [now._replace(detail=0.25), *past]
             if "masks" in inputs:
                 blocks += self._masks(camera, instant, box)
         return blocks
@@ -51,7 +52,7 @@ class Features:
         past = self._motions["position"].step(instant.time_s, instant.users, place)
         turning = (bearing[:, :1] * past.velocity[..., 1] - bearing[:, 1:] * past.velocity[..., 0]) / range_m
         return [
-            Block(np.hstack([place, bearing, np.log(range_m)]), 1),
+            Block(np.hstack([place, bearing, np.log(range_m)]), 1, detail=0.1),
             Block(np.hstack([instant.position_m[:, 2:], turning]), 0.3),
             Block(past.velocity, 0.3),
             Block(past.age_s[:, :1], 0.1),

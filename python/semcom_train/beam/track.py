@@ -33,18 +33,19 @@ class Recipe:
     rate: float = 0.03
     decay: float = 0.2
     noise: float = 0.02  # on the scaled features of the position; those of an image are too precise for it
+    detail: float = 1.0
 
     @classmethod
     def for_samples(cls, samples: int) -> "Recipe":
         """A simulated street has enough samples for a wider network, and is too hard for a narrow one."""
-        return cls() if samples < 12_000 else cls(3, 96, 192, 3000, 0.015, 0.1, 0.01)
+        return cls() if samples < 12_000 else cls(3, 96, 192, 3000, 0.015, 0.1, 0.01, 0)
 
 
 def fit_track(replay: Replay, sequences: list[int], path: Path, steps: int | None = None) -> Calibration:
     """Writes the graph. Each member is kept from some sequences, and those calibrate the ensemble."""
-    features, scaler = _read(replay, sequences)
     outcomes = Outcomes.read(replay.dataset, sequences)
-    recipe = Recipe.for_samples(len(features))
+    recipe = Recipe.for_samples(len(outcomes.beam))
+    features, scaler = _read(replay, sequences, recipe)
     network, calibration = fit(features, scaler, outcomes, replay.config, recipe, steps or recipe.steps)
     export(network, {INPUT: torch.from_numpy(features[:: 1 + len(features) // 256])}, path)
     return calibration
@@ -89,7 +90,7 @@ def fit(
     return network, Calibration.fit(logits[0], outcomes.beam[tested], logits[1], states)
 
 
-def _read(replay: Replay, sequences: list[int]) -> tuple[FloatArray, Scaler]:
+def _read(replay: Replay, sequences: list[int], recipe: Recipe) -> tuple[FloatArray, Scaler]:
     rows = []
     for sequence in tqdm(sequences, "reading", unit="sequence", leave=False, disable=None):
         features = Features(replay.config)
@@ -97,9 +98,10 @@ def _read(replay: Replay, sequences: list[int]) -> tuple[FloatArray, Scaler]:
             blocks = features.step(completed(instant, replay.config))
             rows.append(table(blocks))
     widths = [table([block]).shape[1] for block in blocks]
-    weight, in_image = np.repeat([(block.weight, block.in_image) for block in blocks], widths, 0).T
+    weight, in_image, detail = np.repeat([(b.weight, b.in_image, b.detail) for b in blocks], widths, 0).T
+    place = np.concatenate([np.arange(width) < 2 for width in widths])
     whole = np.concatenate(rows)
-    return whole, Scaler(whole, weight, in_image)
+    return whole, Scaler(whole, weight, in_image, recipe.detail * detail * place)
 
 
 def _shares(sequence: IntArray) -> IntArray:

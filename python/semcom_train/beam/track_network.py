@@ -10,6 +10,7 @@ from torch.nn import functional
 from semcom.arrays import FloatArray
 
 KNOTS = 17
+WAVES = (2.0, 4.0, 8.0)  # radians per standard deviation
 TABLE_ROWS = 32
 
 
@@ -28,7 +29,9 @@ class Linears(nn.Module):
 class Scaler(nn.Module):
     """Standardises each feature, and makes a missing one its mean.
 
-    Perspective crowds far users into a few pixels, so places in an image also enter by their rank.
+    Perspective crowds far users into a few pixels, so places in an image also enter by their rank. A small
+    network is too smooth for beams that change within a metre, so features with some `detail` also enter as
+    waves. Those come last.
     """
 
     mean: Tensor
@@ -36,8 +39,11 @@ class Scaler(nn.Module):
     weight: Tensor
     ranked: Tensor
     knots: Tensor
+    waved: Tensor
 
-    def __init__(self, features: FloatArray, weight: FloatArray, in_image: FloatArray) -> None:
+    def __init__(
+        self, features: FloatArray, weight: FloatArray, in_image: FloatArray, detail: FloatArray
+    ) -> None:
         super().__init__()
         columns = [column[np.isfinite(column)].astype(np.float64) for column in features.T]
         columns = [column if len(column) else np.zeros(1) for column in columns]
@@ -46,15 +52,18 @@ class Scaler(nn.Module):
         knots = np.array([np.quantile(columns[n], np.linspace(0, 1, KNOTS)) for n in ranked]).reshape(
             -1, KNOTS
         )
+        details = np.concatenate([np.where(in_image, 0, detail), detail[ranked]])
+        waved = np.flatnonzero(details)
         buffers = {
             "mean": [column.mean() for column in columns],
             "scale": np.where(spread > 1e-6, 1 / np.maximum(spread, 1e-6), 0),
-            "weight": np.concatenate([weight, weight[ranked]]),
+            "weight": np.concatenate([weight, weight[ranked], np.tile(details[waved], 2 * len(WAVES))]),
             "knots": knots,
         }
         for name, values in buffers.items():
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
         self.register_buffer("ranked", torch.tensor(ranked))
+        self.register_buffer("waved", torch.tensor(waved), persistent=bool(len(waved)))
 
     def forward(self, features: Tensor) -> Tensor:
         features = torch.where(features.isnan(), self.mean, features)
@@ -63,6 +72,9 @@ class Scaler(nn.Module):
             low, high = self.knots[:, :-1], self.knots[:, 1:]
             rank = ((features[:, self.ranked, None] - low) / (high - low + 1e-6)).clamp(0, 1).mean(-1)
             scaled = torch.cat([scaled, (rank - 0.5) * math.sqrt(12)], 1)
+        if len(self.waved):
+            angles = torch.cat([rate * scaled[:, self.waved] for rate in WAVES], 1)
+            scaled = torch.cat([scaled, angles.sin(), angles.cos()], 1)
         return scaled * self.weight
 
 
@@ -75,6 +87,7 @@ class TrackNetwork(nn.Module):
 
     middle: Tensor
     reach: Tensor
+    seen: Tensor
 
     def __init__(
         self, scaler: Scaler, members: int, width: int, centres: Tensor, beams: int, slots: int
@@ -84,6 +97,11 @@ class TrackNetwork(nn.Module):
         self.scaler, self.members, self.beams = scaler, members, beams
         self.register_buffer("middle", centres.mean())
         self.register_buffer("reach", centres.std(correction=0).clamp(min=1) / 2)
+        seen = torch.ones(
+            members, 1, inputs
+        )  # half go without the waves, which overfit where the GPS is poor
+        seen[::2, :, inputs - 2 * len(WAVES) * len(scaler.waved) :] = 0
+        self.register_buffer("seen", seen, persistent=False)
         self.first, self.second = Linears(members, inputs, width), Linears(members, width, width)
         self.straight, self.bend = Linears(members, inputs, 1, 0), Linears(members, width, 2, 0.1)
         self.table, self.free = Linears(members, TABLE_ROWS, beams, 0), Linears(members, width, beams, 0.1)
@@ -91,6 +109,7 @@ class TrackNetwork(nn.Module):
 
     def each(self, scaled: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """From (members, rows, inputs) to each member's beam logits, blockage logits and place."""
+        scaled = scaled * self.seen
         hidden = functional.silu(self.first(scaled))
         hidden = hidden + functional.silu(self.second(hidden))
         bend, spread = self.bend(hidden).split(1, -1)
