@@ -33,7 +33,7 @@ class Recipe:
     rate: float = 0.03
     decay: float = 0.2
     noise: float = 0.02  # on the scaled features of the position; those of an image are too precise for it
-    detail: float = 1.0
+    detail: float = 1.0  # scales the features' own; 0 leaves the waves out
 
     @classmethod
     def for_samples(cls, samples: int) -> "Recipe":

@@ -97,9 +97,8 @@ class TrackNetwork(nn.Module):
         self.scaler, self.members, self.beams = scaler, members, beams
         self.register_buffer("middle", centres.mean())
         self.register_buffer("reach", centres.std(correction=0).clamp(min=1) / 2)
-        seen = torch.ones(
-            members, 1, inputs
-        )  # half go without the waves, which overfit where the GPS is poor
+        # Half of the members go without the waves, which overfit where the GPS is poor.
+        seen = torch.ones(members, 1, inputs)
         seen[::2, :, inputs - 2 * len(WAVES) * len(scaler.waved) :] = 0
         self.register_buffer("seen", seen, persistent=False)
         self.first, self.second = Linears(members, inputs, width), Linears(members, width, width)
