@@ -9,14 +9,13 @@ from PIL import Image
 from scipy.fft import dct
 from torch import nn
 
-from semcom.link.sources.pictures import SUFFIXES
+from semcom.io.pictures import pages, picture_files
 from semcom_train.link.custom import make_codec
 
 SHAPE, KEPT = (3, 48, 64), 2 * 768
 folder, model, steps = Path(sys.argv[1]), sys.argv[2], int([*sys.argv, 3000][3])
 rng, _ = np.random.default_rng(0), torch.manual_seed(0)
-paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
-photos = [Image.open(path).convert("RGB").resize((160, 120)) for path in paths] or sys.exit("no pictures")
+photos = [page.read().convert("RGB").resize((160, 120)) for page in pages(picture_files(folder, print))]
 
 
 def crop(photo):

@@ -1,11 +1,23 @@
 """The error that means "fix your input", as opposed to a bug, and the note that needs no action."""
 
+import re
 import shlex
 from pathlib import PurePath
 
+_URL = re.compile(
+    r"""(?P<scheme>\b[a-z][a-z0-9+.-]{1,15}://|\b(?:rt[sm]ps?|https?|ftp|tcp):/)  # a path keeps one slash
+    (?P<rest>(?:[^\s/:@]{1,64}:(?!\d+\b|PORT)[^@\n]{0,128}@)?  # a password may hold spaces
+    \S*?)(?=[:,]?(?:\s|$))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_BARE_LOGIN = re.compile(r"\b[\w.-]{1,64}:[^\s/]{1,128}@(?=[\w\[])")  # the scheme was forgotten
+
 
 class InputError(ValueError):
-    """Bad input. The message is one line that names the cause and the fix."""
+    """Bad input. The message is one line that names the cause and the fix, and no password."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*(redacted(each) if isinstance(each, str) else each for each in args))
 
 
 class Note(str):
@@ -15,6 +27,20 @@ class Note(str):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)
+
+
+def redacted(text: str) -> str:
+    """`text` with the user, the password and the query of each URL in it as `***`."""
+    return _BARE_LOGIN.sub("***@", _URL.sub(_without_login, text))
+
+
+def _without_login(url: re.Match[str]) -> str:
+    login, at, place = url["rest"].rpartition("@")
+    if re.search("[?=]", login):  # that @ may be one of a password in the query
+        return f"{url['scheme']}***"
+    if re.search("[?=]", place):  # some cameras take `password=` in the path
+        place = re.split("[/?=;&#]", place)[0] + "/***"
+    return url["scheme"] + ("***@" if at else "") + place
 
 
 def quoted(word: object) -> str:

@@ -96,6 +96,20 @@ def test_run_replaces_no_true_labels(cli, folder, tmp_path):
     assert "holds the input" in cli.error("segment", "run", folder, *OWN, "-o", folder, "--force")
 
 
+def test_training_does_not_replace_its_own_data(cli, folder):
+    pytest.importorskip("torch")
+    (folder / "card.json").write_text("{}")
+    assert "holds the input" in cli.error("segment", "train", folder, "-o", folder, "--force")
+
+
+def test_run_says_what_it_leaves_out(cli, folder):
+    write_video(folder / "images/clip.mp4", [photo(0)[0]])
+    (folder / "images/a.heic").touch()
+    (folder / "more").mkdir()
+    said = cli("segment", "run", folder, *OWN).stderr
+    assert "1 videos" in said and "1 .heic" in said and "such as more" in said
+
+
 def test_a_datasets_held_out_frames_are_not_for_training(tmp_path):
     write_dataset(tmp_path / "data", toy_street.description(3), map(toy_street.episode, range(3)))
     train, test = (open_examples(tmp_path / "data", part) for part in ("train", "test"))

@@ -7,12 +7,13 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from semcom.antenna.codebook import Codebook
 from semcom.beam.drivers.steering import SteeredArray
-from semcom.beam.sensing.cameras import CameraFeed
+from semcom.beam.sensing.cameras import CameraFeed, Shot
 from semcom.beam.sensing.positions import PositionFeed
 from semcom.beam.simulation.clip import Scene
 from semcom.datasets.beam_table import SIMULATED
@@ -20,13 +21,15 @@ from semcom.datasets.episode import picture
 from semcom.datasets.pictures import encode_image
 from semcom.errors import require
 from semcom.io import npy
-from semcom.io.files import atomic
+from semcom.io.files import atomic, refuse_existing
 from semcom.io.rows import RowFile
 
 TABLE, CODEBOOK, IMAGES = "beams.csv", "beams-codebook.npy", "images"
 TORN = "beams-unended-rows.txt"
+_PICTURES = f"{IMAGES}/*/[0-9]*_[0-9][0-9][0-9][0-9][0-9][0-9][0-9].jpg"  # sequence and frame
 JPEG_QUALITY = 90
 NAP_S = 0.05
+STALE_S = 1.0  # a frame that is older, as the last of a camera that failed, does not show the sweep
 
 
 class SweptFrame(NamedTuple):
@@ -36,6 +39,20 @@ class SweptFrame(NamedTuple):
     time_s: float
     images: Sequence[bytes | None]  # a JPEG from each camera
     users: Sequence[tuple[int, Sequence[float], Sequence[float]]]  # its number, x, y and z, and powers
+
+
+def check_destination(folder: Path, append: bool, force: bool) -> None:
+    """Refuses a folder in which a recording would replace anything unasked."""
+    require(not folder.is_file(), f"{folder} is a file: name a folder for the table and its pictures")
+    table = folder / TABLE
+    if force or (append and table.is_file()):
+        return
+    require(
+        not os.path.lexists(table),
+        f"{table} exists: choose another folder, or pass --append, or --force to replace it",
+    )
+    for path in (folder / CODEBOOK, *islice(folder.glob(_PICTURES), 1)):
+        refuse_existing(path, overwrite=False)
 
 
 class Recorder:
@@ -60,15 +77,12 @@ class Recorder:
         self._header = ["sequence", "time", "user", "x", "y", "z", *(f"image_{name}" for name in cameras)]
         self._header += [*(f"power_{beam}" for beam in range(beams)), *[SIMULATED] * simulated]
         self.rows = self.frames = self.sequences = self._first = 0
+        self.missing_images = 0
         self._codebook = None if codebook is None else npy.dumps(codebook.weights)
         self._begun = append and self.path.is_file() and self.path.stat().st_size > 0
         self._file = RowFile(self.path, "" if self._begun else _lines([self._header]), append=self._begun)
         self.torn = b""  # a last row without its end, which the next takes the place of
-        require(not folder.is_file(), f"{folder} is a file: name a folder for the table and its pictures")
-        require(
-            append or force or not self.path.exists(),
-            f"{self.path} exists: choose another folder, or pass --append, or --force to replace it",
-        )
+        check_destination(folder, append, force)
         if self._begun:
             kept = folder / CODEBOOK
             require(
@@ -85,6 +99,10 @@ class Recorder:
                 self._header = header
                 self._first = 1 + max((int(row[0]) for row in rows if row and row[0].isdecimal()), default=-1)
             self.torn = _unended(self.path)
+        if append:  # pictures outlive rows that were cut off, or moved to another table
+            numbers = (path.name.partition("_")[0] for path in folder.glob(_PICTURES))
+            self._first = max([self._first, *(int(each) + 1 for each in numbers if each.isdecimal())])
+        self._replaces = force and not append
 
     def add(self, moment: SweptFrame) -> None:
         sequence, names = self._first + moment.sequence, []
@@ -101,11 +119,14 @@ class Recorder:
         if self._codebook and not self._begun:
             with atomic(self._folder / CODEBOOK) as staged:
                 staged.write_bytes(self._codebook)
+        elif self._replaces and not self._begun:
+            (self._folder / CODEBOOK).unlink(missing_ok=True)  # an import would take it for this table's
         if self.torn and not self.frames:
             self._mend()
         self._file.write(_lines(rows))
         self._begun, self.sequences = True, moment.sequence + 1
         self.frames += 1
+        self.missing_images += names.count("")
         self.rows += len(moment.users)
 
     def close(self) -> None:
@@ -161,7 +182,7 @@ def measured(
         if place is None:
             split_at_s = -math.inf
             continue
-        shots = [camera.at(clock_s[camera.live]) for camera in cameras.values()]
+        shots = [_fresh(camera, clock_s[camera.live]) for camera in cameras.values()]
         powers = array.measure(range(array.beams))
         if array.stopping():
             return
@@ -169,6 +190,11 @@ def measured(
             sequence, split_at_s = sequence + 1, now_s + split_s
         images = [shot and encode_image(shot[1], JPEG_QUALITY) for shot in shots]
         yield SweptFrame(sequence, epoch_s + now_s, images, [(0, place, powers)])
+
+
+def _fresh(camera: CameraFeed, time_s: float) -> Shot | None:
+    shot = camera.at(time_s)
+    return None if shot and camera.live and time_s - shot[0] > STALE_S else shot
 
 
 def _place(places: Mapping[Any, Sequence[float]], user: str | None) -> Sequence[float] | None:

@@ -9,7 +9,7 @@ from contextlib import suppress
 import click
 
 from semcom.cli.signals import stoppable
-from semcom.errors import InputError
+from semcom.errors import InputError, redacted
 from semcom.io.files import FULL
 
 #: Command name -> "module:function" under semcom.cli.
@@ -80,7 +80,7 @@ click.version_option(package_name="gr-semcom")(cli)
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and starve a flowgraph's
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    warnings.formatwarning = lambda message, *_, **__: redacted(f"warning: {message}\n")
     with stoppable() as signals:
         try:
             _run()
@@ -105,6 +105,7 @@ def _run() -> None:
 
 
 def _fail(message: str) -> None:
+    message = redacted(message)
     with suppress(OSError):  # the terminal may have gone
         click.echo(f"gr-semcom: {' '.join(filter(None, map(str.strip, message.splitlines())))}", err=True)
     sys.exit(2)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from semcom.errors import Note
+from semcom.errors import Note, redacted
 
 PATH = click.Path(path_type=Path)
 
@@ -32,7 +32,7 @@ budget_option = click.option(
 
 
 def warn(message: str) -> None:
-    click.echo(f"{'note' if isinstance(message, Note) else 'warning'}: {message}", err=True)
+    click.echo(f"{'note' if isinstance(message, Note) else 'warning'}: {redacted(message)}", err=True)
 
 
 def print_json(result: Mapping[str, Any]) -> None:

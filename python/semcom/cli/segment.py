@@ -10,7 +10,7 @@ import click
 
 from semcom.cli.link.train import device_option, require_torch
 from semcom.cli.output import PATH, force_option, json_option, print_json, print_table, seed_option, warn
-from semcom.errors import InputError, require
+from semcom.errors import InputError, redacted, require
 
 NETWORKS = ("narrow", "resnet18", "resnet34", "resnet50", "resnet101")
 DEFAULT_TEACHER = "PekingU/rtdetr_v2_r18vd"
@@ -107,10 +107,13 @@ def train(
     given = {key: value for key, value in given.items() if value not in (None, [])}
     recipe = SegmenterRecipe(**settings)
     check_destination(out, force)
+    for given_path in filter(None, (data, labels)):
+        inside = given_path.expanduser().resolve().is_relative_to(out.resolve())
+        require(not inside, f"{out} holds the input: name another folder")
     card: dict[str, Any] = {"simulated": is_simulated(data), "command": _command()}
     if teacher is None:
         require(not given, f"--{next(iter(given), '')} is for a teacher: add --teacher")
-        examples = open_examples(data, "train", labels, classes, ignore)
+        examples = open_examples(data, "train", labels, classes, ignore, warn=warn)
     else:
         require(
             not (labels or classes or ignore),
@@ -120,7 +123,7 @@ def train(
             importlib.util.find_spec("transformers"),
             "--teacher needs transformers: install the `teacher` extra, gr-semcom[teacher]",
         )
-        teaching, images = Teaching(teacher, **given), open_images(data, "train", out)
+        teaching, images = Teaching(teacher, **given), open_images(data, "train", out, warn)
 
         from semcom_train.vision import lessons
 
@@ -171,6 +174,7 @@ def _command() -> str:
                 if isinstance(value, tuple | list)
                 else str(value)
             )
+            text = redacted(text)
             text = Path(text).name if Path(text).is_absolute() else text
             words += [text] if isinstance(option, click.Argument) else [option.opts[0], text]
     return shlex.join(words)
@@ -209,7 +213,7 @@ def evaluate(
 
     segmenter = Segmenter(model, classes)
     part = "all" if everything else "test"
-    examples = open_examples(data, part, labels, label_classes, ignore, segmenter.config.classes)
+    examples = open_examples(data, part, labels, label_classes, ignore, segmenter.config.classes, warn)
     if not examples.named and not all(map(str.isdecimal, examples.classes)):
         first = ", ".join(f"{value} as {name}" for value, name in enumerate(segmenter.config.classes[:3]))
         warn(
@@ -274,7 +278,7 @@ def run(
     from semcom.vision.sources import is_simulated, open_images
 
     segmenter = Segmenter(model, classes)
-    images = open_images(source, "test" if held_out else "all", out)
+    images = open_images(source, "test" if held_out else "all", out, warn)
     result = labelling.label_all(
         segmenter, images, out, chosen, size, save_preview if preview else None, force
     )

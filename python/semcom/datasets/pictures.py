@@ -1,17 +1,16 @@
 """Camera frames as JPEG, and label maps as PNG."""
 
 import io
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from semcom.errors import InputError, require
+from semcom.errors import require
+from semcom.io import pictures
 
-FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
-MAX_PIXELS = 40_000_000
-MAX_BYTES = 64 << 20
-UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)  # what Pillow raises
+MAX_BYTES = pictures.MAX_BYTES
 
 
 def encode_image(pixels: NDArray[np.uint8], quality: int = 75) -> bytes:
@@ -40,24 +39,27 @@ def encode_labels(labels: NDArray[np.integer] | NDArray[np.bool_]) -> bytes:
 
 
 def decode_image(data: bytes, name: str = "an image") -> NDArray[np.uint8]:
-    return np.array(load(data, name, ("JPEG",)).convert("RGB"))
+    return np.array(pictures.decode_stored(data, name, "JPEG").convert("RGB"))
 
 
 def decode_labels(data: bytes, name: str = "a label map") -> NDArray[np.integer]:
     """uint8 where the values fit, else uint16."""
-    picture = load(data, name, ("PNG",))
+    picture = pictures.decode_stored(data, name, "PNG")
     require(len(picture.getbands()) == 1, f"{name} is in colour: save one class index per pixel")
     labels = np.array(picture)
     return labels.astype(np.uint8 if labels.max() < 256 else np.uint16, copy=False)
 
 
-def load(data: bytes, name: str, formats: tuple[str, ...] = FORMATS) -> Image.Image:
-    try:
-        picture = Image.open(io.BytesIO(data), formats=formats)
-        fits = picture.width * picture.height <= MAX_PIXELS
-        if fits:
-            picture.load()
-    except UNREADABLE as error:
-        raise InputError(f"{name} is not a whole {' or '.join(formats)} picture: replace it") from error
-    require(fits, f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels: scale it down")
-    return picture
+class Imported:
+    """A file that a table names: an image through `convert`, and a label map as an array of its values."""
+
+    def __init__(self, picture: pictures.Picture) -> None:
+        self._picture, self.size, self.convert = picture, picture.size, picture.convert
+        self.format = "JPEG" if picture.is_plain_jpeg else None  #: if the file can be stored as it is
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
+        return self._picture.labels()
+
+
+def load(data: bytes, name: str) -> Imported:
+    return Imported(pictures.decode(data, name))

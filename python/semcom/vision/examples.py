@@ -1,5 +1,6 @@
 """Images with true label maps, from a dataset or a folder, to train on and to score with."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +15,7 @@ from semcom.datasets import UNLABELLED, Dataset, decode_image, decode_labels, sp
 from semcom.datasets.description import DESCRIPTION
 from semcom.datasets.episode import picture
 from semcom.errors import InputError, require
+from semcom.io.pictures import Page, Warn
 from semcom.vision import photos
 from semcom.vision.config import ClassMap, read_class_map
 from semcom.vision.masks import class_values
@@ -88,10 +90,12 @@ def open_examples(
     classes: ClassMap | None = None,
     ignore: Sequence[str] = (),
     default_classes: Sequence[str] = (),
+    warn: Warn = warnings.warn,
 ) -> LabelledImages:
     """The `part` train, test or all of a dataset or a folder. With `labels`, `data` is the images' folder.
 
     A folder's classes are named by the first there is of `classes`, its class file and `default_classes`.
+    `warn` is told what is left out.
     """
     root = Path(data).expanduser()
     require(root.exists(), f"there is no folder {root}: give a dataset, or a folder with images/ and labels/")
@@ -107,9 +111,9 @@ def open_examples(
         items = dataset_items(dataset, dataset.sequences if part == "all" else getattr(parts, part))
         names = names or dataset.description.classes
     else:
-        folder = root if labels else child(root, PART_FOLDERS[part]) or root
-        images = folder if labels else child(folder, IMAGE_FOLDERS)
-        labels = labels or child(folder, LABEL_FOLDERS)
+        folder = root if labels else subfolder(root, PART_FOLDERS[part], warn) or root
+        images = folder if labels else subfolder(folder, IMAGE_FOLDERS, warn)
+        labels = labels or subfolder(folder, LABEL_FOLDERS, warn)
         if images is None or labels is None:
             raise InputError(
                 f"{folder} is no dataset and lacks images/ or labels/: add them or give --labels{unlabelled}"
@@ -118,8 +122,8 @@ def open_examples(
             images.resolve() != labels.resolve(), "images and label maps lie in one folder: give each its own"
         )
         items = [
-            LabelledImage(str(truth), partial(photos.read_image, image), partial(photos.read_labels, truth))
-            for image, truth in photos.pair(images, labels)
+            LabelledImage(str(truth.path), image.rgb, partial(_read_labels, truth))
+            for image, truth in photos.pair(images, labels, warn)
         ]
         file = child(folder, CLASS_FILES) or child(folder.resolve().parent, CLASS_FILES)
         names = names or (read_class_map(file).classes if file else ())
@@ -147,6 +151,10 @@ def dataset_items(dataset: Dataset, sequences: Sequence[int]) -> list[LabelledIm
     return items
 
 
+def _read_labels(page: Page) -> IntArray:
+    return page.read().labels()
+
+
 def _stored(decode: Callable[..., Any], frames: Sequence[bytes | None], frame: int, name: str) -> Any:
     return decode(frames[frame], name)
 
@@ -158,6 +166,15 @@ def is_dataset(path: Path) -> bool:
 def child(folder: Path, names: Sequence[str]) -> Path | None:
     children = {path.name.lower(): path for path in folder.iterdir()}
     return next((children[name] for name in names if name in children), None)
+
+
+def subfolder(folder: Path, names: Sequence[str], warn: Warn) -> Path | None:
+    """The first there is of those `names`, with a word on the others."""
+    chosen = child(folder, names)
+    others = sorted(path.name for path in folder.iterdir() if path.name.lower() in names and path != chosen)
+    if others:
+        warn(f"reading {chosen}, and leaving out {', '.join(others)} beside it")
+    return chosen
 
 
 def _numbered(items: Sequence[LabelledImage]) -> list[str]:

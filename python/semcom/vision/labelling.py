@@ -1,5 +1,6 @@
 """Segmenting many images into a folder of label maps, packed masks and previews."""
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -41,10 +42,12 @@ def label_all(
     if out is not None:
         _check_destination(out, overwrite)
     pixels, seconds, packed_bytes, jpeg_bytes = np.zeros(len(segmenter.classes)), [], 0, 0
-    segmenter.labels([next(iter(images))[1]()])  # loading is not part of the time
     with atomic(out) if out else nullcontext() as folder:
         for name, read in tqdm(images, "Segmenting", unit=" images", disable=None, leave=False):
-            image, began = read(), time.thread_time()
+            image = read()
+            if not seconds:
+                segmenter.labels([image])  # loading is not part of the time
+            began = time.thread_time()
             (labels,) = segmenter.labels([image], segmenter.size)
             seconds.append(time.thread_time() - began)
             pixels += np.bincount(labels.ravel(), minlength=len(pixels))
@@ -75,7 +78,7 @@ def label_all(
 
 def _check_destination(out: Path, overwrite: bool) -> None:
     """Even `overwrite` replaces only what an earlier run wrote, never true label maps."""
-    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+    if not os.path.lexists(out) or (out.is_dir() and not any(out.iterdir())):
         return
     ours = (out / CLASS_FILE).is_file() and (out / CLASS_FILE).read_bytes().startswith(_TITLE.encode())
     require(

@@ -7,7 +7,12 @@ import transformers
 
 from semcom.errors import InputError, require
 
-TASKS = ("ObjectDetection", "Segmentation")
+#: By the end of an architecture's name. Its start may be spelt as no class of the library is.
+TASKS = {
+    "ObjectDetection": "AutoModelForObjectDetection",
+    "SemanticSegmentation": "AutoModelForSemanticSegmentation",
+    "Segmentation": "AutoModelForUniversalSegmentation",
+}
 
 # DETR's ResNet is stored under timm's names. timm needs torchvision, which works with only one build of
 # torch, so the weights go into the same ResNet as `transformers` has it.
@@ -31,14 +36,16 @@ def load(name: str) -> tuple[Any, Any]:
     try:
         config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
         kind = (config.architectures or [config.model_type])[0]
-        require(kind.endswith(TASKS), f"{name} is a {kind}: give an object detector or a segmenter")
+        loaders = [loader for ending, loader in TASKS.items() if kind.endswith(ending)]
+        require(loaders, f"{name} is a {kind}: give an object detector or a segmenter")
         processor = transformers.AutoImageProcessor.from_pretrained(source, trust_remote_code=False)
         renamed = _replace_timm(config)
-        network, report = getattr(transformers, kind).from_pretrained(
+        network, report = getattr(transformers, loaders[0]).from_pretrained(
             source,
             config=config,
             key_mapping=renamed,
             dtype="float32",
+            trust_remote_code=False,
             use_safetensors=True,
             output_loading_info=True,
         )

@@ -123,11 +123,13 @@ def test_pictures_go_from_folder_to_folder_and_their_truth_lies_beside_the_json(
     assert cli.json("link", "receive", AIR, "--min-psnr", 20)["with_lost"] == result["with_lost"]
 
 
-def test_pictures_from_0_to_255_that_are_not_bytes_get_a_warning(models, tmp_path):
+def test_pictures_from_0_to_255_must_be_bytes(models, tmp_path):
     codec, pixels = open_codec(models / "pictures"), np.rint(255 * ITEMS["pictures"])
-    for dtype, warned in ((np.uint8, False), (np.int64, True), (np.float64, True)):
-        np.save(tmp_path / "in.npy", pixels.astype(dtype))
-        assert ("up to 255" in "".join(open_trace(tmp_path / "in.npy", codec).notes)) == warned
+    np.save(tmp_path / "in.npy", pixels.astype(np.uint8))
+    assert np.allclose(open_trace(tmp_path / "in.npy", codec).items, pixels / 255)
+    np.save(tmp_path / "in.npy", pixels.astype(np.int64))
+    with pytest.raises(InputError, match="to 255"):
+        open_trace(tmp_path / "in.npy", codec)
 
 
 def test_a_lost_class_is_wrong_and_items_may_come_without_labels(cli, models):

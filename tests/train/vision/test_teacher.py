@@ -7,8 +7,8 @@ from safetensors.torch import load_file
 import toy_street
 from semcom.datasets import write_dataset
 from semcom.errors import InputError
+from semcom.io.pictures import Page
 from semcom.vision import Segmenter
-from semcom.vision.photos import read_image
 from semcom.vision.sources import open_images
 from toy_photos import photo, write_folder, write_video
 
@@ -90,7 +90,11 @@ def test_the_default_teachers_kind_of_network_is_understood(tmp_path):
     )
     network = transformers.RTDetrV2ForObjectDetection(config)
     answer(network.model.decoder.class_embed[-1], -9, 0, -9)
-    teacher = Teacher(saved(tmp_path, network, transformers.RTDetrImageProcessorPil(size=SIZE)))
+    name = saved(tmp_path, network, transformers.RTDetrImageProcessorPil(size=SIZE))
+    text = (tmp_path / "config.json").read_text()
+    assert "RTDetrV2For" in text
+    (tmp_path / "config.json").write_text(text.replace("RTDetrV2For", "RtDetrV2For"))  # as it is published
+    teacher = Teacher(name)
     assert teacher.boxes(photo(0)[0])[:, 4].tolist() == [0.5, 0.5]
 
 
@@ -177,6 +181,6 @@ def test_what_is_no_teacher_is_refused(tmp_path):
 
 
 def test_detr_finds_the_passing_car_at_night(shared_data):
-    boxes = Teacher("facebook/detr-resnet-50").boxes(read_image(shared_data / "photos/night/1506.jpg"))
+    boxes = Teacher("facebook/detr-resnet-50").boxes(Page(shared_data / "photos/night/1506.jpg").rgb())
     sure = boxes[boxes[:, 4] > 0.9]
     assert sure[np.argmax(sure[:, 2] - sure[:, 0]), :4] == pytest.approx([297, 50, 373, 76], abs=4)

@@ -3,17 +3,18 @@
 import re
 import threading
 import time
+import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from semcom.errors import InputError, require
-from semcom.vision.photos import picture_files, read_image
-from semcom.vision.video import decoded
+from semcom.io import pictures, video
+from semcom.io.pictures import Warn
+from semcom.io.video import VideoFrame
 
 Image = NDArray[np.uint8]
 Shot = tuple[float, Image]  # when it was taken, and its RGB pixels
@@ -50,15 +51,19 @@ def named(sources: Sequence[str], names: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def open_camera(source: str | Path, rate_hz: float) -> CameraFeed:
-    """`rate_hz` dates the images of a folder, which have no times of their own."""
+def open_camera(source: str | Path, rate_hz: float, warn: Warn = warnings.warn) -> CameraFeed:
+    """`rate_hz` dates pictures, which have no times of their own. `warn` is told what is left out."""
     if is_live(source):
-        return LiveCamera(str(source))
+        return LiveCamera(str(source), warn)
     path = Path(source).expanduser()
     require(
         path.exists(), f"there is no {path}: give an image folder, a video file, /dev/videoN or rtsp://..."
     )
-    return ImageFolder(path, rate_hz) if path.is_dir() else Video(path)
+    if path.is_dir():
+        return ImageFolder(pictures.picture_files(path, warn), rate_hz)
+    if path.suffix.lower() in pictures.SUFFIXES - {".gif", ".apng"}:  # those two have times
+        return ImageFolder([path], rate_hz)
+    return Video(path, warn)
 
 
 class ImageFolder:
@@ -66,21 +71,19 @@ class ImageFolder:
 
     live = False
 
-    def __init__(self, folder: Path, rate_hz: float) -> None:
-        def natural(path: Path) -> str:
-            return re.sub(r"\d+", lambda number: number[0].zfill(24), str(path).casefold())
-
-        self._files, self._rate_hz, self._given = sorted(picture_files(folder), key=natural), rate_hz, -1
+    def __init__(self, files: Sequence[Path], rate_hz: float) -> None:
+        self._pages = pictures.pages(sorted(files, key=lambda path: pictures.natural(str(path).casefold())))
+        self._rate_hz, self._given = rate_hz, -1
 
     def at(self, time_s: float) -> Shot | None:
         index = self._index(time_s)
-        if not self._given < index < len(self._files):
+        if not self._given < index < len(self._pages):
             return None
         self._given = index
-        return index / self._rate_hz, read_image(self._files[index])
+        return index / self._rate_hz, self._pages[index].rgb()
 
     def ended(self, time_s: float) -> bool:
-        return self._index(time_s) >= len(self._files)
+        return self._index(time_s) >= len(self._pages)
 
     def close(self) -> None:
         """It holds nothing open."""
@@ -92,19 +95,18 @@ class ImageFolder:
 class Video:
     live = False
 
-    def __init__(self, path: Path) -> None:
-        self._frames = decoded(str(path.resolve()))
+    def __init__(self, path: Path, warn: Warn) -> None:
+        self._frames = video.frames(str(path.resolve()), warn)
         self._next = next(self._frames, None)
-        if self._next is None or self._next.time is None:
+        if self._next is None or self._next.time_s is None:
             self.close()
             raise InputError(f"{path} holds no frames with times: convert it to MP4")
-        self._start_s = self._next.time
 
     def at(self, time_s: float) -> Shot | None:
         newest = None
-        while self._next is not None and self._next.time - self._start_s <= time_s + EARLY_S:
+        while self._next is not None and (self._next.time_s or 0.0) <= time_s + EARLY_S:
             newest, self._next = self._next, next(self._frames, None)
-        return None if newest is None else (newest.time - self._start_s, newest.to_ndarray(format="rgb24"))
+        return None if newest is None else (newest.time_s or 0.0, newest.rgb())
 
     def ended(self, time_s: float) -> bool:
         return self._next is None
@@ -118,18 +120,18 @@ class LiveCamera:
 
     live = True
 
-    def __init__(self, source: str) -> None:
-        frames = decoded(source)
-        require(next(frames, None), f"{source} sends no frames: check the camera")
-        self._source, self._closing = source, threading.Event()
-        self._newest: list[tuple[float, Any]] = []
+    def __init__(self, source: str, warn: Warn) -> None:
+        self._source, self._warn, self._closing = source, warn, threading.Event()
+        frames = self._connect()
+        require(next(frames, None), f"{video.shown(source)} sends no frames: check the camera")
+        self._newest: list[tuple[float, VideoFrame]] = []
         threading.Thread(target=self._read, args=(frames,), daemon=True).start()
 
     def at(self, time_s: float) -> Shot | None:
         if not self._newest:
             return None
         taken_s, frame = self._newest.pop()
-        return taken_s, frame.to_ndarray(format="rgb24")
+        return taken_s, frame.rgb()
 
     def ended(self, time_s: float) -> bool:
         return False
@@ -137,13 +139,24 @@ class LiveCamera:
     def close(self) -> None:
         self._closing.set()
 
-    def _read(self, frames: Iterator[Any]) -> None:
+    def _connect(self) -> Iterator[VideoFrame]:
+        """A live stream is joined midway and dated by arrival, so its start and its clock are no news."""
+        return video.frames(self._source, lambda text: None)
+
+    def _read(self, frames: Iterator[VideoFrame]) -> None:
+        working = True
         while True:
-            with suppress(InputError):
+            fault = f"{video.shown(self._source)} has stopped sending"
+            try:
                 for frame in frames:
                     if self._closing.is_set():
                         return
-                    self._newest[:] = [(time.time(), frame)]
+                    self._newest[:], working = [(time.time(), frame)], True
+            except InputError as error:
+                fault = str(error)
+            if working and not self._closing.is_set():
+                self._warn(f"{fault}; it is tried again every {RETRY_S:g} s")
+            working = False
             if self._closing.wait(RETRY_S):
                 return
-            frames = decoded(self._source)
+            frames = self._connect()

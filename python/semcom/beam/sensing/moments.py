@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -64,7 +64,7 @@ class Clip:
 
 @dataclass(frozen=True)
 class Inputs:
-    cameras: Mapping[str, str | Path]
+    cameras: Mapping[str, str | Path] = field(repr=False)  # an address may hold a password
     positions: str | Path = ""
     origin_deg: Origin = None
     rate_hz: float = 20.0
@@ -92,7 +92,7 @@ class OwnFeeds:
         self.positions: PositionFeed | None = None
         with ExitStack() as stack:
             for name, source in inputs.cameras.items():
-                self._cameras[name] = stack.enter_context(closing(open_camera(source, inputs.rate_hz)))
+                self._cameras[name] = stack.enter_context(closing(open_camera(source, inputs.rate_hz, warn)))
             if inputs.positions:
                 opened = open_positions(
                     inputs.positions, inputs.origin_deg, inputs.rate_hz, warn, inputs.heights_m

@@ -7,8 +7,8 @@ import numpy as np
 
 from semcom.beam.sensing.observations import Frame
 from semcom.blocks.base import Block
-from semcom.datasets.pictures import MAX_PIXELS
 from semcom.errors import require
+from semcom.io.pictures import MAX_PIXELS
 
 TAG = "frame"
 BUFFER_BYTES = 1 << 20  # a block fills half at a time, which holds both frames of the default street

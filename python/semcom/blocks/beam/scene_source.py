@@ -45,6 +45,7 @@ class SceneSource(Block):
         self.held: Callable[[], object] = lambda: False  # while it says so, the next instant waits
         self.notify: Callable[[str], None] = lambda text: self.warn(text, lambda: text)
         self.scene: Clip | OwnFeeds | None = None
+        self._told: set[str] = set()
         own = cameras or positions
         self._inputs = (
             Inputs(cameras or {}, positions, origin_deg or None, rate_hz, heights_m) if own else None
@@ -57,7 +58,7 @@ class SceneSource(Block):
         return bool(self._inputs and self._inputs.live)
 
     def open_scene(self) -> Clip | OwnFeeds:
-        return OwnFeeds(self._inputs, self.notify) if self._inputs else Clip(self._dataset, self._sequence)
+        return OwnFeeds(self._inputs, self._tell) if self._inputs else Clip(self._dataset, self._sequence)
 
     def prepare(self) -> None:
         self.scene = self.open_scene()
@@ -96,6 +97,13 @@ class SceneSource(Block):
             self.refused += self.scene.positions.refused if self.scene.positions else 0
             self.scene.close()
             self.scene = None
+
+    def _tell(self, text: str) -> None:
+        """A recording that is repeated has nothing new to say."""
+        if text not in self._told:
+            self.notify(text)
+        if not self.is_live:
+            self._told.add(text)
 
     def _await(self, due_s: float) -> bool:
         if math.isnan(self._began_s):

@@ -53,11 +53,12 @@ def record(
     """
     from semcom.beam import recorder
     from semcom.beam.sensing.cameras import open_camera
-    from semcom.beam.sensing.positions import open_positions
+    from semcom.beam.sensing.positions import is_live, open_positions
     from semcom.beam.simulation.clip import Scene
     from semcom.errors import require
     from semcom.flowgraphs.beam.rig import ArraySpec, Rig
     from semcom.flowgraphs.beam.simulated_array import SimulatedArray
+    from semcom.io.files import refuse_same
 
     spec, named = ArraySpec(**wiring), [_named(text, number) for number, text in enumerate(cameras)]
     if spec.kind == "sim":
@@ -68,6 +69,12 @@ def record(
         require(
             cameras or positions, "a predictor needs something to learn from: give --positions or --camera"
         )
+    out = out.expanduser()
+    recorder.check_destination(out, append, force)
+    refuse_same(out / recorder.TABLE, positions)
+    for _, source in named:
+        given, written = Path(source).expanduser().resolve(), (out / recorder.IMAGES).resolve()
+        require(not given.is_relative_to(written), f"{out} holds the input {source}: name another folder")
     rig, names = Rig(spec, None, 0, seed), [name for name, _ in named]
     rig.warn = output.warn
     with ExitStack() as stack:
@@ -80,18 +87,15 @@ def record(
             moments = recorder.simulated(array, scenes, array.stage, user, stopping)
         else:
             opened = {
-                name: stack.enter_context(closing(open_camera(source, 1 / interval)))
+                name: stack.enter_context(closing(open_camera(source, 1 / interval, output.warn)))
                 for name, source in named
             }
             places = None
             if positions:
-                places = stack.enter_context(
-                    closing(open_positions(positions, origin, 1 / interval, _warn_once()))
-                )
+                warn = _warn_once() if is_live(positions) else output.warn
+                places = stack.enter_context(closing(open_positions(positions, origin, 1 / interval, warn)))
             moments = recorder.measured(array, opened, places, user, interval, split, stopping)
-        table = recorder.Recorder(
-            out.expanduser(), array.beams, names, append, force, rig.codebook, spec.kind == "sim"
-        )
+        table = recorder.Recorder(out, array.beams, names, append, force, rig.codebook, spec.kind == "sim")
         stack.callback(table.close)
         if table.torn:
             output.warn(
@@ -104,8 +108,11 @@ def record(
     require(table.rows, "no position of the user came, so nothing was recorded: check --positions and --user")
     if array.failures:
         output.warn(f"{array.failures:,} probes failed, and their cells are empty")
+    if table.missing_images:
+        output.warn(f"{table.missing_images:,} times a camera had no new frame, and those cells are empty")
     summary = {"table": str(table.path), "beams": array.beams, "failed_probes": array.failures}
     summary |= {"samples": table.rows, "frames": table.frames, "sequences": table.sequences}
+    summary["missing_images"] = table.missing_images
     if as_json:
         output.print_json(summary)
     else:

@@ -148,13 +148,11 @@ def run(
     from semcom.blocks.beam.segmenter import Segmenter
     from semcom.flowgraphs.beam.sensing import Sensing
     from semcom.io import sockets
-    from semcom.io.files import refuse_same
 
     require(not (data and (cameras or positions)), "give DATA, or --positions and --camera, but not both")
     require(positions or not cameras, "beams are predicted for users: add --positions")
     require(not (as_json and "-" in targets), "--json and -o - both use standard output: choose one")
-    for target in targets:
-        refuse_same(target, positions, *cameras)
+    _check_outputs(targets, force, positions, class_map, *cameras)
     dataset = None if positions else open_dataset(data or DEFAULT_CLIP)
     loaded = _model(model, dataset, {key: value for key, value in array.items() if value is not None})
     config = loaded.config
@@ -250,13 +248,28 @@ def _model(model: str, dataset: Any, given: dict[str, Any]) -> "BeamModel":
     return open_model(model, (vars(own) if own else {}) | given, codebook, oversampling)
 
 
+def _check_outputs(targets: tuple[str, ...], force: bool, *inputs: str | None) -> None:
+    from semcom.io import sockets
+    from semcom.io.files import is_stream, refuse_existing, refuse_same
+
+    files = [Path(target) for target in targets if target != "-" and not sockets.is_address(target)]
+    require(len({path.resolve() for path in files}) == len(files), "-o names one file twice: give it once")
+    for target in targets:
+        refuse_same(target, *inputs)
+    for path in files:
+        require(
+            path.suffix.lower() in (".jsonl", ".json"), f"predictions are JSON lines: name {path} x.jsonl"
+        )
+        require(not path.is_dir(), f"{path} is a folder: name a file for the predictions")
+        refuse_existing(path, force or is_stream(path))
+
+
 def _add_output(
     stack: ExitStack, predictor: "BeamPredictor", target: str, pmt: bool, force: bool, live: bool
 ) -> Any:
     """Returns the publisher, for an address."""
     from semcom.flowgraphs.beam.sensing import serialised
     from semcom.io import sockets
-    from semcom.io.files import refuse_existing
     from semcom.io.publisher import Publisher
     from semcom.io.rows import to_rows
 
@@ -264,13 +277,7 @@ def _add_output(
         outlet = stack.enter_context(closing(Publisher(target)))
         predictor.listen("predictions", lambda each: outlet.send(serialised(each) if pmt else each.encode()))
         return outlet
-    if target != "-":
-        path = Path(target)
-        require(
-            path.suffix.lower() in (".jsonl", ".json"), f"predictions are JSON lines: name {target} x.jsonl"
-        )
-        refuse_existing(path, force)
-    write = stack.enter_context(to_rows(target, live=live))
+    write = stack.enter_context(to_rows(target, live=live, overwrite=force))
     lines: list[bytes] = []
 
     def write_instant(report: Any) -> None:

@@ -11,14 +11,28 @@ import numpy as np
 
 from semcom.array_types import FloatArray
 from semcom.errors import InputError, require
+from semcom.io import pictures, video
 from semcom.io.tables import Table, read_table, units
 from semcom.link.codecs.codec import Codec
-from semcom.link.sources import pictures
+from semcom.link.codecs.tensor.pictures import channels_first
 from semcom.link.sources.gap_files import is_clock
+from semcom.link.sources.pictures import to_item
 from semcom.link.sources.trace import Trace
 
 MAX_BYTES = 2 << 30  # of items, which are held in memory
 NO_LABEL = -1
+#: Files that users may hold items in, and that are not read.
+OTHER_FORMATS = {
+    ".npz": "a NumPy .npz archive",
+    ".mat": "a MATLAB file",
+    **dict.fromkeys((".h5", ".hdf5"), "an HDF5 file"),
+    **dict.fromkeys((".pt", ".pth"), "a PyTorch file"),
+    **dict.fromkeys((".pkl", ".pickle"), "a pickle"),
+    **{each: f"a {each[1:].capitalize()} file" for each in (".safetensors", ".parquet", ".feather")},
+    **{each: f"{each[1:].upper()} audio" for each in (".wav", ".flac", ".mp3", ".ogg", ".m4a", ".aiff")},
+    **{each: f"{each[1:].upper()} video" for each in video.SUFFIXES},
+}
+OTHER_PICTURES = {".heic", ".heif", ".avif", ".jxl", ".jp2", ".exr", ".dng", ".cr2", ".nef", ".svg", ".dcm"}
 
 
 class Kind(NamedTuple):
@@ -65,25 +79,36 @@ def open_tensors(
 
 
 def _read(path: Path, kind: Kind, column: str | None, readings: int | None) -> Trace:
-    shape = kind.shape
-    if path.suffix.lower() == ".npy":
-        trace = _whole(path, _read_array(path, kind, readings), readings)
-        if kind.picture and (most := trace.items.max()) > 2:
-            note = f"{path} goes up to {most:g}, and {kind.name} takes pictures from 0 to 1"
-            return replace(trace, notes=(f"{note}: scale them, or save them as uint8",))
-        return trace
-    if not (path.is_dir() or path.suffix.lower() in pictures.SUFFIXES):
+    suffix = path.suffix.lower()
+    if path.is_dir() or suffix in pictures.SUFFIXES | OTHER_PICTURES:
+        return _read_pictures(path, kind, readings)
+    if suffix in OTHER_FORMATS:
+        raise InputError(
+            f"{path} is {OTHER_FORMATS[suffix]}, which is not read: save its items with numpy.save"
+        )
+    if suffix != ".npy":
         return _read_table(path, kind, column, readings)
+    items = _read_array(path, kind, readings)
+    if kind.picture:
+        pictures.require_unit_range(items, str(path), "scale them, or save them as uint8")
+    return _whole(path, items, readings)
+
+
+def _read_pictures(path: Path, kind: Kind, readings: int | None) -> Trace:
+    shape = kind.shape
     if not kind.picture:
         raise WrongShape(f"{kind.name} sends items of shape {shape}, not pictures: give .npy or a table")
-    files = pictures.picture_files(path)[:readings]
-    _require_room(path, len(files), shape)
-    items, fitted = np.empty((len(files), *shape), np.float32), 0
-    for index, file in enumerate(files):
-        items[index], changed = pictures.read_picture(file, shape)
+    notes: list[str] = []
+    files = pictures.picture_files(path, notes.append) if path.is_dir() else [path]
+    pages = pictures.pages(files[:readings])[:readings]
+    _require_room(path, len(pages), shape)
+    items, fitted = np.empty((len(pages), *shape), np.float32), 0
+    for index, page in enumerate(pages):
+        items[index], changed = to_item(page.read(), shape)
         fitted += changed
-    note = f"cropped and scaled {fitted:,} pictures to the model's shape, {shape}"
-    return Trace(items, notes=(note,) if fitted else ())
+    if fitted:
+        notes.append(f"cropped and scaled {fitted:,} pictures to the model's shape, {shape}")
+    return Trace(items, notes=tuple(notes))
 
 
 def _read_table(path: Path, kind: Kind, column: str | None, readings: int | None) -> Trace:
@@ -122,7 +147,7 @@ def _read_array(path: Path, kind: Kind, readings: int | None) -> FloatArray:
     name, shape, picture, _ = kind
     items = array[None] if array.shape == shape else array
     if picture and items.ndim == 4 and items.shape[1:] != shape:
-        items = np.moveaxis(items, 3, 1) if pictures.channels_first(shape) else np.moveaxis(items, 1, 3)
+        items = np.moveaxis(items, 3, 1) if channels_first(shape) else np.moveaxis(items, 1, 3)
     sides, wanted = ([side for side in each if side != 1] for each in (items.shape[1:], shape))
     if not (items.ndim and sides in (wanted, [math.prod(shape)])):
         raise WrongShape(
