@@ -24,6 +24,7 @@ from numpy.typing import NDArray
 
 from semcom.array_types import FloatArray
 from semcom.beam.control.belief import Belief
+from semcom.beam.control.held_beam import HeldBeam
 from semcom.beam.control.leads import Leads
 from semcom.beam.control.policy import NOTHING_DB, Command, decibels
 from semcom.beam.control.settings import ControlSettings
@@ -71,10 +72,11 @@ class Controller:
         )
         self._tuning = self._settings.tuning
         self._deference = self._tuning.deference if patterns else self._tuning.blind_deference
-        self._beam: int | None = None
+        self._held = HeldBeam(self._settings.hysteresis_db)
         self._reset()
 
     def _reset(self) -> None:
+        self._held.forget()
         self._belief, self._sweep = Belief(self._patterns, self._tuning), Sweep(self._beams, self._tuning)
         self._slot, self._ages = 0, np.full(self._beams, np.inf)  # slots since each beam was probed
         self._unseen = self._ages.copy()  # and since one that overlaps it was
@@ -102,11 +104,13 @@ class Controller:
                 self._powers_db[beam] = power_db
                 self._savings.floor.hear(power_db)
                 self._leads.hear(beam, power_db)
+            else:
+                self._held.note_failure()
         probes = self._probes()
         self._savings.probes -= len(probes)
         if not probes:
             self._settle()
-        return Command(self._beam, probes, self._state)
+        return Command(self._held.beam, probes, self._state)
 
     def _begin(self, time_s: float, prediction: PredictionMessage | None) -> None:
         if time_s < self._time_s:
@@ -138,17 +142,23 @@ class Controller:
                 return tuple(range(self._beams))
             chance = self._belief.outlook().chance
             self._followed = self._likeliest(chance, self._belief.lobe(int(chance.argmax())))
+            if self._held.unread_slots and self._savings.probes < 2 and self._held.outweighs({}):
+                return (self._held.beam or 0,)
             if self._lost and self._searches and not self._blind:  # the followed path is hidden
                 return (int(self._candidates_db(floor.noise_db).argmax()),)
             return (self._followed,)
         # In debt it still follows its path, with what leaves something over to repay.
         affords = self._savings.probes >= 1 or (self._savings.probes < 0 and made + 1 < budget)
-        if made == self._beams or not affords or not self._powers_db:
+        if made == self._beams or not affords:
             return ()
+        if self._held.outweighs(self._powers_db) and self._ages[self._held.beam or 0]:
+            return (self._held.beam or 0,)
+        if not self._powers_db or self._held.outweighs(self._powers_db):
+            return (self._likeliest(self._belief.outlook().chance),) if made + 1 <= budget else ()
         best, best_db = self._best()
         if self._blind and self._searches and best_db < self._last_db - tuning.step_db:
             # A user who has moved by one beam lies in the last one's null, and seems to be hidden.
-            for near in (((self._beam or 0) + step) % self._beams for step in (0, -1, 1)):
+            for near in (((self._held.beam or 0) + step) % self._beams for step in (0, -1, 1)):
                 if self._ages[near]:
                     return (near,)
         heard, lobe = floor.is_signal(best_db, tuning.signal_db), self._belief.lobe(best)
@@ -212,8 +222,9 @@ class Controller:
             self._weighed = len(self._powers_db)
 
     def _settle(self) -> None:
-        if not self._powers_db:  # no probe worked
-            self._beam = self._beam if self._blind else int(self._predicted.argmax())
+        predicted = None if self._blind else int(self._predicted.argmax())
+        if not self._powers_db or self._held.outweighs(self._powers_db):
+            self._held.coast(predicted)
             return
         best, best_db = self._best()
         self._lost = not self._savings.floor.is_signal(best_db, self._tuning.signal_db)
@@ -222,12 +233,10 @@ class Controller:
         else:
             self._weigh()
             self._leads.explain(best, self._belief.lobe(best))
-            if best != self._beam and self._searches:
+            if best != self._held.beam and self._searches:
                 self._savings.held.append(best)
         self._belief.end()
-        held_db = NOTHING_DB if self._beam is None else self._powers_db.get(self._beam, NOTHING_DB)
-        if best_db > held_db + self._settings.hysteresis_db:
-            self._beam = best
+        self._held.choose(self._powers_db, not self._lost, predicted)
         self._peak_db = max(self._peak_db - self._tuning.peak_decay_db, best_db)
         self._last_db = best_db
         self._savings.floor.age()

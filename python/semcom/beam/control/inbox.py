@@ -40,9 +40,11 @@ class Inbox:
             if (prediction := self._admit(frame)) is None:
                 return
             self.counts["predictions"] += 1
-            if len(self._waiting) >= MAX_USERS:
+            if str(prediction.user) in self._waiting:
+                self.counts["superseded"] += 1
+            elif len(self._waiting) >= MAX_USERS:
                 del self._waiting[next(iter(self._waiting))]
-            self.counts["superseded"] += str(prediction.user) in self._waiting
+                self.counts["superseded"] += 1
             self._waiting[str(prediction.user)] = prediction
             if prediction.time_s is not None:
                 self._clock = (prediction.time_s, time.monotonic())
