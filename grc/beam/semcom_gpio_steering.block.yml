@@ -92,7 +92,7 @@ documentation: |-
     Output
         command: for the command port of a UHD block. Left unconnected, the USRP Block is called directly,
             which is faster and keeps timed changes on time.
-        steered: for a Power Meter, once the pins read back as set.
+        steered: for a Power Meter, once the pins read back as set. Pins that do not are an error.
 
     Parameters
         Index Pins: lowest bit first.
@@ -101,7 +101,7 @@ documentation: |-
         Bank: as UHD names it.
         Beams: higher indices are refused. 0 for all that the pins can carry.
         USRP Block: the id of the UHD block, whose pins are read back and whose clock dates each change.
-            May be empty if not timed.
+            May be empty if not timed, but a Power Meter then cannot know when the beam is in place.
         Timed: have the radio make each change at a set time.
         Lead (s): how far ahead a timed change is ordered.
         Motherboard: from 0.

@@ -59,6 +59,7 @@ documentation: |-
 
     With neither tags nor a radio's clock, a probe waits for samples that were taken after its message came.
     That takes one of the radio's buffers: 131 ms on a HackRF or an RTL-SDR at 1 MS/s, and four at the start.
+    On a busy host it waits longer. A probe gets no answer if another beam is set before it is measured.
     A Beam Controller waits 2 s for its first probe and then 0.5 s, so run those radios at 1 MS/s or more.
 
 file_format: 1

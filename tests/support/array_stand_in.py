@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 
 SINE = 0.25  # of the source, before an ADAR1000
+SOURCE_HZ = float(os.environ.get("STAND_IN_SOURCE_HZ", 10.525e9))  # before a Phaser
 GPIO_BEAM, GPIO_PINS, GPIO_STROBE = 11, (4, 2, 7, 0), 6
 BANK_PINS, WRITE_S = {"B210": 8, "X310": 12}, 0.003
 log = {"opened": [], "breaches": [], "latched": [], "timed": 0}
@@ -105,17 +106,20 @@ class Ad9361(Strict):
         breach_unless(uri, "an empty address would search the network")
         log["opened"].append(uri)
         kernel = types.SimpleNamespace(set_kernel_buffers_count=lambda n: vars(self).update(filled=[0] * n))
-        vars(self).update(_rxadc=kernel, filled=[0] * 4)
+        vars(self).update(_rxadc=kernel, filled=[0] * 4, rng=np.random.default_rng(0))
 
     def rx(self):
         array = Adar1000Array.latest
         breach_unless(self.gain_control_mode_chan0 == "manual", "an AGC would hide the beams' differences")
-        if isinstance(array, Phaser):
-            breach_unless(abs(array.lo - 10.525e9 - self.rx_lo) < self.rx_rf_bandwidth / 2, "it is off tune")
-        self.filled.append(array.weights * np.exp(1j * np.pi * SINE * np.arange(len(array.weights))))
-        halves = (self.filled.pop(0) * np.ones(len(array.weights))).reshape(len(self.rx_enabled_channels), -1)
-        tone = np.exp(0.2j * np.arange(self.rx_buffer_size))
-        channels = [100 * half.sum() * tone + 30 + np.resize([1, -1], len(tone)) for half in halves]
+        # A Phaser's LO lies above its source. The Pluto's filter passes nothing else but noise and DC.
+        offset_hz = array.lo - SOURCE_HZ - self.rx_lo if isinstance(array, Phaser) else 1e6
+        passed = abs(offset_hz) < self.rx_rf_bandwidth / 2
+        tone = passed * np.exp(2j * np.pi * offset_hz / self.sample_rate * np.arange(self.rx_buffer_size))
+        received = array.weights * np.exp(1j * np.pi * SINE * np.arange(len(array.weights)))
+        halves = received.reshape(len(self.rx_enabled_channels), -1).sum(1)
+        self.filled.append(100 * np.outer(halves, tone))
+        noise = self.rng.normal(size=(len(halves), 2 * len(tone))).view(complex)
+        channels = list(self.filled.pop(0) + 30 + noise)
         return channels if len(channels) > 1 else channels[0]
 
 

@@ -32,8 +32,8 @@ def test_the_sample_named_is_never_older_than_the_time_and_soon_little_newer(buf
         assert max(early_s) < 0 and early_s[-1] > -0.025 and len(early_s) > 15
 
 
-@pytest.mark.parametrize(("speed", "simulated"), [(30, True), (0.2, True), (1, False)])
-def test_a_stream_that_is_not_in_real_time_is_known(speed, simulated):
+@pytest.mark.parametrize(("speed", "simulated"), [(30, True), (0.2, False), (1, False)])
+def test_only_a_stream_that_outruns_real_time_is_no_radios(speed, simulated):
     arrivals = Arrivals(RATE_HZ, 0.0)
     for count in range(READ, 1_000_000, READ):
         arrivals.note(count, 0.001 + count / RATE_HZ / speed)
@@ -52,3 +52,25 @@ def test_a_host_that_starts_evenly_late_names_no_old_sample(late_s):
         taken_s = 0.02 + arrivals.first_after(now_s) / RATE_HZ
         assert now_s < taken_s < now_s + 0.05
     assert taken_s < now_s + 0.02
+
+
+@pytest.mark.parametrize(
+    ("count", "first_s", "now_s"),
+    [(131_072, 0.13, 0.13), (8192, 0.2, 6.0), (4_000_000, 4.1, 4.2)],
+    ids=["a little ahead of the host's clock", "after a stall", "with a long backlog"],
+)
+def test_a_radio_on_a_busy_host_is_not_taken_for_a_simulation(count, first_s, now_s):
+    arrivals = Arrivals(RATE_HZ, 0.0)
+    arrivals.note(READ, first_s)
+    arrivals.note(count, now_s)
+    assert not arrivals.simulated and arrivals.first_after(now_s) > now_s * RATE_HZ
+
+
+@pytest.mark.parametrize("calm_buffers", [0, 30])
+def test_a_host_that_is_never_prompt_names_no_old_sample(calm_buffers):
+    rng, arrivals = np.random.default_rng(0), Arrivals(RATE_HZ, 0.0)
+    for buffers in range(1, 3000):
+        late_s = 0.001 if buffers < calm_buffers else rng.uniform(0.03, 0.1)
+        now_s = 0.02 + buffers * 0.131072 + late_s
+        arrivals.note(buffers * 131_072, now_s)
+        assert 0.02 + arrivals.first_after(now_s) / RATE_HZ > now_s

@@ -79,6 +79,14 @@ def test_a_late_answer_is_not_taken_for_the_next():
     assert np.isnan(answers.wait(2, 0.01))
 
 
+def test_a_power_with_no_number_is_not_taken_for_a_later_probes():
+    answers = Answers()
+    answers.put(None, 1.0)
+    assert np.isnan(answers.ask(lambda probe: None, 0.01))
+    assert np.isnan(answers.ask(lambda probe: answers.put(None, 2.0), 0.01))  # perhaps the last one's
+    assert answers.ask(lambda probe: answers.put(None, 3.0), 0.01) == 3.0
+
+
 @pytest.mark.parametrize("rate_hz", [1e6, 100e6])
 def test_a_tone_gets_the_sum_of_the_rays(scene, rate_hz):
     paths, turns = scene.paths[40], 0.27

@@ -65,6 +65,16 @@ def test_probes_through_the_samples_measure_the_scenes_snr():
             assert (np.abs(error) < 5 * np.sqrt(2 * expected / 50) + 0.03 * expected).all()
 
 
+def test_an_array_with_coarse_phases_is_scored_by_the_beams_that_it_really_forms():
+    array = SimulatedArray(scene := Scene(elements=8), phase_bits=1)
+    steered = array.scene_as_steered()
+    with array.flowgraph.running():
+        array.stage(sample := int(scene.snr.max(1).argmax()))
+        measured = np.array(array.measure(range(8))) / 1e-6
+    assert np.allclose(measured, 1 + steered.snr[sample], rtol=0.2, atol=2)
+    assert steered.rate.max(1).mean() < scene.rate.max(1).mean() - 0.3
+
+
 def test_readings_arrive_on_the_best_beam_at_its_snr_and_not_on_the_worst():
     scene = Scene()
     samples = np.flatnonzero(scene.snr.max(1) > 100)[:260]

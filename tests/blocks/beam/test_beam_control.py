@@ -22,6 +22,7 @@ from semcom.beam.simulation.clip import Scene
 from semcom.datasets import Dataset, DatasetWriter, pack
 
 STAND_IN = (sys.executable, array_stand_in.__file__)
+PHASER = ["--array", "phaser:ip:stand-in", "--power", "pluto:ip:stand-in:1"]
 GPIO = [
     "--array",
     "usrp:serial=stand-in",
@@ -169,7 +170,7 @@ def test_live_it_starts_first_outlives_its_predictors_and_lets_no_bad_index_thro
 @pytest.mark.parametrize(
     ("arguments", "best"),
     [
-        (["--array", "phaser:ip:stand-in", "--power", "pluto:ip:stand-in:1", "--freq", "10.525G"], 5),
+        ([*PHASER, "--freq", "10.525G"], 5),
         (
             ["--array", "adar1000:ip:stand-in", "--chips", "A", "--wiring", "2,1,4,3", "--oversampling", "2"],
             5,
@@ -198,6 +199,9 @@ def test_hardware_is_steered_to_its_source_within_the_vendors_contract(cli, cont
         ([*GPIO, "--model", "street"], "64 beams and the array has 16"),
         (["--array", "phaser:", "--freq", "10.525G"], "names no device"),
         (["--array", "usrp:", "--freq", "1G"], "names no device"),
+        (["--array", "phaser:ip:stand-in"], "add --power"),
+        (["--log", "kit.py"], "--force"),
+        (["--array", "kit.py:Kit", "--log", "kit.py", "--force"], "an input too"),
         (["--array", "sivers"], "no array"),
         (["--array", "sim:street", "--user", "nobody"], "no user nobody"),
         (["--array", "kit.py"], "kit.py, line 2: ZeroDivisionError"),
@@ -208,6 +212,14 @@ def test_what_cannot_work_is_refused_before_a_device_is_opened(cli, arguments, c
     (cli.folder / "kit.py").write_text("beams = 4\n1 / 0\n")
     assert cause in cli.error("beam", "control", *arguments)
     assert not json.loads((cli.folder / "array.json").read_text())["opened"]
+
+
+def test_a_phaser_is_steered_to_a_source_that_it_had_to_find(cli, context, monkeypatch):
+    cli.program = STAND_IN
+    monkeypatch.setenv("STAND_IN_SOURCE_HZ", "10.3117e9")
+    records, _ = in_lockstep(cli, context, [(0.0, [])], *PHASER)
+    assert records[0]["beam"] == 5 and max(records[0]["powers"]) > 1e5
+    assert not json.loads((cli.folder / "array.json").read_text())["breaches"]
 
 
 def test_a_simulated_8_element_array_is_recorded_as_a_table_that_imports(cli, toy):

@@ -99,10 +99,18 @@ def usrp():
     return radio
 
 
-def test_a_pin_that_the_radio_lacks_is_warned_of(usrp, capsys):
+def test_a_pin_that_the_radio_lacks_is_refused(usrp):
     block = semcom.gpio_steering([0, 9], radio=lambda: usrp)
-    block.steer(Steer(3))
-    assert "pins 9 of FP0 do not read back" in capsys.readouterr().err
+    with pytest.raises(InputError, match="pins 9 of FP0 do not read back"):
+        block.steer(Steer(3))
+
+
+def test_a_probe_is_left_out_until_the_radio_has_taken_its_commands(usrp):
+    block = semcom.gpio_steering(GPIO_PINS, GPIO_STROBE, radio=lambda: usrp)
+    usrp._post(pmt.intern("command"), pmt.make_dict())
+    assert block.steer(Steer(3, probe=1)).probe is None
+    usrp.delete_head_nowait(pmt.intern("command"))
+    assert block.steer(Steer(3, probe=2)).probe == 2
 
 
 @pytest.mark.parametrize("timed", [False, True])
@@ -132,3 +140,29 @@ def test_a_stream_that_outruns_real_time_is_measured_at_the_message():
     top.msg_connect(meter, "power", powers, "store")
     top.run()
     assert pmt.to_python(powers.get_message(0)) == {"probe": 7, "power": 4.0}
+
+
+def answered(tags, messages=()):
+    """The probes that a meter answers, on a stream whose power is the sample's number."""
+    tags = [gr.tag_utils.python_to_tag((at, pmt.intern(key), value, pmt.PMT_F)) for at, key, value in tags]
+    source = blocks.vector_source_c(np.sqrt(np.arange(50_000)), tags=tags)
+    meter, answers, top = semcom.power_meter(1e3, samples=5), [], gr.top_block()
+    meter.listen("power", answers.append)
+    for steer in messages:
+        meter.ask(steer)
+    top.connect(source, meter)
+    top.run()
+    return {answer["probe"]: round(answer["power"]) for answer in answers}
+
+
+def test_a_probe_whose_beam_is_left_too_soon_gets_no_answer():
+    tags = [(10, "beam", 1), (10, "probe", 1), (12, "beam", 2), (20, "probe", 2), (22, "beam", 2)]
+    assert answered([(at, key, pmt.from_long(value)) for at, key, value in tags]) == {2: 22}
+    assert answered([], [Steer(1, probe=1), Steer(2)]) == {}
+    assert 1 in answered([], [Steer(1, probe=1), Steer(1)])
+
+
+def test_a_dated_probe_goes_by_the_radios_exact_rate():
+    start = pmt.make_tuple(pmt.from_uint64(0), pmt.from_double(0.0))
+    tags = [(0, "rx_time", start), (0, "rx_rate", pmt.from_double(1000.5))]
+    assert answered(tags, [Steer(0, probe=1, time_s=40.0)]) == {1: 40_022}

@@ -1,18 +1,21 @@
 """ADAR1000 arrays and the CN0566 Phaser, receiving, through pyadi-iio."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from semcom.array_types import ComplexArray
+from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import InputError, require
 
 PHASE_BITS, FULL_GAIN, CHIP_CHANNELS = 7, 127, 4
 PHASER_ELEMENTS, PHASER_SPACING_M, PHASER_IF_HZ = 8, 0.015, 2.2e9
 PHASER_BAND_HZ = (9.5e9, 11e9)
 SAMPLE_RATE_HZ, OFFSET_HZ, PROBE_SAMPLES = 30_000_000, 1e6, 1024  # the offset keeps a tone off DC
+PASSBAND_HZ = 5e6  # on either side of the Pluto's LO
+LOCK_S = 0.005  # for the Phaser's PLL, after a change of frequency
 
 
 @contextmanager
@@ -46,10 +49,8 @@ class Adar1000:
 
     def __init__(self, uri: str, chips: Any, weights: ComplexArray) -> None:
         self._uri, self._chips, self._elements = uri, chips, chips.elements
-        magnitude = np.abs(weights)
-        self._gains = np.rint(FULL_GAIN * magnitude / magnitude.max(1, keepdims=True)).astype(int).tolist()
-        self._phases = (np.degrees(np.angle(weights)).round(4) % 360).tolist()
         self._written: list[int] | None = None
+        self.load(weights)
 
     @classmethod
     def open(
@@ -71,16 +72,11 @@ class Adar1000:
                     channel.rx_enable = True
         return cls(uri, chips, weights)
 
-    @classmethod
-    def open_phaser(cls, uri: str, weights: ComplexArray, frequency_hz: float) -> "Adar1000":
-        low, high = PHASER_BAND_HZ
-        require(low <= frequency_hz <= high, "a Phaser needs its source's frequency, such as --freq 10.525G")
-        adi = _library(uri)
-        with _talking_to(uri):
-            phaser = adi.CN0566(uri=uri)
-            phaser.configure(device_mode="rx")
-            phaser.lo = frequency_hz + PHASER_IF_HZ
-        return cls(uri, phaser, weights)
+    def load(self, weights: ComplexArray) -> None:
+        """Takes other beams, of shape (beams, elements). Nothing is written before `set_beam`."""
+        magnitude = np.abs(weights)
+        self._gains = np.rint(FULL_GAIN * magnitude / magnitude.max(1, keepdims=True)).astype(int).tolist()
+        self._phases = (np.degrees(np.angle(weights)).round(4) % 360).tolist()
 
     def set_beam(self, index: int) -> None:
         """Each write is a round trip, so gains are written only when they change."""
@@ -95,6 +91,24 @@ class Adar1000:
         self._written = gains
 
 
+class Phaser(Adar1000):
+    """A CN0566. It begins on one element alone, which hears a source in any direction."""
+
+    def __init__(self, uri: str) -> None:
+        adi = _library(uri)
+        with _talking_to(uri):
+            chips = adi.CN0566(uri=uri)
+            chips.configure(device_mode="rx")
+        super().__init__(uri, chips, np.eye(1, PHASER_ELEMENTS, dtype=complex))
+        self.set_beam(0)
+
+    def tune(self, frequency_hz: float) -> None:
+        """Brings this frequency down to `PHASER_IF_HZ`. The LO lies above it, so the spectrum is mirrored."""
+        with _talking_to(self._uri):
+            self._chips.lo = frequency_hz + PHASER_IF_HZ
+        time.sleep(LOCK_S)
+
+
 class Pluto:
     """Measures power. A Phaser gives it one half of the array on each of two `channels`."""
 
@@ -104,7 +118,7 @@ class Pluto:
         with _talking_to(uri):
             self._radio = radio = (adi.ad9361 if channels > 1 else adi.Pluto)(uri=uri)
             radio.rx_enabled_channels = list(range(channels))
-            radio.sample_rate, radio.rx_rf_bandwidth = SAMPLE_RATE_HZ, SAMPLE_RATE_HZ // 3
+            radio.sample_rate, radio.rx_rf_bandwidth = SAMPLE_RATE_HZ, int(2 * PASSBAND_HZ)
             radio.rx_lo, radio.rx_buffer_size = int(frequency_hz - OFFSET_HZ), PROBE_SAMPLES
             radio._rxadc.set_kernel_buffers_count(1)
             for channel in range(channels):
@@ -113,6 +127,17 @@ class Pluto:
                 setattr(radio, f"tx_hardwaregain_chan{channel}", -80)
 
     def measure_power(self) -> float:
+        return float(self._fresh_samples().var())
+
+    def spectrum(self) -> tuple[FloatArray, FloatArray]:
+        """Each bin of the passband but those at DC: its offset from the tuned frequency, and its power."""
+        samples = self._fresh_samples()
+        power = np.abs(np.fft.fft((samples - samples.mean()) * np.hanning(len(samples)))) ** 2
+        from_lo_hz = np.fft.fftfreq(len(samples), 1 / SAMPLE_RATE_HZ)
+        kept = (np.abs(from_lo_hz) <= PASSBAND_HZ) & (np.abs(from_lo_hz) > 2.5 * from_lo_hz[1])
+        return from_lo_hz[kept] - OFFSET_HZ, power[kept]
+
+    def _fresh_samples(self) -> ComplexArray:
         with _talking_to(self._uri):
             self._radio.rx()  # may have been filled before the beam changed
-            return float(np.atleast_2d(self._radio.rx()).sum(0).var())
+            return np.asarray(np.atleast_2d(self._radio.rx()).sum(0))

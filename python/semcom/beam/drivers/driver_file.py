@@ -14,11 +14,19 @@ def is_driver(name: str) -> bool:
     return name.lower().endswith(".py") or ".py:" in name.lower()
 
 
+def split_name(name: str) -> tuple[str, str]:
+    """The file, and the class or function after its colon, which may be empty."""
+    if name.lower().endswith(".py"):
+        return name, ""
+    file, _, maker = name.rpartition(":")
+    return file, maker
+
+
 class DriverFile:
     """`kit.py` has them at its top level. `kit.py:Kit` names a class or a function that makes their owner."""
 
     def __init__(self, name: str) -> None:
-        file, _, maker = (name, "", "") if name.lower().endswith(".py") else name.rpartition(":")
+        file, maker = split_name(name)
         self._path = path = Path(file).expanduser().resolve()
         spec = importlib.util.spec_from_file_location("semcom_driver", path) if path.is_file() else None
         if spec is None or spec.loader is None:

@@ -22,8 +22,10 @@ class Meter:
         self._start, self._energy = 0, 0.0
 
     def ask(self, probe: int | None, start: int) -> None:
-        """No probe withdraws the last request."""
         self._probe, self._start, self._energy = probe, max(start, self.position), 0.0
+
+    def withdraw(self) -> None:
+        self._probe = None
 
     def push(self, items: ComplexArray) -> tuple[int, float] | None:
         """The probe and its power, once its last sample has come."""
@@ -46,20 +48,26 @@ class Answers:
         self._latest: dict[int | None, float] = {}
         self._came = threading.Condition()
         self._numbers = count()
+        self._overdue = False  # whether the last probe's answer may still be on its way
 
     def put(self, probe: int | None, power: float) -> None:
-        """A power with no number answers whichever probe is waiting."""
+        """A power with no number answers the probe that is waiting, unless it may be an earlier one's."""
         with self._came:
             self._latest = {probe: float(power)}
             self._came.notify()
 
     def ask(self, request: Callable[[int], object], timeout_s: float = ANSWER_S) -> float:
         """Has `request` ask for a probe of a new number, and waits for its power. NaN if none comes."""
-        request(probe := next(self._numbers))
+        probe = next(self._numbers)
+        with self._came:
+            self._latest.pop(None, None)  # measured before this beam was set
+        request(probe)
         return self.wait(probe, timeout_s)
 
     def wait(self, probe: int, timeout_s: float) -> float:
+        accepted = {probe} if self._overdue else {probe, None}
         with self._came:
-            self._came.wait_for(lambda: self._latest.keys() & {probe, None}, timeout_s)
+            self._came.wait_for(lambda: self._latest.keys() & accepted, timeout_s)
             latest, self._latest = self._latest, {}
-        return latest.get(probe, latest.get(None, math.nan))
+        self._overdue = not latest
+        return next((power for number, power in latest.items() if number in accepted), math.nan)

@@ -66,6 +66,7 @@ class BeamController(Block):
         self._answers, self._kind = Answers(), Station
         self.station = Station(self.inbox, self._array, self._settings)
         self._latest: Record = {}
+        self._held_db: float | None = None  # the held beam's last reading
         self._thread: threading.Thread | None = None
         self._finishing = self._stopping = False
         self._answer_s = FIRST_ANSWER_S
@@ -89,10 +90,9 @@ class BeamController(Block):
 
     def status(self, key: str) -> Any:
         """A count so far, or a field of the latest slot (NaN before the first). For a Function Probe."""
-        powers = [power for power in self._latest.get("powers", ()) if power]
-        power_db = 10 * math.log10(max(powers)) if powers else None
-        figures = self.station.summary() | self._latest
-        figures |= {"beam": self._latest.get("beam"), "power_db": power_db}
+        latest = self._latest
+        figures = self.station.summary() | latest
+        figures |= {"beam": latest.get("beam"), "power_db": self._held_db}
         return math.nan if figures.get(key) is None else figures[key]
 
     def prepare(self) -> None:
@@ -136,8 +136,16 @@ class BeamController(Block):
             self.station = self._kind(self.inbox, array, self._settings)
             records = slots(self.station, self.upstream, lambda: self._finishing or array.stopping())
             for record in stack.enter_context(closing(records)):
-                self._latest = record
+                self._note(record)
                 self.publish("log", [SlotLog(record)])
+
+    def _note(self, record: Record) -> None:
+        power = dict(zip(record["probes"], record["powers"], strict=True)).get(record["beam"])
+        if power:
+            self._held_db = 10 * math.log10(power)
+        elif any(record[key] != self._latest.get(key) for key in ("beam", "user")):
+            self._held_db = None
+        self._latest = record
 
     def _set_beam(self, beam: int) -> None:
         self.publish("beam", [Steer(beam)])
@@ -147,7 +155,8 @@ class BeamController(Block):
         power = self._answers.ask(
             lambda probe: self.publish("beam", [Steer(self._array.beam or 0, probe)]), wait_s
         )
-        self._unanswered += math.isnan(power) and not self._array.stopping()
+        if math.isnan(power) and not self._array.stopping():
+            self._unanswered += 1
         if self._unanswered >= MAX_UNANSWERED:
             remedy = "check that a Power Meter is connected and gets samples, or turn probing off"
             self.warn("power", lambda: f"probes get no answer: {remedy}")
@@ -168,6 +177,12 @@ class BeamController(Block):
 
     def _on_power(self, message: Any) -> None:
         power = number(message, "power" if pmt.is_dict(message) else "")
-        if power is not None and power >= 0:
-            self._unanswered = 0
-            self._answers.put(number(message, "probe"), power)
+        if power is None:
+            return
+        if power < 0:
+            self.warn(
+                "decibels", lambda: "a power is negative, so its probe fails: send linear power, not dB"
+            )
+            power = math.nan
+        self._unanswered = 0
+        self._answers.put(number(message, "probe"), power)

@@ -22,8 +22,9 @@ TimedWrite = tuple[Write, float | None]
 class GpioSteering(Block):
     """`radio` gives the UHD block. Its pins are written through `command` if connected, or else directly.
 
-    `steered` tells a Power Meter of a beam once the pins read back as set. With only the radio's `clock`
-    it cannot know, and allows `lead_s`. A `timed` change is ordered that far ahead.
+    `steered` tells a Power Meter of a beam once the pins read back as set, and pins that do not are an
+    error. If the radio does not take its commands in time, the probe is left out, and so fails. With only the
+    radio's `clock` it cannot know, and allows `lead_s`. A `timed` change is ordered that far ahead.
     """
 
     def __init__(
@@ -41,7 +42,7 @@ class GpioSteering(Block):
     ) -> None:
         super().__init__("GPIO Steering")
         self.pins = PinMap(tuple(pins), None if strobe < 0 else strobe, active_low, bank)
-        self._radio, self._reads_back = radio, True
+        self._radio = radio
         if radio and not clock:
             clock = self._radio_time_s
         self.beams, self.refused = beams or self.pins.beams, 0
@@ -55,12 +56,13 @@ class GpioSteering(Block):
         self._timed, self._lead_s, self._clock, self._mboard = timed, lead_s, clock, mboard
         self._beam: int | None = None
         self._ready_s: float | None = None
+        self._unconfirmed: Write | None = None  # the last write, until it has read back
         self.add_input("beam", self._on_beam)
         self.add_output("command")
         self.add_output("steered")
 
     def prepare(self) -> None:
-        self._beam = None
+        self._beam = self._unconfirmed = None
 
     def senders_done(self) -> None:
         self.end()
@@ -83,10 +85,14 @@ class GpioSteering(Block):
             else:
                 self._send(writes)
             # Reading would wait for a timed change, which a caller may have ordered for much later.
-            if radio is not None and self._clock and not (self._timed and steer.time_s is not None):
-                self._read_back(radio, write)
-                time_s = max(time_s or 0.0, self._clock() + (0.0 if direct else lead_s))
+            readable = radio is not None and not (self._timed and steer.time_s is not None)
+            self._unconfirmed = write if readable else None
             self._beam, self._ready_s = steer.beam, time_s
+        if self._unconfirmed and self._clock:
+            if not self._read_back(radio, self._unconfirmed):
+                return steer._replace(probe=None, time_s=time_s)
+            time_s = max(time_s or 0.0, self._clock() + (0.0 if direct else lead_s))
+            self._unconfirmed, self._ready_s = None, time_s
         return steer._replace(time_s=time_s)
 
     def _radio_time_s(self) -> float:
@@ -107,21 +113,27 @@ class GpioSteering(Block):
         clearing = [Fields(time=pmt.PMT_NIL, mboard=self._mboard)] if self._timed else []
         self.publish("command", [*(self._command(*each) for each in writes), *clearing])
 
-    def _read_back(self, radio: Any, last: Write) -> None:
-        """A UHD source takes messages only between packets, and the radio carries a write out later still."""
-        until_s = time.monotonic() + READ_BACK_S
-        while True:
-            overdue = time.monotonic() > until_s or not self._reads_back
-            taken = radio.empty_p(symbol("command"))  # the pins look the same before a strobe as after it
-            wrong = (radio.get_gpio_attr(last.bank, "READBACK", self._mboard) ^ last.value) & last.mask
-            if overdue or (taken and not wrong):
-                break
-            time.sleep(POLL_S)
-        if wrong and self._reads_back:
-            self._reads_back = False
+    def _read_back(self, radio: Any, last: Write) -> bool:
+        """Waits for the pins. False if the radio has not taken its commands yet, as on a busy host.
+
+        A UHD source takes messages only between packets, and the radio carries a write out later still.
+        """
+        # The commands come first, since the pins look the same before a strobe as after it.
+        if not _wait_until(lambda: radio.empty_p(symbol("command")), READ_BACK_S):
+            return False
+
+        def wrong_bits() -> int:
+            return int(radio.get_gpio_attr(last.bank, "READBACK", self._mboard) ^ last.value) & last.mask
+
+        if not _wait_until(lambda: not wrong_bits(), READ_BACK_S + self._lead_s):
+            wrong = wrong_bits()
             pins = ", ".join(str(pin) for pin in range(wrong.bit_length()) if wrong >> pin & 1)
-            text = f"pins {pins} of {last.bank} do not read back as set, so probes may measure other beams"
-            self.warn("pins", lambda: f"{text}: check that the radio has them, and what they are wired to")
+            require(
+                not wrong,
+                f"pins {pins} of {last.bank} do not read back as set, so the array is not on its beam: "
+                "check that the radio has them, and what they are wired to",
+            )
+        return True
 
     def _command(self, write: Write, time_s: float | None = None) -> Fields:
         when = None if time_s is None else pmt.cons(pmt.from_uint64(int(time_s)), pmt.from_double(time_s % 1))
@@ -133,3 +145,12 @@ class GpioSteering(Block):
         else:
             self.refused += 1
             self.warn("refused", lambda: f"a beam was refused: send an index from 0 to {self.beams - 1}")
+
+
+def _wait_until(condition: Callable[[], object], limit_s: float) -> bool:
+    """Polls for at least `limit_s`. It counts the polls, so that a stall of the host uses none of them up."""
+    for _ in range(round(limit_s / POLL_S)):
+        if condition():
+            return True
+        time.sleep(POLL_S)
+    return False

@@ -46,7 +46,7 @@ array_options = link_options.group(
         "--settle",
         type=click.FloatRange(0, 10),
         metavar="S",
-        help="From a change of beam to a radio's probe.",
+        help="From a change of beam to its probe.",
     ),
     link_options.tuning_options,
     link_options.front_end_options,

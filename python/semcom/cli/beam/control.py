@@ -104,6 +104,7 @@ def control(
     from semcom.errors import require
     from semcom.flowgraphs.beam.rig import ArraySpec, Rig
     from semcom.flowgraphs.beam.simulated_array import SimulatedStation
+    from semcom.io.files import refuse_same
     from semcom.io.publisher import Publisher
 
     spec, watching = (
@@ -116,6 +117,7 @@ def control(
     require(address, "--from is empty: give the predictor's address, such as tcp://127.0.0.1:5555")
     require(not (as_json and log == "-"), "--json and --log - both write to standard output: log to a file")
     require(spec.kind == "sim" or not telemetry, "--telemetry needs a simulated array: add --array sim:DATA")
+    refuse_same(log, spec.codebook, spec.calibration, spec.driver_file)
     with ExitStack() as stack:
         controller.listen("log", _logger(stack, log, force))
         if warnings:

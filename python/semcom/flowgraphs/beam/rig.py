@@ -1,5 +1,6 @@
 """The ARRAY of a command, opened: a simulated one, GPIO pins, an ADAR1000, or a user's own driver."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -10,10 +11,12 @@ from gnuradio import blocks
 from semcom.antenna.array import SPEED_OF_LIGHT, LinearArray
 from semcom.antenna.codebook import Codebook
 from semcom.antenna.weights import element_weights
+from semcom.array_types import ComplexArray
 from semcom.beam.control.station import Station
 from semcom.beam.drivers import analog_devices as adi
-from semcom.beam.drivers.driver_file import DriverFile, is_driver
+from semcom.beam.drivers.driver_file import DriverFile, is_driver, split_name
 from semcom.beam.drivers.gpio import PinMap
+from semcom.beam.drivers.phaser_source import NOMINAL_HZ, tune_to_source
 from semcom.beam.drivers.steering import SteeredArray
 from semcom.beam.messages.prediction import codebook_id
 from semcom.beam.model import BeamModel
@@ -73,6 +76,10 @@ class ArraySpec:
         return self.array.partition(":")[2]
 
     @property
+    def driver_file(self) -> str | None:
+        return split_name(self.array)[0] if self.kind == "driver" else None
+
+    @property
     def imperfections(self) -> dict[str, Any]:
         """As arguments of a Beamformer."""
         return {"calibration": self.calibration or "", "phase_bits": self.phase_bits}
@@ -87,10 +94,13 @@ class Rig:
         self.array: SteeredArray
         self._spec, self._model, self._exits = spec, model, ExitStack()
         self.warn: Callable[[str], object] = lambda text: None
+        self._early_warnings: list[str] = []  # kept for `running`, by when `warn` has been set
         if spec.kind == "sim":
             self.array = simulated = self._simulate(sequence, seed)
             self.flowgraph, self.codebook = simulated.flowgraph, simulated.scene.codebook
-        elif spec.kind in ("phaser", "adar1000"):
+        elif spec.kind == "phaser":
+            self._open_phaser()
+        elif spec.kind == "adar1000":
             self._open_adar1000()
         elif spec.kind == "usrp":
             self._open_gpio()
@@ -106,8 +116,10 @@ class Rig:
             )
         else:
             raise InputError(f"there is no array {spec.array!r}: give {KINDS}")
-        known = model and model.patterns() if spec.kind != "sim" else None
-        self.array.patterns = self.array.patterns or known or (self.codebook and of_codebook(self.codebook))
+        if self.array.patterns is None and model:
+            self.array.patterns = model.patterns()
+        if self.array.patterns is None and self.codebook:
+            self.array.patterns = of_codebook(self.codebook)
         self.array.stopping = lambda: self.flowgraph.interrupted or self.flowgraph.ended
 
     def control(self, controller: BeamController, duration_s: float | None = None) -> None:
@@ -122,6 +134,8 @@ class Rig:
     @contextmanager
     def running(self, duration_s: float | None = None) -> Iterator[Callable[[], object]]:
         """Yields what says when to stop."""
+        while self._early_warnings:
+            self.warn(self._early_warnings.pop(0))
         with self._exits, self.flowgraph.running(duration_s) as stopping:
             yield stopping
 
@@ -136,26 +150,52 @@ class Rig:
 
     def _open_indexed(self, beams: Any, set_beam: Callable[[int], object], own: Any = None) -> None:
         identity = check_beams(self._model, beams)
-        self.array = SteeredArray(beams, set_beam, self._power(self._spec.freq, 1) or own, identity)
+        power = self._power() or (own and self._after_settling(own))
+        self.array = SteeredArray(beams, set_beam, power, identity)
 
     def _open_adar1000(self) -> None:
-        spec, phaser = self._spec, self._spec.kind == "phaser"
-        require(phaser or spec.chips, "name the ADAR1000s by their labels, such as --chips BEAM0,BEAM1")
-        require(not phaser or spec.freq, "a Phaser needs its source's frequency, such as --freq 10.525G")
-        elements = adi.PHASER_ELEMENTS if phaser else adi.CHIP_CHANNELS * len(spec.chips)
-        spacing = adi.PHASER_SPACING_M * spec.freq / SPEED_OF_LIGHT if phaser and spec.freq else 0.5
-        layout = LinearArray(elements, spacing=spec.spacing or spacing)
-        self.codebook = codebook = fitting_codebook(
-            self._model, layout, spec.codebook, spec.oversampling or 1
+        spec = self._spec
+        require(spec.chips, "name the ADAR1000s by their labels, such as --chips BEAM0,BEAM1")
+        codebook, weights = self._weights(adi.CHIP_CHANNELS * len(spec.chips), spacing=0.5)
+        chips = adi.Adar1000.open(spec.place, weights, spec.chips, spec.wiring)
+        self.codebook = codebook
+        self.array = SteeredArray(codebook.beams, chips.set_beam, self._power(), codebook_id(codebook))
+
+    def _open_phaser(self) -> None:
+        spec, (low_hz, high_hz) = self._spec, adi.PHASER_BAND_HZ
+        pluto_uri, frequency_hz = _pluto_uri(spec.power), spec.freq or NOMINAL_HZ
+        require(
+            pluto_uri is not None or not spec.power,
+            "a Phaser is measured by its own Pluto, such as --power pluto:ip:phaser.local:50901",
         )
-        wired = replace(codebook, weights=codebook.weights[:, ::-1]) if spec.mirror else codebook
-        weights = element_weights(wired, spec.calibration, adi.PHASE_BITS)
-        if phaser:
-            chips = adi.Adar1000.open_phaser(spec.place, weights, spec.freq or 0.0)
+        require(
+            spec.power or spec.freq,
+            "a Phaser's Pluto finds its source: add --power pluto:ip:phaser.local:50901, or give --freq",
+        )
+        require(low_hz <= frequency_hz <= high_hz, "a Phaser's source lies from 9.5 to 11 GHz: change --freq")
+        self._phaser_weights(frequency_hz)  # what does not fit is refused before a device is opened
+        phaser, power = adi.Phaser(spec.place), None
+        if pluto_uri is None:
+            phaser.tune(frequency_hz)
         else:
-            chips = adi.Adar1000.open(spec.place, weights, spec.chips, spec.wiring)
-        power = self._power(adi.PHASER_IF_HZ, 2) if phaser else self._power(spec.freq, 1)
-        self.array = SteeredArray(codebook.beams, chips.set_beam, power, codebook_id(codebook))
+            pluto = adi.Pluto(pluto_uri, adi.PHASER_IF_HZ, spec.gain, channels=2)
+            frequency_hz = tune_to_source(phaser, pluto, spec.freq, self._early_warnings.append)
+            power = self._after_settling(pluto.measure_power)
+        codebook, weights = self._phaser_weights(frequency_hz)
+        phaser.load(weights)
+        self.codebook = codebook
+        self.array = SteeredArray(codebook.beams, phaser.set_beam, power, codebook_id(codebook))
+
+    def _phaser_weights(self, frequency_hz: float) -> tuple[Codebook, ComplexArray]:
+        return self._weights(adi.PHASER_ELEMENTS, adi.PHASER_SPACING_M * frequency_hz / SPEED_OF_LIGHT)
+
+    def _weights(self, elements: int, spacing: float) -> tuple[Codebook, ComplexArray]:
+        """The codebook, and what the ADAR1000s are given for it. `spacing` is in wavelengths."""
+        spec = self._spec
+        layout = LinearArray(elements, spacing=spec.spacing or spacing)
+        codebook = fitting_codebook(self._model, layout, spec.codebook, spec.oversampling or 1)
+        wired = replace(codebook, weights=codebook.weights[:, ::-1]) if spec.mirror else codebook
+        return codebook, element_weights(wired, spec.calibration, adi.PHASE_BITS)
 
     def _open_gpio(self) -> None:
         spec, model = self._spec, self._model
@@ -170,20 +210,26 @@ class Rig:
         pins.pins.require_bank(radio.get_gpio_banks(0))
         self.array = SteeredArray(beams, lambda beam: pins.steer(Steer(beam)), measure, identity)
 
-    def _power(self, frequency_hz: float | None, channels: int) -> Callable[[], float] | None:
-        name = self._spec.power
-        if not name:
+    def _power(self) -> Callable[[], float] | None:
+        """What measures with the radio that `--power` names."""
+        spec = self._spec
+        if not spec.power:
             return None
-        if name.lower().startswith("pluto:"):
-            return adi.Pluto(
-                name.partition(":")[2], frequency_hz or 0.0, self._spec.gain, channels
-            ).measure_power
-        require(is_radio(name), f"cannot measure with {name}: give usrp:ARGS, soapy:ARGS or pluto:URI")
+        if (uri := _pluto_uri(spec.power)) is not None:
+            return self._after_settling(adi.Pluto(uri, spec.freq or 0.0, spec.gain, channels=1).measure_power)
         require(
-            channels == 1,
-            "a Phaser is measured by its own Pluto, such as --power pluto:ip:phaser.local:50901",
+            is_radio(spec.power), f"cannot measure with {spec.power}: give usrp:ARGS, soapy:ARGS or pluto:URI"
         )
-        return self._listen(name, frequency_hz)[1]
+        return self._listen(spec.power, spec.freq)[1]
+
+    def _after_settling(self, measure: Callable[[], float]) -> Callable[[], float]:
+        """For a meter that takes its samples when it is called."""
+
+        def measure_later() -> float:
+            time.sleep(self._spec.settle or 0.0)
+            return measure()
+
+        return measure_later if self._spec.settle else measure
 
     def _listen(self, device: str, frequency_hz: float | None) -> tuple[Any, Callable[[], float]]:
         """The vendor's block, and what measures a power through it."""
@@ -203,3 +249,8 @@ class Rig:
             "because each waits for the radio's samples: keep the user still for that long, "
             f"or {'lower --settle or ' if self._spec.settle else ''}raise --rate"
         )
+
+
+def _pluto_uri(power: str | None) -> str | None:
+    kind, _, uri = (power or "").partition(":")
+    return uri if kind.lower() == "pluto" else None

@@ -3,8 +3,10 @@
 import math
 import queue
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from semcom.antenna.weights import element_weights
 from semcom.beam.control.inbox import Inbox
 from semcom.beam.control.settings import ControlSettings
 from semcom.beam.control.station import Record, Station
@@ -21,9 +23,9 @@ from semcom.flowgraphs.base import POLL_S, Flowgraph
 
 
 class SimulatedArray(SteeredArray):
-    """`beamformer` holds further arguments of that block. It measures while its `flowgraph` runs."""
+    """It measures while its `flowgraph` runs. `calibration` and `phase_bits` are the Beamformer's."""
 
-    def __init__(self, scene: Scene, seed: int = 0, **beamformer: Any) -> None:
+    def __init__(self, scene: Scene, seed: int = 0, calibration: str = "", phase_bits: int = 0) -> None:
         super().__init__(
             scene.codebook.beams, lambda beam: None, lambda: math.nan, codebook_id(scene.codebook)
         )
@@ -31,9 +33,21 @@ class SimulatedArray(SteeredArray):
         self._sounder, meter = SceneSounder(scene, user=None), PowerMeter(samples=PROBE_SAMPLES)
         self._powers: queue.SimpleQueue[float] = queue.SimpleQueue()
         meter.listen("power", lambda answer: self._powers.put(answer["power"]))
-        array = Beamformer(scene.array.elements, codebook=scene.codebook, **beamformer)
+        self._calibration, self._phase_bits = calibration, phase_bits
+        array = Beamformer(
+            scene.array.elements, codebook=scene.codebook, calibration=calibration, phase_bits=phase_bits
+        )
         self._channel = ArrayChannel(scene, seed=seed)
         self.flowgraph.chain(self._sounder, array, self._channel, meter)
+
+    def scene_as_steered(self) -> Scene:
+        """With the weights that the elements really get, so that its rates are those of the samples."""
+        scene = self.scene
+        if not (self._calibration or self._phase_bits):
+            return scene
+        weights = element_weights(scene.codebook, self._calibration, self._phase_bits)
+        codebook = replace(scene.codebook, weights=weights)
+        return Scene(scene.dataset, scene.sequence, scene.array.elements, codebook)
 
     def stage(self, sample: int, scene: Scene | None = None) -> None:
         """Puts the array before a sample of its scene, or of another sequence, between probes."""
@@ -63,6 +77,7 @@ class SimulatedStation(Station):
         if inbox.user is not None:
             array.scene.check_user(inbox.user)
         self.scene, self.score = array.scene, RateScore()
+        self._scored_scene = array.scene_as_steered()
         self.beams: dict[int, int | None] = {}  # by sample
         self._stage, self._frame = array.stage, -2
 
@@ -81,7 +96,7 @@ class SimulatedStation(Station):
                 self._controllers[user] = controller
                 self._stage(sample)
                 record = self._steer(controller, time_s, user, waiting.get(user))
-                figures = self.score.add(self.scene, sample, record["beam"], len(record["probes"]))
+                figures = self.score.add(self._scored_scene, sample, record["beam"], len(record["probes"]))
                 self.beams[sample] = record["beam"]
                 records.append(record | {"frame": frame, "sample": sample} | figures)
         return records
