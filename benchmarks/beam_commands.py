@@ -89,7 +89,7 @@ def cases(folder: Path, ours: Checkout, measured: list[Path] | None) -> list[Cas
     from semcom.datasets import Dataset
 
     def predict(data: object, model: object) -> list[object]:
-        return ["beam", "predict", data, "--model", model, "-o", folder / "beams.csv"]
+        return ["beam", "predict", data, "--model", model, "-o", folder / "predicted.csv", "--force"]
 
     def run(model: object, cameras: bool = False) -> tuple[list[object], int, list[object]]:
         most, least = (

@@ -28,8 +28,8 @@ def test_import_info_and_show(cli, tmp_path):
     assert Image.open(tmp_path / "drive.png").width == 1300
     assert "--force" in cli.error("dataset", "import", "table.csv", "drive")
     cli("dataset", "import", "table.csv", "drive", "--force")
-    assert "2 frames" in cli.error("dataset", "show", "drive", "--frame", 2)
-    assert "0 to 1" in cli.error("dataset", "show", "drive", "--sequence", 2)
+    assert "2 frames" in cli.error("dataset", "show", "drive", "--frame", 2, "--force")
+    assert "0 to 1" in cli.error("dataset", "show", "drive", "--sequence", 2, "--force")
     assert "not a dataset" in cli.error("dataset", "info", "table.csv")
     assert "no DeepSense index" in cli.error("dataset", "import", "drive", "other")
 

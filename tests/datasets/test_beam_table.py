@@ -65,7 +65,7 @@ def test_a_missing_height_is_unknown_and_so_is_the_0_that_the_first_importer_sto
 
 def test_a_spreadsheets_table_reads_like_a_clean_one(load):
     text = "Drive 3\r\n\r\nSequence;X;Y;Blocked;Power 1;Power 0\r\n"
-    text += "7;1,5;2;TRUE;0,3;\r\n;;;;;\r\n7,0;2,5;2;no;;\r\n"
+    text += "7;1,5;2;TRUE;0,3;0,1\r\n;;;;;\r\n7,0;2,5;2;no;;\r\n"
     dataset = load(text)
     assert dataset.description.sequences == ("7",)
     np.testing.assert_equal(dataset.column("observed.position_m"), [[1.5, 2, np.nan], [2.5, 2, np.nan]])

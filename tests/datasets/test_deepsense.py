@@ -13,14 +13,14 @@ BEST = [3, 10, 20, 50]
 STAMPS = ["['23-59-59-950']", "['00-00-00-050']", "['00-01-00-000']", "['00-01-00-100']"]
 
 
-def scenario(root, label="unit1_beam_index", step=1, first=1, **changes):
+def scenario(root, label="unit1_beam_index", step=1, first=1, whole=False, **changes):
     """Four rows in two passes. File numbers run against the rows."""
     folder = root / "download/Scenario7/DEV[95%]"
     (folder / "unit1").mkdir(parents=True)
     np.savetxt(folder / "unit1/station.txt", [45, 9])
     for row, best in enumerate(BEST):
         power = 1 / (1 + abs(np.arange(64) - best))
-        power[0] = np.nan
+        power[0] = power[0] if whole else np.nan
         np.savetxt(folder / f"unit1/power_{9 - row}.txt", power[::step])
         np.savetxt(folder / f"unit1/raw_{9 - row}.txt", [45.001, 9])
         np.savetxt(folder / f"unit1/cal_{9 - row}.txt", [45 + row / 111_132, 9])
@@ -57,9 +57,9 @@ def load(root):
         ({"label": "unit1_beam"}, ""),
         ({"step": -1}, "reverse order"),
         ({"first": 0}, "counts from 0"),
-        ({"unit1_beam_index": None}, "no beam labels"),
-        ({"unit1_beam_index": [1, 11, 21, 51]}, "in 1 rows"),
-        ({"unit1_beam_index": [7] * 4}, "neither order"),
+        ({"unit1_beam_index": None, "whole": True}, "no beam labels"),
+        ({"unit1_beam_index": [2, 11, 21, 51], "whole": True}, "in 1 rows"),
+        ({"unit1_beam_index": [7] * 4, "whole": True}, "neither order"),
         ({"seq_index": None}, "new pass"),
         ({"unit1_blockage": [0, 1, "0.0", "1.0"]}, ""),
         ({"time_stamp[UTC]": ["1:00:00-0", "1:00:00-100000", "1:01:00-90000", "1:01:00-190000"]}, ""),
@@ -186,3 +186,10 @@ def test_the_real_blockage_task(shared_data, tmp_path):
     dataset = Dataset(tmp_path / "out")
     assert dataset.column("truth.power").shape == (12 * 8, 64)
     assert dataset.truth(2).blocked_ahead[-1].tolist() == [0, 1, 1, 1, 1, 1, 0, 0, 0, 0]
+
+
+def test_a_sweep_that_lacks_a_power_does_not_replace_a_wrong_label(tmp_path):
+    scenario(tmp_path, unit1_beam_index=[2, 11, 21, 51])
+    dataset, warned = load(tmp_path)
+    assert dataset.column("truth.beam").tolist() == [UNKNOWN, *BEST[1:]]
+    assert "1 of 4 rows lack some powers" in warned

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +28,8 @@ from semcom.errors import InputError, quoted, require
 AnyModel = str | Path | BeamModel
 #: The inputs that only a full sweep gives.
 UNSWEPT: dict[str, Any] = {"past_beam": None, "powers": None}
+#: An array that has turned or moved by more is another one to a trained model.
+MOVED_DEG, MOVED_M = 5.0, 2.0
 
 
 def model_for(dataset: Dataset, model: AnyModel) -> BeamModel:
@@ -55,32 +58,38 @@ def predict(
     Unless `swept`, the predictor is told nothing of past sweeps, as in a closed loop that makes none.
 
     Returns:
-        `probability` (samples, beams), `blockage` (samples, 1 + slots) and `top(k)` (samples, k).
+        `probability` (samples, beams), `blockage` (samples, 1 + slots), `top(k)` (samples, k) and `unsure`.
 
     >>> predict(Dataset("captures/street"), "street-location").top(3)  # doctest: +SKIP
     """
     predictor = Predictor(model_for(dataset, model))
     replay = Replay(dataset, predictor.config, segmenter, gps_error_m)
     _check_fit(predictor.model, replay, warn)
+    elsewhere = _is_elsewhere(predictor.model, dataset)
     slots = predictor.config.slots
     blockage = None if slots is None else np.zeros((0, slots + 1), np.float32)
     within = None if blockage is None else blockage[:, 1:]
-    parts = [
-        Predictions(np.zeros((0, predictor.config.beams), np.float32), blockage, np.zeros(0, int), within)
-    ]
+    probability = np.zeros((0, predictor.config.beams), np.float32)
+    parts = [Predictions(probability, blockage, np.zeros(0, int), within, np.zeros(0, bool))]
     chosen = dataset.sequences if sequences is None else list(sequences)
     knocked_deg: dict[str, float] = {}
     for sequence in tqdm(chosen, "predicting", unit="sequence", leave=False, disable=None):
         predictor.reset()
         instants = replay.instants(sequence)
         for instant in stretches(instants) if predictor.takes_stretches else instants:
-            step = predictor.step(instant if swept else replace(instant, **UNSWEPT))
-            sizes = step.calibration.set_sizes(step.probability, COVERAGE)
-            parts.append(Predictions(step.probability, step.blockage, sizes, step.within))
+            step = predictor.step(instant if swept else replace(instant, **UNSWEPT), elsewhere)
+            sizes = step.set_sizes(COVERAGE)
+            parts.append(Predictions(step.probability, step.blockage, sizes, step.within, step.unsure))
             knocked_deg |= step.knocked_deg
     for knock in knocked_deg.items():
         warn(KNOCKED.format(*knock))
-    return Predictions.joined(parts)
+    joined = Predictions.joined(parts)
+    if joined.unsure is not None and joined.unsure.any():
+        warn(
+            f"the model is unsure of {joined.unsure.sum():,} of {len(joined.unsure):,} samples, which lack "
+            "its inputs or are outside what it was trained on: it gives all their beams one probability"
+        )
+    return joined
 
 
 def evaluate(
@@ -110,28 +119,49 @@ def evaluate(
     outcomes = Outcomes.read(dataset, chosen)
     require(
         (outcomes.beam >= 0).any() or (outcomes.blocked is not None and model.config.slots is not None),
-        f"{dataset.folder} has no best beams to score against: add `beam` or powers, or use `beam predict`",
+        f"{dataset.folder} has no best beams to score against: "
+        "add `beam` or every beam's power, or use `beam predict`",
     )
     require(
         outcomes.beam.max() < model.config.beams,
         f"{dataset.folder} has beam {outcomes.beam.max()} and the model only {model.config.beams} beams: "
         "import the training data with --beams, and train again",
     )
+    check_sweeps(outcomes, warn, loop is not None)
     predictions = predict(dataset, model, chosen, segmenter, gps_error_m, warn)
     training = model.card.get("training", {})
-    if training.get("data") == fingerprint(dataset) and not set(chosen) <= set(dataset.held_out):
+    learnt = training.get("data") == fingerprint(dataset) and not set(chosen) <= set(dataset.held_out)
+    if learnt:
         warn("the model has learnt from these sequences, so the scores flatter it: see `beam train --folds`")
     slot_s, own_s = dataset.description.slot_s, model.config.slot_s
     if predictions.blockage is not None and slot_s and own_s and abs(slot_s / own_s - 1) > 0.1:
         warn(f"the model's slots last {own_s:g} s and the data's {slot_s:g} s: no blockage ahead is scored")
-        predictions = Predictions(predictions.probability, predictions.blockage[:, :1], predictions.set_size)
+        predictions = replace(predictions, blockage=predictions.blockage[:, :1], within=None)
     error_m = dataset.description.gps_error_m if gps_error_m is None else gps_error_m
     about = {"model": model.name, "simulated": dataset.description.simulated, "gps_error_m": error_m}
-    scores = {**about, **score(outcomes, predictions, seed)}
+    derived = dataset.description.settings.get("blockage", {}).get("derived", False)
+    scores = {
+        **about,
+        "trained_on_these": learnt,
+        "blocked_derived": derived,
+        **score(outcomes, predictions, seed),
+    }
     if loop:
         close_loop(loop, model, chosen, predictions, segmenter, gps_error_m)
         scores["closed_loop"] = loop.scores(seed)
     return scores
+
+
+def check_sweeps(outcomes: Outcomes, warn: Warn, looped: bool) -> None:
+    """Says what missing powers leave unknown. A closed loop that they leave with no score is refused."""
+    if outcomes.power is None or outcomes.whole.all():
+        return
+    lacking = f"{(~outcomes.whole).sum():,} of {len(outcomes.whole):,} samples lack the power of some beam"
+    if outcomes.comparable.any():
+        warn(f"{lacking}: losses and rate ratios are of the others")
+    else:
+        require(not looped, f"{lacking}, so the closed loop cannot be scored: leave out --probes")
+        warn(f"{lacking}: no loss or rate ratio can be given")
 
 
 def close_loop(
@@ -161,6 +191,17 @@ def fingerprint(dataset: Dataset) -> str:
 def has_heights(dataset: Dataset) -> bool:
     position = dataset.column("observed.position_m")
     return position is not None and bool(np.isfinite(position[:, 2]).any())
+
+
+def _is_elsewhere(model: BeamModel, dataset: Dataset) -> bool:
+    """Whether the data is known to be of a base station that a trained model has never seen."""
+    ours, theirs = model.config, dataset.description
+    if ours.origin_deg and theirs.origin_deg and not np.allclose(ours.origin_deg, theirs.origin_deg, 0, 1e-3):
+        return True
+    if not model.folder or not ours.array or not theirs.array or (ours.site and ours.site.beam_deg):
+        return False
+    turned_deg = (ours.array.boresight_deg - theirs.array.boresight_deg + 180) % 360 - 180
+    return abs(turned_deg) > MOVED_DEG or math.dist(ours.array.position_m, theirs.array.position_m) > MOVED_M
 
 
 def _check_fit(model: BeamModel, replay: Replay, warn: Warn) -> None:
@@ -207,6 +248,8 @@ def listing(dataset: Dataset, predictions: Predictions, top: int, slots: Slots |
     keys = {"sequence_index": "sequence", "frame": "observed.frame", "user_index": "observed.user"}
     where = {name: column for name, key in keys.items() if (column := dataset.column(key)) is not None}
     columns = {**whole, **real, **where}
+    if predictions.unsure is not None:
+        columns["unsure"] = predictions.unsure
     table = np.column_stack(list(columns.values()))[dataset.input_order()]
     text, layouts = io.StringIO(), ["%.4g" if name in real else "%d" for name in columns]
     np.savetxt(text, table, layouts, ",", header=",".join(columns), comments="")

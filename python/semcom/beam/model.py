@@ -6,13 +6,16 @@ from operator import index
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from semcom.antenna.array import LinearArray
 from semcom.antenna.codebook import MAX_BEAMS, MAX_FILE_BYTES, Codebook
+from semcom.beam.familiar import AROUND_QUIET_DB, Familiar, box_centres_in, places_in
 from semcom.beam.patterns import BeamPatterns, of_codebook
 from semcom.beam.probabilities import ProbabilityFit
 from semcom.errors import InputError, require
 from semcom.io import cards, npy
-from semcom.io.onnx_graph import Graph
+from semcom.io.onnx_graph import MAX_GRAPH_BYTES, Graph
 from semcom.site.camera import Camera
 from semcom.site.site import SITE, Site
 from semcom.site.street import StreetLayout
@@ -143,6 +146,42 @@ class BeamModel:
             return BeamPatterns.from_stored(npy.loads(stored.read_bytes()).real, self.config.beams)
         except ValueError as error:
             raise InputError(f"the model in {self.folder} is damaged ({error}): train it again") from error
+
+    def familiar(self) -> Familiar:
+        """What it was trained on: as its card says, or else as far as its weights show."""
+        try:
+            known = (
+                Familiar(**self.card["familiar"]) if "familiar" in self.card else self._familiar_by_weights()
+            )
+            require(len(known.box_centres) in (0, len(self.config.cameras)), "box_centres is cut")
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"the model in {self.folder} is damaged ({error}): train it again") from error
+        return known
+
+    def _familiar_by_weights(self) -> Familiar:
+        config, found = self.config, dict[str, Any]()
+        if {"position", "box"} & set(config.inputs):
+            weights = self._weights("location" if config.method == "scene" else "predictor")
+            if weights and "position" in config.inputs:
+                found["places_m"] = places_in(weights, config.array.position_m if config.array else (0, 0))
+            if weights and "box" in config.inputs:
+                found["box_centres"] = box_centres_in(weights, len(config.cameras))
+        if "powers" in config.inputs and (weights := self._weights("powers")):
+            found["strongest_db"] = weights["ripples.usual_db"].max() + np.array(AROUND_QUIET_DB)
+        return Familiar(**found)
+
+    def _weights(self, graph: str) -> dict[str, Any]:
+        """Empty if the folder was copied without them, since the graphs run alone."""
+        name = f"{graph}.safetensors"
+        if self.folder is None or not (self.folder / name).exists():
+            return {}
+        from safetensors import SafetensorError
+        from safetensors.numpy import load_file
+
+        try:
+            return dict(load_file(cards.member(self.folder, name, MAX_GRAPH_BYTES)))
+        except SafetensorError as error:
+            raise ValueError(f"{name}: {error}") from error
 
     def write_card(self, folder: Path, **card: Any) -> None:
         """With the codebook, the site and any `patterns`. The method's graphs are its trainer's to write."""

@@ -23,13 +23,16 @@ from semcom.vision.resizing import resize_labels
 MAX_AGE_S = 0.25
 MAX_USERS = 1024
 KNOCKED = "camera {} has turned by {:.1f}° or more since training, which is corrected for: check its mount"
+#: What an unsure prediction keeps of the network's probabilities: enough to leave the beams in their order.
+UNSURE_SHARE = 1e-3
 
 
 class Method(Protocol):
     """Is given `completed` instants: every field in the model's shapes, with NaN or None for gaps.
 
     One that corrects for knocked cameras also has `knocked_deg`: each camera's turn, or 0. One whose
-    `takes_stretches` is true may be given a `Stretch`.
+    `takes_stretches` is true may be given a `Stretch`. One that picks each user's box from several leaves
+    those of its last step in `box`.
     """
 
     def __init__(self, model: BeamModel) -> None: ...
@@ -51,6 +54,8 @@ class Prediction:
     located: NDArray[np.bool_]  # (users,); where false, no position, box or sweep was given
     calibration: ProbabilityFit
     knocked_deg: dict[str, float] = field(default_factory=dict)  # cameras found turned, and corrected for
+    #: (users,); where true, the user is outside what the model was trained on, or nothing places it.
+    unsure: NDArray[np.bool_] = field(kw_only=True)
 
     def top(self, count: int) -> IntArray:
         """The likeliest beams, best first, shape (users, count)."""
@@ -59,11 +64,18 @@ class Prediction:
     @property
     def within(self) -> FloatArray | None:
         """(users, slots): column h is the probability of a blockage in any of the next h + 1 slots."""
-        return None if self.blockage is None else self.calibration.within(self.blockage)
+        if self.blockage is None:
+            return None
+        return np.where(self.unsure[:, None], 0.5, self.calibration.within(self.blockage))
+
+    def set_sizes(self, coverage: float) -> IntArray:
+        """(users,): how many beams each of `sets` has."""
+        sizes = self.calibration.set_sizes(self.probability, coverage)
+        return np.where(self.unsure, math.ceil(coverage * self.probability.shape[1]), sizes)
 
     def sets(self, coverage: float) -> list[IntArray]:
         """For each user the fewest beams, best first, that hold the best beam with this probability."""
-        sizes = self.calibration.set_sizes(self.probability, coverage)
+        sizes = self.set_sizes(coverage)
         return [beams[:size] for beams, size in zip(self.top(self.probability.shape[1]), sizes, strict=True)]
 
 
@@ -86,7 +98,7 @@ class Predictor:
             f"{self.model.name} uses the method {self.config.method!r}, unknown here: upgrade gr-semcom",
         )
         self._method: Method = pkgutil.resolve_name(METHODS[self.config.method].runs)(self.model)
-        self._max_age_s = max_age_s
+        self._max_age_s, self._familiar = max_age_s, self.model.familiar()
         self.takes_stretches: bool = getattr(self._method, "takes_stretches", False)
         self._time_s = -math.inf
 
@@ -103,13 +115,17 @@ class Predictor:
             self.step(Instant(time_s, [0], np.ones((1, 3)), masks))
         self.reset()
 
-    def step(self, instant: Instant) -> Prediction:
+    def step(self, instant: Instant, elsewhere: bool = False) -> Prediction:
         """Predicts for the instant's users, of whom there may be up to 1,024.
+
+        `elsewhere` says that the instant is of another site than the model's, which makes every user unsure.
 
         Returns:
             A prediction. `probability` is (users, beams), and `top(k)` (users, k), best first. `sets(0.9)`
             has each user's fewest beams that hold the best 90% of the time. `blockage` is (users, 1 + slots),
-            with column h for h slots from now. `silent` names the cameras that it did without.
+            with column h for h slots from now. `silent` names the cameras that it did without. `unsure` marks
+            the users outside what the model was trained on: their beams are all as likely, and a blockage
+            has a probability of 0.5.
         """
         whole = completed(instant, self.config, self._max_age_s)
         if whole.time_s < self._time_s:
@@ -128,15 +144,25 @@ class Predictor:
         )
         calibration = self.model.calibrations[min(len(silent), len(self.model.calibrations) - 1)]
         turns = zip(self.config.cameras, getattr(self._method, "knocked_deg", ()), strict=False)
+        assert whole.position_m is not None
+        box, located = getattr(self._method, "box", whole.box), _located(whole)
+        unsure = self._familiar.outside(whole.position_m, box, whole.powers) | elsewhere
+        unsure |= ~located & _needs_locating(whole, self.config)
+        probability = calibration.beams(beams)
+        probability[unsure] = UNSURE_SHARE * probability[unsure] + (1 - UNSURE_SHARE) / self.config.beams
+        blocked = None
+        if blockage is not None and slots is not None:
+            blocked = np.where(unsure[:, None], 0.5, calibration.blockage(blockage))
         return Prediction(
             whole.time_s,
             tuple(whole.users),
-            calibration.beams(beams),
-            None if blockage is None or slots is None else calibration.blockage(blockage),
+            probability,
+            blocked,
             silent,
-            _located(whole),
+            located,
             calibration,
             {camera.name: round(float(turn_deg), 2) for camera, turn_deg in turns if turn_deg},
+            unsure=unsure,
         )
 
 
@@ -158,7 +184,7 @@ def completed(instant: Instant, config: BeamConfig, max_age_s: float = MAX_AGE_S
         position[np.isnan(position[:, :2]).any(1)] = np.nan
     if users and instant.box is not None and "box" in config.inputs:
         require(np.shape(instant.box) == box.shape, f"the boxes must have shape {box.shape}")
-        box[:] = np.where(np.isfinite(instant.box).all(2, keepdims=True), np.clip(instant.box, 0, 1), np.nan)
+        box[:] = np.where(_are_boxes(np.asarray(instant.box))[..., None], np.clip(instant.box, 0, 1), np.nan)
     if instant.past_beam is not None and "past_beam" in config.inputs:
         require(np.shape(instant.past_beam) == (users,), f"give a past beam for each of the {users} users")
         past_beam[:] = np.where(np.asarray(instant.past_beam) < config.beams, instant.past_beam, -1)
@@ -202,9 +228,21 @@ def _detections(instant: Instant, config: BeamConfig) -> list[FloatArray | None]
             if sent is not None:
                 require(not np.size(sent) or np.shape(sent)[1:] == (4,), "a detection is x0, y0, x1, y1")
                 boxes = np.asarray(sent, np.float64).reshape(-1, 4)
-                found[camera] = boxes = np.clip(boxes[np.isfinite(boxes).all(1)], 0, 1)
+                found[camera] = boxes = np.clip(boxes[_are_boxes(boxes)], 0, 1)
                 require(len(boxes) <= MAX_BOXES, f"a camera gives at most {MAX_BOXES} boxes at one instant")
     return found
+
+
+def _are_boxes(boxes: FloatArray) -> NDArray[np.bool_]:
+    """Detectors write four times 0, or -1, where they found nothing."""
+    return np.asarray(np.isfinite(boxes).all(-1) & (boxes > 0).any(-1))
+
+
+def _needs_locating(whole: Instant, config: BeamConfig) -> bool:
+    """Whether the model has nothing to go by for a user that is not located."""
+    if {"powers", "past_beam"} & set(config.inputs):
+        return False
+    return "position" in config.inputs or all(masks is None for masks in whole.masks)
 
 
 def _located(whole: Instant) -> NDArray[np.bool_]:

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from semcom.cli import output
+from semcom.cli.beam.outputs import check_file, check_place
 from semcom.cli.output import PATH, warn
 from semcom.errors import require
 
@@ -56,6 +57,8 @@ def generate(
         return
     if out is None:
         raise click.UsageError("name the folder to write: dataset generate OUT")
+    if force:  # without it nothing is deleted
+        check_place(out, config)
     command = shlex.join(["gr-semcom", *sys.argv[1:]])
     simulate(out, settings, seed, workers=workers, scheduler=scheduler, overwrite=force, command=command)
     print_summary(summarise(Dataset(out)), as_json)
@@ -73,6 +76,11 @@ def generate(
     metavar="DB",
     help="The drop in power that counts as blocked, if there is no `blocked` column. 0 derives none.",
 )
+@click.option(
+    "--power-unit",
+    type=click.Choice(["dB", "linear"], case_sensitive=False),
+    help="Of powers whose headings name none.  [default: linear, unless they look like dB]",
+)
 @output.force_option
 @output.json_option
 def import_(
@@ -81,6 +89,7 @@ def import_(
     beams: int | None,
     classes: str | None,
     blockage_drop: float,
+    power_unit: str | None,
     force: bool,
     as_json: bool,
 ) -> None:
@@ -89,7 +98,7 @@ def import_(
 
     names = [name.strip() for name in classes.split(",")] if classes else []
     command = shlex.join(["gr-semcom", *sys.argv[1:]])
-    import_dataset(source, out, beams, names, force, command, warn, blockage_drop)
+    import_dataset(source, out, beams, names, force, command, warn, blockage_drop, power_unit)
     summary = summarise(Dataset(out))
     if summary["blocked_derived"]:
         warn("there is no `blocked` column: it is derived from drops in power, as --blockage-drop sets")
@@ -120,13 +129,15 @@ def info(data: Path, check: bool, as_json: bool) -> None:
 @click.option(
     "--frame", type=click.IntRange(0), metavar="N", help="Counted from 0.  [default: a telling one]"
 )
-def show(data: Path, out: Path | None, sequence: int | None, frame: int | None) -> None:
+@output.force_option
+def show(data: Path, out: Path | None, sequence: int | None, frame: int | None, force: bool) -> None:
     """Draw one frame: cameras, labels, the street from above with its rays, and every beam's rate."""
     from semcom.plots import street, style
 
     dataset = _opened(data)
     out = out or Path(f"{dataset.folder.resolve().name}.png")
     require(out.suffix.lower() in PICTURES, f"cannot draw {out}: end its name in {', '.join(PICTURES)}")
+    check_file(out, force, data)
     style.save(street.draw(dataset, sequence, frame), out)
     click.echo(f"Wrote {out}")
 

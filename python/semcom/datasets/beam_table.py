@@ -15,9 +15,14 @@ from semcom.errors import InputError, require
 GPS = ("lat", "lon", "bs_lat", "bs_lon")
 BOX = ("box_x0", "box_y0", "box_x1", "box_y1")
 SIMULATED = "simulated"
+#: Sweeps whose strongest power is usually above the first, and never above the second, may be SNRs or RSSIs.
+PERHAPS_DB = (10.0, 255.0)
 
 
-def read_beam_table(columns: Columns, warn: Warn, beams: int | None, classes: Sequence[str]) -> Measurements:
+def read_beam_table(
+    columns: Columns, warn: Warn, beams: int | None, classes: Sequence[str], power_unit: str | None = None
+) -> Measurements:
+    """`power_unit` is `dB` or `linear`, for powers whose headings name none."""
     columns.recognise()
     for index, (key, *_) in enumerate(columns.table.headings):
         if key in ("sequence", "beam", "blocked", *BOX) and key not in columns:
@@ -47,7 +52,7 @@ def read_beam_table(columns: Columns, warn: Warn, beams: int | None, classes: Se
         fields["blocked"] = columns.flags("blocked")
     if SIMULATED in columns and {cell.casefold() for cell in columns.text(SIMULATED)} & {"1", "true", "yes"}:
         fields["simulated"] = True
-    fields |= _labels(columns, warn)
+    fields |= _labels(columns, warn, power_unit or ("linear" if "simulated" in fields else None))
     require(
         has_inputs or "power" in fields,
         f"{columns.path} has nothing to predict from{columns.hint()}: "
@@ -69,7 +74,7 @@ def read_position(columns: Columns, warn: Warn) -> dict[str, Any]:
     return {"position_m": columns.numbers("x", "y")} if "x" in columns or "y" in columns else {}
 
 
-def _labels(columns: Columns, warn: Warn) -> dict[str, Any]:
+def _labels(columns: Columns, warn: Warn, power_unit: str | None) -> dict[str, Any]:
     labels = {"beam": columns.numbers("beam")[:, 0]} if "beam" in columns else {}
     powers = sorted(
         (int(match[1]), index)
@@ -82,7 +87,7 @@ def _labels(columns: Columns, warn: Warn) -> dict[str, Any]:
             number == expected, f"{columns.path} lacks power_{expected}: number the beams from 0, with no gap"
         )
     if powers:
-        labels["power"] = _linear_powers(columns, [index for _, index in powers])
+        labels["power"] = _linear_powers(columns, [index for _, index in powers], power_unit)
         if powers[-1][1] == len(columns.names) - 1 and columns.table.unended and _is_torn(labels["power"]):
             warn(str(columns.error(-1, "the row looks cut off, so its powers are left out")))
             labels["power"][-1] = np.nan
@@ -95,6 +100,8 @@ def _labels(columns: Columns, warn: Warn) -> dict[str, Any]:
         )
         if excess.any():
             warn(f"in {np.count_nonzero(excess)} rows `beam` is not the strongest power: keeping `beam`")
+    if powers and not power_unit and not columns.table.headings[powers[0][1]].unit:
+        _refuse_decibels(columns, labels["power"])
     return labels
 
 
@@ -105,7 +112,18 @@ def _is_torn(power: FloatArray) -> bool:
     return not power[-1, -1] <= 100 * np.nanmax(power.ravel()[:-1])
 
 
-def _linear_powers(columns: Columns, indices: list[int]) -> FloatArray:
+def _refuse_decibels(columns: Columns, power: FloatArray) -> None:
+    peaks = np.fmax.reduce(power, 1)
+    peaks = peaks[np.isfinite(peaks)]
+    if len(peaks) and np.median(peaks) >= PERHAPS_DB[0] and peaks.max() <= PERHAPS_DB[1]:
+        raise InputError(
+            f"{columns.path} has powers of {np.nanmin(power):g} to {peaks.max():g} with no unit. "
+            "Are these dB? Import it with --power-unit dB or linear, or name the columns as `power_0 (dB)` "
+            "or `power_0 (linear)`"
+        )
+
+
+def _linear_powers(columns: Columns, indices: list[int], bare_unit: str | None) -> FloatArray:
     """Only their ratios matter, so they keep their own reference: dBm becomes mW."""
     table = columns.table
     columns.used |= {columns.names[index] for index in indices}
@@ -113,7 +131,9 @@ def _linear_powers(columns: Columns, indices: list[int]) -> FloatArray:
     if "" in units and any(units):
         bare = table.names[indices[units.index("")]]
         raise InputError(f"{columns.path}: column {bare} has no unit, unlike other powers: give each its own")
-    if units[0] in ("", "linear") and len(set(units)) == 1:
+    if not any(units):
+        units = [bare_unit or "linear"]
+    if set(units) == {"linear"}:
         return table.matrix(indices)
     if set(units) == {"dB"}:
         return np.asarray(10 ** (np.minimum(table.matrix(indices), 400) / 10))

@@ -19,6 +19,7 @@ BEAMS = 64
 POWERS = ("unit1_pwr_60ghz", "unit1_pwr")
 LABELS = ("unit1_beam_index", "unit1_beam", "best_beam", "beam_index")
 PASS_GAP_S = 1.0
+_NAMES_BOXES = re.compile(r"(^|_)(b?box(es)?|cent(er|re)s)(_|$)").search
 
 
 def read_deepsense(
@@ -85,7 +86,13 @@ def _read_index(columns: Columns, warn: Warn, beams: int | None, classes: Sequen
     if "position_m" in fields and (height := files.last("height", "unit2_height")) is not None:
         fields["position_m"] = np.column_stack([fields["position_m"][:, :2], height[:, 0]])
     pictured = any(path and path.is_file() for path in fields.get("images", {}).get("unit1", ()))
-    files.report(warn, "position_m" in fields or pictured or power is not None)
+    any_read = "position_m" in fields or pictured or power is not None
+    if boxes := [name for name in columns.names if _NAMES_BOXES(name)]:
+        unread = f"the boxes in {' and '.join(boxes[:3])} are not read from a DeepSense 6G index"
+        mend = "write them as a beam table's box_x0, box_y0, box_x1 and box_y1, from 0 to 1"
+        require(any_read, f"{columns.path} leads to no GPS, image or power, and {unread}: {mend}")
+        warn(f"{unread}: to use them, {mend}")
+    files.report(warn, any_read)
     if user is not None and "position_m" not in fields:
         warn("positions are left out, since the base station's is not known")
     fields |= _labels(columns, power, warn)
@@ -124,7 +131,7 @@ def _numbers(columns: Columns) -> list[str]:
 
 
 def _labels(columns: Columns, power: FloatArray | None, warn: Warn) -> dict[str, Any]:
-    """Labels count from 1. They settle the order of the powers, and stand in where a row has none."""
+    """Labels count from 1. They settle the order of the powers, and stand in where a row lacks any."""
     name = next((name for stem in LABELS for name in steps_of(columns, stem)), None)
     label = columns.numbers(name)[:, 0] if name else np.full(len(columns.lines), np.nan)
     if power is None:
@@ -135,7 +142,7 @@ def _labels(columns: Columns, power: FloatArray | None, warn: Warn) -> dict[str,
     both = (best >= 0) & np.isfinite(label)
     if not both.any():
         warn("there are no beam labels to check the order of the powers against: taking it as stored")
-        return {"beam": np.where(best >= 0, best, label - 1), "power": power}
+        return {"beam": label - 1, "power": power}
     readings = [(first, step) for first in (1, 0) for step in (1, -1)]
     agreed = [np.mean((label - first == strongest(power[:, ::step]))[both]) for first, step in readings]
     if max(agreed) <= 0.5:
@@ -146,10 +153,12 @@ def _labels(columns: Columns, power: FloatArray | None, warn: Warn) -> dict[str,
         warn(f"the powers are stored in reverse order of {name}: turning them round")
     if first == 0:
         warn(f"{name} counts from 0 in this copy")
-    best = strongest(power[:, ::step])
-    if differing := np.count_nonzero((label - first != best)[both]):
-        warn(f"in {differing} rows {name} is not the strongest power: taking the strongest")
-    return {"beam": np.where(best >= 0, best, label - first), "power": power[:, ::step]}
+    power, label = power[:, ::step], label - first
+    unmeasured = (np.isnan(power) & (np.arange(power.shape[1]) == label[:, None])).any(1)
+    wrong = both & (label != strongest(power)) & ~unmeasured
+    if wrong.any():
+        warn(f"in {wrong.sum()} rows {name} is not the strongest power: taking the best beam from the powers")
+    return {"beam": np.where(wrong, np.nan, label), "power": power}
 
 
 def _passes(columns: Columns, warn: Warn) -> dict[str, Any]:

@@ -32,7 +32,8 @@ def with_blockage(table: Measurements, drop_db: float) -> tuple[Measurements, di
     if table.blocked_ahead is not None or len(tracks(table)) == len(table.power):
         return table, {}  # a task's rows are no recording
     drops = drops_db(table)
-    derived = np.where(np.isnan(drops), np.nan, drops > drop_db)
+    doubtful = np.isnan(table.power).any(1) & (drops > drop_db)  # the missing beam may have been strong
+    derived = np.where(np.isnan(drops) | doubtful, np.nan, drops > drop_db)
     if table.blocked is not None:
         both = np.isfinite(derived + table.blocked)
         agreement = {"agreement": float(np.mean((derived == table.blocked)[both]))} if both.any() else {}

@@ -26,6 +26,7 @@ def import_dataset(
     command: str = "",
     warn: Warn = warn_in_python,
     blockage_drop_db: float = DROP_DB,
+    power_unit: str | None = None,
 ) -> None:
     """Makes the dataset `folder` from a beam table or a DeepSense 6G download, as `dataset import` does.
 
@@ -33,10 +34,13 @@ def import_dataset(
 
     With no `blocked` column, a drop in power of `blockage_drop_db` counts as a blockage; 0 derives none.
 
+    `power_unit` is `dB` or `linear`, for a beam table's powers whose headings name no unit.
+
     >>> import_dataset("drive.csv", "drive")  # doctest: +SKIP
     """
     source, folder = Path(source).expanduser(), Path(folder).expanduser()
     refuse_occupied(folder, overwrite)
+    require(power_unit in (None, "dB", "linear"), f"powers are in dB or linear, not {power_unit}")
     require(
         source.suffix.lower() != ".npz" or not source.is_file(),
         f"{source} is no beam table: hand its arrays to semcom.datasets.write_measurements",
@@ -46,9 +50,10 @@ def import_dataset(
         paths = find_indices(opened, warn) if opened.is_dir() else [opened]
         indices = [Columns(read_table(path, "sequence")) for path in paths]
         if is_index(indices[0].names):
+            require(power_unit != "dB", "DeepSense 6G's powers are linear: leave out --power-unit")
             table = read_deepsense(indices, warn, beams, classes)
         else:
-            table = read_beam_table(indices[0], warn, beams, classes)
+            table = read_beam_table(indices[0], warn, beams, classes, power_unit)
         named = chain([source], *table.images.values(), *table.labels.values()) if overwrite else ()
         replaced = folder.resolve()
         require(

@@ -50,7 +50,7 @@ class Measurements:
     user: Sequence[Any] | NDArray[Any] | None = None
     position_m: FloatArray | None = None  #: (rows, 2 or 3)
     box: FloatArray | None = None  #: (rows, 4), in the first camera. Repeat a row for each further box
-    beam: FloatArray | IntArray | None = None  #: from 0, or OUTAGE; the strongest of `power` if missing
+    beam: FloatArray | IntArray | None = None  #: from 0, or OUTAGE; if missing, the best of a whole `power`
     power: FloatArray | None = None  #: (rows, beams), linear
     blocked: FloatArray | IntArray | None = None
     images: Mapping[str, Sequence[Source]] = field(default_factory=dict)  #: by camera, paths or RGB arrays
@@ -73,6 +73,8 @@ class Measurements:
                     values.ndim == count and len(values) == rows,
                     f"{name} has shape {values.shape}: give it {count} dimensions and {rows} rows",
                 )
+                if name == "box":  # detectors write four times 0, or -1, where they found nothing
+                    values = np.where(np.isin(values, (0, -1)).all(1, keepdims=True), np.nan, values)
                 object.__setattr__(self, name, None if np.isnan(values).all() else values)
         for listed in (self.user, *self.images.values(), *self.labels.values()):
             require(
@@ -148,6 +150,13 @@ def write_measurements(
     order = np.lexsort((sequence,) if table.time_s is None else (table.time_s, sequence))
     passes = np.split(order, np.flatnonzero(np.diff(sequence[order])) + 1)
     beam = _best_beams(table)
+    if table.power is not None and beam is not None:
+        partial = np.isnan(table.power).any(1) & ~np.isnan(table.power).all(1) & (beam == UNKNOWN)
+        if partial.any():
+            warn(
+                f"{partial.sum():,} of {len(beam):,} rows lack some powers, so their best beam is not known: "
+                "give it in a column `beam` if you know it"
+            )
     cameras = list(dict.fromkeys([*table.images, *table.labels])) or ["camera"] * (table.box is not None)
     description = Description(
         names,
@@ -179,6 +188,11 @@ def strongest(power: FloatArray) -> IntArray:
     """The beam of highest power in each row, UNKNOWN where none has any."""
     known = np.nan_to_num(power)
     return np.where(known.any(1), known.argmax(1), UNKNOWN)
+
+
+def _best_of(power: FloatArray) -> IntArray:
+    """`strongest`, but UNKNOWN in a row that lacks a power: that beam may have been the best."""
+    return np.where(np.isnan(power).any(1), UNKNOWN, strongest(power))
 
 
 def tracks(table: Measurements) -> list[IntArray]:
@@ -227,7 +241,7 @@ def _numbered(values: Sequence[Any] | NDArray[Any]) -> tuple[tuple[str, ...], In
 
 
 def _best_beams(table: Measurements) -> IntArray | None:
-    measured = None if table.power is None else strongest(table.power)
+    measured = None if table.power is None else _best_of(table.power)
     if table.beam is None:
         return measured
     return np.where(np.isnan(table.beam), UNKNOWN if measured is None else measured, table.beam).astype(int)

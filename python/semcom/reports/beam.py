@@ -17,6 +17,9 @@ from semcom.reports.page import Table, filled, literal, write_page
 
 FORMAT_VERSION = 1
 PAGE = "beam.md"
+PICTURES = ("figure-7", "figure-8", "figure-9", "gps", "blockage")
+#: All that `write` may write.
+FILES = (PAGE, "beam.json", *(f"beam-{name}.png" for name in PICTURES))
 NO_SELECTION = (
     "The paper's network was not trained from a selection for both tasks, so there are no figures 7\n"
     "and 8 and no tables II and III. Run `beam select`, and give its file to `beam train --selection`."
@@ -31,7 +34,7 @@ def write(out: Path, models: Mapping[str, BeamModel], numbers: tables.Numbers) -
     features = paper.config.settings["features"]
     text = filled(
         PAGE,
-        **dataset,
+        **dataset | {"seed": literal(dataset["seed"])},
         height="with the antenna's exact height" if dataset["heights"] else "and no height",
         samples=ours["samples"],
         blocked_share=tables.percent(ours["blocked_fraction"]),
@@ -50,7 +53,7 @@ def write(out: Path, models: Mapping[str, BeamModel], numbers: tables.Numbers) -
         segmenters=tables.segmenters(numbers),
         **{f"{task}_features": literal(", ".join(features[task])) for task in TASKS},
         steps=training["steps"],
-        validation=training["validation_sequences"],
+        validation=literal(training["validation_sequences"]),
         selection=beam_features.section(selection).strip() if selection else NO_SELECTION,
     )
     return write_page(out / PAGE, text, {"format_version": FORMAT_VERSION, **figures(numbers)})

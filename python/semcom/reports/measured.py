@@ -1,5 +1,6 @@
 """The report on measured data: each dataset's scores from `cross_validate`, by its name."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from semcom.reports.page import Table, filled, literal, markdown, write_page
 
 FORMAT_VERSION = 1
 PAGE, PLOT = "measured.md", "measured-probes.png"
+#: All that `write` may write.
+FILES = (PAGE, "measured.json", PLOT)
 FOLDS = 5
 PROBES = (2, 3)
 
@@ -27,7 +30,7 @@ def write(out: Path, results: Results, command: str) -> Path:
     blockage = _blockage(results)
     text = filled(
         PAGE,
-        command=command,
+        command=_as_code(command),
         folds=FOLDS,
         loops="\n\n".join(parts) or "No dataset here has both powers and a position, boxes or masks.",
         blockage=blockage if blockage[1:] else "No dataset here has labelled blockages.",
@@ -58,6 +61,13 @@ def loop_tables(results: Results) -> dict[str, Table]:
         if points:
             tables[f"With {probes} probes a slot"] = table
     return tables
+
+
+def _as_code(text: str) -> str:
+    """On one line, between more backticks than it has in a row."""
+    line = " ".join(text.splitlines())
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    return f"{fence} {line} {fence}" if "`" in line else f"{fence}{line}{fence}"
 
 
 def _loops(results: Results) -> dict[str, Scores]:

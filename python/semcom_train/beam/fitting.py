@@ -1,6 +1,7 @@
 """What the methods' trainers share: targets, the optimiser's loop, and the export to ONNX."""
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,9 @@ from torch.optim.lr_scheduler import OneCycleLR
 from tqdm import trange
 
 from semcom.beam.evaluate import fingerprint, has_heights
+from semcom.beam.familiar import places_of, strongest_db
 from semcom.beam.methods.track import OUTPUTS
+from semcom.beam.model import BeamModel
 from semcom.beam.scoring.scores import Outcomes
 from semcom.datasets import Dataset
 from semcom.errors import require
@@ -31,7 +34,7 @@ def soft_labels(outcomes: Outcomes, beams: int, softness_db: float = SOFTNESS_DB
     labels = (outcomes.beam[:, None] == np.arange(beams)).astype(np.float32)
     if outcomes.power is not None:
         power = np.nan_to_num(outcomes.power)
-        rows = (outcomes.beam >= 0) & power.any(1)
+        rows = (labels * power).any(1)  # the others are weighed against the best, so its power must be known
         weights = (power[rows] / power[rows].max(1, keepdims=True)) ** (10 / np.log(10) / softness_db)
         labels[rows] = HARD_SHARE * labels[rows] + (1 - HARD_SHARE) * weights / weights.sum(1, keepdims=True)
     return torch.from_numpy(labels)
@@ -74,6 +77,18 @@ def provenance(dataset: Dataset, segmenter: Segmenter | None, samples: int, sequ
     about |= {"heights": has_heights(dataset)}
     about |= {"samples": samples, "sequences": sequences, "torch": str(torch.__version__)}
     return about | ({"segmenter": segmenter.fingerprint[:16]} if segmenter else {})
+
+
+def familiar(model: BeamModel, dataset: Dataset, sequences: list[int]) -> dict[str, Any]:
+    """The `familiar` of a card, for a model whose folder holds its weights."""
+    found: dict[str, Any] = {}
+    position_m = dataset.column("observed.position_m", sequences)
+    if "position" in model.config.inputs and position_m is not None:
+        found |= places_of(position_m)
+    power = dataset.column("truth.power", sequences) if "powers" in model.config.inputs else None
+    if power is not None and (power > 0).any():
+        found["strongest_db"] = np.nanmin(strongest_db(power)), np.nanmax(strongest_db(power))
+    return asdict(replace(model.familiar(), **found))
 
 
 def export(

@@ -17,7 +17,7 @@ from semcom.datasets import Dataset
 from semcom.errors import require
 from semcom.io.cards import check_destination
 from semcom.io.files import atomic
-from semcom_train.beam.fitting import export, provenance
+from semcom_train.beam.fitting import export, familiar, provenance
 from semcom_train.beam.paper_fitting import Fitted, fit
 from semcom_train.beam.paper_network import PaperNetwork
 from semcom_train.beam.paper_samples import Samples, check_labels, class_names, divided, read_samples
@@ -94,7 +94,8 @@ def train(
         }
         data = "simulated" if description.simulated else "measured"
         card = {"description": f"The paper's networks on {', '.join(used)}, learnt on {data} data", **card}
-        model = BeamModel(out.name, config, description.codebook, (calibration,))
+        model = BeamModel(out.name, config, description.codebook, (calibration,), folder)
+        card["familiar"] = familiar(model, dataset, [index for part in parts for index in part])
         model.write_card(folder, **card, seed=seed, training=about)
         if selected is not None:
             selected.write(folder / SELECTION)

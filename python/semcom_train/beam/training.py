@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, cast
+from warnings import warn as warn_in_python
 
 import numpy as np
 
-from semcom.beam.evaluate import close_loop, predict
+from semcom.beam.evaluate import check_sweeps, close_loop, predict
 from semcom.beam.methods import METHODS
 from semcom.beam.methods.track import LOCATION_GRAPH, location_only
 from semcom.beam.model import GRAPH, BeamConfig, BeamModel
@@ -28,7 +29,7 @@ from semcom.io.files import atomic
 from semcom.vision.masks import class_values
 from semcom_train.beam import siting, track
 from semcom_train.beam.choice import Choice, choose, filmed
-from semcom_train.beam.fitting import provenance
+from semcom_train.beam.fitting import familiar, provenance
 from semcom_train.link.training import repeatable
 
 MIN_SAMPLES = 20
@@ -104,6 +105,7 @@ def train(
         card = {"description": _described(model.config, description.simulated), **card, "seed": seed}
         swept = dataset.column("truth.power", chosen)
         patterns = None if swept is None else learn(swept)
+        card["familiar"] = familiar(model, dataset, chosen)
         model.write_card(folder, patterns=patterns, **card, training=training | choice.to_json())
         found.draw(folder)
     return BeamModel.load(out)
@@ -129,7 +131,7 @@ def _fitted(
         calibrations = _trainer(config.method).train(replay, sequences, folder / GRAPH, steps)
     if "masks" in config.inputs and "box" not in config.inputs:
         calibrations += calibrations[-1:] * (len(config.cameras) - len(calibrations)) + blind
-    return BeamModel(folder.name, config, replay.dataset.description.codebook, tuple(calibrations))
+    return BeamModel(folder.name, config, replay.dataset.description.codebook, tuple(calibrations), folder)
 
 
 def _trainer(method: str) -> Trainer:
@@ -174,25 +176,27 @@ def cross_validate(dataset: Dataset, count: int = 5, seed: int = 0, **options: A
     """
     probes, curve = options.pop("probes", None), options.pop("curve", False)
     loop = None if probes is None else ReplayedLoop(dataset, probes, curve)
-    splits, parts = folds(dataset, count, seed=seed), []
+    splits, parts, inputs = folds(dataset, count, seed=seed), [], dict[str, None]()
+    check_sweeps(Outcomes.read(dataset, dataset.sequences), warn_in_python, loop is not None)
     for part in splits:
         with tempfile.TemporaryDirectory() as scratch:
             model = train(dataset, Path(scratch, "fold"), sequences=part.train, seed=seed, **options)
             parts.append(predict(dataset, model, part.test, options.get("segmenter")))
+            inputs |= dict.fromkeys(model.config.inputs)  # each fold chooses its own
             if loop:
                 close_loop(loop, model, part.test, parts[-1], options.get("segmenter"))
     outcomes = Outcomes.read(dataset, [index for part in splits for index in part.test])
     scores = {
         "folds": count,
         "blocked_derived": dataset.description.settings.get("blockage", {}).get("derived", False),
-        "inputs": model.config.inputs,
+        "inputs": tuple(inputs),
         **score(outcomes, Predictions.joined(parts), seed),
     }
     if loop:
         scores["closed_loop"] = loop.scores(seed)
     scores["nearest_neighbours"] = []
     for name, column in (("position", "observed.position_m"), ("box", "observed.box")):
-        has_rival = name in model.config.inputs and column in dataset.contents and scores["top1"] is not None
+        has_rival = name in inputs and column in dataset.contents and scores["top1"] is not None
         for k in COUNTS if has_rival else ():
             votes = Predictions.joined(
                 [nearest_neighbours(dataset, s.train, s.test, k, column) for s in splits]

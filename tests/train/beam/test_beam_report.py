@@ -83,7 +83,7 @@ def test_bad_requests_are_named(retrained):
     assert "dataset generate" in cli.error("beam", "reproduce")
     assert "add --retrain" in cli.error(*command, "--steps", 3)
     assert "--force" in cli.error(*command, "--retrain")
-    assert "holds no model street-location" in cli.error(*command, "--models", "colours")
+    assert "holds no model street-location" in cli.error(*command, "--models", "colours", "--out", "other")
 
 
 def test_table_2_ranks_classes_by_what_they_add():

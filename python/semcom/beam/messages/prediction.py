@@ -36,6 +36,7 @@ class PredictionMessage:
     cameras: bool = False  # whether any camera was used
     codebook_size: int | None = None
     codebook_id: str | None = None
+    unsure: bool = False  # the user is outside what the model was trained on. Sent only where true
 
     def __post_init__(self) -> None:
         for name, most in (("beams", MAX_BEAMS), ("probabilities", MAX_BEAMS), ("blockage", MAX_HORIZONS)):
@@ -67,6 +68,8 @@ class PredictionMessage:
         require(is_user(self.user), f"user must be a whole number, or a name of 1 to {MAX_NAME} characters")
         require(isinstance(self.cameras, int) and self.cameras in (0, 1), "cameras must be true or false")
         object.__setattr__(self, "cameras", bool(self.cameras))
+        require(isinstance(self.unsure, int) and self.unsure in (0, 1), "unsure must be true or false")
+        object.__setattr__(self, "unsure", bool(self.unsure))
         size = self.codebook_size
         require(
             size is None or (type(size) is int and 1 <= size <= MAX_BEAMS),
@@ -85,7 +88,7 @@ class PredictionMessage:
         return orjson.dumps(self._items(), default=float)
 
     def _items(self) -> dict[str, Any]:
-        items = {"version": VERSION, **vars(self), "beams": list(self.beams)}
+        items = {"version": VERSION, **vars(self), "beams": list(self.beams), "unsure": self.unsure or None}
         return {key: value for key, value in items.items() if value is not None and value != ()}
 
 
@@ -121,21 +124,23 @@ def messages(
     ranked = prediction.top(top if coverage is None else config.beams)[rows]
     sizes = [top] * len(rows)
     if coverage is not None:
-        sizes = prediction.calibration.set_sizes(prediction.probability[rows], coverage).tolist()
+        sizes = prediction.set_sizes(coverage)[rows].tolist()
         ranked = ranked[:, : max(sizes)]
     chances = np.floor(prediction.probability[rows[:, None], ranked] * 1e5) / 1e5
     blockage = chances[:, :0] if prediction.blockage is None else prediction.blockage[rows].round(4)
     named = (prediction.users[row] for row in rows.tolist())
     users = [int(user) if isinstance(user, (int, np.integer)) else str(user) for user in named]
+    doubted = prediction.unsure[rows].tolist()
     items: list[dict[str, Any]] = [
         {
             "beams": tuple(beams[:size]),
             "probabilities": tuple(own[:size]),
             "user": user,
-            "blockage": tuple(ahead),
+            "blockage": () if unsure else tuple(ahead),
+            "unsure": unsure,
         }
-        for beams, own, user, ahead, size in zip(
-            ranked.tolist(), chances.tolist(), users, blockage.tolist(), sizes, strict=True
+        for beams, own, user, ahead, size, unsure in zip(
+            ranked.tolist(), chances.tolist(), users, blockage.tolist(), sizes, doubted, strict=True
         )
     ]
     first = PredictionMessage(

@@ -85,6 +85,7 @@ class PowersMethod:
 
     def step(self, instant: Instant) -> tuple[FloatArray, FloatArray]:
         instant = self._boxes.step(instant)
+        self.box = instant.box
         recent = self._histories.step(instant)
         given = {"sweeps_db": recent.sweeps_db, "before_db": recent.before_db}
         if self._features:

@@ -70,6 +70,7 @@ class TrackMethod:
 
     def step(self, instant: Instant) -> tuple[FloatArray, FloatArray]:
         instant = self._boxes.step(instant)
+        self.box = instant.box
         main, *spares = self._networks
         beams, blockage = main.logits(main.follow(instant))
         for spare in spares:

@@ -18,6 +18,8 @@ COVERAGE = 0.9
 RESAMPLES = 1000
 DBA_REACH = 5  # beams
 MAX_LOSS_DB = 60.0  # so that a beam of no power does not make the mean infinite
+#: Losses are given only if this share of the samples has every beam's power. Fewer may not be typical.
+MIN_WHOLE_SHARE = 0.5
 
 Scores = dict[str, Any]
 Ratio = tuple[NDArray[Any], NDArray[Any]]  # each sample's part of a numerator and of a denominator
@@ -31,6 +33,7 @@ class Predictions:
     blockage: FloatArray | None = None  # (samples, 1 + slots): now, then each slot ahead
     set_size: IntArray | None = None  # of the set that should hold the best beam with probability COVERAGE
     within: FloatArray | None = None  # (samples, slots): column h is for any of the next h + 1 slots
+    unsure: NDArray[np.bool_] | None = None  # outside what the model was trained on
 
     def top(self, count: int) -> IntArray:
         return np.argsort(-self.probability, axis=1, kind="stable")[:, :count]
@@ -66,6 +69,18 @@ class Outcomes:
         blocked = None if now is None else np.column_stack([now] if ahead is None else [now, ahead])
         return cls(sequence, np.full(len(sequence), UNKNOWN) if beam is None else beam, rate, power, blocked)
 
+    @property
+    def whole(self) -> NDArray[np.bool_]:
+        """Whether every beam of a sample was measured. Of any other, a missing one may have been the best."""
+        table = self.rate if self.power is None else self.power
+        return np.zeros(len(self.beam), bool) if table is None else ~np.isnan(table).any(1)
+
+    @property
+    def comparable(self) -> NDArray[np.bool_]:
+        """The samples from which losses are taken: the whole ones, or none if they are too few."""
+        swept = np.zeros(0, bool) if self.power is None else ~np.isnan(self.power).all(1)
+        return self.whole if self.whole.sum() >= MIN_WHOLE_SHARE * swept.sum() else np.zeros_like(self.whole)
+
 
 def score(
     outcomes: Outcomes, predictions: Predictions, seed: int = 0, horizons: Sequence[int] = HORIZONS
@@ -76,6 +91,8 @@ def score(
     ratios = _beam_ratios(outcomes, predictions)
     ratios["outage_fraction"] = outcomes.beam == OUTAGE, outcomes.beam != UNKNOWN
     scores = {"samples": len(served), "sequences": len(np.unique(outcomes.sequence)), **bootstrap(ratios)}
+    if predictions.unsure is not None:
+        scores["unsure_samples"] = int(predictions.unsure.sum())
     if outcomes.blocked is not None:
         now = outcomes.blocked[:, 0]
         scores["blocked_fraction"] = float(np.mean(now[now >= 0])) if (now >= 0).any() else None
@@ -102,7 +119,7 @@ def score_held(outcomes: Outcomes, held: IntArray, probes: IntArray, seed: int =
     """Of the beam held in each sample after that many probes. A tie with the best counts as the best."""
     assert outcomes.power is not None
     rows, best = np.arange(len(held)), np.fmax.reduce(outcomes.power, 1)
-    served = (outcomes.beam != OUTAGE) & (best > 0)
+    served = (outcomes.beam != OUTAGE) & (best > 0) & outcomes.comparable
     share = np.nan_to_num(outcomes.power[rows, held] / np.where(served, best, 1))
     ratios: dict[str, Ratio] = {
         "best_beam": (served & (share >= 1), served),
@@ -122,7 +139,7 @@ def _beam_ratios(outcomes: Outcomes, predictions: Predictions) -> dict[str, Rati
         """Of the best beam's, for each of the top beams."""
         if table is None:
             return np.full(top.shape, np.nan)
-        best = np.fmax.reduce(table, 1, keepdims=True)
+        best = np.where(outcomes.comparable, table.max(1), np.nan)[:, None]
         return np.asarray(np.take_along_axis(table, top, 1) / np.where(best > 0, best, np.nan), np.float64)
 
     values["power_loss_db"] = -10 * np.log10(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import zmq
 
-from semcom.beam.messages.prediction import messages
+from semcom.beam.messages.prediction import PredictionMessage, messages
 from semcom.beam.model import DEFAULT_MODEL, BeamModel
 from semcom.beam.model_choice import open_model
 from semcom.beam.predictor import KNOCKED, MAX_AGE_S, Predictor
@@ -78,6 +78,7 @@ class BeamPredictor(Block):
         self._joiner.warn = lambda text: self.notify(text)
         self._counts = self._joiner.counts
         self._counts.update(instants=0, predictions=0, silent_instants=0, knocked_instants=0)
+        self._counts.update(unsure_predictions=0)
         self._silent: Sequence[str] = ()
         self._knocked: Mapping[str, float] = {}
         self.add_input("positions", self._on_positions)
@@ -164,8 +165,18 @@ class BeamPredictor(Block):
             self.publish("status", [report])
             self._counts.update(instants=1, predictions=len(found))
             self._counts.update(silent_instants=int(bool(silent)), knocked_instants=int(bool(knocked)))
+            self._count_unsure(found)
             self._announce(silent)
             self._announce_knocks(knocked)
+
+    def _count_unsure(self, found: Sequence[PredictionMessage]) -> None:
+        users = [each.user for each in found if each.unsure]
+        if users and not self._counts["unsure_predictions"]:
+            self.notify(
+                f"user {users[0]} is outside what {self.beam_model.name} was trained on, so its "
+                "predictions are marked unsure: check the origin, or train a model for this site"
+            )
+        self._counts.update(unsure_predictions=len(users))
 
     def _announce(self, silent: Sequence[str]) -> None:
         if silent != self._silent:

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from semcom.cli.output import PATH, json_option, print_json, print_table, seed_option, warn
+from semcom.cli.beam.outputs import check_file
+from semcom.cli.output import PATH, force_option, json_option, print_json, print_table, seed_option, warn
 from semcom.errors import require
 
 model_option = click.option(
@@ -59,13 +60,19 @@ top1, top3, top5: the share of samples whose best beam is among the first k.
 rate_ratio_top1, _top3, _top5: the mean of the best rate among the first k beams over the best of all.
 
 power_loss_db: the mean of 10 log10(best / chosen), each at most 60 dB. Simulated power is the SNR that
-gives the rate.
+gives the rate. Losses and rate ratios are of the samples that have every beam's power, and null if most
+sweeps lack some.
 
 dba: DeepSense 6G's distance-based accuracy: the mean over k = 1 to 3 of 1 - min(index distance / 5, 1).
 
 set_coverage, set_size: how often the set made for 90% holds the best beam, and its mean size.
 
 outage_fraction, blocked_fraction: shares of the samples.
+
+unsure_samples: how many are outside what the model was trained on. They are scored by the beams' order.
+
+trained_on_these, blocked_derived: whether the model learnt from these sequences, and whether the labels of
+blockage were derived from drops in power.
 
 blockage: for each of some slots ahead: accuracy, f1, and new_recall, the share of new blockages found at
 the threshold that gives 5% false alarms on these samples. Beside them never_accuracy, and as_now_accuracy
@@ -84,6 +91,7 @@ at 5% false alarms. A sequence's first 7 samples are left out."""
 @probes_option
 @plot_option
 @seed_option
+@force_option
 @json_option
 def evaluate(
     data: Path,
@@ -94,10 +102,11 @@ def evaluate(
     probes: int | None,
     plot: Path | None,
     seed: int,
+    force: bool,
     as_json: bool,
 ) -> None:
     """Score a beam model on DATA's held-out sequences, or on all if it holds none out."""
-    check_plot(plot, probes)
+    check_plot(plot, probes, force)
     from semcom.beam import evaluate as evaluation
     from semcom.datasets import Dataset
 
@@ -158,13 +167,13 @@ def print_loop(loop: Mapping[str, Any]) -> None:
     print_table(table, ("", *LOOP_COLUMNS.values()))
 
 
-def check_plot(plot: Path | None, probes: int | None) -> None:
+def check_plot(plot: Path | None, probes: int | None, force: bool) -> None:
     if plot:
         require(probes is not None, "--plot draws the closed loop: add --probes 2")
         require(
             plot.suffix.lower() in (".png", ".pdf", ".svg"), f"cannot draw {plot}: name a .png, .pdf or .svg"
         )
-        require(not plot.is_dir(), f"{plot} is a folder: name a file")
+        check_file(plot, force)
 
 
 def draw_loop(plot: Path | None, data: Path, scores: Mapping[str, Any]) -> None:

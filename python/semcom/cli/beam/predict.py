@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from semcom.cli.beam.evaluate import gps_option, model_option, probes_option, segmenter_option
-from semcom.cli.output import PATH, json_option, print_json, warn
+from semcom.cli.beam.outputs import check_file
+from semcom.cli.output import PATH, force_option, json_option, print_json, warn
 from semcom.errors import require
 
 
@@ -17,6 +18,7 @@ from semcom.errors import require
 @segmenter_option
 @gps_option
 @probes_option
+@force_option
 @json_option
 def predict(
     data: Path,
@@ -26,6 +28,7 @@ def predict(
     segmenter: str | None,
     gps_error_m: float | None,
     probes: int | None,
+    force: bool,
     as_json: bool,
 ) -> None:
     """List the likeliest beams of every sample of DATA, in the order of the table that was imported.
@@ -34,7 +37,7 @@ def predict(
 
     The columns are beam_1, ... (best first), probability_1, ..., blockage_H for H slots ahead,
     blockage_within_H for any of the next H (a lower bound if the model's card has no onset_scale),
-    sequence_index, frame and user_index.
+    sequence_index, frame, user_index, and unsure: 1 for a sample outside what the model was trained on.
     """
     require(out or not as_json, "--json takes standard output: name a file for the beams with -o")
     from semcom.beam import evaluate
@@ -44,10 +47,11 @@ def predict(
 
     dataset = Dataset(data)
     if out is not None:
-        require(not out.is_dir(), f"{out} is a folder: name a file, such as {out / 'beams.csv'}")
+        require(not out.is_dir(), f"{out} is a folder: name a file, such as {out / 'predicted.csv'}")
         require(
             out.suffix.lower() in (".csv", ".txt", ""), f"the beams are written as CSV: name {out.stem}.csv"
         )
+        check_file(out, force, data, model, segmenter)
     loop = None if probes is None else ReplayedLoop(dataset, probes)
     opened = evaluate.model_for(dataset, model)
     predictions = evaluate.predict(dataset, opened, None, segmenter, gps_error_m, warn, swept=not loop)

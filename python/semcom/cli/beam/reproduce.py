@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from semcom.cli import output
+from semcom.cli.beam.outputs import check_file, check_place
 from semcom.cli.link.train import require_torch
 from semcom.errors import require
 
@@ -43,7 +44,12 @@ STEPS = click.IntRange(1, 100_000)
     "--steps", type=STEPS, help="With --retrain or --measured: for each network.  [default: each method's]"
 )
 @click.option("--selection-steps", type=STEPS, help="With --retrain: for each candidate of the selection.")
-@click.option("--force", "overwrite", is_flag=True, help="With --retrain: replace what OUT/models holds.")
+@click.option(
+    "--force",
+    "overwrite",
+    is_flag=True,
+    help="Replace the report and, with --retrain, what OUT/models holds.",
+)
 @output.scheduler_option
 @output.workers_option
 @output.seed_option
@@ -74,6 +80,7 @@ def reproduce(
     for name, value in training.items():
         used = retrain or (measured and name == "steps")
         require(used or value is None, f"--{name.replace('_', '-')} is for training: add --retrain")
+    _check_outputs(out, data, measured, segmenters, retrain, overwrite)
     if data is None:
         found = _measured(measured, out, training["steps"], seed, as_json)
         if as_json:
@@ -105,12 +112,32 @@ def reproduce(
     _print(beam.headline_tables(numbers), page)
 
 
+def _check_outputs(
+    out: Path,
+    data: Path | None,
+    sources: tuple[Path, ...],
+    segmenters: tuple[str, ...],
+    retrain: bool,
+    force: bool,
+) -> None:
+    from semcom.io.cards import check_destination
+    from semcom.reports import beam, beam_trials, measured
+
+    inputs = (data, *sources, *segmenters)
+    for name in (*(beam.FILES if data else ()), *(measured.FILES if sources else ())):
+        check_file(out / name, force, *inputs)
+    for name in beam_trials.MODELS if retrain else ():
+        check_place(out / "models" / name, *inputs)
+        check_destination(out / "models" / name, force)
+
+
 def _measured(
     sources: tuple[Path, ...], out: Path, steps: int | None, seed: int, quiet: bool
 ) -> dict[str, Any]:
     names = [source.resolve().stem for source in sources]
     require(len(set(names)) == len(names), "two of --measured have one name: rename one, or give it once")
     require_torch()
+    from semcom.beam.scoring.scores import Outcomes
     from semcom.datasets import Dataset, folds, import_dataset
     from semcom.reports import measured
     from semcom_train.beam.training import cross_validate
@@ -128,7 +155,8 @@ def _measured(
         for name, dataset in datasets.items():
             sensed = {f"observed.{each}" for each in ("position_m", "box", "detections", "labels")}
             looped = "truth.power" in dataset.contents and sensed & dataset.contents
-            probes = measured.PROBES[0] if looped else None
+            swept = Outcomes.read(dataset, dataset.sequences).comparable.any()
+            probes = measured.PROBES[0] if looped and swept else None
             results[name] = cross_validate(
                 dataset, measured.FOLDS, seed, probes=probes, curve=True, steps=steps
             )

@@ -8,6 +8,7 @@ import click
 
 from semcom.cli import output
 from semcom.cli.beam.evaluate import segmenter_option
+from semcom.cli.beam.outputs import check_place
 from semcom.cli.beam.train import features_option
 from semcom.cli.link.train import require_torch
 from semcom.errors import quoted
@@ -47,6 +48,7 @@ def select(data: Path, out: Path, task: str | None, as_json: bool, **options: An
     from semcom.datasets import Dataset
 
     dataset = Dataset(data)
+    check_place(out, data, options["segmenter"])
 
     from semcom_train.beam import selection
 
