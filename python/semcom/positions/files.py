@@ -1,4 +1,4 @@
-"""Recorded positions: a table, GPX, or a receiver's log."""
+"""Recorded positions: a table, GPX, an RTKLIB solution, or a receiver's log."""
 
 import math
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from semcom.array_types import FloatArray
 from semcom.datasets.beam_table import read_position
@@ -16,12 +17,13 @@ from semcom.datasets.columns import Columns
 from semcom.datasets.measurements import Warn
 from semcom.errors import InputError, require
 from semcom.io.messages import MAX_NAME, is_user
-from semcom.io.tables import MAX_BYTES, read_table, workbook
-from semcom.io.tables.times import past_midnight
+from semcom.io.tables import MAX_BYTES, Table, read_table, workbook
+from semcom.io.tables.cells import Kind, kind
+from semcom.io.tables.times import lacks_unit, past_midnight
 from semcom.io.text import decode, read_bytes
-from semcom.positions import gpx
+from semcom.positions import gpx, logged, rtklib
 from semcom.positions.fixes import NO_ORIGIN, FirstFix, Fix, Origin, User
-from semcom.positions.receivers import REPORT, SPOKEN, parse_report
+from semcom.positions.receivers import REPORT, SPOKEN, Repeats, parse_report
 
 MAX_GAP_S = 3600.0
 APART_M = 15.0  # a user in town moves less within one tick of a clock of whole seconds
@@ -40,8 +42,13 @@ def read(path: Path, origin_deg: Origin | FirstFix, rate_hz: float, pause_s: flo
         fixes = _log(path, text, origin_deg, warn)
     else:
         require(is_gpx or not _MARKUP.match(text), f"{path} is no table or GPX: {KINDS}")
-        table = gpx.read_gpx(path, text) if is_gpx else read_table(path, data=data)
-        fixes = _table(Columns(table), origin_deg, rate_hz, pause_s, warn)
+        if is_gpx:
+            table = gpx.read_gpx(path, text)
+        elif rtklib.HEADER.search(text, 0, 1 << 16):
+            table = rtklib.read_solution(path, text)
+        else:
+            table = read_table(path, data=data)
+        fixes = _table(table, origin_deg, rate_hz, pause_s, warn)
     require(fixes, f"{path} holds no position: {KINDS}")
     fixes.sort(key=lambda fix: fix.time_s or 0.0)
     gap_s = np.diff([0.0, *(fix.time_s or 0.0 for fix in fixes)]).max()
@@ -54,12 +61,14 @@ def _log(path: Path, text: str, origin_deg: Origin | FirstFix, warn: Warn) -> li
     reports = list(REPORT.finditer(text))
     reports = [each for each in reports if each[0][0] == "{"] or reports  # gpsd may pass on its NMEA too
     fixes, faults, unfixed = [], [], []
+    repeats = Repeats()
     for report in reports:
         try:
-            if (fix := parse_report(report[0], origin_deg)) and fix.time_s is not None:
-                fixes.append(fix)
-            else:
+            fix = parse_report(report[0], origin_deg)
+            if fix is None or fix.time_s is None:
                 unfixed.append(report)
+            elif not repeats.has(report[0], fix):
+                fixes.append(fix)
         except InputError as error:
             faults.append((report, str(error)))
 
@@ -85,11 +94,14 @@ def _log(path: Path, text: str, origin_deg: Origin | FirstFix, warn: Warn) -> li
 
 
 def _table(
-    columns: Columns, origin_deg: Origin | FirstFix, rate_hz: float, pause_s: float, warn: Warn
+    table: Table, origin_deg: Origin | FirstFix, rate_hz: float, pause_s: float, warn: Warn
 ) -> list[Fix]:
+    logged.name_paths(table)
+    columns = Columns(table)
     columns.recognise()
     path, rows = columns.path, len(columns.lines)
     require("x" in columns or "lat" in columns, f"{path} holds no position{columns.hint()}: {KINDS}")
+    unfixed = _leave_out_unfixed(columns, warn)
     given = _metres(columns, origin_deg, warn)
     places = np.full((rows, 3), np.nan)
     places[:, : given.shape[1]] = given
@@ -102,7 +114,10 @@ def _table(
     }
     users, odd = [known[name] for name in names], {user for user in known.values() if not is_user(user)}
     times_s = columns.times_s(sequence, warn) if "time" in columns else np.full(rows, np.nan)
-    if not (timed := np.isfinite(times_s)).any():
+    if (timed := np.isfinite(times_s)).any():
+        _require_unit(columns, times_s[timed])
+    else:
+        _require_no_clock(table)
         times_s, timed = _counted(sequence, names) / rate_hz, ~timed
     if unfit := [row for row, user in enumerate(users) if user in odd and located[row]]:
         raise columns.error(unfit[0], f"a user's name is printable text of up to {MAX_NAME} characters")
@@ -112,7 +127,7 @@ def _table(
         times_s[own] += start_s - times_s[own].min()
         start_s = times_s[own].max() + pause_s
     columns.report(warn)
-    for lack, known in (("position", located), ("time", timed | ~located)):
+    for lack, known in (("position", located | unfixed), ("time", timed | ~located)):
         if known.any() and not known.all():
             warn(f"{path}: {np.sum(~known):,} rows have no {lack}, from line {columns.lines[known.argmin()]}")
     kept = np.flatnonzero(located & timed)
@@ -127,6 +142,42 @@ def _table(
             warn(str(columns.error(row, cause)))
             break
     return fixes
+
+
+def _leave_out_unfixed(columns: Columns, warn: Warn) -> NDArray[np.bool_]:
+    """Empties the positions of rows that say they have no fix, which hold zeros or an old one."""
+    unfixed, marking = logged.unfixed(table := columns.table)
+    if marking:
+        marked = f"marked in {' and '.join(table.names[index] for index in marking)} as having no fix"
+        require(
+            not unfixed.all(), f"{table.path}: every row is {marked}: record it again, or remove the mark"
+        )
+        warn(f"{table.path}: {unfixed.sum():,} rows are {marked}, from line {table.lines[unfixed.argmax()]}")
+        columns.used.update(columns.names[index] for index in marking)
+        for index, name in enumerate(columns.names):
+            if name in ("x", "y", "lat", "lon"):
+                table.blank(index, unfixed)
+    return unfixed
+
+
+def _require_unit(columns: Columns, times_s: FloatArray) -> None:
+    steps_s, index = np.diff(np.unique(times_s)), columns.names.index("time")
+    if len(steps_s) and lacks_unit(columns.table, index, step := float(np.median(steps_s))):
+        name = columns.table.names[index]
+        raise InputError(
+            f"{columns.path}: `{name}` rises by {step:,.0f} from row to row. In which unit is it? "
+            f"Name it {name} (s), {name} (ms), {name} (us) or {name} (ns)"
+        )
+
+
+def _require_no_clock(table: Table) -> None:
+    """A table whose times have an unknown name must not be played as if it had none."""
+    for index, name in enumerate(table.names):
+        cells = set(table.text(index)) if ":" in table.columns[index] else set()
+        require(
+            len(cells) < 2 or not all(":" in cell and kind(cell) is Kind.DATE for cell in cells - {""}),
+            f"{table.path}: `{name}` holds times: name it time if they are the positions', or else remove it",
+        )
 
 
 def _metres(columns: Columns, origin_deg: Origin | FirstFix, warn: Warn) -> FloatArray:

@@ -1,6 +1,8 @@
 """GPX, as a table of positions."""
 
 import re
+from contextlib import suppress
+from datetime import datetime, timezone
 from itertools import chain, pairwise, repeat
 from pathlib import Path
 from xml.etree import ElementTree
@@ -22,14 +24,8 @@ def read_gpx(path: Path, text: str) -> Table:
     tag = next((tag for tag in ("trkpt", "rtept", "wpt") if root.find(f".//{{*}}{tag}") is not None), None)
     require(tag, f"{path} holds no position: export a track")
     tracks = root.findall("{*}trk") if tag == "trkpt" else [root]
-    points = [
-        [
-            [each.findtext("{*}time", "").strip(), each.get("lat", "").strip(), each.get("lon", "").strip()]
-            for each in track.iterfind(f".//{{*}}{tag}")
-        ]
-        for track in tracks
-    ]
-    spans = sorted((own[0][0], own[-1][0]) for own in points if own and own[0][0])
+    points = [[_cells(each) for each in track.iterfind(f".//{{*}}{tag}")] for track in tracks]
+    spans = sorted(filter(None, (_span([cells[0] for cells in own]) for own in points)))
     names = [" ".join(track.findtext("{*}name", "").split()) for track in tracks]
     if not any(later[0] < earlier[1] for earlier, later in pairwise(spans)):
         names = [""] * len(tracks)
@@ -42,4 +38,25 @@ def read_gpx(path: Path, text: str) -> Table:
         if match[1] == tag:
             line, end = line + text.count("\n", end, match.start()), match.start()
             lines.append(line)
-    return Table.of(path, ["time", "lat", "lon", "user"], [], map(Record, chain(lines, repeat(line)), rows))
+    return Table.of(
+        path, ["time", "lat", "lon", "fix", "user"], [], map(Record, chain(lines, repeat(line)), rows)
+    )
+
+
+def _cells(point: ElementTree.Element) -> list[str]:
+    time, latitude, longitude = point.findtext("{*}time", ""), point.get("lat", ""), point.get("lon", "")
+    fix = "none" if point.findtext("{*}fix", "").strip() == "none" else ""
+    return [time.strip(), latitude.strip(), longitude.strip(), fix]
+
+
+def _span(times: list[str]) -> tuple[datetime, datetime] | None:
+    """A track's first and last moment. A time with no zone is UTC."""
+    from dateutil.parser import parse
+
+    given = list(filter(None, times))
+    with suppress(ValueError, OverflowError, IndexError):  # the table names a time that cannot be read
+        first, last = (parse(given[end]) for end in (0, -1))
+        return first.replace(tzinfo=first.tzinfo or timezone.utc), last.replace(
+            tzinfo=last.tzinfo or timezone.utc
+        )
+    return None

@@ -7,7 +7,7 @@ from typing import Any
 
 from semcom.errors import InputError, require
 from semcom.io.messages import MAX_TIME_S, is_name, is_number
-from semcom.positions.fixes import FirstFix, Fix, Origin, from_degrees
+from semcom.positions.fixes import FirstFix, Fix, Origin, Place, User, from_degrees
 
 #: A report that may hold a fix. It ends where its characters do, as before a phone's time stamp.
 REPORT = re.compile(
@@ -21,6 +21,26 @@ SPOKEN = re.compile(r'\$[A-Z]{5},|"class"\s*:\s*"(?:TPV|SKY|VERSION|DEVICES?|WAT
 def parse_report(report: str, origin_deg: Origin | FirstFix) -> Fix | None:
     """Of a match of `REPORT`. None if the receiver has no fix. GPS altitude is too coarse to be used."""
     return (_sentence if report[0] == "$" else _gpsd)(report, origin_deg)
+
+
+class Repeats:
+    """A receiver reports one fix several times, as GGA and as RMC, and not always with the same digits.
+
+    A sentence that comes again with another position is a new fix, by a clock too coarse to show it.
+    """
+
+    def __init__(self) -> None:
+        self._latest: dict[User, tuple[float | None, dict[str, Place]]] = {}
+
+    def has(self, report: str, fix: Fix) -> bool:
+        """Whether `fix`, which `report` gave, is the one before it again. To be asked of each in turn."""
+        time_s, places = self._latest.get(fix.user, (None, {}))
+        sentence = report.partition(",")[0]
+        repeated = fix.time_s is not None and fix.time_s == time_s
+        if repeated and report[0] == "$":
+            repeated = places.get(sentence, fix.position_m)[:2] == fix.position_m[:2]
+        self._latest[fix.user] = fix.time_s, (places if repeated else {}) | {sentence: fix.position_m}
+        return repeated
 
 
 def _sentence(text: str, origin_deg: Origin | FirstFix) -> Fix | None:

@@ -27,7 +27,7 @@ from semcom.positions.fixes import (
     check_origin,
     parse_message,
 )
-from semcom.positions.receivers import REPORT, SPOKEN, parse_report
+from semcom.positions.receivers import REPORT, SPOKEN, Repeats, parse_report
 
 MAX_BATCH = 4096  # messages or lines read at once, so that a flood cannot hold up a slot
 READ_BYTES = 1 << 16
@@ -123,6 +123,7 @@ class GpsReceiver(PositionFeed):
         self._port = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
         self._origin_deg, self._rest = origin_deg, ""
         self._unheard = 0  # characters since the last sentence
+        self._repeats = Repeats()
 
     def close(self) -> None:
         os.close(self._port)
@@ -139,7 +140,7 @@ class GpsReceiver(PositionFeed):
             self._refuse("the port gives no NMEA: check the baud rate, and that the receiver sends NMEA")
         for report in REPORT.findall(lines):
             try:
-                if fix := parse_report(report, self._origin_deg):
+                if (fix := parse_report(report, self._origin_deg)) and not self._repeats.has(report, fix):
                     yield Fix(None, 0, fix.position_m)
             except InputError as error:
                 self._refuse(str(error))

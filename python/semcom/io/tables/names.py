@@ -11,7 +11,7 @@ _WHOSE = "(user|ue|vehicle|veh|car|gps|gnss|pos|position|location|field)_"
 _STATION = "(bs|base|station|base_station)_"
 _LAT, _LON = "(lat|latitude)", "(lon|long|lng|longitude)"
 _ID = "(id|idx|index|name|no|nr|number)"
-_CLOCK = "(utc|gps|gnss|unix|epoch|elapsed|sim|simulation|system|local|rel|relative|timestep)"
+_CLOCK = "(utc|gps|gnss|unix|epoch|elapsed|sim|simulation|system|local|rel|relative|timestep|boot)"
 _SINCE = f"since_(start|({_CLOCK}_)?epoch)"
 _SENDER = "(user|ue|sender|vehicle|veh|car|device|node|agent|object|track|tracker|tag|drone|uav|client)"
 #: Words that say whose gap it is or how it was measured, and leave it a gap.
@@ -49,6 +49,7 @@ is_summary = re.compile(
 ).fullmatch
 
 _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
+_COORDINATE = re.compile(rf"(?<=\w) ?\(({_LAT}|{_LON})\.?\)", re.IGNORECASE)  # GoPro's GPS (Lat.)
 _REMARK = re.compile(  # words in brackets that are no unit
     rf"(?!in$){_SIDE}|left|right|east|north|utc|gmt|local|unix|epoch|since|start|wgs-?(84)?|decimal|dd|-+|n/a"
     "|enu|world|map|global|reference|ref"
@@ -71,6 +72,7 @@ class Heading(NamedTuple):
 @lru_cache(maxsize=1 << 14)
 def heading(name: str) -> Heading:
     text = normalize("NFKC", re.sub("[º˚]", "°", name[:200]))
+    text = _COORDINATE.sub(r" \1 ", text)
     bracketed = [unit for inner in _BRACKETS.findall(text) if (unit := unit_in(inner))]
     text = _BRACKETS.sub(lambda match: f" {match[1]} " if match[1].isdecimal() else " ", text)
     text = _CAMEL.sub(" ", _ONE_WORD.sub(lambda match: f" {re.sub('[ _-]', '', match[0].lower())} ", text))

@@ -1,6 +1,6 @@
 """A table's columns: their names, units and numbers."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -80,6 +80,16 @@ class Table:
 
     def text(self, index: int) -> list[str]:
         return self.columns[index].split(_JOINT)
+
+    def replace(self, index: int, values: FloatArray) -> None:
+        """Gives a column other numbers."""
+        cells = (repr(value).replace(".", self.decimal_marks[0]) for value in values.tolist())
+        self.columns[index] = _JOINT.join(cells)
+
+    def blank(self, index: int, rows: Iterable[bool]) -> None:
+        """Empties a column's cells in the rows that are true."""
+        cells = zip(self.text(index), rows, strict=True)
+        self.columns[index] = _JOINT.join("" if empty else cell for cell, empty in cells)
 
     def may_be_in(self, index: int, unit: str) -> bool:
         """False if the column's unit measures something else."""

@@ -13,6 +13,8 @@ from semcom.io.tables.table import Table
 
 DAY_S = 86400
 UNIX_YEARS_S = (1e9, 4e9)  # 2001 to 2096: a count in this range shows its own unit
+LONG_STEP_S = 10.0  # from one row to the next: a bare count that rises so fast may be of ms or µs
+LONG_UNIX_STEP_S = 3600.0
 
 _CLOCK = re.compile(
     r"(?<![\d:+])(\d\d?):([0-5]\d):([0-6]\d(?:[.,]\d+|:\d{3,})?)(?![\d:])(?:\s*([ap])\.?m\b\.?)?",
@@ -65,6 +67,15 @@ def read_times(
             turns = np.diff(clock_s, prepend=clock_s[0]) / DAY_S
             times[rows] -= DAY_S * np.cumsum(np.round(turns) * (np.abs(turns) > 0.99))
     return times
+
+
+def lacks_unit(table: Table, index: int, step_s: float) -> bool:
+    """Whether times that were read as seconds, and usually rise by `step_s`, may well count another unit."""
+    if step_s < LONG_STEP_S or table.headings[index].unit or has_clocks(table.text(index)):
+        return False
+    first = np.nanmin(table.numbers(index))
+    is_unix = any(UNIX_YEARS_S[0] < first / per_s < UNIX_YEARS_S[1] for per_s in (1, 1e3, 1e6, 1e9))
+    return not is_unix or step_s > LONG_UNIX_STEP_S
 
 
 def stamps_s(cells: Sequence[str]) -> FloatArray:
