@@ -74,6 +74,7 @@ documentation: |-
 
     Output
         The most likely distance of each reading, in metres, or the model's item as a vector.
+        The tag lost says how many items are missing before an item, and burst gives its count.
         readings: a dictionary for each burst, with vectors distance_m, estimate_m and confidence.
         constellation: the latest symbols, as a PDU for a QT GUI Constellation Sink.
         items: a PDU of floats for each item, with sender, burst, slot, time_s and snr_db.

@@ -119,6 +119,7 @@ documentation: |-
         Gaps in metres. A stream's last burst may be short if its last item has the tag last_gap, as the
             Gap Source's does. A message is a number or a vector: bare, in a pair or PDU, or under
             distance_m in a dictionary. Gaps outside the model's range are clamped and counted.
+        An item that is NaN, or a position or value outside the range, is not sent and uses up its count.
         Any other model takes its items as vectors, or as PDUs of floats. The two message ports are alike.
 
     Output

@@ -85,15 +85,18 @@ def distances_of(message: Any) -> FloatArray | None:
     return np.array(values, np.float64)
 
 
-def items_of(message: Any, picture: bool = False) -> FloatArray | None:
-    """The numbers of a float vector: bare, in a PDU, or under `items` in a dictionary.
+def items_of(message: Any) -> tuple[np.ndarray, tuple[Any, ...] | None] | None:
+    """A vector of floats or bytes, and the `shape` that its message gives for an item, if it gives one.
 
-    A picture may be bytes too, from 0 to 255.
+    The vector is bare, in a PDU, or under `items` in a dictionary.
     """
+    metadata = pmt.PMT_NIL
     if pmt.is_pair(message) and pmt.is_uniform_vector(pmt.cdr(message)):
-        message = pmt.cdr(message)
+        metadata, message = pmt.car(message), pmt.cdr(message)
     elif pmt.is_dict(message):
-        message = pmt.dict_ref(message, symbol("items"), pmt.PMT_NIL)
-    if picture and pmt.is_u8vector(message):
-        return np.array(pmt.u8vector_elements(message), np.float32) / np.float32(255)
-    return from_pmt(message) if pmt.is_f32vector(message) or pmt.is_f64vector(message) else None
+        metadata, message = message, pmt.dict_ref(message, symbol("items"), pmt.PMT_NIL)
+    given = pmt.dict_ref(metadata, symbol("shape"), pmt.PMT_NIL) if pmt.is_dict(metadata) else pmt.PMT_NIL
+    shape = None if pmt.is_null(given) else tuple(np.array(pmt.to_python(given), object).ravel().tolist())
+    if pmt.is_u8vector(message):
+        return np.array(pmt.u8vector_elements(message), np.uint8), shape
+    return (from_pmt(message), shape) if pmt.is_f32vector(message) or pmt.is_f64vector(message) else None

@@ -9,6 +9,7 @@ from semcom.modem.baseband import MAX_PAYLOAD_SYMBOLS
 
 LENGTH_TAG = "packet_len"
 PLACE_TAG = "tx_sample"  # where a burst that must keep its place begins, on its sender's clock
+SKIPPED_TAG = "skipped"  # how many packets an Encoder left out before this one, whose counts are used up
 
 
 class Packet(NamedTuple):

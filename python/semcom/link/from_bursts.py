@@ -31,9 +31,13 @@ class BurstReader:
 
     def items(self, bursts: list[Burst]) -> FloatArray:
         """The items of `read` alone."""
+        return self.own_items(bursts)[1]
+
+    def own_items(self, bursts: list[Burst]) -> tuple[list[Burst], FloatArray]:
+        """The bursts of its own model, and their items as `read` gives them, end to end."""
         ours, symbols = self._own(bursts)
         items = self.decoding.items(symbols)
-        return self._decode(ours, symbols)[1][self.codec.item_key] if items is None else items
+        return ours, self._decode(ours, symbols)[1][self.codec.item_key] if items is None else items
 
     def read(self, bursts: list[Burst]) -> list[Readings]:
         if not bursts:

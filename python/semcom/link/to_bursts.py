@@ -1,12 +1,24 @@
 """From items to the samples of a burst, through any codec and waveform."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from semcom.array_types import ComplexArray
 from semcom.link.channel.emulation import Emulation
 from semcom.link.codecs.codec import Codec
 from semcom.link.messages import Sent
 from semcom.modem.waveform import Framing
+
+
+def are_finite(items: np.ndarray) -> NDArray[np.bool_]:
+    """Which of `(N, *item_shape)` have all their numbers."""
+    return np.asarray(np.isfinite(items).all(axis=tuple(range(1, items.ndim))))
+
+
+def are_sendable(codec: Codec, items: np.ndarray) -> NDArray[np.bool_]:
+    """Which items are finite, and not beyond a codec that could send them only as some other item."""
+    beyond = getattr(codec, "beyond", None)
+    return are_finite(items) & ~beyond(items) if beyond else are_finite(items)
 
 
 def encode(codec: Codec, items: np.ndarray, burst: int) -> tuple[ComplexArray, Sent]:

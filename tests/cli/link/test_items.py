@@ -149,7 +149,8 @@ def test_a_live_line_holds_whole_items():
     parse = ItemFeed("-", 2).parse
     assert np.array_equal(parse(b"[[1, 2], [3, 4.5]]"), [[1, 2], [3, 4.5]])
     assert np.array_equal(parse(b'{"item": [1, 2]}'), [[1, 2]])
-    assert not any(map(parse, (b"[1]", b"[1, NaN]", b'["1", "2"]', b"{}", b"[[1], [1, 2]]", b"1 2")))
+    assert not any(map(parse, (b"[1]", b'["1", "2"]', b"{}", b"[[1], [1, 2]]", b"1 2")))
+    assert np.isnan(parse(b"[1, NaN, null, 2]")).tolist() == [[False, True], [True, False]]
 
 
 def test_a_lost_part_loses_its_item_alone(cli, models):
@@ -189,8 +190,8 @@ def test_the_blocks_carry_pdus(models):
     model, items = models / "pictures", ITEMS["pictures"][:2].reshape(2, -1)
     transmitter, receiver = semcom.transmitter(model, input_type="message"), semcom.receiver(model)
     graph = Graph(transmitter, semcom.distance_channel(LinkBudget(50, 0, 0)), receiver)
-    received = graph.collect(receiver, "items")
-    for vector in (items[0], items[0][:5], np.rint(255 * items[1]).astype(np.uint8)):
+    received, camera = graph.collect(receiver, "items"), ITEMS["pictures"][1].transpose(1, 2, 0).ravel()
+    for vector in (items[0], items[0][:5], np.rint(255 * camera).astype(np.uint8)):
         transmitter._handlers["items"](pmt.cons(pmt.make_dict(), pmt.to_pmt(vector)))
     transmitter.finish()
     graph.finish()

@@ -47,4 +47,4 @@ def test_an_own_network_takes_a_signed_range(cli):
     make_model(nn.Embedding(4, 2), nn.Linear(2, 4), cli.folder / "own", config, steps=100, learning_rate=0.1)
     (cli.folder / "air.csv").write_text("temperature\n-2.9\n0.8\n9\n")
     done = cli("link", "simulate", "air.csv", "--model", "own", "--snr", 50, "-o", "out.npy")
-    assert np.load(cli.folder / "out.npy").tolist() == [-3, 1, 3] and "-3 to 3 °C" in done.stderr
+    assert np.load(cli.folder / "out.npy").tolist() == [-3, 1] and "-3 to 3 °C" in done.stderr

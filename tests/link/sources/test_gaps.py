@@ -148,7 +148,8 @@ def test_summaries_are_told_from_names(read):
 
 def test_a_table_that_is_piped_in_keeps_its_unit_and_markers():
     feed = Feed("-")
-    assert [feed.parse(line) for line in (b"10", b"gap (ft)", b"10", b"-1")] == [[10], None, [3.048], None]
+    assert [feed.parse(line) for line in (b"10", b"gap (ft)", b"10")] == [[10], None, [3.048]]
+    assert str([feed.parse(line) for line in (b"-1", b"nan", b"[null, 0]")]) == "[[nan], [nan], [nan, 0.0]]"
 
 
 def test_the_columns_that_were_chosen_are_named(read):

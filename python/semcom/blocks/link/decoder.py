@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from semcom.blocks.base import Block, flat, optional, vector
+from semcom.blocks.base import Block, optional, vector
 from semcom.blocks.link.reading_ports import PORTS, ReadingPorts
-from semcom.blocks.packets import Packet, Packets
+from semcom.blocks.packets import SKIPPED_TAG, Packet, Packets
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import DEFAULT_MODEL, Model, open_codec
 from semcom.modem import Burst
@@ -41,13 +41,14 @@ class Decoder(Block):
         self.ports.prepare()
 
     def release(self) -> None:
+        self._packets = Packets(self._symbols)
         self.ports.watch()
 
     def step(self, items: np.ndarray, room: int) -> int:
         packets = self._packets.push(items, self.tags_in(len(items)))
         bursts = self._joiner.push([burst for packet in packets for burst in self._bursts(packet)])
         if not any(map(self.heard, PORTS)):
-            self.emit(flat(self.ports.reader.items(bursts)))
+            self.ports.emit(*self.ports.reader.own_items(bursts))
             self.ports.watch()
         else:
             self.ports.deliver(bursts)
@@ -60,7 +61,7 @@ class Decoder(Block):
         return [self._burst(message, {}) for message in packet.items.reshape(-1, self._symbols)]
 
     def _burst(self, payload: np.ndarray, tags: dict[str, Any]) -> Burst:
-        self._count += 1
+        self._count += 1 + tags.get(SKIPPED_TAG, 0)
         return Burst(
             run=tags.get("run", 0),
             number=tags.get("burst", self._count - 1),

@@ -8,6 +8,7 @@ import numpy as np
 
 from semcom.blocks.base import Block, stretches
 from semcom.blocks.messages import distances_of
+from semcom.blocks.packets import SKIPPED_TAG
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.distance import DEFAULT_NOISE_DBFS, Impairments, SymbolChannel, WaveformChannel
@@ -15,7 +16,7 @@ from semcom.link.channel.fading import Fading
 from semcom.modem import baseband
 
 TRUTH_TAGS = ("distance_m", "gain_db")
-PACKET_TAGS = ("packet_len", "fingerprint")
+PACKET_TAGS = ("packet_len", "fingerprint", SKIPPED_TAG)
 
 
 class DistanceChannel(Block):

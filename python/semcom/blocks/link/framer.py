@@ -6,7 +6,7 @@ import numpy as np
 
 from semcom import modem
 from semcom.blocks.base import Block
-from semcom.blocks.packets import Packet, Packets
+from semcom.blocks.packets import SKIPPED_TAG, Packet, Packets
 from semcom.errors import require
 from semcom.modem import baseband, waveform
 
@@ -28,6 +28,10 @@ class Framer(Block):
     def prepare(self) -> None:
         waveform.named().warm_up(receiving=False)
 
+    def release(self) -> None:
+        self._packets = Packets(self._payload_symbols)
+        self._waiting.clear()
+
     def busy(self) -> bool:
         return bool(self._waiting)
 
@@ -39,6 +43,7 @@ class Framer(Block):
         stop = self.emitted + room
         while self._waiting and self.emitted < stop:
             payload, tags = self._waiting.popleft()
+            self.framer.count += tags.get(SKIPPED_TAG, 0)
             samples = self.framer.frame(payload, tags.get("fingerprint", 0))
             distance = {"distance_m": tags["distance_m"]} if "distance_m" in tags else {}
             self.emit(samples, packet_len=len(samples), **distance)

@@ -1,8 +1,6 @@
 """The outputs that Decoder and Receiver share."""
 
 import time
-from itertools import groupby
-from operator import itemgetter
 
 import numpy as np
 import pmt
@@ -39,6 +37,7 @@ class ReadingPorts:
         self._symbols = np.empty(0, np.complex64)
         self._shown_s = self._watched_s = 0.0
         self._sender = -1  # of the last item that went out
+        self._expected: dict[int, int] = {}  # each sender's next count
         for port in PORTS:
             block.add_output(port)
 
@@ -53,10 +52,9 @@ class ReadingPorts:
     def deliver(self, bursts: list[Burst]) -> list[Readings]:
         readings = self.reader.read(bursts)
         if readings:
-            for sender, own in groupby(readings if self._block.streaming_out else (), itemgetter("sender")):
-                tag = {"sender": sender} if sender != self._sender else {}
-                self._block.emit(flat(np.concatenate([each[self.codec.item_key] for each in own])), **tag)
-                self._sender = sender
+            if self._block.streaming_out:
+                items = np.concatenate([each[self.codec.item_key] for each in readings])
+                self.emit([each.burst for each in readings], items)
             self._block.publish("readings", readings)
             for each in readings if self._block.subscribed("items") else ():
                 self._post_items(each)
@@ -64,6 +62,32 @@ class ReadingPorts:
         if time.monotonic() - self._watched_s > WATCH_S:
             self.watch()
         return readings
+
+    def emit(self, bursts: list[Burst], items: np.ndarray) -> None:
+        """Streams these bursts' items, with tags where the sender changes and where its items are missing."""
+        start, stop, tags = 0, 0, dict[str, int]()
+        for burst in bursts:
+            size = len(burst.payload) // self.codec.symbols
+            if marks := self._marks(burst, size):
+                self._emit_stretch(items[start:stop], tags)
+                start, tags = stop, marks
+            stop += size
+        self._emit_stretch(items[start:stop], tags)
+
+    def _emit_stretch(self, items: np.ndarray, tags: dict[str, int]) -> None:
+        if len(items):
+            self._block.emit(flat(items), **tags)
+
+    def _marks(self, burst: Burst, size: int) -> dict[str, int]:
+        """A burst that was lost is taken to have held `size` items, as this one does."""
+        marks = {} if burst.run == self._sender else {"sender": burst.run}
+        expected = self._expected.get(burst.run, 0)
+        if burst.number != expected:
+            marks["burst"] = burst.number
+            if missed := burst.number - (expected if burst.number > expected else 0):
+                marks["lost"] = missed * size
+        self._sender, self._expected[burst.run] = burst.run, burst.number + 1
+        return marks
 
     def watch(self) -> None:
         self._watched_s = time.monotonic()

@@ -1,5 +1,6 @@
 """Keeping the stream's schedule: a transmitter's readings go into their slots, and zeros between them."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -37,18 +38,21 @@ class SlotSchedule:
         self._origin, self._began_s = -framer.count * self._period, time.monotonic()
         self._distance: dict[str, float] = {}  # the latest, for a beacon whose slot is empty
 
-    def send(self, room: int, idling: bool) -> None:
-        """While `idling`, slots go by although no reading waits."""
+    def send(self, room: int, idling: bool, end: float = math.inf) -> bool:
+        """While `idling`, slots go by although no reading waits. False once no slot fits before `end`."""
         block, framer = self._block, self._framer
         stop = self._paced(block.emitted + room)
         while (block.waiting or idling) and block.emitted < stop:
-            start = self._origin + (framer.place(0).start or 0)
+            place = framer.place(block.codec.symbols)
+            start = self._origin + (place.start or 0)
+            if start + place.offset + place.length + LAST_SILENCE > end:
+                return False
             if block.emitted < start:  # a live reading may still come in time for this slot
                 emit_silence(block, min(start, stop) - block.emitted)
             elif block.emitted > start:  # more gaps came after the last
                 framer.count += 1
-            elif block.waiting and np.isfinite(items := block.waiting.popleft()).all():
-                sent = self._emit(items, start)
+            elif block.waiting and (burst := block.waiting.popleft()).sendable:
+                sent = self._emit(burst.items, start)
                 block.publish("sent", [sent])
                 self._distance = sent.distance()
             else:
@@ -56,11 +60,12 @@ class SlotSchedule:
                 block.emit(beacon, packet_len=len(beacon), tx_sample=start, **self._distance)
                 if len(beacon):
                     self._on_lone_beacon()
+        return True
 
-    def finish(self) -> None:
-        """Fills the last period."""
-        end = (self._origin + self._framer.count * self._period) * (1 + CLOCK_SLACK * (not self._block.live))
-        emit_silence(self._block, round(end) + LAST_SILENCE - self._block.emitted)
+    def finish(self, end: float = math.inf) -> None:
+        """Fills the last period, but not past the sample `end`."""
+        last = (self._origin + self._framer.count * self._period) * (1 + CLOCK_SLACK * (not self._block.live))
+        emit_silence(self._block, int(min(round(last) + LAST_SILENCE, end)) - self._block.emitted)
 
     def _paced(self, stop: int) -> int:
         if not (pace_hz := self._pace_hz):

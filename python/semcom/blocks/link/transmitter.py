@@ -1,5 +1,6 @@
 """Gaps to bursts."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -74,6 +75,7 @@ class Transmitter(GapIntake):
         self._emulation = Emulation(budget, full_snr_db) if emulate_distance else None
         self.on_lone_beacon: Callable[[], None] = lambda: None  # a frame that has no `sent` message
         self.fills_last_interval = False  # so that a sum of senders does not end with the first of them
+        self.end_sample = math.inf  # a continuous stream ends here, after the last burst that fits
         self._due = 0.0  # of the next burst: a place in the stream if continuous, or else the host's time
         if self.live and continuous:  # it fills its buffer with zeros, behind which a reading waits
             self.set_min_output_buffer(0, int(4 * IDLE_FILL_S * sample_rate_hz))
@@ -93,28 +95,41 @@ class Transmitter(GapIntake):
 
     def send(self, room: int) -> None:
         if self._slotted:
-            self._slots.send(room, idling=self.live and not self._finishing)
-            if (self._finishing or self._at_last) and not self.waiting:
-                self._slots.finish()
+            if not self._slots.send(room, self.live and not self._finishing, self.end_sample):
+                self._fill_to_end()
+            elif (self._finishing or self._at_last) and not self.waiting:
+                self._slots.finish(self.end_sample)
             return
         sents: list[Sent] = []
         stop = self.emitted + room
         while self.waiting and self.emitted < stop and self._is_due(nap=not sents):
-            items = self.waiting.popleft()
+            (items, sendable), dropped = self.take()
+            self.framer.count += dropped
             period_s = self._interval_s * len(items)
             if self._continuous:
-                emit_silence(self, round(self._due) - self.emitted)
+                emit_silence(self, int(min(round(self._due), self.end_sample)) - self.emitted)
                 self._due = self.emitted + period_s * self._sample_rate_hz
             else:
                 self._due = max(self._due + period_s, time.monotonic() + period_s / 2)
+            if not sendable:
+                self.framer.count += 1
+                continue
             place = {"tx_sample": self.emitted} if self._continuous and period_s else {}
             samples, sent = transmit(self.framer, self.codec, items, self._emulation)
+            if self.emitted + len(samples) > self.end_sample:
+                self._fill_to_end()
+                break
             sents.append(emit_burst(self, samples, sent, **place))
         if self.fills_last_interval and self._at_last and not self.waiting:
             emit_silence(self, round(self._due) - self.emitted)
         self.publish("sent", sents)
         if self.live and self._continuous and not sents:
             emit_silence(self, room)
+
+    def _fill_to_end(self) -> None:
+        emit_silence(self, int(self.end_sample) - self.emitted)
+        self.waiting.clear()
+        self.end()
 
     def _emit_slot(self, items: FloatArray, start: int) -> Sent:
         return emit_burst(self, *transmit(self.framer, self.codec, items, self._emulation), tx_sample=start)

@@ -22,13 +22,13 @@ from semcom.cli.link.report import progress
     type=float,
     default=0.0,
     metavar="S",
-    help="Seconds between readings; 0 for no pause, or for 0.1 on the stream.",
+    help="Seconds between readings; 0 for no pause, or on the stream for a timed file's own, else 0.1.",
 )
 @click.option(
     "--sender",
     type=click.IntRange(0, 65535),
     metavar="N",
-    help="This sender's id.  [default: the seed, else a new one]",
+    help="This sender's id.  [default: a new one, or for a recording the seed]",
 )
 @click.option("--continuous", is_flag=True, help="Keep a USRP on between bursts, sending zeros.")
 @click.option("--level", type=float, default=-14.0, metavar="DBFS", help="Mean power of a burst.")
@@ -41,9 +41,7 @@ from semcom.cli.link.report import progress
 )
 @options.duration_option
 @output.force_option
-@click.option(
-    "--seed", type=click.IntRange(0), help="Seed of a drive and of the run id.  [default: a new run id]"
-)
+@click.option("--seed", type=click.IntRange(0), help="Seed of a drive, and a recording's sender id.")
 @output.json_option
 def transmit(
     gaps: str,
@@ -73,6 +71,10 @@ def transmit(
     - for standard input, or tcp://HOST:PORT for a ZeroMQ publisher. With --model position, a file is a
     table with x,y or lat,lon, an NMEA log or an .npy.
 
+    A row with no value and a hole in a file's times keep their place. So does a position outside the
+    model's area, which is not sent and counts under clamped. A recording of a file or a drive holds
+    --duration seconds of samples.
+
     --json gives run, sender, sent, readings, clamped, skipped, dropped, bandwidth_hz and target, with delay_s
     on a radio, underflows and late on a USRP, and capped under emulation.
     """
@@ -94,10 +96,12 @@ def transmit(
     )
     source: Feed | Trace
     if not live:
-        placing = {"origin_deg": origin, "interval_s": interval or 0.1, "sender": sender}
+        placing = {"origin_deg": origin, "interval_s": interval, "sender": sender}
         source = open_trace(gaps, codec, column, unit, total, per_burst, seed or 0, **placing)
         for note in source.notes:
             output.warn(note)
+        if codec.waveform.scheduled:
+            interval = interval or float(f"{source.interval_s:.3g}")
     elif codec.item_kind == "position":
         from semcom.link.sources.positions import PositionFeed
 
@@ -113,6 +117,8 @@ def transmit(
         if endpoint.is_radio
         else endpoint.is_file and not live
     )
+    if sender is None and seed is not None and endpoint.is_file:  # on the air, senders may share a seed
+        sender = seed % 65536
     transmitter = Transmitter(
         codec,
         per_burst,
@@ -124,17 +130,20 @@ def transmit(
         emulate_distance,
         full_snr,
         budget or "",
-        run=sender if sender is not None else -1 if seed is None else seed % 65536,
+        run=-1 if sender is None else sender,
     )
+    if duration and endpoint.is_file and not live and math.isfinite(duration):
+        transmitter.end_sample, duration = round(duration * endpoint.sample_rate_hz), None
     target = endpoint.open_target(continuous, force)
     flowgraph = Transmitting(source, transmitter, target, per_burst, total)
     with progress(total if isinstance(source, Feed) else -(-len(source.items) // per_burst)) as show:
         flowgraph.transmit(lambda sent: show(sent, **endpoints.losses(target)), duration)
 
     warnings = [codec.outside_warning(transmitter.clamped)] if transmitter.clamped else []
+    warnings += filter(None, [transmitter.withheld_warning()])
     if isinstance(source, Feed):
         require(
-            flowgraph.sent or flowgraph.stopping,
+            flowgraph.sent or transmitter.clamped or flowgraph.stopping,
             source.warning() or f"no {source.noun}s arrived: send one a line",
         )
         warnings += filter(None, [source.warning()])

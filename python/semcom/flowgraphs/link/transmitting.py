@@ -53,6 +53,8 @@ class Transmitting(Flowgraph):
             threading.Thread(target=self._feed, args=(gaps, per_burst, total), daemon=True).start()
 
     def transmit(self, progress: Callable[[int], object], duration_s: float | None) -> None:
+        """`duration_s` is by the host's clock, from when the transmitter is ready."""
+        self.transmitter.codec.waveform.warm_up(receiving=False)
         try:
             with self.running(duration_s) as over:
                 while not (over() or stalled(self._target)):

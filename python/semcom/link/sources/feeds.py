@@ -3,6 +3,7 @@
 import codecs
 import json
 import math
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -18,6 +19,7 @@ from semcom.io.tables.names import ROLES, heading
 from semcom.link.sources.gap_files import METRES_PER_UNIT, NO_GAP
 
 MAX_LINE_BYTES = 1 << 20
+_NO_NUMBER = re.compile(rb"\b(nan|null|inf)\b")  # as Python prints them, and JSON
 
 
 def is_feed(source: str) -> bool:
@@ -25,23 +27,31 @@ def is_feed(source: str) -> bool:
 
 
 def parse(text: bytes) -> list[float] | None:
-    """`12.5`, `[12.5, 13]`, or either under `distance_m` in an object. None for anything else."""
+    """`12.5`, `[12.5, 13]`, or either under `distance_m` in an object. None for anything else.
+
+    `nan` and `null` give NaN.
+    """
     try:
         values = [float(text)]
     except ValueError:
         try:
             value = json.loads(text)
             if isinstance(value, dict):
-                value = value["distance_m"] if value.get("version", VERSION) == VERSION else None
+                value = value["distance_m"] if value.get("version", VERSION) == VERSION else []
             listed = value if isinstance(value, list) else [value]
-            values = [float(each) if type(each) in (int, float) else math.nan for each in listed]
+            if not all(each is None or type(each) in (int, float) for each in listed):
+                return None
+            values = [math.nan if each is None else float(each) for each in listed]
         except (ValueError, KeyError, OverflowError, RecursionError):
             return None
-    return values if values and all(map(math.isfinite, values)) else None
+    return values or None
 
 
 class Feed:
-    """Yields gaps in metres until standard input ends, or an empty frame arrives."""
+    """Yields gaps in metres until standard input ends, or an empty frame arrives.
+
+    One that is marked as missing is NaN, so that it keeps its place, and counts as skipped.
+    """
 
     noun, remedy = "gap", "send one number in each, with a decimal point"
 
@@ -55,8 +65,9 @@ class Feed:
     def __iter__(self) -> Iterator[Any]:
         for text in iter(self._socket.recv, b"") if self._socket else _lines():
             values = self.parse(text.removeprefix(codecs.BOM_UTF8))
-            if values is None and text.strip():
-                self.skipped += 1
+            missing = sum(not np.isfinite(each).all() for each in values or ())
+            if missing or (values is None and text.strip()):
+                self.skipped += missing or 1
                 self._first_skipped = self._first_skipped or text.strip()[:40]
             yield from values or ()
 
@@ -66,7 +77,7 @@ class Feed:
             key, unit, _ = heading(text[:200].decode(errors="replace"))
             if ROLES["gap"](key) and unit in units.LENGTHS:
                 self._scale = METRES_PER_UNIT.get(unit) or units.convert(np.ones(1), unit, "m").item()
-        return [self._scale * value for value in values or () if value not in NO_GAP] or None
+        return [math.nan if value in NO_GAP else self._scale * value for value in values or ()] or None
 
     def warning(self) -> str | None:
         if not self.skipped:
@@ -89,12 +100,12 @@ class ItemFeed(Feed):
 
     def parse(self, text: bytes) -> list[Any] | None:
         try:
-            value = json.loads(text)
+            value = json.loads(_NO_NUMBER.sub(b"NaN", text))
             numbers = np.array(value.get("item", value.get("value")) if isinstance(value, dict) else value)
             items = numbers.reshape(-1, self._size)
         except (ValueError, RecursionError):
             return None
-        return list(items) if items.dtype.kind in "iuf" and (np.abs(items) < 1e30).all() else None
+        return list(np.where(np.abs(items) < 1e30, items, np.nan)) if items.dtype.kind in "iuf" else None
 
 
 def _lines() -> Iterator[bytes]:

@@ -11,6 +11,8 @@ from semcom.array_types import FloatArray, IntArray
 from semcom.errors import InputError, require
 from semcom.io.tables import Table, read_table, units
 from semcom.io.tables.names import ROLES, Heading
+from semcom.io.tables.times import lacks_unit, read_times
+from semcom.link.sources import timing
 
 METRES_PER_UNIT = {"m": 1.0, "ft": 0.3048}
 #: What simulators and loggers write where there is no car ahead.
@@ -26,10 +28,11 @@ _NO_GAP_NAME = re.compile(
 @dataclass(frozen=True)
 class Gaps:
     gaps_m: FloatArray
-    rows: IntArray  # each gap's place among the data rows, from 0: a skipped cell leaves a hole
+    rows: IntArray  # each gap's place, from 0: a skipped cell leaves a hole, as does a hole in the times
     skipped: int  # cells with no value
     column: str
     notes: tuple[str, ...] = ()  # what was read, and what was left out
+    interval_s: float = 0.0  # from one place to the next, if the table has times
 
 
 def read_gaps(path: str | Path, column: str | None = None, unit: str = "m") -> Gaps:
@@ -62,8 +65,35 @@ def read_gaps(path: str | Path, column: str | None = None, unit: str = "m") -> G
     rows = np.flatnonzero(kept)
     require(len(rows), f"{path}: column {name} is empty: choose another with --column")
     converted = {index: f"{own}, in metres"} if own not in ("", "m") else {}
-    notes = table.notes if column and not converted else table.report([index], converted)
-    return Gaps(gaps_m[rows], rows, len(given) - len(rows), name, tuple(notes))
+    places, interval_s, clock = row_places(table, [index])
+    notes = table.notes if column and not converted else table.report([index, *clock], converted)
+    return Gaps(gaps_m[rows], places[rows], len(given) - len(rows), name, tuple(notes), interval_s)
+
+
+def row_places(table: Table, values: list[int]) -> tuple[IntArray, float, list[int]]:
+    """Each row's place in time, the seconds between places, and the column of times if that left holes.
+
+    Without times beside the columns of `values`, each row has the next place, and the seconds are 0.
+    """
+    rows = np.arange(len(table.lines))
+    for index, each in enumerate(table.headings):
+        if index in values or not ROLES["time"](each.key):
+            continue
+        try:
+            times_s = read_times(table, index, [""] * len(rows), lambda text: None)
+        except InputError as error:
+            table.notes.append(f"holes in the times are not seen, since {error}")
+            continue
+        if np.count_nonzero(known := np.isfinite(times_s)) < 2:
+            continue
+        times_s = np.interp(rows, rows[known], times_s[known])
+        step_s = timing.usual_step_s(times_s)
+        places = timing.places(table.path, times_s, step_s)
+        if empty := int(places[-1] - rows[-1]):
+            line = table.lines[np.argmax(places > rows)]
+            table.notes.append(f"{table.path}: its times leave {empty:,} places empty, from line {line}")
+        return places, 0.0 if lacks_unit(table, index, step_s) else step_s, [index] if empty else []
+    return rows, 0.0, []
 
 
 def is_marker(values: FloatArray) -> NDArray[np.bool_]:

@@ -11,10 +11,11 @@ from semcom.array_types import FloatArray
 from semcom.errors import require
 from semcom.link.codecs.codec import Codec
 from semcom.link.codecs.table.model import LinkConfig
-from semcom.link.sources import drives, sequence
+from semcom.link.sources import drives, sequence, timing
 from semcom.link.sources.gap_files import read_gaps
 from semcom.link.sources.tensors import open_tensors
 from semcom.link.sources.trace import Trace
+from semcom.link.to_bursts import are_sendable
 
 DRIVE = "drive:"
 TEST_SEQUENCE = "drive:test"
@@ -56,7 +57,7 @@ def open_trace(
         "--origin is for positions: add --model position",
     )
     read = pkgutil.resolve_name(f"semcom.link.sources.{SOURCES[kind]}")
-    return read(
+    trace = read(
         source,
         codec,
         column,
@@ -66,6 +67,14 @@ def open_trace(
         seed,
         **(placing if placed else {}),
     )
+    if per_burst > 1 and not (sendable := are_sendable(codec, trace.items)).all():
+        starts = np.arange(0, len(sendable), per_burst)
+        require(
+            (np.logical_and.reduceat(sendable, starts) == np.logical_or.reduceat(sendable, starts)).all(),
+            f"item {sendable.argmin():,} of {source} is missing or outside the model's range, "
+            "and a burst of several cannot leave one out: give --per-burst 1",
+        )
+    return trace
 
 
 def drive_name(source: str | Path, readings: int) -> str:
@@ -88,7 +97,9 @@ def open_gaps(
     config = drive_config(codec)
     if not str(source).lower().startswith(DRIVE):
         gaps = read_gaps(source, column, unit)
-        return Trace(gaps.gaps_m[:readings], gaps.skipped, gaps.notes)
+        return Trace(
+            timing.spread(gaps.gaps_m, gaps.rows)[:readings], gaps.skipped, gaps.notes, gaps.interval_s
+        )
     name, readings = drive_name(source, readings or usual), readings or usual
     if name == "test":
         return Trace(sequence.distances_m(config, 0, readings))
@@ -107,7 +118,10 @@ def open_values(source: str | Path, codec: Codec, *reading: Any) -> Trace:
 def open_bursts(
     source: str, codec: Codec, total: int | None, per_burst: int, warn: Callable[[str], None], **reading: Any
 ) -> tuple[Callable[[int, int], FloatArray], int | None]:
-    """For a receiving end: the items of a burst, by its count and its length; and the number of bursts."""
+    """For a receiving end: the items of a burst, by its count and its length; and the number of bursts.
+
+    A burst that a transmitter leaves out has no items.
+    """
     if source.lower() == TEST_SEQUENCE and codec.item_kind in ("gap", "value"):
         config = drive_config(codec)
         return lambda number, count: sequence.distances_m(config, number * count, count), total
@@ -119,4 +133,10 @@ def open_bursts(
     items = trace.items
     if items.dtype != np.float32:
         items = np.clip(items, -1e30, 1e30).astype(np.float32).astype(np.float64)  # as on the stream
-    return lambda number, _: items[number * per_burst :][:per_burst], -(-len(items) // per_burst)
+    sendable = are_sendable(codec, items)
+
+    def of_burst(number: int, _: int) -> FloatArray:
+        own = slice(number * per_burst, (number + 1) * per_burst)
+        return items[own] if sendable[own].all() else items[:0]
+
+    return of_burst, -(-len(items) // per_burst)

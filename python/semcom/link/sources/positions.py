@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
@@ -15,17 +16,18 @@ from semcom.errors import InputError, require
 from semcom.io.messages import decode
 from semcom.io.tables import units
 from semcom.io.tables.names import ROLES, heading
-from semcom.link.sources import drives, sequence
+from semcom.link.sources import drives, sequence, timing
 from semcom.link.sources.feeds import Feed
 from semcom.link.sources.named import DRIVE, drive_name
 from semcom.link.sources.trace import Trace
 from semcom.modem.baseband import SENDER_BITS
 from semcom.positions import files
 from semcom.positions.fixes import FirstFix, Fix, Origin, check_origin, parse_message
-from semcom.positions.receivers import REPORT, SPOKEN, parse_report
+from semcom.positions.receivers import REPORT, SPOKEN, Repeats, parse_report
 
 FEED_UNITS = {"x": "m", "y": "m", "lat": "deg", "lon": "deg", "user": ""}
 IN_METRES = "positions are in metres or degrees: leave --unit out"
+_NO_POSITION = re.compile(rb"[-+.,;\s\d\[]*((nan|null)[-+.,;\s\d]*){1,3}(\]\s*)?", re.IGNORECASE)
 
 
 def open_positions(
@@ -51,7 +53,9 @@ def open_positions(
     user = user or (next(iter(users)) if len(users) == 1 else str(sender))
     listed = ", ".join(list(users)[:12])
     require(user in users, f"a sender has one user of {source}: pass --column with one of {listed}")
-    return Trace(_places(users[user][:readings]), notes=notes)
+    step_s = timing.usual_step_s(_times_s(users[user]))
+    notes += timing.pace_notes(source, step_s, interval_s)
+    return Trace(_slots(source, users[user], step_s)[:readings], 0, notes, step_s)
 
 
 def open_users(
@@ -69,33 +73,38 @@ def open_users(
     else:
         ids = [(seed + n) % (1 << SENDER_BITS) for n in range(len(users))]
         notes += ("the senders are " + ", ".join(map("{} for {}".format, ids, users)),)
+    step_s = min(filter(None, (timing.usual_step_s(_times_s(own)) for own in users.values())), default=0.0)
+    notes += timing.pace_notes(source, step_s, interval_s)
     traces: dict[int, Trace] = {}
     for sender, fixes in zip(ids, users.values(), strict=True):
-        empty = round((fixes[0].time_s or 0) / interval_s)
-        require(empty <= drives.MAX_READINGS, f"{source} spans too many slots: raise --interval")
-        items = np.concatenate([np.full((empty, 2), np.nan), _places(fixes[:readings])])
-        traces[sender] = Trace(items, notes=() if traces else notes)
+        items = _slots(source, fixes[:readings], step_s or interval_s, 0.0)
+        traces[sender] = Trace(items, 0, () if traces else notes, step_s)
     return traces
 
 
-def _users(source: str | Path, origin_deg: Origin, interval_s: float) -> tuple[dict[str, list[Fix]], tuple]:
+def _users(
+    source: str | Path, origin_deg: Origin, interval_s: float
+) -> tuple[dict[str, list[Fix]], tuple[str, ...]]:
     check_origin(origin_deg)
     path, notes = Path(source).expanduser(), list[str]()
     require(path.is_file(), f"there is no file {path}: give a table, an NMEA log, an .npy or drive:follow")
     rate_hz = 1 / (interval_s or drives.INTERVAL_S)
-    dated = defaultdict[str, dict[Any, Fix]](dict)  # GGA and RMC both give each fix
+    dated = defaultdict[str, dict[Any, Fix]](dict)  # a row that is repeated is one fix
     fixes = files.read(path, origin_deg or FirstFix(notes.append), rate_hz, 1 / rate_hz, notes.append)
     for fix in fixes:
         dated[str(fix.user)][fix.time_s, fix.position_m[:2]] = fix
     users = {user: list(own.values()) for user, own in dated.items()}
-    steps_s = np.concatenate([np.diff([fix.time_s or 0 for fix in own]) for own in users.values()])
-    if interval_s and len(steps_s) and (step_s := np.median(steps_s)) and abs(step_s * rate_hz - 1) > 0.2:
-        notes.append(f"{path} has a fix every {step_s:.3g} s: to keep its pace, give --interval {step_s:.3g}")
     return users, tuple(notes)
 
 
-def _places(fixes: list[Fix]) -> FloatArray:
-    return np.array([fix.position_m[:2] for fix in fixes], np.float64)
+def _times_s(fixes: list[Fix]) -> FloatArray:
+    return np.array([fix.time_s or 0.0 for fix in fixes])
+
+
+def _slots(source: str | Path, fixes: list[Fix], step_s: float, start_s: float | None = None) -> FloatArray:
+    """x and y for each slot, which are NaN where the times have a hole."""
+    positions_m = np.array([fix.position_m[:2] for fix in fixes], np.float64)
+    return timing.spread(positions_m, timing.places(source, _times_s(fixes), step_s, start_s))
 
 
 class PositionFeed(Feed):
@@ -109,13 +118,16 @@ class PositionFeed(Feed):
         super().__init__(source)
         self._columns = {"x": (0, 1.0), "y": (1, 1.0)}
         self._origin, self._last = origin_deg or FirstFix(warn), list[Fix]()
+        self._repeats = Repeats()
 
     def parse(self, text: bytes) -> list[Any] | None:
+        if _NO_POSITION.fullmatch(text):
+            return [(math.nan, math.nan)]
         try:
             fix = self._fix(text)
         except InputError:
             return None
-        if fix is None or any(fix.time_s is not None and fix[:2] == last[:2] for last in self._last):
+        if fix is None or (fix.time_s is not None and fix in self._last):
             return []
         if any(fix.user != last.user for last in self._last):
             return None
@@ -125,7 +137,8 @@ class PositionFeed(Feed):
     def _fix(self, text: bytes) -> Fix | None:
         line = text.decode("ascii", "replace").strip()
         if report := REPORT.search(line):
-            return parse_report(report[0], self._origin)
+            fix = parse_report(report[0], self._origin)
+            return None if fix is None or self._repeats.has(report[0], fix) else fix
         if line.startswith("$") or SPOKEN.search(line):
             return None
         with suppress(ValueError, IndexError, RecursionError, csv.Error):

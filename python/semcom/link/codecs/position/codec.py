@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import InputError, require
@@ -19,6 +20,7 @@ from semcom.modem import waveform
 
 PEAKS = 3  # rows of a reading's posterior
 MAX_SPAN_M = 1e6
+_EDGE = 1e-6  # of a coordinate: as float32, a position on the edge may lie so far outside
 _NARROW_ROWS, _ROW_STEP = 13, 4  # of the times at which a slot is tried
 
 Area = tuple[float, float, float, float]  # the least x and y, and then the greatest, about the receiver
@@ -54,6 +56,7 @@ class PositionCodec:
             raise InputError(f"the model in {folder} is damaged ({error}): train it again") from error
         low, high = np.reshape(self.area_m, (2, 2))
         self._centre, self._half = (low + high) / 2, (high - low) / 2
+        self._reach = self._half + _EDGE * (np.abs(self._centre) + self._half)
         digest = hashlib.sha256(json.dumps([self.area_m, config["map"]], sort_keys=True).encode())
         self.fingerprint = int.from_bytes(digest.digest()[:3], "big") >> 4
         self.symbols, self.size, self.measure = self.map.symbols, self.map.size, PositionMeasure()
@@ -61,8 +64,10 @@ class PositionCodec:
         self.columns += ("taken_s", "interval_s") * self.waveform.scheduled
 
     def encode(self, items: FloatArray) -> tuple[ComplexArray, Values]:
+        """A position outside the area is silence, since any symbols would name one inside it."""
         items = np.asarray(items, np.float64)
         symbols = self.map.encode(np.clip((items - self._centre) / self._half, -1, 1))
+        symbols[self.beyond(items)] = 0
         return symbols.ravel(), {"items": items, "distance_m": np.hypot(*items.T)}
 
     def near(self, seen: ComplexArray) -> ComplexArray:
@@ -80,12 +85,19 @@ class PositionCodec:
         x, y = np.tile(self._centre, (len(sent["items"]), 1)).T
         return {"x": x, "y": y}
 
+    def beyond(self, items: FloatArray) -> NDArray[np.bool_]:
+        """Which positions lie outside the area, and so are not sent."""
+        return np.asarray((np.abs(items - self._centre) > self._reach).any(axis=1))
+
     def count_outside(self, items: FloatArray) -> int:
-        return int(np.count_nonzero((np.abs(items - self._centre) > self._half).any(axis=1)))
+        return int(np.count_nonzero(self.beyond(items)))
 
     def outside_warning(self, count: int) -> str:
         area = "x from {0:g} to {2:g} m and y from {1:g} to {3:g} m".format(*self.area_m)
-        return f"clamped {count:,} positions to the model's area, {area}"
+        return (
+            f"{count:,} positions were not sent, being outside the model's area, {area}: "
+            "check their origin, or train a model with a wider --area"
+        )
 
     def decoding(self, method: str | None, budget: LinkBudget | None, posterior: bool) -> "PositionDecoding":
         return PositionDecoding(self, posterior)

@@ -28,7 +28,12 @@ class TableCodec:
         self.config, self.symbols, self.budget = model.config, model.config.symbols, model.config.budget
         self.waveform = model.waveform
         self.measure = GapMeasure(model.config.estimator)
-        self.count_outside, self.outside_warning = model.config.count_outside, model.config.outside_warning
+
+    def count_outside(self, items: FloatArray) -> int:
+        return self.config.count_outside(items)
+
+    def outside_warning(self, count: int) -> str:
+        return self.config.outside_warning(count)
 
     def encode(self, items: FloatArray) -> tuple[ComplexArray, Values]:
         message = self.model.config.quantise(items)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from semcom.array_types import ComplexArray, FloatArray
 from semcom.link.budget import LinkBudget
@@ -36,6 +37,19 @@ class QuantityCodec(TableCodec):
     def encode(self, items: FloatArray) -> tuple[ComplexArray, Values]:
         payload, truth = super().encode(items)
         return payload, {"items": truth["distance_m"], "given": items}
+
+    def beyond(self, items: FloatArray) -> NDArray[np.bool_]:
+        """Which values are over half a step outside the range, and so are not sent."""
+        config, slack = self.config, self.config.step_m / 2
+        return (items < config.min_distance_m - slack) | (items > config.max_distance_m + slack)
+
+    def count_outside(self, items: FloatArray) -> int:
+        return int(np.count_nonzero(self.beyond(items)))
+
+    def outside_warning(self, count: int) -> str:
+        config = self.config
+        span = f"{config.min_distance_m:g} to {config.max_distance_m:g} {config.unit}".rstrip()
+        return f"{count:,} values were not sent, being outside the model's range of {span}: train a wider one"
 
     def stand_in(self, sent: Values) -> Values:
         return self.config.keyed(super().stand_in(sent))
