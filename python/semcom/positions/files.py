@@ -101,6 +101,7 @@ def _table(
     columns.recognise()
     path, rows = columns.path, len(columns.lines)
     require("x" in columns or "lat" in columns, f"{path} holds no position{columns.hint()}: {KINDS}")
+    columns.used.add("fix")
     unfixed = _leave_out_unfixed(columns, warn)
     given = _metres(columns, origin_deg, warn)
     places = np.full((rows, 3), np.nan)

@@ -44,7 +44,7 @@ def name_paths(table: Table) -> None:
 
 def unfixed(table: Table) -> tuple[NDArray[np.bool_], list[int]]:
     """The rows that are marked as having no fix, and the columns that mark any."""
-    rows, marking = np.zeros(len(table.lines), bool), []
+    rows, marking = np.zeros(len(table.lines), bool), list[int]()
     for index, each in enumerate(table.headings):
         codes = next((codes for name, codes in _CODES if re.fullmatch(name, each.key)), None)
         if codes is None:
