@@ -1,21 +1,37 @@
 """`demo`."""
 
+import hashlib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from semcom.cli import output
 from semcom.cli.beam.demo import LABELS, print_comparison
+from semcom.io.claims import claiming
+from semcom.io.files import atomic, refuse_existing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PLOTS = ("drive.png", "bler.png", "constellations.png", "beams.png")
+DIGESTS = ".demo-plots.sha256"  # a line for each plot that a demo has written in this folder
 
 
 @click.command()
-@click.option("--out", type=output.PATH, default="demo-out", metavar="DIR", help="Where the plots go.")
+@click.option("--out", type=output.FOLDER, default="demo-out", metavar="DIR", help="Where the plots go.")
+@output.force_option
 @output.seed_option
 @output.json_option
-def demo(out: Path, seed: int, as_json: bool) -> None:
-    """Compare the shipped models on a simulated drive and a simulated street, and plot them."""
-    out.mkdir(parents=True, exist_ok=True)
+def demo(out: Path, force: bool, seed: int, as_json: bool) -> None:
+    """Compare the shipped models on a simulated drive and a simulated street, and plot them.
+
+    Plots that an earlier demo wrote, and that are still as it left them, are replaced without --force.
+    """
+    plots = [out / name for name in PLOTS]
+    for path in plots:
+        refuse_existing(path, force or _is_ours(path))
+    click.get_current_context().with_resource(claiming(plots, overwrite=True))
     link = _link(out, seed)
     beam, duration_s = _beam(out, seed)
     if as_json:
@@ -32,30 +48,49 @@ def demo(out: Path, seed: int, as_json: bool) -> None:
     click.echo(f"\nPlots are in {out}. `beam demo` animates the street.")
 
 
+def _digest(path: Path) -> bytes:
+    return f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.name}".encode()
+
+
+def _is_ours(path: Path) -> bool:
+    digests = path.with_name(DIGESTS)
+    return path.is_file() and digests.is_file() and _digest(path) in digests.read_bytes().splitlines()
+
+
+def _save(figure: "Figure", path: Path) -> None:
+    """Its digest is noted first, so that a demo that is stopped leaves no plot that the next disowns."""
+    from semcom.plots import style
+
+    with atomic(path) as staged:
+        figure.savefig(staged, dpi=style.DPI)
+        with path.with_name(DIGESTS).open("ab") as digests:
+            digests.write(_digest(staged) + b"\n")
+
+
 def _link(out: Path, seed: int) -> list[dict[str, Any]]:
     from semcom.flowgraphs.link import demo as link_demo
     from semcom.link.codecs.table.model import LinkModel
-    from semcom.plots import codec, drive, style
+    from semcom.plots import codec, drive
 
     results = list(output.bar(link_demo.results(seed), total=len(link_demo.RUNS)))
     paper, radio = (
         {each.summary["model"]: each.history for each in results if each.channel == channel}
         for channel in (link_demo.PAPER, link_demo.RADIO)
     )
-    style.save(drive.readings({name: paper[name] for name in radio}), out / "drive.png")
+    _save(drive.readings({name: paper[name] for name in radio}), out / "drive.png")
     groups = {"The paper's channel": paper, f"A radio with a {link_demo.RADIO}": radio}
-    style.save(drive.errors(groups, LinkModel.load().config.step_m), out / "bler.png")
-    style.save(codec.constellations([LinkModel.load(name) for name in paper]), out / "constellations.png")
+    _save(drive.errors(groups, LinkModel.load().config.step_m), out / "bler.png")
+    _save(codec.constellations([LinkModel.load(name) for name in paper]), out / "constellations.png")
     return [{"channel": each.channel, **each.summary} for each in results]
 
 
 def _beam(out: Path, seed: int) -> tuple[dict[str, dict[str, Any]], float]:
     from semcom.beam.simulation.clip import Scene
     from semcom.flowgraphs.beam.demo import Comparison, Setup
-    from semcom.plots import closed_loop, style
+    from semcom.plots import closed_loop
 
     scene, comparison = Scene(), Comparison(Setup(seed=seed, lockstep=False))
     with output.bar(total=len(scene.time_s), unit=" frames") as bar:
         comparison.add(scene, bar.update)
-    style.save(closed_loop.comparison(comparison.summary(), LABELS), out / "beams.png")
+    _save(closed_loop.comparison(comparison.summary(), LABELS), out / "beams.png")
     return comparison.summary(), scene.duration_s

@@ -8,12 +8,23 @@ from typing import Any
 import click
 
 from semcom.errors import Note, redacted
+from semcom.io.claims import file_type
 
-PATH = click.Path(path_type=Path)
+
+class Folder(click.Path):
+    """A folder to write into. A file's name is refused, since the folder would take it."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if file_type(value) or Path(value).is_file():
+            self.fail(f"{value} names a file, and this writes a folder: name one, as in results/", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+PATH, FOLDER = click.Path(path_type=Path), Folder(path_type=Path)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 seed_option = click.option("--seed", type=click.IntRange(0), default=0, help="Seed of all that is random.")
-force_option = click.option("--force", is_flag=True, help="Replace the output if it exists.")
+force_option = click.option("--force", is_flag=True, help="Replace outputs that exist.")
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
 workers_option = click.option(
     "--workers", type=click.IntRange(1, 256), metavar="N", help="Local processes.  [default: one per core]"

@@ -14,18 +14,37 @@ from semcom.errors import InputError
 
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 SCRATCH = ".unfinished-"  # in the name of a scratch folder, which is not hidden: it may hold gigabytes
+CLAIM = ".claim"  # ends the name of the empty file by which a command holds an output
 _LOCK, _REPLACED = ".writer", ".replaced"
 
 
+def in_use(path: Path) -> InputError:
+    return InputError(f"{path} is being written by another command: choose another name, or stop that one")
+
+
 def refuse_existing(path: Path, overwrite: bool) -> None:
+    """Not even `overwrite` replaces the rows of a writer that is still running."""
+    if path.is_file():
+        with suppress(OSError), path.open("rb") as file:  # it may be unreadable, or where there are no locks
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise in_use(path) from None
     if not overwrite and os.path.lexists(path):
         raise InputError(f"{path} exists: choose another name, or pass --force to replace it")
 
 
 def refuse_same(output: str | Path | None, *inputs: str | Path | None) -> None:
     for each in filter(None, inputs):
-        if output and Path(output).resolve() == Path(each).resolve():
+        if output and _are_one(Path(output), Path(each)):
             raise InputError(f"{output} is an input too: choose another name for the output")
+
+
+def _are_one(first: Path, second: Path) -> bool:
+    """By name, or as hard links, or as names that the file system does not tell apart."""
+    with suppress(OSError):
+        return first.samefile(second)
+    return first.resolve() == second.resolve()
 
 
 def is_stream(path: Path) -> bool:
@@ -59,11 +78,15 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def sweep(folder: Path) -> None:
-    """Removes the scratch folders whose writers have died, and so given up their locks."""
+    """Removes the scratch folders and claims whose writers have died, and so given up their locks."""
     for lock in folder.glob(f"*{SCRATCH}*/{_LOCK}"):
         with suppress(OSError), lock.open("r+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             _remove(lock.parent)
+    for claim in folder.glob(f"*{SCRATCH}*{CLAIM}"):
+        with suppress(OSError), claim.open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            claim.unlink()
 
 
 _sweep_once = lru_cache(maxsize=64)(sweep)  # a folder may get a million files

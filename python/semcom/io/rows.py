@@ -1,14 +1,15 @@
 """A file of lines that grows by whole rows, whatever ends its writer."""
 
+import fcntl
 import io
+import os
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from semcom.errors import InputError
-from semcom.io.files import atomic, is_stream
+from semcom.io.files import atomic, in_use, is_stream
 
 Write = Callable[[str], None]
 
@@ -22,38 +23,60 @@ class HangUp(KeyboardInterrupt):
 
 
 class RowFile:
-    """Nothing is buffered, and a write that fails is taken back. No file is made or replaced before one."""
+    """Nothing is buffered, and a write that fails is taken back. No file is replaced before one.
+
+    The file is locked from `check` or the first write until `close`, and a second writer is refused.
+    """
 
     def __init__(self, path: Path, header: str = "", append: bool = False, name: Path | None = None) -> None:
         """`name` is the one that it will have, where `path` is a scratch file."""
         self.path, self.rows, self.keeps = path, 0, True
         self._name = name or path
-        self._header, self._mode = header, "a" if append else "w"
+        self._header, self._append = header, append
+        self._made = self._begun = False
         self._file: io.FileIO | None = None
 
     def check(self) -> None:
-        """Refuses a folder that cannot be written to, before there are rows to lose."""
-        if not self.path.exists():
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+        """Claims the file before there are rows to lose. One that it makes goes again if none come."""
+        if not is_stream(self.path):  # opening a pipe waits for its reader
             try:
-                tempfile.TemporaryFile(dir=self.path.parent).close()
+                self._open()
             except OSError as error:
                 raise unwritable(self._name, error.strerror, 0) from error
 
     def write(self, lines: str) -> None:
         try:
-            if self._file is None:
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-                self._file = io.FileIO(self.path, self._mode)
-                _write_whole(self._file, self._header.encode())
-            _write_whole(self._file, lines.encode())
+            file = self._open()
+            if not self._begun:
+                if self.path.is_file():
+                    file.seek(file.truncate(self.path.stat().st_size if self._append else 0))
+                _write_whole(file, self._header.encode())
+                self._begun = True
+            _write_whole(file, lines.encode())
         except OSError as error:
             raise unwritable(self._name, error.strerror, self.rows * self.keeps) from error
         self.rows += lines.count("\n")
 
     def close(self) -> None:
-        if self._file:
+        if self._file and not self._file.closed:
+            if self._made and not self._begun:
+                self.path.unlink(missing_ok=True)
             self._file.close()
+
+    def _open(self) -> io.FileIO:
+        if self._file is None:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            made, file = not os.path.lexists(self.path), io.FileIO(self.path, "a")
+            try:
+                if not is_stream(self.path):
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                file.close()
+                raise in_use(self._name) from None
+            except OSError:
+                pass  # this file system has no locks
+            self._made, self._file = made, file
+        return self._file
 
 
 def unwritable(path: Path, cause: object, rows: int, noun: str = "rows") -> Unwritable:

@@ -17,7 +17,9 @@ Curve = list[dict[str, Any]]  # one scheme's points
 
 
 def distortion(curves: list[Curve], measure: str, title: str, snr_label: str) -> Figure:
+    """With losses counted. A step at which nothing arrived has no point."""
     figure, (axes,) = panels(size=(8.8, 5))
+    key = f"with_lost_{measure}"
     fixed = sum(curve[0]["scheme"] == "fixed" for curve in curves)
     shades = iter(colormaps["copper"](np.linspace(1, 0.3, fixed)))
     for index, curve in enumerate(curves):
@@ -31,8 +33,13 @@ def distortion(curves: list[Curve], measure: str, title: str, snr_label: str) ->
             look |= {"label": "best fixed rate", "color": PALETTE[1], "marker": "s"}
         else:
             look = {"label": f"{name} at capacity", "color": "0.2", "ls": "--", "lw": 1.2}
-        scored = sorted((p["snr_db"], p[measure] or 0) for p in curve if p.get("sent") != 0)
-        axes.plot(*np.reshape(scored, (-1, 2)).T, **look)
+        scored = sorted((p["snr_db"], p[key], bool(p["lost"])) for p in curve if p[measure] is not None)
+        snrs_db, values, lossy = np.reshape(scored, (-1, 3)).T
+        axes.plot(snrs_db, values, **look)
+        if scheme in ("learned", "envelope"):
+            axes.plot(snrs_db[lossy > 0], values[lossy > 0], "x", color="k", zorder=5)
+    if any(point["lost"] for curve in curves for point in curve):
+        axes.plot([], [], "x", color="k", label="some lost, and scored\nas the mean item")
     if measure == "nmse":
         axes.set_yscale("log", nonpositive="mask")
     axes.set(xlabel=snr_label, ylabel=LABELS[measure], title=plain(title))
@@ -40,15 +47,20 @@ def distortion(curves: list[Curve], measure: str, title: str, snr_label: str) ->
     return figure
 
 
-def strip(sent: Image.Image, rows: list[tuple[str, list[Image.Image]]], snrs_db: list[float]) -> Figure:
-    """One picture as it was sent, and as each row's scheme delivered it."""
+def strip(
+    sent: Image.Image, rows: list[tuple[str, list[Image.Image | None]]], snrs_db: list[float]
+) -> Figure:
+    """One picture as it was sent, and as each row's scheme delivered it, or None where it was lost."""
     steps = np.argsort(snrs_db)[:: -(-len(snrs_db) // MAX_COLUMNS)]
     height = float(np.clip(1.3 * sent.height / sent.width, 0.6, 2.6))
     figure, grid = panels(len(steps) + 1, len(rows), (1.3, height + 0.3))
     for row, (name, pictures) in enumerate(rows):
         cells = [("Sent", sent), *((f"{snrs_db[step]:.3g} dB", pictures[step]) for step in steps)]
         for axes, (title, picture) in zip(grid[row * len(cells) :], cells, strict=False):
-            axes.imshow(picture, cmap="gray", vmin=0, vmax=255, interpolation="nearest")
+            if picture is None:
+                axes.text(0.5, 0.5, "lost", ha="center", va="center", color="0.4", transform=axes.transAxes)
+            else:
+                axes.imshow(picture, cmap="gray", vmin=0, vmax=255, interpolation="nearest")
             axes.set(xticks=[], yticks=[], frame_on=False)
             axes.set_title("" if row else title, fontsize=10)
         grid[row * len(cells)].set_ylabel(plain(name), fontsize=9)

@@ -17,14 +17,32 @@ from semcom.reports.trials import Case, Results
 
 FORMAT_VERSION = 1
 PAGE = "telemetry.md"
+PICTURES = (
+    "rmse",
+    "bler",
+    "constellations",
+    "constellations-beyond",
+    "trade-off",
+    "wrong-budget",
+    "reliability",
+)
 NEAR_M = 20
 TITLES = {**paper.SCHEMES, trials.QAM: "Gray QAM", trials.CONTROLLED_QAM: "Gray QAM, power control"}
+
+
+def files(out: Path) -> list[Path]:
+    """All that `write` makes."""
+    return [out / PAGE, (out / PAGE).with_suffix(".json"), *(_picture_path(out, name) for name in PICTURES)]
+
+
+def _picture_path(out: Path, name: str) -> Path:
+    return out / f"telemetry-{name}.png"
 
 
 def write(out: Path, models: Mapping[Case, LinkModel], results: Results, seed: int) -> Path:
     """Writes the page, the figures that it shows, and its numbers as JSON."""
     for name, figure in _pictures(models, results):
-        style.save(figure, out / f"telemetry-{name}.png")
+        style.save(figure, _picture_path(out, name))
     tables = {
         "rmse": _beside_the_paper(results, 1),
         "bler": _beside_the_paper(results, 0),

@@ -82,8 +82,8 @@ def halve(path):
 def test_nor_is_it_with_a_declared_total_or_in_a_sweep(cli):
     cli("link", "transmit", "drive:test", "--total", 21, "--to", "x.sigmf-meta")
     halve(cli.folder / "x.sigmf-data")
-    result = cli.json("link", "receive", "x", "--truth", "drive:test", "--total", 21, "--max-failure-rate", 0)
-    assert (result["sent"], result["received"], result["lost"]) == (10, 10, 0)
+    result = cli.json("link", "receive", "x", "--truth", "drive:test", "--total", 21)
+    assert (result["sent"], result["received"], result["lost"], result["missing"]) == (10, 10, 0, 11)
     sweep = "link", "sweep", "--model", "qam", "--snr", "-20,15,16", "--bursts", 5, "--per-burst", 8
     cli(*sweep, "--to", "s.sigmf-meta", "--out", "tx")
     noise = np.random.default_rng(0).normal(0, 0.003, (cli.folder / "s.sigmf-data").stat().st_size // 4)
@@ -140,6 +140,7 @@ def test_a_stopped_simulation_records_no_burst_as_lost_and_a_hang_up_keeps_the_r
     done = cli("link", "receive", "r", "--json")
     result = json.loads(done.stdout)
     assert 0 < result["sent"] == result["received"] < 50_000 and not done.stderr
+    assert "not whole" in cli("link", "receive", "r", "--max-lost", 0, status=1).stderr
 
 
 def test_a_full_disk_keeps_the_whole_readings(cli):

@@ -12,6 +12,7 @@ nn = pytest.importorskip("torch.nn")
 from semcom_train.link.custom import make_codec  # noqa: E402
 
 ITEMS = np.random.default_rng(0).normal(size=(1024, 8)).astype(np.float32)
+ALL = "with_lost_nmse"
 RATES = "--rival-rate", "qpsk:1/2", "--rival-rate", "16qam:1/2"
 
 
@@ -36,17 +37,31 @@ def test_each_curve_is_where_theory_has_it(cli, sweep):
     record = cli.json(*sweep, *RATES, "--snr=-20,3,12")
     assert record["items"] == {"sent": 512, "fitted": 512, "symbols": 4} and record["measure"] == "nmse"
     assert curve(record, "lost", "learned") == [2, 0, 0]
-    assert curve(record, "nmse", "learned") == pytest.approx([1, 10**-0.3, 10**-1.2], rel=0.1)
+    assert curve(record, "nmse", "learned") == [None, *curve(record, ALL, "learned")[1:]]
+    assert curve(record, "scored", "learned") == [0, 512, 512]
+    assert curve(record, ALL, "learned") == pytest.approx([1, 10**-0.3, 10**-1.2], rel=0.1)
     assert curve(record, "failed", "fixed", "16qam:1/2") == [0, 2, 0]
     one_bit = 1 - 2 / np.pi  # what a sign leaves of a Gaussian value
-    assert curve(record, "nmse", "fixed", "16qam:1/2") == pytest.approx([1, 1, one_bit], rel=0.06)
-    assert curve(record, "nmse", "envelope") == pytest.approx([1, (1 + one_bit) / 2, one_bit], rel=0.06)
+    assert curve(record, ALL, "fixed", "16qam:1/2") == pytest.approx([1, 1, one_bit], rel=0.06)
+    assert curve(record, ALL, "envelope") == pytest.approx([1, (1 + one_bit) / 2, one_bit], rel=0.06)
     assert curve(record, "model", "envelope")[1:] == ["qpsk:1/2", "16qam:1/2"]
     assert curve(record, "bits", "capacity")[2] == pytest.approx(4 * np.log2(1 + 10**1.2), rel=0.02)
     assert curve(record, "nmse", "capacity")[2] == pytest.approx(0.115, rel=0.1)  # two bits for each value
-    assert {point["scored"] for point in record["points"]} == {512}
+    assert {point["scored"] for point in record["points"] if not point["lost"]} == {512}
     with (cli.folder / "sweep-out/sweep.csv").open() as file:
-        assert [float(row["nmse"]) for row in csv.DictReader(file)] == [p["nmse"] for p in record["points"]]
+        assert [float(row[ALL]) for row in csv.DictReader(file)] == [p[ALL] for p in record["points"]]
+
+
+def test_a_peaky_codec_pays_the_back_off_that_a_simulation_charges(cli):
+    items = np.random.default_rng(0).normal(size=(16, 2048)).astype(np.float32) * 0.5**0.5
+    sweep = *analog(cli.folder, items), "--rival", "none", "--snr", 10
+    items[:, 100] = 12
+    np.save(cli.folder / "items.npy", items / np.sqrt(2 * np.mean(items**2)))
+    (point,) = cli.json(*sweep)["points"]
+    simulated = cli.json("link", "simulate", "items.npy", "--model", "analog", "--snr", 10)
+    assert point["nmse"] == pytest.approx(simulated["nmse"], rel=0.1) and point["nmse"] > 0.5
+    assert point["back_off_db"] == pytest.approx(10 - simulated["snr_db"], abs=0.7)
+    assert point["measured_snr_db"] == pytest.approx(10, abs=0.7)
 
 
 def test_a_recording_gives_each_scheme_the_same_symbols_and_energy(cli, sweep):
@@ -77,7 +92,7 @@ def test_a_group_may_take_several_bursts(cli, sweep, monkeypatch):
     monkeypatch.setattr("semcom.link.experiments.sweeps.items.MAX_PAYLOAD_SYMBOLS", 400)
     record = cli.json(*sweep, *RATES, "--snr=-20,20")
     assert curve(record, "sent", "learned") == [2, 2] and curve(record, "lost", "fixed") == [2, 0, 2, 0]
-    assert curve(record, "nmse", "learned") == pytest.approx([1, 0.01], rel=0.15)
+    assert curve(record, ALL, "learned") == pytest.approx([1, 0.01], rel=0.15)
 
 
 def test_pictures_get_psnr_and_a_strip(cli):
@@ -103,7 +118,7 @@ def test_classes_get_accuracy_and_the_rival_sends_the_answer(cli):
     make_codec(nn.Flatten(), nn.Identity(), cli.folder / "m", ITEMS, labels=labels, steps=0)
     np.save(cli.folder / "rows.npy", np.column_stack([ITEMS, labels]))
     record = cli.json("link", "sweep", "--model", "m", "--items", "rows.npy", *RATES, "--snr=-20,4")
-    assert curve(record, "accuracy", "envelope") == pytest.approx([1 / 8, 1], abs=0.05)
+    assert curve(record, "with_lost_accuracy", "envelope") == pytest.approx([1 / 8, 1], abs=0.05)
     assert 0.4 < curve(record, "accuracy", "learned")[1] < 0.8
 
 

@@ -21,7 +21,7 @@ def test_doppler_of_1_khz_loses_at_most_two_percent(cli, gaps):
 
 def test_a_simulated_links_level_carries_on_from_burst_to_burst(cli, gaps):
     def likeness(*options):
-        cli("link", "simulate", gaps, "--total", 300, "--out", "out", *options)
+        cli("link", "simulate", gaps, "--total", 300, "--out", "out", "--force", *options)
         level = np.genfromtxt(cli.folder / "out/readings.csv", delimiter=",", names=True)["power_dbfs"]
         return np.corrcoef(level[1:], level[:-1])[0, 1]
 

@@ -60,7 +60,7 @@ def test_gaps_go_to_a_recording_and_come_back(cli):
     assert [{key: str(value) for key, value in json.loads(line).items()} for line in lines] == table
     assert "--force" in cli.error("link", "transmit", "gaps.txt", "--to", "x.sigmf-meta")
     assert "another model (spl-s1)" in cli.error(
-        "link", "receive", "x.sigmf-meta", "--model", "qam", "-o", "r.csv"
+        "link", "receive", "x.sigmf-meta", "--model", "qam", "-o", "r.csv", "--force"
     )
     assert rows(cli.folder / "r.csv") == table
 

@@ -49,7 +49,7 @@ def calibrate(
     --json gives the budget's keys, with reference_error_db, exponent_error, bursts, lost, min_distance_m,
     max_distance_m and warnings.
     """
-    from semcom.io.files import refuse_existing
+    from semcom.io.claims import claiming
     from semcom.link.experiments import calibration
     from semcom.recording import open_recording
 
@@ -59,7 +59,7 @@ def calibrate(
     )
     if out:
         require(out.suffix.lower() == ".json", f"{out} is no name for a budget: end it in .json")
-        refuse_existing(out, force)
+    click.get_current_context().with_resource(claiming([out], force, recordings))
     opened = [open_recording(path, frequency_hz=centre, **raw) for path in recordings]
     for text in (text for recording in opened for text in recording.warnings):
         output.warn(text)

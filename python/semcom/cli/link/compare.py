@@ -8,7 +8,6 @@ import click
 
 from semcom.cli import output
 from semcom.cli.link import options
-from semcom.errors import require
 
 MODELS = ("stream", "stream-qpsk", "robust")
 MULTIPLES = (0.5, 1, 2, 4, 8, 32)  # of the first scheme's own energy
@@ -34,7 +33,9 @@ PLOT, RECORD = "compare.png", "compare.json"
 @click.option("--ppm", "clock_ppm", type=float, default=50.0, help="Sample clock offset.")
 @click.option("--dc", type=click.FloatRange(-100, 80), default=40.0, metavar="DB", help="Over the noise.")
 @options.fading_options
-@click.option("--out", "-o", type=output.PATH, default="compare-out", metavar="DIR", help="Plot and record.")
+@click.option(
+    "--out", "-o", type=output.FOLDER, default="compare-out", metavar="DIR", help="For the results."
+)
 @output.force_option
 @output.seed_option
 @output.json_option
@@ -67,7 +68,8 @@ def compare(
     """
     import json
 
-    from semcom.io.files import atomic, refuse_existing
+    from semcom.io.claims import claiming
+    from semcom.io.files import atomic
     from semcom.link.budget import LinkBudget
     from semcom.link.channel.distance import Impairments
     from semcom.link.channel.fading import Fading
@@ -77,9 +79,6 @@ def compare(
     from semcom.plots import style
     from semcom.plots.comparison import errors_against_energy
 
-    require(out.is_dir() or not out.exists(), f"{out} is a file: name a folder")
-    for name in (PLOT, RECORD):
-        refuse_existing(out / name, force)
     loaded, fading = [LinkModel.load(model) for model in models], Fading(**motion, interval_s=interval_s)
     link = LinkBudget.named(budget) if budget else loaded[0].config.budget
     ceiling_db = next(each for each in (snr_ceiling, link.snr_ceiling_db, 25.0) if each is not None)
@@ -87,6 +86,7 @@ def compare(
     impairments = Impairments(fading, cfo_hz, clock_ppm, 10 ** ((NOISE_DBFS + dc) / 20))
     distances_m, schemes = loaded[0].config.distances_m, contenders(loaded)
     comparison = Comparison(link, impairments, distances_m, interval_s, readings, seed, keep_idle)
+    click.get_current_context().with_resource(claiming([out / PLOT, out / RECORD], force, [budget]))
     own = {scheme.name: comparison.own_energy(scheme) for scheme in schemes}
     steps = sorted(set(energies)) or [multiple * own[schemes[0].name] for multiple in MULTIPLES]
     cells = [(scheme, energy) for scheme in schemes for energy in steps]
@@ -98,7 +98,6 @@ def compare(
     title = ", ".join(
         filter(None, (link.describe(), fading.describe(), f"{1 / interval_s:g} readings a second"))
     )
-    out.mkdir(parents=True, exist_ok=True)
     with atomic(out / RECORD) as staged:
         staged.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
     style.save(errors_against_energy(points, title), out / PLOT)

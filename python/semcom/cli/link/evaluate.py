@@ -8,6 +8,7 @@ import click
 
 from semcom.cli import output
 from semcom.cli.link import options
+from semcom.cli.link.targets import model_files
 from semcom.errors import require
 
 PICTURES = (".png", ".svg", ".pdf")
@@ -141,11 +142,13 @@ def evaluate(
     type=output.PATH,
     help="A CSV file, or a .png, .svg or .pdf plot.  [default: CSV on standard output]",
 )
+@output.force_option
 @output.json_option
-def constellation(model: str, out: Path | None, as_json: bool) -> None:
+def constellation(model: str, out: Path | None, force: bool, as_json: bool) -> None:
     """Write a model's symbols for each distance, at mean power 1 per complex symbol."""
     import numpy as np
 
+    from semcom.io.claims import claiming, refuse_unknown_type
     from semcom.io.files import atomic
     from semcom.link.codecs.table.model import LinkModel
 
@@ -158,6 +161,8 @@ def constellation(model: str, out: Path | None, as_json: bool) -> None:
     text = "\n".join([",".join(names), *(",".join(f"{value:.9g}" for value in row) for row in table)])
     if out:
         require(not out.is_dir(), f"{out} is a folder: name a file, such as {out / 'points.csv'}")
+        refuse_unknown_type(out, (".csv", *PICTURES))
+        click.get_current_context().with_resource(claiming([out], force, model_files(model)))
         if out.suffix.lower() in PICTURES:
             from semcom.plots import codec, style
 

@@ -8,6 +8,7 @@ import click
 
 from semcom.cli import output
 from semcom.cli.link.options import invert_option
+from semcom.cli.link.targets import model_files
 from semcom.cli.link.train import device_option, require_torch
 from semcom.cli.output import print_json
 from semcom.errors import quoted, require
@@ -19,7 +20,7 @@ HEADINGS = {"nmse": "NMSE", "psnr_db": "PSNR [dB]", "accuracy": "Accuracy", "dis
 @click.command()
 @click.argument("recording", type=output.PATH)
 @click.option("--model", help="A shipped name or a model folder.  [default: the recording's]")
-@click.option("--out", "-o", type=output.PATH, required=True, help="The model folder to write.")
+@click.option("--out", "-o", type=output.FOLDER, required=True, help="The model folder to write.")
 @click.option("--symbol-rate", "symbol_rate_hz", type=float, metavar="HZ", help="[default: the recording's]")
 @click.option("--frequency", "frequency_hz", type=float, metavar="HZ", help="The signal's, if off centre.")
 @click.option("--channel", type=click.IntRange(0), default=0, help="Of a recording that has several.")
@@ -52,6 +53,7 @@ def finetune(
     """
     require_torch()
     from semcom.io.cards import check_destination
+    from semcom.io.claims import claiming
     from semcom.link.codecs.codec import open_codec
     from semcom.link.measurements import measure
     from semcom.link.recorded_model import model_for
@@ -68,6 +70,7 @@ def finetune(
     require(adapt, f"{codec.name} has no neural receiver to adapt: give a table, or a codec of your own")
     assert adapt
     check_destination(out, force)
+    click.get_current_context().with_resource(claiming([], force, [recording, *model_files(model)], [out]))
     opened = opened or open_recording(recording, channel=channel, invert=invert)
     for text in opened.warnings:
         output.warn(text)

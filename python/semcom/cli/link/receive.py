@@ -11,9 +11,9 @@ import click
 from semcom.cli import output
 from semcom.cli.link import options
 from semcom.cli.link.report import print_reception, progress
-from semcom.cli.link.targets import open_outputs, publishing
+from semcom.cli.link.targets import claim_outputs, model_files, open_outputs, publishing, recording_files
 from semcom.errors import InputError, require
-from semcom.io.files import refuse_same
+from semcom.io.files import is_stream
 
 #: A limit's parameter -> the figure that it is on.
 LIMITS = {
@@ -31,6 +31,9 @@ JSON_KEYS = """The keys of --json, here and in link simulate:
 
 sent, received, lost: bursts. With no declared total, only holes in the count show as lost.
 After Ctrl-C, or in data that ends early, those not yet due are left out.
+
+whole, missing (link receive only): whether the run was observed whole, and how many of its bursts lie
+outside the samples, or null if that is not known.
 
 senders: the same figures for each sender, which is a transmitter's run id.
 
@@ -61,8 +64,8 @@ and unheard bursts had no subscriber.
 emulation: with --emulate-distance: offset_db, and bands of requested and achieved SNR.
 
 passed: with --max-failure-rate (wrong and lost readings over those sent, given as
-with_lost.failure_rate), --max-bler, --max-lost or a limit on the distortion. A miss, or receiving
-nothing, exits with 1."""
+with_lost.failure_rate), --max-bler, --max-lost or a limit on the distortion. A miss, receiving
+nothing, or a run that is not whole exits with 1."""
 
 
 @click.command(epilog=JSON_KEYS)
@@ -148,18 +151,18 @@ def receive(
     from semcom.link.diagnosis import diagnose
     from semcom.link.recorded_model import model_for, waveform_warning
     from semcom.link.scoring import limits
-    from semcom.link.scoring.truth import AnnotatedTruth, GivenTruth, Truth
+    from semcom.link.scoring.truth import AnnotatedTruth, GivenTruth, Truth, annotated_total
     from semcom.link.sources.named import open_bursts
     from semcom.modem.baseband import SAMPLES_PER_SYMBOL
     from semcom.recording.journal import UNFINISHED
-    from semcom.recording.metadata import META
 
     given = {name: limit for name in LIMITS if (limit := settings.pop(name)) is not None}
     gated = {LIMITS[name]: limit for name, limit in given.items()}
     require(gated or not junit, "--junit reports on limits: add --max-failure-rate or --max-distortion")
     require(not (as_json and "-" in targets), "--json and -o - both use standard output: choose one")
-    for written in (*targets, junit):
-        refuse_same(written, source, truth)
+    unfinished = dict.fromkeys(gated, "the run did not reach its verdict")
+    if junit and force and limits.is_junit(junit):  # whatever fails from here on, no earlier pass is left
+        limits.write_junit(junit, source, unfinished, "")
     endpoint = endpoints.Endpoint(source, **settings)
     samples = endpoint.open_source(duration is not None, model)
     recording = samples.recording if endpoint.is_file else None
@@ -182,10 +185,8 @@ def receive(
     known = Truth(total)
     if recording and not truth and (named := recording.info.get("semcom:truth")):
         truth = str(named if str(named).startswith("drive:") else recording.path.parent / str(named))
-        for written in (*targets, junit):
-            refuse_same(written, truth)
     if truth:
-        bursts = open_bursts(
+        items_of, length = open_bursts(
             truth,
             codec,
             total,
@@ -196,9 +197,9 @@ def receive(
             seed=seed,
             origin_deg=origin,
         )
-        known = GivenTruth(codec, *bursts)
+        known = GivenTruth(codec, items_of, length or (annotated_total(recording) if recording else None))
     elif recording and any(each.burst is not None for each in recording.annotations):
-        known = AnnotatedTruth(codec, recording.annotations, bool(recording.info.get(UNFINISHED)))
+        known = AnnotatedTruth(codec, recording.annotations, bool(recording.info.get(UNFINISHED)), total)
     require(
         known.knows_items or not (gated.keys() - {"lost"} or emulate_distance),
         f"{source} does not say which distances or items were sent: add --truth",
@@ -210,14 +211,19 @@ def receive(
     achievement = Achievement(Emulation(link, full_snr)) if emulate_distance else None
     if achievement:
         flowgraph.monitor.observers.append(achievement.add)
+    inputs = [source, truth, budget, *model_files(model)]
+    if recording:
+        inputs += [recording.data.path, *recording_files(recording.path)]
+    click.get_current_context().with_resource(claim_outputs(codec, targets, record, [junit], force, inputs))
     if record:
-        refuse_same(record.with_suffix(META), recording and recording.path.with_suffix(META))
         notes = {"source": endpoints.describe(endpoint, samples), **given}
         metadata = {f"semcom:{key}": value for key, value in notes.items()}
         flowgraph.record(record, endpoint.freq, force, metadata)
 
     with ExitStack() as stack:
         publishers = open_outputs(stack, flowgraph, targets, live=not recording, force=force)
+        if junit and not is_stream(junit):
+            limits.write_junit(junit, source, unfinished, "")
         show = stack.enter_context(progress(known.total))
 
         def done() -> bool:
@@ -244,6 +250,8 @@ def receive(
             raise InputError(others)
 
     summary = flowgraph.summary() | {"source": endpoints.describe(endpoint, samples)}
+    shortfall = flowgraph.shortfall()
+    summary |= {"whole": not shortfall, "missing": shortfall.bursts if shortfall else 0}
     if achievement:
         summary["emulation"] = achievement.summary()
     if publishers:
@@ -259,8 +267,8 @@ def receive(
             f"and that the sender's model has the {codec.waveform.name} waveform"
         )
         output.warn(f"no burst was found: {cause}")
-    verdicts = limits.check(summary, gated)
-    misses = [miss for miss in verdicts.values() if miss]
+    verdicts = limits.check(summary, gated, shortfall)
+    misses = list(dict.fromkeys(filter(None, verdicts.values())))
     if junit:
         limits.write_junit(junit, source, verdicts, json.dumps(summary))
     if as_json:

@@ -56,6 +56,9 @@ def print_reception(summary: dict[str, Any], err: bool = False) -> None:
         ("Bursts", "{sent:,} sent, {received:,} received, {lost:,} lost".format_map(summary)),
         ("Readings", f"{summary['readings']:,}"),
     ]
+    if not summary.get("whole", True):
+        missing = summary["missing"]
+        rows.append(("Not whole", f"{missing:,} bursts are missing" if missing else "its end is missing"))
     if summary.get("bler_interval"):
         rows.append(
             ("BLER", "{:.4g} (95%: {:.4g} to {:.4g})".format(summary["bler"], *summary["bler_interval"]))

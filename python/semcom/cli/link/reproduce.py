@@ -13,11 +13,11 @@ from semcom.errors import require
 
 
 @click.command()
-@click.option("--out", "-o", type=PATH, default="report", help="The folder for the report and its figures.")
+@click.option("--out", "-o", type=output.FOLDER, default="report", help="The folder for the report.")
 @click.option("--retrain", is_flag=True, help="Make all 13 models anew, in OUT/models. Needs torch.")
 @click.option("--models", "folder", type=PATH, help="A folder of the 13 models.  [default: the shipped ones]")
 @click.option("--steps", type=int, help="With --retrain: steps for each model.  [default: each scheme's]")
-@click.option("--force", is_flag=True, help="With --retrain: replace the models in OUT/models.")
+@output.force_option
 @per_distance_option
 @device_option
 @output.scheduler_option
@@ -44,11 +44,12 @@ def reproduce(
         retrain or not (scheduler or workers), "--scheduler and --workers are for training: add --retrain"
     )
     from semcom.io import shipped
+    from semcom.io.claims import claiming
     from semcom.link.experiments.monte_carlo import check_per_distance
     from semcom.reports import telemetry, trials
 
     check_per_distance(per_distance)
-    out.mkdir(parents=True, exist_ok=True)
+    click.get_current_context().with_resource(claiming(telemetry.files(out), force))
     if retrain:
         require_torch()
         from semcom.parallel import Pool

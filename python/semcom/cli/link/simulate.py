@@ -10,10 +10,9 @@ import click
 from semcom.cli import output
 from semcom.cli.link import options
 from semcom.cli.link.report import print_reception, progress
-from semcom.cli.link.targets import open_outputs
+from semcom.cli.link.targets import claim_outputs, model_files, open_outputs
 
 PLOTTED = 12  # senders
-FILES = (".npy", ".csv", ".jsonl")
 
 
 @click.command()
@@ -48,7 +47,6 @@ FILES = (".npy", ".csv", ".jsonl")
 @click.option(
     "-o",
     "--out",
-    type=output.PATH,
     metavar="TO",
     help="x.npy, x.csv, x.jsonl, or a folder: for pictures, or for readings.csv and drive.png or items.npy.",
 )
@@ -72,7 +70,7 @@ def simulate(
     distance_m: float | None,
     track: bool,
     interval: float,
-    out: Path | None,
+    out: str | None,
     record: Path | None,
     force: bool,
     seed: int,
@@ -90,13 +88,14 @@ def simulate(
     from semcom.errors import require
     from semcom.flowgraphs.link.receiving import Receiving
     from semcom.flowgraphs.link.simulation import simulated_link
-    from semcom.io.files import refuse_same
     from semcom.link.budget import LinkBudget
     from semcom.link.codecs.codec import open_codec
     from semcom.link.sinks.history import History
+    from semcom.link.sinks.items import names_folder
     from semcom.link.sources.named import Trace, drive_config, open_trace
 
     require(abs(add_m) <= 1e6, "--add takes at most 1,000 km")
+    require(not (as_json and out == "-"), "--json and -o - both use standard output: choose one")
     codec = open_codec(model)
     link = LinkBudget.named(budget) if budget else codec.budget
     require(not track or codec.track_columns, f"{codec.name} has no tracker: leave --track out")
@@ -123,17 +122,16 @@ def simulate(
     channel["senders"] = list(users)
     air = simulated_link(codec, [each.items for each in traces], link, seed, per_burst, interval, **channel)
     flowgraph = Receiving(air, codec, interval if track else None, decoder, link)
+    targets, plot, histories = [out] if out else [], None, {}
+    if out and names_folder(out) and codec.item_kind != "tensor":
+        targets, plot = [str(Path(out, "readings.csv"))], Path(out, "drive.png")
+    inputs = [gaps, budget, *model_files(model)]
+    click.get_current_context().with_resource(claim_outputs(codec, targets, record, [plot], force, inputs))
     if record:
         flowgraph.record(record, None, force, {"core:description": f"Simulated: {link.describe()}"})
     with ExitStack() as stack:
-        targets, histories = [out] if out else [], {}
-        if out and (out.suffix.lower() not in FILES or out.is_dir()) and not getattr(codec, "picture", False):
-            targets = [out / "readings.csv", *[out / "items.npy"] * (codec.item_kind == "tensor")]
-        for target in targets:
-            refuse_same(target, gaps)
-        # In a folder of results the names are this command's own, and a new run replaces them.
-        open_outputs(stack, flowgraph, map(str, targets), live=False, force=force or out not in targets)
-        if out and out not in targets and codec.item_kind != "tensor":
+        open_outputs(stack, flowgraph, targets, live=False, force=force)
+        if plot:
             plotted = None if codec.item_kind == "position" else PLOTTED
             for trace, transmitter in zip(traces, flowgraph.transmitters[:plotted], strict=False):
                 sender = transmitter.framer.run
@@ -144,16 +142,17 @@ def simulate(
         flowgraph.receive(lambda: show(flowgraph.received))
         if flowgraph.interrupted:
             raise flowgraph.interruption
-    if out and histories:
+    if plot:
         from semcom.plots import drive, plane, style
 
         placed, label = codec.item_kind == "position", drive_config(codec).label
-        style.save(
-            plane.readings(histories) if placed else drive.readings(histories, label), out / "drive.png"
-        )
+        style.save(plane.readings(histories) if placed else drive.readings(histories, label), plot)
 
     trace = Trace(np.concatenate([each.items for each in traces]), sum(each.skipped for each in traces))
     for text in trace.warnings(codec) + flowgraph.warnings():
         output.warn(text)
     counts = {"clamped": codec.count_outside(trace.items), "skipped": trace.skipped, "seed": seed}
-    (output.print_json if as_json else print_reception)(flowgraph.summary() | counts)
+    if as_json:
+        output.print_json(flowgraph.summary() | counts)
+    else:
+        print_reception(flowgraph.summary() | counts, err=out == "-")

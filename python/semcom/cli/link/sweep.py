@@ -10,6 +10,7 @@ import click
 from semcom.cli import output
 from semcom.cli.link import options
 from semcom.cli.link.report import progress
+from semcom.cli.link.targets import recording_files
 from semcom.errors import InputError, require
 
 MAX_STEPS = 200
@@ -96,7 +97,7 @@ def steps_db(text: str) -> tuple[float, ...]:
 @options.burst_interval_option
 @options.duration_option
 @click.option(
-    "--out", type=output.PATH, default="sweep-out", metavar="DIR", help="For table, plot and record."
+    "--out", type=output.FOLDER, default="sweep-out", metavar="DIR", help="For table, plot and record."
 )
 @click.option("--export", is_flag=True, help="Write the equalised symbols with their truth too.")
 @output.force_option
@@ -146,12 +147,15 @@ def sweep(
     and each burst's model, burst, snr_db and requested_snr_db.
 
     A row for items has its scheme (learned, fixed, envelope or capacity), model, the source coder's bits an
-    item, the groups sent, lost and failed (by parity), and the codec's measures. Its snr_db is
-    requested_snr_db on the simulated channel, and else measured_snr_db.
+    item, the groups sent, lost and failed (by parity), and the codec's measures of the groups that arrived.
+    with_lost_nmse and its like count each lost group as the mean item, and are what is plotted. back_off_db
+    is how much lower its bursts went out so as not to clip. Its snr_db is requested_snr_db on the simulated
+    channel, and else measured_snr_db; both are before the back-off.
     """
     from semcom.cli.link.sweep_kinds import ItemSweep, TableSweep
     from semcom.flowgraphs.link.endpoints import Endpoint
     from semcom.flowgraphs.link.sweeping import Sweeping
+    from semcom.io.claims import claiming
     from semcom.link.channel.fading import Fading
     from semcom.link.codecs.codec import open_codec
     from semcom.link.experiments.sweeps import files, study
@@ -198,7 +202,10 @@ def sweep(
         )
         reference = seed, fading, channel["snr_ceiling_db"], rate_hz / SAMPLES_PER_SYMBOL
         kind = TableSweep(models, steps, bursts, per_burst, decoder, export, reference)
-    files.require_free(out, force)
+    written = [out / name for name in files.NAMES]
+    if target and target.is_file:
+        written += recording_files(target.name)
+    click.get_current_context().with_resource(claiming(written, force, [items, fit, source]))
     tally = kind.tally
     if to or not source:
         kind.prepare()

@@ -12,7 +12,7 @@ from semcom.link.channel.fading import Fading
 from semcom.link.codecs.table.model import LinkModel
 from semcom.link.codecs.tensor.pictures import to_picture
 from semcom.link.experiments.sweeps import files, study, tables
-from semcom.link.experiments.sweeps.scores import ItemTally, Point
+from semcom.link.experiments.sweeps.scores import WITH_LOST, ItemTally, Point
 from semcom.link.experiments.sweeps.steps import Steps
 from semcom.plots import distortion, style
 from semcom.plots.sweep import bler
@@ -97,21 +97,23 @@ class ItemSweep:
             middle = (learned + len(names)) // 2
             rows.append(("best fixed rate", [names.index(point["model"], learned) for point in curves[-2]]))
             rows.append((names[middle], [middle] * len(curves[0])))
-        pictures = [
-            (name, [to_picture(self.tally.firsts[cell]) for cell in enumerate(schemes)])
-            for name, schemes in rows
-        ]
+        firsts = {cell: to_picture(item) for cell, item in self.tally.firsts.items() if item is not None}
+        pictures = [(name, [firsts.get(cell) for cell in enumerate(schemes)]) for name, schemes in rows]
         snrs_db = [point["snr_db"] for point in curves[0]]
         style.save(distortion.strip(to_picture(chosen.items[0]), pictures, snrs_db), out / files.PICTURES)
 
     def print(self, points: list[Point], varying: str) -> None:
         curves, measure, learned = self._curves(points), self._study.measure, len(self._study.models)
-        columns = [("Es/N0 [dB]", curves[0], "snr_db")]
+        columns, all_sent = [("Es/N0 [dB]", curves[0], "snr_db")], WITH_LOST + measure
         for curve in curves[:learned]:
             columns += [(f"{curve[0]['model']}\n{distortion.LABELS[measure]}", curve, measure)]
             columns += [(f"Lost\nof {curve[0]['sent']:,}", curve, "lost")]
+            if any(point["lost"] for point in curve):
+                columns += [("With\nthose lost", curve, all_sent)]
+            if any(point["back_off_db"] for point in curve):
+                columns += [("Back-off\n[dB]", curve, "back_off_db")]
         if self._study.rival:
-            columns += [("Best fixed\nrate", curves[-2], "model"), ("\nwhich gives", curves[-2], measure)]
+            columns += [("Best fixed\nrate", curves[-2], "model"), ("\nwhich gives", curves[-2], all_sent)]
             columns += [("At\ncapacity", curves[-1], measure)]
         rows = zip(*([point[key] for point in curve] for _, curve, key in columns), strict=True)
         output.print_table(rows, [title for title, *_ in columns])

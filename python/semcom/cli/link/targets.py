@@ -1,14 +1,16 @@
 """Where `link receive` and `link simulate` put what they receive."""
 
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from semcom.cli import output
-from semcom.io.files import is_stream, refuse_existing
+from semcom.errors import require
+from semcom.io import cards
+from semcom.io.claims import claiming, refuse_unknown_type
 from semcom.io.rows import HangUp, Unwritable
 
 if TYPE_CHECKING:
@@ -16,10 +18,58 @@ if TYPE_CHECKING:
     from semcom.io.publisher import Publisher
 
 
+def claim_outputs(
+    codec: Any,
+    targets: Sequence[str],
+    record: Path | None,
+    others: Iterable[Path | None],
+    force: bool,
+    inputs: Iterable[str | Path | None],
+) -> AbstractContextManager[None]:
+    """The one rule for outputs, on the `-o` targets, a recording's files and a command's `others`."""
+    from semcom.io import sockets
+    from semcom.link.sinks import items, outputs
+
+    require(targets.count("-") < 2, "-o - is named twice: give it once")
+    files, folders = [*others, *(recording_files(record) if record else ())], []
+    if record:
+        refuse_unknown_type(record, (".sigmf-meta", ".sigmf-data"))
+    for target in (file for each in targets for file in _files(each, codec)):
+        if target == "-" or sockets.is_address(target):
+            continue
+        require(
+            ".sigmf" not in Path(target).suffix.lower(),
+            f"{target} names a recording: make one with --record, or write readings to a .csv file",
+        )
+        refuse_unknown_type(target, (".csv", *outputs.JSON_SUFFIXES, ".npy"), "or a folder, as in results/")
+        if items.names_folder(target) and items.takes_items(target, codec):
+            folders.append(Path(target))
+        else:
+            files.append(Path(target))
+    return claiming(files, force, inputs, folders)
+
+
+def recording_files(path: str | Path) -> list[Path]:
+    """Every file that a SigMF recording of this name may have."""
+    from semcom.recording import items, journal
+    from semcom.recording.metadata import DATA, META
+
+    full = Path(path).expanduser()
+    base = full.with_suffix("") if full.suffix.lower() in (META, DATA) else full
+    return [Path(f"{base}{suffix}") for suffix in (META, DATA, journal.SUFFIX, items.SUFFIX)]
+
+
+def model_files(*models: str | Path) -> list[Path]:
+    return [path for model in models for path in cards.locate(model).iterdir()]
+
+
 def open_outputs(
     stack: ExitStack, flowgraph: "Receiving", targets: Iterable[str], live: bool, force: bool
 ) -> "list[Publisher]":
-    """Items and a replay's rows appear when the stack is left, unless by Ctrl-C or bad input."""
+    """After `claim_outputs`.
+
+    Items and a replay's rows appear when the stack is left, unless by Ctrl-C or bad input.
+    """
     from semcom.io import sockets
     from semcom.link.sinks import items, outputs
 
@@ -37,8 +87,6 @@ def open_outputs(
         elif items.takes_items(target, codec):
             _collect(stack, flowgraph, items.ItemOutput(Path(target), codec, force))
         else:
-            # A replay can be repeated, and a live run cannot.
-            refuse_existing(Path(target), force or not live or is_stream(Path(target)))
             rows = outputs.to_file(target, columns, outputs.width_of(codec), live, force)
             flowgraph.listen(stack.enter_context(rows))
     return publishers

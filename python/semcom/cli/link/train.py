@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from semcom.cli.link.options import profile_options
-from semcom.cli.output import PATH, force_option, json_option, print_json, seed_option
+from semcom.cli.output import FOLDER, force_option, json_option, print_json, seed_option
 from semcom.errors import require
+from semcom.io.claims import claiming
 
 if TYPE_CHECKING:
     from semcom.link.budget import LinkBudget
@@ -32,7 +33,7 @@ def require_torch() -> None:
 
 
 @click.command()
-@click.option("--out", "-o", type=PATH, required=True, help="The model folder to write.")
+@click.option("--out", "-o", type=FOLDER, required=True, help="The model folder to write.")
 @click.option(
     "--scheme", type=click.Choice(SCHEMES + POSITION_SCHEMES, case_sensitive=False), default="robust"
 )
@@ -112,6 +113,7 @@ def train(
     Name the budget in one of the ways marked "Budget".
     """
     given = {name: value for name, value in budget_options.items() if value is not None}
+    click.get_current_context().with_resource(claiming([], force, [given.get("budget")], [out]))
     if scheme in POSITION_SCHEMES:
         require(
             rician_k_db is None and not profile, "a position model is designed without fading: leave it out"

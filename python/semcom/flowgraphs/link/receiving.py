@@ -16,14 +16,17 @@ from semcom.blocks.link.tracker import Tracker
 from semcom.blocks.link.transmitter import Transmitter
 from semcom.blocks.radio.hardware import RadioSource
 from semcom.blocks.radio.sigmf_sink import SigmfSink
+from semcom.blocks.radio.sigmf_source import SigmfSource
 from semcom.blocks.radio.tcp import TcpSource
 from semcom.flowgraphs.base import Flowgraph
 from semcom.flowgraphs.link.endpoints import STOPPED, ends_early, overflows
 from semcom.flowgraphs.link.simulation import Air
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import Codec
+from semcom.link.messages import Readings
 from semcom.link.recorded_model import naming
 from semcom.link.scoring.losses import Losses
+from semcom.link.scoring.shortfall import CUT_SHORT, Shortfall
 from semcom.link.scoring.truth import Truth
 from semcom.link.sinks.annotator import Annotator
 
@@ -59,6 +62,8 @@ class Receiving(Flowgraph):
         if self.tracker:
             self.receiver.listen("readings", self.tracker.on_readings)
         self.listen(self.monitor.on_readings)
+        self.monitor.observers.append(self._note_length)
+        self._payload_symbols = 1  # of the latest burst
         self._recorder: tuple[SigmfSink, Annotator] | None = None
         self._losses: Losses | None = None
         self._position, self._deaf_at_s = -1, math.inf
@@ -81,6 +86,24 @@ class Receiving(Flowgraph):
         """A replay or a simulation was stopped before its end, or any run by a failure."""
         failed = any(getattr(block, "error", None) for block in leaves(self))
         return failed or (self.interrupted and not isinstance(self._samples, RadioSource | TcpSource))
+
+    def shortfall(self) -> Shortfall | None:
+        """After the run: what is known to be missing of it. A live run of no known length lacks nothing."""
+        score, synchroniser = self.monitor.score, self.receiver.synchroniser
+        burst_s = self.codec.waveform.span_samples(self._payload_symbols) / synchroniser.sample_rate_hz
+        start_s = synchroniser.time_s - synchroniser.position / synchroniser.sample_rate_hz
+        missing = score.truth.missing(score.counts, start_s, synchroniser.time_s, burst_s)
+        replay = self._samples if isinstance(self._samples, SigmfSource) else None
+        if self.cut_short or (replay and self.stopping):
+            return Shortfall(missing or None, "it was stopped early")
+        if missing is not None:
+            return Shortfall(missing, "the samples hold only a part of it") if missing else None
+        if replay and (ends_early(replay) or replay.recording.info.get(CUT_SHORT)):
+            return Shortfall(None, "the recording was cut short")
+        return None
+
+    def _note_length(self, readings: Readings, _: object) -> None:
+        self._payload_symbols = len(readings.burst.payload)
 
     @property
     def received(self) -> int:
@@ -110,6 +133,8 @@ class Receiving(Flowgraph):
             try:
                 if not writer.failed:
                     annotator.finish(self.monitor.score, self.cut_short)
+                    if self.shortfall():
+                        writer.update({CUT_SHORT: True})
                 if self.cut_short:
                     writer.trim()
             finally:

@@ -13,6 +13,7 @@ from semcom.link.channel.fading import STEADY, Course, Fading
 from semcom.link.codecs.table.decoder import Decoder
 from semcom.link.codecs.table.measure import Z_95, wilson
 from semcom.link.codecs.table.model import ESTIMATORS
+from semcom.link.experiments.back_off import back_off_db
 
 MIN_PER_DISTANCE = 4000  # the average RMSE reads too low on fewer, since most distances then see no error
 MAX_PER_DISTANCE = 10_000_000
@@ -137,6 +138,7 @@ def evaluate(
     bands = np.zeros((3, len(CONFIDENCE_EDGES) - 1))
     total, course = per_distance * messages, Course(fading, rng)
     mean_snr_db = link.mean_snr_db(model.config.link_distances_m)
+    mean_snr_db = mean_snr_db - [back_off_db(model.waveform, point) for point in model.constellation]
     repeats, wrong = 0, np.zeros(1, bool)
     for start in range(0, total, CHUNK):
         sent = np.arange(start, min(start + CHUNK, total)) % messages

@@ -15,6 +15,7 @@ class Span:
     ended: int = 0
     received: int = 0
     restarted: bool = False  # its count fell afterwards
+    first_s: float = math.nan
     last_s: float = math.nan
     pace_s: float = 0.0  # the longest that a burst has taken, or 0 if that is not known
 
@@ -33,7 +34,7 @@ class Counts:
             if span:
                 span.restarted = True
             # Another thread may be reading: whatever is in `spans` is whole, and its sender is known.
-            self._latest[sender] = span = Span(sender, burst, self.received, last=burst)
+            self._latest[sender] = span = Span(sender, burst, self.received, last=burst, first_s=time_s)
             self.spans.append(span)
         elif time_s > span.last_s:
             span.pace_s = max(span.pace_s, (time_s - span.last_s) / (burst - span.last))
@@ -77,6 +78,21 @@ class Counts:
         if self.stopped_s is None:
             return total
         return min(total, span.last + int((self.stopped_s - span.last_s) / span.pace_s) if span.pace_s else 0)
+
+    def outside(self, total: int, start_s: float, end_s: float, burst_s: float) -> int:
+        """How many of each sender's `total` bursts, of `burst_s` each, lie outside `start_s` to `end_s`.
+
+        A sender is taken to have kept its mean pace. With no pace to go by, only those heard lie inside.
+        """
+        missing = 0
+        for span in (self._latest[sender] for sender in self._current()):
+            before = after = 0
+            if span.last_s > span.first_s:
+                pace_s = (span.last_s - span.first_s) / (span.last - span.first)
+                before = max(round((span.first_s - start_s) / pace_s), 0)
+                after = max(int((end_s - span.last_s - burst_s) / pace_s), 0)
+            missing += max(min(span.first, total) - before, 0) + max(total - span.last - 1 - after, 0)
+        return missing if self.spans else total
 
     def passed(self, sender: int | None, burst: int) -> bool:
         """Whether a later burst of this sender, or of any if it is None, has come."""

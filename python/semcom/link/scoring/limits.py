@@ -7,6 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from semcom.io.files import atomic
+from semcom.link.scoring.shortfall import Shortfall
 
 FLOORS = ("psnr_db", "accuracy")  # limits on any other figure are ceilings
 #: `distortion` is the first of these that a codec's measure gives.
@@ -18,8 +19,10 @@ def figure_for(limit: str, figures: Container[str]) -> str | None:
     return next((key for key in (DISTORTIONS if limit == "distortion" else [limit]) if key in figures), None)
 
 
-def check(summary: dict[str, Any], limits: dict[str, float]) -> dict[str, str | None]:
-    """For each limit, how it was missed, or None. Receiving nothing misses every limit."""
+def check(
+    summary: dict[str, Any], limits: dict[str, float], shortfall: Shortfall | None = None
+) -> dict[str, str | None]:
+    """For each limit, how it was missed, or None. Receiving nothing, or a part of the run, misses all."""
     figures = summary | summary.get("with_lost", {})
     verdicts: dict[str, str | None] = {}
     for name, limit in limits.items():
@@ -30,6 +33,8 @@ def check(summary: dict[str, Any], limits: dict[str, float]) -> dict[str, str | 
         else:
             holds = value >= limit if key in FLOORS else value <= limit
             verdicts[name] = None if holds else f"{key} is {value:.6g}, {side} {limit:g}"
+        if shortfall:
+            verdicts[name] = ", and ".join(filter(None, (verdicts[name], str(shortfall))))
     return verdicts
 
 
@@ -39,6 +44,13 @@ def unseen_losses(summary: dict[str, Any], limits: Container[str]) -> str | None
         return None
     lost = f"{summary['lost']:,} lost bursts ({summary['lost'] / summary['sent']:.1%} of those sent)"
     return f"--max-bler leaves out {lost}: --max-failure-rate counts wrong and lost together"
+
+
+def is_junit(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"<testsuite" in file.read(256)
 
 
 def write_junit(path: Path, capture: str, verdicts: dict[str, str | None], report: str) -> None:

@@ -11,7 +11,8 @@ from semcom.errors import require
 from semcom.link.codecs.codec import Codec, Values
 from semcom.link.measurements import Pairing
 from semcom.link.scoring.counts import Counts
-from semcom.recording import Annotation
+from semcom.link.scoring.shortfall import CUT_SHORT
+from semcom.recording import Annotation, Recording
 
 MAX_UNANSWERED = 100_000  # a sender's bursts kept for their readings, which a flowgraph's buffers delay
 
@@ -27,6 +28,10 @@ class Truth:
 
     def __init__(self, total: int | None = None) -> None:
         self.total = total
+
+    def missing(self, counts: Counts, start_s: float, end_s: float, burst_s: float) -> int | None:
+        """The bursts of the run that lie outside samples of these times. None if its length is unknown."""
+        return None if self.total is None else counts.outside(self.total, start_s, end_s, burst_s)
 
     def take(self, readings: Values, count: int) -> Values | None:
         """For a burst that arrived with `count` items."""
@@ -77,16 +82,31 @@ class AnnotatedTruth(Truth):
     """A recording's annotations. Those of other models count only if there are no others.
 
     A burst that arrives was sent, annotated or not. A receiver notes its losses last, so in a recording
-    that it left `unfinished` the holes in the count stand in for them.
+    that it left `unfinished` the holes in the count stand in for them. Annotations do not say how long
+    the run was meant to be, which is what a `declared` total does.
     """
 
-    def __init__(self, codec: Codec, annotations: list[Annotation], unfinished: bool = False) -> None:
+    def __init__(
+        self,
+        codec: Codec,
+        annotations: list[Annotation],
+        unfinished: bool = False,
+        declared: int | None = None,
+    ) -> None:
         numbered = [each for each in annotations if each.burst is not None]
         ours = [each for each in numbered if each.fingerprint in (None, codec.fingerprint)] or numbered
         super().__init__(len(ours))
         self.knows_items = any(each.truth(codec.truth_key) for each in ours)
         self._codec, self._pairing = codec, Pairing(ours)
         self._known = {(each.run, each.burst) for each in ours} if unfinished else None
+        self._declared = declared
+        self._annotated = max((each.burst or 0 for each in ours), default=-1) + 1
+
+    def missing(self, counts: Counts, start_s: float, end_s: float, burst_s: float) -> int | None:
+        if self._declared is None:
+            return None
+        reached = max([self._annotated, *(span.last + 1 for span in counts.spans)])
+        return max(self._declared - reached, 0)
 
     def take(self, readings: Values, count: int) -> Values | None:
         annotation = self._pairing.take(readings["run"], readings["burst"], readings["sample"])
@@ -127,6 +147,13 @@ class AnnotatedTruth(Truth):
             f"the truth of burst {annotation.burst} is no items of shape {shape}: give the sender's --model",
         )
         return self._codec.encode(np.reshape(items, (-1, *shape)))[1]
+
+
+def annotated_total(recording: Recording) -> int | None:
+    """The length of the run, if the recording is whole and annotates one run from its first burst."""
+    numbers = sorted(each.burst for each in recording.annotations if each.burst is not None)
+    whole = not (recording.warnings or recording.info.get(CUT_SHORT))
+    return len(numbers) if whole and numbers and numbers == list(range(len(numbers))) else None
 
 
 class SentTruth(Truth):

@@ -15,6 +15,7 @@ from typing import IO
 import numpy as np
 
 from semcom.errors import require
+from semcom.io.claims import file_type
 from semcom.io.files import atomic, is_stream, refuse_existing
 from semcom.io.rows import unwritable
 from semcom.link.codecs.codec import Codec, Values
@@ -27,10 +28,7 @@ _OURS = re.compile(r"\d{6,}\.png|sender-[-\d]+")
 
 
 def names_folder(target: str | Path) -> bool:
-    path = Path(target)
-    return str(target) != "-" and (
-        str(target).endswith("/") or path.is_dir() or not (path.suffix or is_stream(path))
-    )
+    return str(target) != "-" and not (file_type(target) or is_stream(Path(target)))
 
 
 def takes_items(target: str | Path, codec: Codec) -> bool:

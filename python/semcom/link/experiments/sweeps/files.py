@@ -7,23 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from semcom.io.files import atomic, refuse_existing
+from semcom.io.files import atomic
 
 FORMAT_VERSION = 1
 RECORD, TABLE, PLOT, SYMBOLS = "sweep.json", "sweep.csv", "sweep.png", "symbols.npz"
 PICTURES = "pictures.png"
-
-
-def require_free(folder: Path, overwrite: bool) -> None:
-    """Fails before a measurement, and not after it."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in (RECORD, TABLE, PLOT, SYMBOLS, PICTURES):
-        refuse_existing(folder / name, overwrite)
+NAMES = (RECORD, TABLE, PLOT, SYMBOLS, PICTURES)
 
 
 def write(folder: Path, record: dict[str, Any], symbols: dict[str, Any] | None) -> None:
+    """Replaces an earlier sweep whole, so that none of its files stands beside this one's record."""
     with atomic(folder / RECORD) as staged:
         staged.write_text(json.dumps({"format_version": FORMAT_VERSION, **record}, indent=2) + "\n", "utf-8")
+    for name in set(NAMES) - {RECORD}:
+        (folder / name).unlink(missing_ok=True)
     if points := record.get("points"):
         keys = dict.fromkeys(key for point in points for key in point)
         with atomic(folder / TABLE) as staged, staged.open("w", encoding="utf-8", newline="") as file:

@@ -4,9 +4,13 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import require
 from semcom.link.codecs.codec import Codec
+from semcom.link.codecs.tensor.codec import TensorCodec
+from semcom.link.experiments.back_off import back_off_db
 from semcom.link.experiments.sweeps.steps import Steps
 from semcom.link.messages import Sent
 from semcom.modem.baseband import COUNT_BITS, MAX_PAYLOAD_SYMBOLS
@@ -44,6 +48,7 @@ class ItemPlan:
             "this sweep is too long to hold: give fewer --bursts",
         )
         self._payloads: list[list[ComplexArray]] = []
+        self._back_offs_db: dict[tuple[int, int, int], float] = {}
 
     def items(self, round_: int) -> FloatArray:
         return self._items.take(range(round_ * self.group, (round_ + 1) * self.group), 0, mode="wrap")
@@ -67,7 +72,20 @@ class ItemPlan:
         place, fingerprint = framer.place(len(payload)), self.schemes[slot.scheme].fingerprint
         sent = Sent(run=framer.run, burst=framer.count, fingerprint=fingerprint, sample=place.offset)
         sent.update(length=place.length, gain_db=self.steps.emulation.gain_db(snr_db))
-        return framer.frame(payload, fingerprint, sent["gain_db"]), sent
+        # The step stands for loss on the way, which comes after the back-off that a peak costs.
+        return framer.frame(payload, fingerprint) * np.float32(10 ** (sent["gain_db"] / 20)), sent
+
+    def back_off_db(self, burst: int) -> float:
+        """How far below its step a burst goes out. The rival's QAM has no such peaks, and is slow to code."""
+        round_, _, scheme, part, span = self.slot(burst)
+        if (round_, scheme, part) not in self._back_offs_db:
+            codec, lower_db = self.schemes[scheme], 0.0
+            if self._payloads:
+                lower_db = back_off_db(self.waveform, self._payloads[round_][scheme][span])
+            elif isinstance(codec, TensorCodec):
+                lower_db = back_off_db(self.waveform, codec.encode(self.items(round_))[0][span])
+            self._back_offs_db[round_, scheme, part] = lower_db
+        return self._back_offs_db[round_, scheme, part]
 
 
 def usual_group(symbols: int, items: int) -> int:

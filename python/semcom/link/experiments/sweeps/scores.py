@@ -15,11 +15,12 @@ from semcom.modem.synchronising import Burst
 
 #: A measure's key -> whether more is better. Unasked, a sweep takes the first that its model has.
 MEASURES = {"distortion": False, "accuracy": True, "psnr_db": True, "nmse": False}
+WITH_LOST = "with_lost_"  # before a measure's key: over all that was sent
 Point = dict[str, Any]
 
 
 class ItemTally:
-    """A group that loses a burst is read as `mean`. With `live`, decoding waits for `settle`."""
+    """A group that loses a burst counts as `mean`. With `live`, decoding waits for `settle`."""
 
     def __init__(self, plan: ItemPlan, mean: FloatArray, live: bool) -> None:
         self.plan, self.counts, self.unplanned, self.complete = plan, Counts(), 0, False
@@ -33,8 +34,9 @@ class ItemTally:
         self._heard = np.zeros((plan.rounds, steps, schemes), np.int64)
         self._failed, self._noise = np.zeros(shape, np.int64), np.zeros(shape)
         self._sums: dict[tuple[int, int], Any] = dict.fromkeys(np.ndindex(shape), 0.0)  # type: ignore[arg-type]
-        #: By step and scheme, what became of the first item.
-        self.firsts = dict.fromkeys(self._sums, mean)
+        #: By step and scheme, what became of the first item, which is None if it was lost.
+        self.firsts: dict[tuple[int, int], FloatArray | None] = dict.fromkeys(self._sums)
+        self._back_off_db = np.zeros(shape)
         self._parts: list[Burst] = []
         self._whole: deque[list[Burst]] = deque()
 
@@ -68,17 +70,20 @@ class ItemTally:
             self._sums[step, scheme] += np.array(sums)
             self._heard[round_, step, scheme] += 1
             self._failed[step, scheme] += np.any(readings.get("failed", False))
-            self._noise[step, scheme] += noise
+            lower_db = [plan.back_off_db(part.number) for part in parts]
+            self._back_off_db[step, scheme] += np.mean(lower_db)
+            at_level_db = np.add([part.snr_db for part in parts], lower_db)
+            self._noise[step, scheme] += np.mean(10 ** (-at_level_db / 10))
             if round_ == 0:
                 self.firsts[step, scheme] = readings["items"][0]
 
     def measured_db(self, step: int) -> float | None:
-        """Over all schemes."""
+        """Over all schemes, as it would be with no back-off, which is a scheme's own cost."""
         heard = self._heard[:, step].sum()
         return -10 * math.log10(self._noise[step].sum() / heard) if heard else None
 
     def points(self, scheme: int) -> Iterator[Point]:
-        """At each step: how many groups were sent, lost and failed, and the measure over all of them."""
+        """At each step: the groups sent, lost and failed, and the measure without and with losses."""
         plan, measure = self.plan, self.plan.schemes[scheme].measure
         heard = self._heard[:, :, scheme]
         first = np.arange(heard.size).reshape(heard.shape) * sum(plan.parts) + sum(plan.parts[:scheme])
@@ -88,11 +93,23 @@ class ItemTally:
         blind = np.array([measure.sums({"items": plan.items(each)}, means) for each in range(plan.rounds)])
         for step, lost in enumerate((sent - heard).T):
             counts = int(heard[:, step].sum() + lost.sum()), int(lost.sum()), int(self._failed[step, scheme])
-            summary = measure.summary(self._sums[step, scheme] + lost @ blind)
-            yield dict(zip(("sent", "lost", "failed"), counts, strict=True)) | summary
+            arrived, sums = int(heard[:, step].sum()), self._sums[step, scheme]
+            yield {
+                **dict(zip(("sent", "lost", "failed"), counts, strict=True)),
+                "back_off_db": float(self._back_off_db[step, scheme] / arrived) if arrived else None,
+                **measure.summary(sums if arrived else None),
+                **with_lost(measure.summary(sums + lost @ blind)),
+            }
+
+
+def with_lost(summary: Point) -> Point:
+    return {WITH_LOST + key: summary[key] for key in MEASURES if key in summary}
 
 
 def envelope(rates: list[list[Point]], measure: str) -> list[Point]:
     """The best fixed rate at each step, chosen after the event."""
     sign = 1 if MEASURES[measure] else -1
-    return [max(row, key=lambda point: sign * (point[measure] or 0)) for row in zip(*rates, strict=True)]
+    return [
+        max(row, key=lambda point: sign * (point[WITH_LOST + measure] or 0))
+        for row in zip(*rates, strict=True)
+    ]

@@ -13,7 +13,7 @@ from semcom.link.codecs.conventional.answers import answers
 from semcom.link.codecs.conventional.modulation import USUAL_RATES, Rate
 from semcom.link.codecs.tensor.codec import TensorCodec
 from semcom.link.experiments.sweeps.items import ItemPlan, usual_group, usual_rounds
-from semcom.link.experiments.sweeps.scores import MEASURES, ItemTally, Point, envelope
+from semcom.link.experiments.sweeps.scores import MEASURES, ItemTally, Point, envelope, with_lost
 from semcom.link.experiments.sweeps.steps import Steps
 from semcom.link.sources.named import open_trace
 
@@ -84,7 +84,7 @@ class Study:
         def curve(scheme: str, name: str, bits: Sequence[Any], figures: Any) -> list[Point]:
             keys = "requested_snr_db", "snr_db", "measured_snr_db", "bits"
             rows = zip(asked_db, snrs_db, measured_db, bits, figures, strict=True)
-            counts = dict.fromkeys(("sent", "lost", "failed"))
+            counts = dict.fromkeys(("sent", "lost", "failed", "back_off_db"))
             return [
                 {"scheme": scheme, "model": name, **dict(zip(keys, row, strict=True)), **counts, **figure}
                 for *row, figure in rows
@@ -106,7 +106,8 @@ class Study:
             for round_ in range(plan.rounds):
                 sums += rival.at_capacity(plan.items(round_), snrs_db)
                 progress(round_ + 1)
-            figures = (self.models[0].measure.summary(np.round(row, 9)) for row in sums)
+            bounds = (self.models[0].measure.summary(np.round(row, 9)) for row in sums)
+            figures = (bound | with_lost(bound) for bound in bounds)
             curves.append(
                 curve("capacity", rival.source.name, list(map(rival.capacity_bits, snrs_db)), figures)
             )

@@ -75,7 +75,11 @@ class Plan:
     def transmit(self, framer: Framing) -> tuple[ComplexArray, Sent]:
         burst = framer.count
         codec = self.codecs[burst % len(self.models)]
-        return transmit(framer, codec, self.distances_m(burst), self.steps.emulation, self.snr_db(burst))
+        samples, sent = transmit(framer, codec, self.distances_m(burst))
+        # The step stands for loss on the way, which comes after the back-off that a peak costs.
+        gain_db = self.steps.emulation.gain_db(self.snr_db(burst))
+        sent.update(gain_db=gain_db, requested_snr_db=self.snr_db(burst))
+        return samples * np.float32(10 ** (gain_db / 20)), sent
 
 
 class Tally:
