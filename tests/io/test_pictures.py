@@ -103,13 +103,11 @@ def test_an_array_of_pictures_in_another_range_is_refused(tmp_path, low, high):
         sent(tmp_path / "a.npy")
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"),
-    [("a.npz", "NumPy .npz"), ("a.WAV", "WAV audio"), ("a.mat", "MATLAB"), ("a.HEIC", "HEIC files")],
-)
+@pytest.mark.parametrize(("name", "cause"), [("a.npz", "NumPy .npz"), ("a.MKV", "MKV"), ("a.HEIC", "HEIC")])
 def test_other_formats_are_refused_by_name(tmp_path, name, cause):
-    (tmp_path / name).write_bytes(b"\0\1\2\3" * 20)
-    with pytest.raises(InputError, match=cause):
+    with (tmp_path / name).open("wb") as file:
+        np.savez(file, RAMP)
+    with pytest.raises(InputError, match=f"{cause} (archive|video|files)"):
         sent(tmp_path / name)
 
 

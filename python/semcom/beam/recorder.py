@@ -46,6 +46,7 @@ def check_destination(folder: Path, append: bool, force: bool) -> None:
     require(not folder.is_file(), f"{folder} is a file: name a folder for the table and its pictures")
     table = folder / TABLE
     if force or (append and table.is_file()):
+        refuse_existing(table, overwrite=True)  # another recording may be running
         return
     require(
         not os.path.lexists(table),

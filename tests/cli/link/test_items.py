@@ -86,6 +86,20 @@ def test_lost_items_are_nan_and_count_against_a_limit(cli, models):
     assert "--force" in cli.error(*replay, "-o", "out.npy")
 
 
+def test_an_item_that_is_missing_shifts_no_other(cli, models):
+    given = VECTORS[:8].copy()
+    given[2, 3] = np.nan
+    np.save(cli.folder / "in.npy", given)
+    rows = np.column_stack([np.arange(8) / 10, given])
+    header = "time,a,b,c,d,e,f,g,h"
+    np.savetxt(cli.folder / "in.csv", np.delete(rows, 5, 0), delimiter=",", header=header, comments="")
+    for name, holes in (("in.npy", [2]), ("in.csv", [2, 5])):
+        cli("link", "simulate", name, "--model", models / "vectors", "--snr", 50, "-o", "out.npy", "--force")
+        received = np.load(cli.folder / "out.npy")
+        assert np.flatnonzero(np.isnan(received).all(1)).tolist() == holes
+        assert np.nanmax(np.abs(received - given)) < 0.05
+
+
 def test_gaps_go_from_and_to_npy_and_a_bare_file_needs_its_rate_alone(cli):
     np.save(cli.folder / "gaps.npy", [10, 20, 30, 40])
     cli("link", "transmit", "gaps.npy", "--to", AIR, "--rate", "2M")

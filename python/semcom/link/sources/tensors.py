@@ -15,23 +15,13 @@ from semcom.io import pictures, video
 from semcom.io.tables import Table, read_table, units
 from semcom.link.codecs.codec import Codec
 from semcom.link.codecs.tensor.pictures import channels_first
-from semcom.link.sources.gap_files import is_clock
+from semcom.link.sources.gap_files import is_clock, row_places
 from semcom.link.sources.pictures import to_item
 from semcom.link.sources.trace import Trace
 
 MAX_BYTES = 2 << 30  # of items, which are held in memory
 NO_LABEL = -1
-#: Files that users may hold items in, and that are not read.
-OTHER_FORMATS = {
-    ".npz": "a NumPy .npz archive",
-    ".mat": "a MATLAB file",
-    **dict.fromkeys((".h5", ".hdf5"), "an HDF5 file"),
-    **dict.fromkeys((".pt", ".pth"), "a PyTorch file"),
-    **dict.fromkeys((".pkl", ".pickle"), "a pickle"),
-    **{each: f"a {each[1:].capitalize()} file" for each in (".safetensors", ".parquet", ".feather")},
-    **{each: f"{each[1:].upper()} audio" for each in (".wav", ".flac", ".mp3", ".ogg", ".m4a", ".aiff")},
-    **{each: f"{each[1:].upper()} video" for each in video.SUFFIXES},
-}
+#: Pictures that are not read, and are refused as such.
 OTHER_PICTURES = {".heic", ".heif", ".avif", ".jxl", ".jp2", ".exr", ".dng", ".cr2", ".nef", ".svg", ".dcm"}
 
 
@@ -82,16 +72,16 @@ def _read(path: Path, kind: Kind, column: str | None, readings: int | None) -> T
     suffix = path.suffix.lower()
     if path.is_dir() or suffix in pictures.SUFFIXES | OTHER_PICTURES:
         return _read_pictures(path, kind, readings)
-    if suffix in OTHER_FORMATS:
-        raise InputError(
-            f"{path} is {OTHER_FORMATS[suffix]}, which is not read: save its items with numpy.save"
-        )
+    require(
+        suffix not in video.SUFFIXES,
+        f"{path} is {suffix[1:].upper()} video, which is not read here: save its frames as pictures",
+    )
     if suffix != ".npy":
         return _read_table(path, kind, column, readings)
     items = _read_array(path, kind, readings)
     if kind.picture:
         pictures.require_unit_range(items, str(path), "scale them, or save them as uint8")
-    return _whole(path, items, readings)
+    return _with_holes(path, items)
 
 
 def _read_pictures(path: Path, kind: Kind, readings: int | None) -> Trace:
@@ -121,8 +111,14 @@ def _read_table(path: Path, kind: Kind, column: str | None, readings: int | None
             values, converted = units.convert(values, own, kind.unit), {indices[0]: f"{own}, in {kind.unit}"}
         elif marked:
             table.notes.append(f"{path}: column {table.names[indices[0]]} is in {own}, not {kind.unit}")
-    notes = table.notes if column and not converted else table.report(indices, converted)
-    return replace(_whole(path, values.reshape(-1, *kind.shape), readings), notes=tuple(notes))
+    places, interval_s, clock = row_places(table, indices)
+    notes = table.notes if column and not converted else table.report([*indices, *clock], converted)
+    trace = _with_holes(path, values.reshape(-1, *kind.shape))
+    count = int(min(places[-1] + 1, readings or math.inf))
+    _require_room(path, count, kind.shape)
+    items = np.full((count, *kind.shape), np.nan)
+    items[places[places < count]] = trace.items[places < count]
+    return Trace(items, trace.skipped, tuple(notes), interval_s)
 
 
 def _require_room(path: Path, count: int, shape: tuple[int, ...]) -> None:
@@ -132,10 +128,12 @@ def _require_room(path: Path, count: int, shape: tuple[int, ...]) -> None:
     )
 
 
-def _whole(path: Path, items: FloatArray, readings: int | None) -> Trace:
+def _with_holes(path: Path, items: FloatArray) -> Trace:
+    """An item that lacks a number becomes all NaN, so that those after it keep their places."""
     whole = (np.abs(items) <= 1e30).all(axis=tuple(range(1, items.ndim)))
     require(whole.any(), f"{path} holds no item whose numbers are all there and finite: fix it")
-    return Trace((items if whole.all() else items[whole])[:readings], int(np.count_nonzero(~whole)))
+    items[~whole] = np.nan
+    return Trace(items, int(np.count_nonzero(~whole)))
 
 
 def _read_array(path: Path, kind: Kind, readings: int | None) -> FloatArray:
