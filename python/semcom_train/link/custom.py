@@ -1,6 +1,6 @@
 """A model folder from a researcher's own encoder and decoder."""
 
-import inspect
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,13 +10,15 @@ from torch import Tensor, nn
 from semcom.errors import require
 from semcom.io.cards import check_destination
 from semcom.link.budget import LinkBudget
-from semcom.link.codecs.table.model import LinkConfig, LinkModel
+from semcom.link.codecs.table.model import DECODER_GRAPH, LinkConfig, LinkModel
 from semcom_train.link import losses
 from semcom_train.link.channel import TrainingChannel
 from semcom_train.link.descent import Trainer
-from semcom_train.link.export import export
+from semcom_train.link.export import export, write_decoder
 from semcom_train.link.recipe import MAX_STEPS
 from semcom_train.link.tensor.make import make_codec
+from semcom_train.link.tensor.pair import Receiver, Sender, borrowed, require_module
+from semcom_train.link.tensor.reference import Steadiness
 from semcom_train.link.training import choose_device, repeatable
 
 __all__ = ["make_codec", "make_model"]
@@ -45,8 +47,8 @@ def make_model(
     With `steps=0` a pair that is trained already is exported as it is: the decoder then gets symbols at the
     encoder's own scale. The default `config` is 256 messages in 2 symbols, on the paper's scenario 1.
 
-    Training meets no better Es/N0 than `design_ceiling_db`. `torch.onnx.export` must be able to trace the
-    decoder.
+    Training meets no better Es/N0 than `design_ceiling_db`. The decoder's arguments and its graph are
+    checked as by `make_codec`, and the modules come back in the same way.
 
     >>> config = LinkConfig(LinkBudget.log_distance(), messages=64, symbols=2)  # doctest: +SKIP
     >>> make_model(nn.Embedding(64, 4), nn.Linear(4, 64), "my-model", config)  # doctest: +SKIP
@@ -55,14 +57,21 @@ def make_model(
     require(0 <= steps <= MAX_STEPS, f"train for 0 to {MAX_STEPS:,} steps")
     check_destination(out, overwrite)
     where = choose_device(device)
-    with repeatable(seed):
-        sender, receiver = _Sender(encoder).to(where).eval(), _Receiver(decoder).to(where).eval()
-        _check_shapes(sender, receiver, config, where)
+    require(isinstance(encoder, nn.Module), f"the encoder is a {type(encoder).__name__}: give an nn.Module")
+    require_module("decoder", decoder)
+    with repeatable(seed), borrowed(encoder, decoder):
+        sender, receiver = _Sender(encoder).cpu().eval(), _Receiver(decoder).cpu().eval()
+        with torch.random.fork_rng():
+            points = _check_shapes(sender, receiver, config)
+            if steps:  # a decoder that cannot be exported is refused before it is trained
+                with tempfile.TemporaryDirectory() as scratch:
+                    write_decoder(receiver, points, Path(scratch) / DECODER_GRAPH)
+        pair = nn.ModuleList([sender, receiver]).to(where)
         ceiling_db = min(c for c in (design_ceiling_db, config.budget.snr_ceiling_db) if c is not None)
         budget = replace(config.budget, snr_ceiling_db=ceiling_db)
         trainer = Trainer(sender, TrainingChannel(budget, config, where))
         if steps:
-            pair = nn.ModuleList([sender, receiver]).train()
+            pair.train()
             trainer.fit(
                 "end to end",
                 lambda received, points, batch: receiver(received, batch.variance),
@@ -89,48 +98,42 @@ def make_model(
         )
 
 
-class _Sender(nn.Module):
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, message: Tensor) -> Tensor:
-        symbols: Tensor = self.network(message)
+class _Sender(Sender):
+    def forward(self, items: Tensor) -> Tensor:
+        symbols = super().forward(items)
         return torch.view_as_real(symbols).flatten(1) if symbols.is_complex() else symbols
 
 
-class _Receiver(nn.Module):
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-        self.scale = 1.0
-        arguments = inspect.signature(network.forward).parameters.values()
-        self._takes_noise = (
-            sum(a.default is a.empty and a.kind <= a.POSITIONAL_OR_KEYWORD for a in arguments) > 1
-        )
+class _Receiver(Receiver):
+    scale = 1.0
 
     def forward(self, symbols: Tensor, noise_variance: Tensor) -> Tensor:
-        noise = [noise_variance * self.scale**2] if self._takes_noise else []
-        logits: Tensor = self.network(symbols * self.scale, *noise)
-        return logits
+        return super().forward(symbols * self.scale, noise_variance * self.scale**2)
 
 
 @torch.no_grad()
-def _check_shapes(sender: nn.Module, receiver: nn.Module, config: LinkConfig, device: torch.device) -> None:
+def _check_shapes(sender: Sender, receiver: Receiver, config: LinkConfig) -> Tensor:
+    """Returns every message's symbols, at mean power 1."""
     messages, width = config.messages, 2 * config.symbols
-    symbols = sender(torch.arange(messages, device=device))
+    sender.bind(torch.arange(messages))
+    steadiness = Steadiness("encoder", sender, {"message": torch.arange(messages)})
+    steadiness.check()
+    symbols = steadiness.first.float()
     require(
         symbols.shape == (messages, width),
         f"the encoder gives shape {tuple(symbols.shape)} for {messages} messages, not {(messages, width)}: "
         "set `messages` and `symbols` in `config`",
     )
-    logits = receiver(symbols[:2], torch.ones(2, 1, device=device))
+    receiver.bind(symbols[:2])
+    logits = receiver(symbols[:2], torch.ones(2, 1))
     require(
         logits.shape == (2, messages),
         f"the decoder gives shape {tuple(logits.shape)} for 2 rows, not {(2, messages)}: "
         "give one logit for each message",
     )
     require(
-        not (logits.min() >= 0 and torch.allclose(logits.sum(1), torch.ones(2, device=device))),
+        not (logits.min() >= 0 and torch.allclose(logits.sum(1), torch.ones_like(logits[:, 0]))),
         "the decoder gives probabilities: remove its softmax, so that it gives logits",
     )
+    require(symbols.any(), "the encoder gives only zeros: it needs some power to send")
+    return symbols / (2 * symbols.square().mean()).sqrt()

@@ -1,6 +1,5 @@
 """Writing a model folder."""
 
-import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,12 @@ from torch import Tensor, nn
 from semcom.errors import require
 from semcom.io import cards, npy
 from semcom.io.files import atomic
-from semcom.link.codecs.table.decoder import NOISE_INPUT, OUTPUT, SYMBOLS_INPUT, NeuralReceiver
+from semcom.link.codecs.table.decoder import NEURAL_BATCH_LOGITS, NOISE_INPUT, OUTPUT, SYMBOLS_INPUT
 from semcom.link.codecs.table.model import CONSTELLATION, DECODER_GRAPH, WEIGHTS, LinkConfig, LinkModel
+from semcom_train.link.tensor.export import export as export_graph
+from semcom_train.link.tensor.reference import Inputs
 
-OPSET = 17
+CHECKED_ROWS = 1024  # at once
 
 
 def export(
@@ -32,42 +33,23 @@ def export(
         folder.mkdir()
         (folder / CONSTELLATION).write_bytes(npy.dumps(points.numpy().view(np.complex64)))
         (folder / WEIGHTS).write_bytes(save(weights))
-        _write_graph(receiver, points, folder / DECODER_GRAPH)
+        write_decoder(receiver, points, folder / DECODER_GRAPH)
         stored = {key: value for key, value in asdict(config).items() if (key, value) != ("unit", "m")}
         cards.write(folder, "link", configuration=stored, **card)
-        _check_graph(receiver, points, LinkModel.load(folder))
+        LinkModel.load(folder)
     return LinkModel.load(out)
 
 
-def _inputs(symbols: Tensor) -> dict[str, Tensor]:
-    return {SYMBOLS_INPUT: symbols, NOISE_INPUT: torch.full((len(symbols), 1), 0.1)}
+def write_decoder(receiver: nn.Module, points: Tensor, path: Path) -> None:
+    """Checks the graph on every one of the `points`, with noise and without."""
+    generator = torch.Generator().manual_seed(0)
 
+    def received(symbols: Tensor, noisy: bool = True) -> Inputs:
+        variance = torch.logspace(-2, 0, len(symbols))[:, None]
+        noise = torch.randn(symbols.shape, generator=generator) * (variance / 2).sqrt()
+        return {SYMBOLS_INPUT: symbols + noise if noisy else symbols, NOISE_INPUT: variance}
 
-def _write_graph(receiver: nn.Module, points: Tensor, path: Path) -> None:
-    inputs = _inputs(points[[0, 1, 0]])
-    with warnings.catch_warnings():
-        # The tracing exporter needs no further package, and writes no path of this machine into the graph.
-        # What it warns of is tested afterwards, by running the graph.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            receiver,
-            tuple(inputs.values()),
-            path,
-            input_names=list(inputs),
-            output_names=[OUTPUT],
-            dynamic_axes={name: {0: "rows"} for name in [*inputs, OUTPUT]},
-            opset_version=OPSET,
-            dynamo=False,
-        )
-
-
-def _check_graph(receiver: nn.Module, points: Tensor, model: LinkModel) -> None:
-    symbols = points[:256]
-    with torch.no_grad():
-        expected = receiver(*_inputs(symbols).values()).numpy()
-    logits = NeuralReceiver(model).logits(symbols.numpy(), np.full(len(symbols), 0.1, np.float32))
-    require(
-        np.abs(logits - expected).max() <= 1e-3 * max(1, np.abs(expected).max()),
-        "the exported decoder does not give the network's logits: "
-        "keep them finite, and free of random draws and of Python branches on the data",
-    )
+    rows = min(CHECKED_ROWS, NEURAL_BATCH_LOGITS // len(points))
+    few = received(points[torch.linspace(0, len(points) - 1, 5).long()])
+    data = (received(part, noisy) for part in points.split(rows) for noisy in (False, True))
+    export_graph("decoder", receiver, few, path, data, rows, OUTPUT, one_row=False)

@@ -51,13 +51,15 @@ def finetune(
         network.receiver.requires_grad_(False)
         _descend(network, learning, stopping, steps, len(points))
     card = {key: model.card[key] for key in ("command", "seed", "training") if key in model.card}
+    own = model.card.get("architecture") == "custom"
+    change = "its network replaced by a likelihood that is" if own else "its receiver"
     return export(
         out,
         replace(model.config, decoder="neural"),
         points,
         network,
         None,
-        description=f"{model.name}, with its receiver adapted to a recording",
+        description=f"{model.name}, with {change} adapted to a recording",
         **card,
         architecture=network.receiver.architecture,
         finetuning=[*model.card.get("finetuning", []), {**(notes or {}), "steps": steps, "seed": seed}],

@@ -215,7 +215,8 @@ def test_a_damaged_card_works_or_is_refused(plain, tmp_path_factory, data):
     card["configuration"][data.draw(st.sampled_from(sorted(card["configuration"])))] = data.draw(VALUES)
     (folder / "card.json").write_text(json.dumps(card))
     try:
-        assert scores(open_codec(folder), X[:3], 10)["scored"] == 3
+        unlabelled = card["configuration"]["target"] == "class"
+        assert scores(open_codec(folder), X[:3], 10)["scored"] == (0 if unlabelled else 3)
     except InputError as error:
         assert "\n" not in str(error)
 

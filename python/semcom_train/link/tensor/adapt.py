@@ -26,13 +26,14 @@ from semcom.link.codecs.tensor.config import DECODER, ENCODER, MEASURE
 from semcom.link.codecs.tensor.network import Network
 from semcom.link.experiments.received_items import ReceivedItems
 from semcom_train.link.descent import adam
-from semcom_train.link.tensor.export import agree
+from semcom_train.link.tensor.reference import Inputs, Reference
 from semcom_train.link.tensor.trainable import WARP, TrainableGraph, add_warp
 from semcom_train.link.training import repeatable
 
 WARP_RATE = 0.01
 RATES = (0.1, 0.01, 0.001)  # of each tensor's RMS, since nothing says how far off the decoder is
 CHECKS = 20
+COMPARED_ROWS = 256
 
 
 def adapt(
@@ -47,7 +48,9 @@ def adapt(
 ) -> TensorCodec:
     """Writes `codec` with the decoder that did best on `stopping`. The encoder is not touched."""
     cards.check_destination(out, overwrite)
-    inputs = codec.decoder_inputs(learning.symbols[:3], learning.snr_db[:3])
+    rows = np.linspace(0, len(learning) - 1, np.clip(codec.config.rows, 3, COMPARED_ROWS)).astype(int)
+    arrays = codec.decoder_inputs(learning.symbols[rows], learning.snr_db[rows])
+    inputs = {name: torch.tensor(values) for name, values in arrays.items()}
     network = _open(codec, inputs)
     with repeatable(seed):
         _descend(network, codec, learning, stopping, steps)
@@ -71,7 +74,7 @@ def adapt(
     return TensorCodec(out)
 
 
-def _open(codec: TensorCodec, inputs: dict[str, Any]) -> TrainableGraph:
+def _open(codec: TensorCodec, inputs: Inputs) -> TrainableGraph:
     codec.decode(np.zeros(codec.symbols, np.complex64), 0.0)  # a damaged graph is refused here
     try:
         model = onnx.load_from_string((codec.folder / DECODER).read_bytes())
@@ -87,10 +90,18 @@ def _open(codec: TensorCodec, inputs: dict[str, Any]) -> TrainableGraph:
     return network
 
 
-@torch.no_grad()
-def _same(network: TrainableGraph, folder: Path, codec: TensorCodec, inputs: dict[str, Any]) -> bool:
-    given = Network(folder, DECODER, codec.output_shape, codec.config.rows)(**inputs)
-    return agree(network(**{name: torch.tensor(rows) for name, rows in inputs.items()}), torch.tensor(given))
+class _Decoder(torch.nn.Module):
+    def __init__(self, graph: TrainableGraph) -> None:
+        super().__init__()
+        self.graph = graph
+
+    def forward(self, symbols: Tensor, noise_variance: Tensor) -> Tensor:
+        return self.graph(symbols=symbols, noise_variance=noise_variance)
+
+
+def _same(network: TrainableGraph, folder: Path, codec: TensorCodec, inputs: Inputs) -> bool:
+    graph = Network(folder, DECODER, codec.output_shape, codec.config.rows)
+    return Reference("decoder", _Decoder(network), inputs, rows=1).is_met_by(graph)
 
 
 def _descend(

@@ -1,5 +1,6 @@
 """The user's items, with their labels if they have any, as batches."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from semcom.errors import InputError, require
 from semcom.link.codecs.tensor.config import is_picture
 
 SURVEYED_ITEMS, SURVEYED_VALUES = 1 << 14, 1 << 24
+RINGING, RINGING_SHARE = 0.25, 0.02  # how far and how often resizing takes a picture past 0 or 1
 
 Batch = tuple[Tensor, Tensor | None]
 
@@ -19,7 +21,9 @@ Batch = tuple[Tensor, Tensor | None]
 class Data:
     """Reads an array, a tensor or a Dataset by index, so that none is copied whole."""
 
-    def __init__(self, data: Any, labels: Any = None) -> None:
+    def __init__(self, data: Any, labels: Any = None, picture: bool | None = None) -> None:
+        """`picture` says whether the items are pictures. None leaves it to their shape and range."""
+        self._picture = picture
         indexed = hasattr(data, "__getitem__") and hasattr(data, "__len__") and getattr(data, "ndim", 1) > 0
         require(
             indexed and not isinstance(data, str | bytes | dict | DataLoader | IterableDataset),
@@ -46,7 +50,7 @@ class Data:
                     labels = _labels_of(entries)
                 entries = [entry[0] for entry in entries]
             items = _stack(entries, "data")
-        eight_bits = items.dtype == torch.uint8 and is_picture(tuple(items.shape[1:]))
+        eight_bits = items.dtype == torch.uint8 and self._may_be_picture(tuple(items.shape[1:]))
         items = items / 255 if eight_bits else items.float()
         require(items.isfinite().all(), "`data` holds NaN or infinity: leave those items out")
         shape = tuple(items.shape[1:])
@@ -65,10 +69,28 @@ class Data:
         for rows in torch.linspace(0, len(self) - 1, count).round().long().split(max(2, (1 << 17) // values)):
             yield self.take(rows.clamp(max=len(self) - 1).tolist())
 
-    def looks_like_pictures(self) -> bool:
-        if not is_picture(self.shape) or sorted(self.shape)[-2] < 4:
+    def are_pictures(self) -> bool:
+        """Pictures are read and decoded from 0 to 1, so no others can be declared as such."""
+        if not self._may_be_picture(self.shape):
             return False
-        return all(items.min() >= 0 and items.max() <= 1 for items, _ in self.survey())
+        least, most, outside, count = math.inf, -math.inf, 0, 0
+        for items, _ in self.survey():
+            least, most = min(least, float(items.min())), max(most, float(items.max()))
+            outside += int(((items < -0.01) | (items > 1.01)).sum())
+            count += items.numel()
+        if self._picture is None:
+            return least >= 0 and most <= 1
+        require(
+            outside <= RINGING_SHARE * count and least > -RINGING and most < 1 + RINGING,
+            f"`data` runs from {least:.3g} to {most:.3g}, and pictures range from 0 to 1: give them so and "
+            "rescale inside the networks, or pass picture=False",
+        )
+        return True
+
+    def _may_be_picture(self, shape: tuple[int, ...]) -> bool:
+        if self._picture is None:
+            return is_picture(shape) and sorted(shape)[-2] >= 4
+        return self._picture
 
 
 def _labels_of(entries: list[Any]) -> Tensor | None:

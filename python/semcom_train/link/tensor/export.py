@@ -3,89 +3,84 @@
 import logging
 import os
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from semcom.errors import InputError, require
+from semcom.errors import InputError
 from semcom.link.codecs.tensor.network import OUTPUT, Network
 from semcom_train.graphs import write_graph
+from semcom_train.link.tensor.reference import Inputs, Reference
 
-TOLERANCE = 1e-3  # of the largest value
 TRACED_ROWS = 3
 
 
-def export(role: str, network: nn.Module, inputs: dict[str, Tensor], path: Path) -> None:
-    """Traced on some rows of `inputs`, and checked on all of them and on each alone."""
-    network.eval()
-    expected = _expected(role, network, list(inputs.values()))
-    traced = {name: rows[:TRACED_ROWS].clone() for name, rows in inputs.items()}
-    for write in (_trace, _compile, _trace_one_row):
+def export(
+    role: str,
+    network: nn.Module,
+    inputs: Inputs,
+    path: Path,
+    data: Iterable[Inputs] = (),
+    rows: int = 64,
+    output: str = OUTPUT,
+    one_row: bool = True,
+) -> None:
+    """Traced on some rows of `inputs`, and held to their `Reference`, which explains `data` and `rows`.
+
+    `one_row` allows a graph that takes only one row at a time.
+    """
+    reference = Reference(role, network.eval(), inputs, data, rows)
+    traced = {name: values[:TRACED_ROWS].clone() for name, values in inputs.items()}
+    differs = False
+    for write in (_trace, _compile, _trace_one_row) if one_row else (_trace, _compile):
         try:
-            write(network, traced, path)
-            graphs = [Network(path.parent, path.name, expected.shape[1:], n) for n in (1, len(expected))]
-            arrays = {name: rows.numpy() for name, rows in inputs.items()}
-            if all(agree(torch.from_numpy(graph(**arrays)), expected) for graph in graphs):
+            write(network, traced, path, output)
+            if reference.is_met_by(
+                Network(path.parent, path.name, reference.expected.shape[1:], rows, output)
+            ):
                 return
-            cause = "its graph does not give what torch gives"
+            differs = True
         except Exception as error:  # the exporters' errors share no narrower base
             while error.__cause__ and isinstance(error.__cause__, Exception):
                 error = error.__cause__
             cause = str(error).strip().partition("\n")[0][:200]
-    raise InputError(
-        f"the {role} cannot be exported to ONNX ({cause}): keep to torch's operations, with no NumPy and no "
-        "Python branches on the data"
-    )
+    if differs:
+        cause = "its graph does not give what torch gives"
+    if differs and reference.read_at:
+        remedy = (
+            f"at {reference.read_at}, Python reads the data for an `if`, `.item()` or NumPy, and a graph "
+            "would freeze that value. Keep to torch's operations"
+        )
+    elif differs:
+        remedy = "keep to torch's operations, with no `.data`, and no Python branch or loop on the batch size"
+    elif any(weight.is_complex() for weight in (*network.parameters(), *network.buffers())):
+        remedy = "it has complex weights. Keep their real and imaginary parts in real layers"
+    else:
+        remedy = "keep to operations that `torch.onnx.export` knows, and write `x.shape[0]` for `len(x)`"
+    raise InputError(f"the {role} cannot be exported to ONNX ({cause}): {remedy}")
 
 
-def agree(given: Tensor, expected: Tensor) -> bool:
-    same_shape = given.shape == expected.shape
-    return same_shape and bool((given - expected).abs().max() <= TOLERANCE * expected.abs().max() + 1e-12)
-
-
-@torch.no_grad()
-def _expected(role: str, network: nn.Module, inputs: list[Tensor]) -> Tensor:
-    def run(part: slice) -> Tensor:
-        return network(*(rows[part].clone() for rows in inputs))
-
-    expected, count = run(slice(None)), len(inputs[0])
-    require(
-        expected.shape[:1] == (count,),
-        f"the {role} gives shape {tuple(expected.shape)} for {count} items: give a value for each",
-    )
-    require(expected.isfinite().all(), f"the {role}'s output is not finite: look for a division by zero")
-    require(
-        agree(run(slice(None)), expected),
-        f"the {role} gives another output each time: draw random numbers only if `self.training`",
-    )
-    require(
-        agree(alone := run(slice(1)), expected[:1]),
-        f"the {role} gives an item other values alone, in shape {tuple(alone.shape)}, than in a batch: treat "
-        "each item by itself. The symbols' power needs no normalising",
-    )
-    return expected
-
-
-def _trace(network: nn.Module, inputs: dict[str, Tensor], path: Path, any_rows: bool = True) -> None:
+def _trace(network: nn.Module, inputs: Inputs, path: Path, output: str, any_rows: bool = True) -> None:
     """When it fails, torch's C++ prints the whole graph on standard output, whatever it is told."""
-    axes = {name: {0: "rows"} for name in [*inputs, OUTPUT] if any_rows}
+    axes = {name: {0: "rows"} for name in [*inputs, output] if any_rows}
     kept = os.dup(1)
     try:
         with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), 1)
-        write_graph(network, inputs, [OUTPUT], path, axes)
+        write_graph(network, inputs, [output], path, axes)
     finally:
         os.dup2(kept, 1)
         os.close(kept)
 
 
-def _trace_one_row(network: nn.Module, inputs: dict[str, Tensor], path: Path) -> None:
+def _trace_one_row(network: nn.Module, inputs: Inputs, path: Path, output: str) -> None:
     """For code in which the count of rows is a Python number, as with `len(x)`. It runs more slowly."""
-    _trace(network, {name: rows[:1] for name, rows in inputs.items()}, path, any_rows=False)
+    _trace(network, {name: rows[:1] for name, rows in inputs.items()}, path, output, any_rows=False)
 
 
-def _compile(network: nn.Module, inputs: dict[str, Tensor], path: Path) -> None:
+def _compile(network: nn.Module, inputs: Inputs, path: Path, output: str) -> None:
     """Takes seconds longer than tracing, and knows more operations: those on complex numbers, for one."""
     logging.disable(logging.CRITICAL)
     try:
@@ -95,7 +90,7 @@ def _compile(network: nn.Module, inputs: dict[str, Tensor], path: Path) -> None:
                 network,
                 tuple(inputs.values()),
                 input_names=list(inputs),
-                output_names=[OUTPUT],
+                output_names=[output],
                 dynamic_shapes=[{0: torch.export.Dim.AUTO}] * len(inputs),
                 opset_version=18,
                 dynamo=True,

@@ -21,7 +21,8 @@ from semcom_train.link.tensor import probe
 from semcom_train.link.tensor.data import Data
 from semcom_train.link.tensor.export import export
 from semcom_train.link.tensor.fit import ItemChannel, fit, plain_loss
-from semcom_train.link.tensor.pair import Criterion, Judge, Receiver, Sender, borrowed
+from semcom_train.link.tensor.pair import Criterion, Judge, Receiver, Sender, borrowed, require_module
+from semcom_train.link.tensor.reference import Inputs
 from semcom_train.link.training import choose_device, repeatable
 
 
@@ -49,17 +50,19 @@ def make_codec(
 ) -> TensorCodec:
     """Trains the pair in place on `data`, through the channel, and writes the model `folder`.
 
-    The modules keep their device and mode, and after a failure their weights too.
+    The modules keep their device and mode, and after a failure their weights and attributes too.
+    A pair is refused if its graphs would not give what torch gives.
 
     Args:
         encoder: Takes float32 items (N, ...). Gives real (N, 2n) as i0, q0, i1, q1, ..., or complex (N, n),
             at any power.
-        decoder: Takes real symbols (N, 2n) and, if `forward` needs a second argument or names it
-            `noise_variance`, the variance (N, 1) per complex symbol, both at the encoder's scale. Gives the
-            items, or logits (N, classes), or values in the labels' shape.
+        decoder: Takes real symbols (N, 2n) and, if `forward` needs a second argument or names one
+            `noise_variance`, the variance (N, 1) per complex symbol, both at the encoder's scale. An argument
+            that is named for something else, such as `snr`, is refused. Gives the items, or logits
+            (N, classes), or values in the labels' shape.
         data: An array or a tensor (N, ...), or a Dataset of items or of (item, label).
         labels: Integers (N,) for classes, or values (N, ...). By default a Dataset's, if the output's shape
-            is not the item's.
+            is not the item's, or if `loss` takes them as classes.
         loss: `loss(output, target)`, whose mean is minimised. By default the mean square error, or the
             cross-entropy.
         measure: `measure(output, target)` gives each item's distortion, (N,) or (N, ...), for scores. It is
@@ -74,9 +77,8 @@ def make_codec(
 
     >>> make_codec(nn.Linear(16, 8), nn.Linear(8, 16), "my-codec", vectors, snr_db=10)  # doctest: +SKIP
     """
-    for role, network in (("encoder", encoder), ("decoder", decoder)):
-        plain = isinstance(network, nn.Module) and not isinstance(network, torch.jit.ScriptModule)
-        require(plain, f"the {role} is a {type(network).__name__}: give a plain nn.Module")
+    require_module("encoder", encoder)
+    require_module("decoder", decoder)
     require(0 <= steps <= MAX_STEPS, f"train for 0 to {MAX_STEPS:,} steps")
     require(batch_size > 0 and learning_rate > 0, "the batch size and the learning rate must be above 0")
     folder, where = Path(folder), choose_device(device)
@@ -85,12 +87,19 @@ def make_codec(
     channel = ItemChannel(_snr_range(snr_db), Fading(rician_k_db=rician_k_db, profile=profile), law)
     sender, receiver = Sender(encoder), Receiver(decoder)
     pair = nn.ModuleList([sender, receiver])
-    with repeatable(seed), borrowed(pair):
+    criteria = [each for each in (loss, measure) if isinstance(each, nn.Module)]
+    with repeatable(seed), borrowed(encoder, decoder, *criteria):
         pair.cpu().eval()
-        items = Data(data, labels)
-        picture = items.looks_like_pictures() if picture is None else picture
-        facts = labels is not None, picture, measure is not None, law or LinkBudget.log_distance()
-        config = probe.describe(sender, receiver, items, *facts)
+        items = Data(data, labels, picture)
+        facts = (
+            labels is not None,
+            items.are_pictures(),
+            measure is not None,
+            law or LinkBudget.log_distance(),
+        )
+        config = probe.describe(sender, receiver, items, *facts, loss)
+        if steps:
+            probe.require_one_target(items, config)
         with atomic(folder) as staged:
             staged.mkdir()
             _write_graphs(staged, pair, measure, items, config)  # before training too, to fail early
@@ -99,6 +108,10 @@ def make_codec(
                 fit(pair, items, config, channel, loss, steps, batch_size, learning_rate, where)
                 _write_graphs(staged, pair, None, items, config)
                 config = replace(config, best_snr_db=channel.best_snr_db())
+            config = replace(config, scale=probe.scale(sender, items))
+            if config.picture and config.target == "item":
+                probe.require_picture_range(sender, receiver, items, config)
+            clipping = _clipping(sender, items, config)
             training: dict[str, Any] = {
                 "steps": steps,
                 "batch_size": batch_size,
@@ -109,13 +122,12 @@ def make_codec(
                 staged,
                 "link",
                 codec="tensor",
-                configuration=asdict(config := replace(config, scale=probe.scale(sender, items))),
+                configuration=asdict(config),
                 description=description,
                 command="semcom_train.link.custom.make_codec",
                 seed=seed,
                 training={**training, "device": where.type, "torch": torch.__version__},
             )
-        clipping = _clipping(sender, items, config)
     codec = TensorCodec(folder)
     if clipping:
         warnings.warn(f"in `data`, {codec.outside_warning(clipping)}", stacklevel=2)
@@ -135,17 +147,35 @@ def _write_graphs(
     folder: Path, pair: nn.ModuleList, measure: Criterion | None, data: Data, config: TensorConfig
 ) -> None:
     (sender, receiver), (items, labels) = pair, probe.sample(data)
-    export("encoder", sender, {"items": items}, folder / ENCODER)
-    with torch.no_grad():
+    surveyed = ({"items": batch} for batch, _ in data.survey())
+    export("encoder", sender, {"items": items}, folder / ENCODER, surveyed, config.rows)
+
+    @torch.no_grad()
+    def received(items: torch.Tensor) -> Inputs:
         symbols = sender(items.clone())
+        require(symbols.isfinite().all(), "the encoder's symbols are not finite: look for a division by zero")
         variance = torch.logspace(-2, 0, len(items))[:, None] * (2 * symbols.square().mean() + 1e-12)
-        symbols = symbols + torch.randn_like(symbols) * (variance / 2).sqrt()
-        output = receiver(symbols.clone(), variance)
-    export("decoder", receiver, {"symbols": symbols, "noise_variance": variance}, folder / DECODER)
-    if measure:
+        return {
+            "symbols": symbols + torch.randn_like(symbols) * (variance / 2).sqrt(),
+            "noise_variance": variance,
+        }
+
+    @torch.no_grad()
+    def judged(inputs: Inputs, items: torch.Tensor, labels: torch.Tensor | None) -> Inputs:
+        output = receiver(*(rows.clone() for rows in inputs.values()))
+        if config.picture and config.target == "item":
+            output = output.clamp(0, 1)
         output = output.softmax(1) if config.target == "class" else output
-        pairs = {"output": output, "target": probe.targets(config, items, labels)}
-        export("measure", Judge(measure), pairs, folder / MEASURE)
+        return {"output": output, "target": probe.targets(config, items, labels)}
+
+    inputs = received(items)
+    surveyed = (received(batch) for batch, _ in data.survey())
+    export("decoder", receiver, inputs, folder / DECODER, surveyed, config.rows)
+    if measure:
+        surveyed = (judged(received(batch), batch, truth) for batch, truth in data.survey())
+        export(
+            "measure", Judge(measure), judged(inputs, items, labels), folder / MEASURE, surveyed, config.rows
+        )
 
 
 @torch.no_grad()

@@ -53,8 +53,13 @@ class TensorCodec:
         self.waveform = waveform.named("burst", self)
 
     def encode(self, items: FloatArray) -> tuple[ComplexArray, Values]:
-        """The symbols of `(N, *item_shape)`, end to end and at mean power 1, and the truth for a score."""
+        """The symbols of `(N, *item_shape)`, end to end and at mean power 1, and the truth for a score.
+
+        A classifier's items may come without their labels.
+        """
         items = np.asarray(items, np.float32)
+        if self.config.target == "class" and items.shape[1:] == self.config.input_shape:
+            items = np.column_stack([items.reshape(len(items), -1), np.full(len(items), -1, np.float32)])
         return _bounded(self._parts(items)).view(np.complex64).ravel(), {"items": items}
 
     def decode(self, symbols: ComplexArray, snr_db: FloatArray | float) -> FloatArray:

@@ -12,10 +12,12 @@ OUTPUT = "result"
 
 
 class Network:
-    def __init__(self, folder: Path, name: str, shape: tuple[int, ...], rows: int) -> None:
+    def __init__(
+        self, folder: Path, name: str, shape: tuple[int, ...], rows: int, output: str = OUTPUT
+    ) -> None:
         """It gives `shape` for each row, and takes `rows` of them at once unless the graph is for one."""
         self._graph, self._shape, self._rows = Graph(folder, name), shape, rows
-        self.path = self._graph.path
+        self.path, self._output = self._graph.path, output
 
     def __call__(self, **inputs: np.ndarray) -> FloatArray:
         count = len(next(iter(inputs.values())))
@@ -23,7 +25,7 @@ class Network:
         step = 1 if any(port.shape[:1] == [1] for port in self._graph.inputs) else self._rows
         for start in range(0, count, step):
             part = slice(start, start + step)
-            (given,) = self._graph.run({name: rows[part] for name, rows in inputs.items()}, OUTPUT)
+            (given,) = self._graph.run({name: rows[part] for name, rows in inputs.items()}, self._output)
             require(
                 np.shape(given) == result[part].shape,
                 f"{self.path} gives shape {np.shape(given)}, not {result[part].shape}: export it again",
