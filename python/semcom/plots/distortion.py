@@ -59,6 +59,7 @@ def strip(
         for axes, (title, picture) in zip(grid[row * len(cells) :], cells, strict=False):
             if picture is None:
                 axes.text(0.5, 0.5, "lost", ha="center", va="center", color="0.4", transform=axes.transAxes)
+                axes.set_box_aspect(sent.height / sent.width)
             else:
                 axes.imshow(picture, cmap="gray", vmin=0, vmax=255, interpolation="nearest")
             axes.set(xticks=[], yticks=[], frame_on=False)

@@ -93,6 +93,13 @@ def test_nor_is_it_with_a_declared_total_or_in_a_sweep(cli):
     assert [(point["sent"], point["lost"]) for point in points] == [(3, 3), (2, 0), (2, 0)]
 
 
+def test_a_sweep_whose_time_is_up_does_not_count_the_rest_as_lost(cli):
+    sweep = "link", "sweep", "--model", "qam", "--snr", 30, "--bursts", 1_000_000, "--per-burst", 1
+    done = cli(*sweep, "--duration", 0.2, "--json")
+    (point,) = json.loads(done.stdout)["points"]
+    assert point["sent"] < 1_000_000 and point["lost"] < 100 and "stopped early" in done.stderr
+
+
 def test_a_killed_recorders_bursts_were_sent_and_its_holes_lost(cli):
     document = json.loads(OVERFLOW.read_text())
     whole = cli.json("link", "receive", OVERFLOW)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from semcom.link.codecs.table.model import LinkModel
+from semcom.reports import telemetry
 
 
 def test_models_lists_and_describes(cli):
@@ -64,6 +65,7 @@ def test_reproduce_needs_no_torch_and_gives_the_report_in_the_docs(tmp_path):
     fresh = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["results"]
     pictures = re.findall(r"\]\((.+\.png)\)", (tmp_path / "telemetry.md").read_text(encoding="utf-8"))
     assert sorted(pictures) == sorted(path.name for path in tmp_path.glob("*.png"))
+    assert sorted(tmp_path.iterdir()) == sorted(telemetry.files(tmp_path))
     assert sum("published" in row for row in fresh) == 9
 
     documented = json.loads((Path(__file__).parents[3] / "docs/report/telemetry.json").read_text())["results"]

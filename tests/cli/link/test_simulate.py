@@ -1,4 +1,5 @@
 import csv
+import shutil
 import sys
 
 import numpy as np
@@ -6,10 +7,12 @@ import pytest
 from gnuradio import semcom
 
 from graphs import Graph
+from semcom.io.shipped import MODELS
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import open_codec
 from semcom.link.codecs.table.decoder import Decoder
 from semcom.link.codecs.table.model import LinkModel
+from semcom.link.experiments.back_off import back_off_db
 from semcom.link.experiments.monte_carlo import evaluate
 from semcom.link.sources.gap_files import read_gaps
 
@@ -87,6 +90,19 @@ def test_a_wrong_budget_is_noticed(cli):
     assert not cli("link", "receive", "x.sigmf-meta").stderr
     LinkBudget(LinkBudget.scenario(1).reference_snr_db + 10).save(cli.folder / "wrong.json")
     assert "below the budget" in cli("link", "receive", "x.sigmf-meta", "--budget", "wrong.json").stderr
+
+
+def test_an_evaluation_charges_a_peaky_table_its_back_off(cli):
+    shutil.copytree(MODELS / "qam", folder := cli.folder / "peaky")
+    points = np.load(folder / "constellation.npy")
+    points[-1] = 100, 0
+    np.save(folder / "constellation.npy", points / np.sqrt(np.mean(np.abs(points) ** 2)))
+    model, link = LinkModel.load(folder), LinkBudget(-15, exponent=0.0, shadowing_db=0.0)
+    lower_db = back_off_db(model.waveform, model.constellation[-1])
+    (cli.folder / "far.csv").write_text("256\n" * 50)
+    simulated = cli.json("link", "simulate", "far.csv", "--model", folder, "--snr", 30)
+    assert lower_db > 10 and simulated["snr_db"] == pytest.approx(30 - lower_db, abs=1)
+    assert evaluate(Decoder(model), link).bler_by_distance[-1] > 0.2  # 0.0015 with no back-off
 
 
 def test_bad_input_names_its_cause(cli):

@@ -68,6 +68,7 @@ class Sweeping(Flowgraph):
         if self._channel is not None:
             link = DistanceChannel(plan.steps.bench(), seed=seed, sample_rate_hz=rate_hz, **channel)
             self.chain(self._transmitter, link, self._receiver)
+        self._stopped_early = False  # by a signal, or because its time was up
         self.receives = bool(source or not target)
         held = 2 * BUFFER_ITEMS + plan.waveform.span_samples(baseband.MAX_PAYLOAD_SYMBOLS)
         self._patience_s, self._last_change = PATIENCE_S + held / rate_hz, ((0, 0), 0.0)
@@ -84,12 +85,13 @@ class Sweeping(Flowgraph):
             with self.running(duration_s) as over:
                 while not (over() or done() or endpoints.stalled(self._sink)):
                     self._ended.wait(POLL_S)
+                self._stopped_early = self.interrupted or (over() and not self.ended)
                 if isinstance(self._sink, RadioSink):
                     self._sink.drain()
                     self.stop_patience_s = STUCK_S if self._sink.gave_up else None
         finally:
             endpoints.close_target(self._sink, hurry=self.stopping)
-        if self.interrupted or endpoints.ends_early(self._samples):
+        if self._stopped_early or endpoints.ends_early(self._samples):
             self._tally.counts.stopped_s = self._receiver.synchroniser.time_s
 
     def _gone_quiet(self) -> bool:
@@ -100,7 +102,7 @@ class Sweeping(Flowgraph):
         return counts[0] == self._plan.total and time.monotonic() - self._last_change[1] > patience_s
 
     def warnings(self) -> tuple[str, ...]:
-        stopped = (endpoints.STOPPED,) * (self.interrupted and not self._tally.complete)
+        stopped = (endpoints.STOPPED,) * (self._stopped_early and self.receives and not self._tally.complete)
         return stopped + (self._samples.recording.warnings if isinstance(self._samples, SigmfSource) else ())
 
     def setup(self) -> dict[str, Any]:
