@@ -69,6 +69,6 @@ documentation: |-
         Frequency (Hz): the centre, or 0 for none.
         Datatype: of the samples on disk.
         Description: goes into the metadata.
-        Overwrite: replace a recording of that name.
+        Overwrite: replace a recording of that name, unless it is still being written.
 
 file_format: 1

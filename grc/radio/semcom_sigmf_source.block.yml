@@ -73,7 +73,7 @@ documentation: |-
         Samples, tagged rx_time at the start and after each gap.
 
     Parameters
-        Recording: a .sigmf-meta file, a .sigmf archive, IQ WAV, a File Meta Sink's file or raw IQ.
+        Recording: a .sigmf-meta file, a .sigmf archive, IQ WAV, a .npy array, a File Meta Sink's file or raw IQ.
         Output Rate: twice the symbol rate. 0 takes it from the metadata.
         Signal Frequency (Hz): is shifted to 0 Hz. 0 takes it from the metadata.
         Channel: of a recording with several.

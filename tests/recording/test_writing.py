@@ -173,6 +173,40 @@ def test_a_recording_is_replaced_only_when_asked_and_only_by_samples(tmp_path):
         writer.write(SAMPLES)
 
 
+@pytest.mark.parametrize("suffix", ["meta", "data", "journal", "items"])
+def test_no_file_of_a_recording_is_replaced_unasked(tmp_path, suffix):
+    late = Writer(tmp_path / "a", 1e6)
+    (path := tmp_path / f"a.sigmf-{suffix}").write_text("measured")
+    with pytest.raises(InputError, match="--force"):
+        Writer(tmp_path / "a", 1e6)
+    with pytest.raises(InputError, match="--force"):
+        late.write(SAMPLES)
+    late.close()
+    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "measured"
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_second_writer_cannot_spoil_a_recording_that_is_under_way(tmp_path, overwrite):
+    first, second = (Writer(tmp_path / "a", rate_hz, overwrite=overwrite) for rate_hz in (1e6, 2e6))
+    first.write(SAMPLES[:500])
+    with pytest.raises(InputError, match="still being recorded"):
+        Writer(tmp_path / "a", 1e6, overwrite=overwrite)
+    with pytest.raises(InputError, match="still being recorded"):
+        second.write(-SAMPLES)
+    second.close()
+    first.write(SAMPLES[500:])
+    first.close()
+    np.testing.assert_array_equal(samples_of(first.path), SAMPLES)
+
+
+def test_a_cut_recording_is_known_with_no_annotation(tmp_path):
+    with Writer(tmp_path / "a", 1e6) as writer:
+        writer.write(SAMPLES)
+    assert not open_recording(writer.path).warnings
+    SAMPLES[:100].tofile(tmp_path / "a.sigmf-data")
+    assert "ends early, by at least 900 samples" in open_recording(writer.path).warnings[0]
+
+
 def test_a_failure_before_the_first_sample_leaves_nothing(tmp_path):
     with pytest.raises(KeyError), Writer(tmp_path / "a", 1e6):
         raise KeyError

@@ -28,7 +28,7 @@ NAMES = {spelling: name for name, others in SPELLINGS.items() for spelling in (n
 class Datatype:
     name: str  # as SigMF spells it
     component: np.dtype[Any]  # of I and of Q
-    bits: int = 0  # of those, that reach full scale, where they are fewer than it has
+    bits: int = 0  # of those, that reach full scale, where it has more, or is a float that holds counts
     packed: bool = False  # in just those bits, as WAV has 24
 
     @classmethod
@@ -69,7 +69,7 @@ class Datatype:
             pairs = (pairs ^ pairs.dtype.type(self._full_scale)).view(f"i{self.component.itemsize}")
         with np.errstate(over="ignore", invalid="ignore"):
             values = pairs.astype(np.float32, order="C", copy=not pairs.flags.writeable)
-        if self.component.kind != "f":
+        if self.component.kind != "f" or self.bits:
             values *= np.float32(1 / self._full_scale)
         return values.view(np.complex64).ravel()
 

@@ -16,6 +16,7 @@ from semcom.recording.segments import GAP
 RESERVED = frozenset(
     {f"core:{key}" for key in ("datatype", "sample_rate", "version", "extensions", "num_channels", "offset")}
     | {"core:dataset", "core:trailing_bytes", "core:metadata_only", "core:sha512", "semcom:unfinished"}
+    | {fields.SAMPLES}
 )
 UNIX_TIMES_S = (1e9, 1e10)  # a radio's clock outside this range counts from power-up, and gives no date
 

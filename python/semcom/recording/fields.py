@@ -8,6 +8,10 @@ from semcom.errors import InputError, require
 
 MAX_HZ = 1e12  # SigMF's own limit on rates and frequencies
 MISSING_BYTES = "semcom:missing_bytes"  # never stored: what a header promises beyond the end of its file
+PLANAR = (
+    "semcom:planar"  # never stored: the first byte, count and sample size of channels that lie end to end
+)
+SAMPLES = "semcom:samples"  # how many a finished recording of ours has
 
 
 def _wrong(name: str, value: Any, wanted: str) -> InputError:

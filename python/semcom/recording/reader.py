@@ -1,12 +1,13 @@
 """Opening a recording: its metadata checked, and laid over its data."""
 
 import bisect
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from semcom.errors import require
-from semcom.recording import annotation, datatypes, fields, headers, items, journal, storage
+from semcom.errors import InputError, require
+from semcom.recording import annotation, datatypes, fields, full_scale, headers, items, journal, storage
 from semcom.recording.annotation import Annotation
 from semcom.recording.datatypes import Datatype
 from semcom.recording.metadata import META
@@ -33,7 +34,7 @@ class Recording:
     annotations: list[Annotation] = field(repr=False)
     data: storage.Data = field(repr=False)
     inverted: bool = False  # its samples are conjugated as they are read
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # there is one only if it holds less than was recorded
 
 
 def open_recording(
@@ -84,7 +85,10 @@ def open_recording(
             symbol_rate_hz = fields.rate(symbol_rate_hz, "semcom:symbol_rate")
         channels = _channels(info, channel)
 
+        captures = _without_lo_offset(info, captures)
         segments = lay_out(info, captures, data.size, channels * kind.sample_bytes, sample_rate_hz)
+        if "core:version" not in info:
+            kind = full_scale.scaled(kind, data, segments, channels)
         described = segments[0].frequency_hz if segments else (captures or [{}])[0].get("core:frequency")
         centre_hz = fields.frequency(described, "core:frequency")
         if frequency_hz is not None:
@@ -97,9 +101,7 @@ def open_recording(
             each.sample + each.length - samples for each in annotations if not each.lies_within(samples)
         ]
         missing = fields.count(info.get(fields.MISSING_BYTES, 0), fields.MISSING_BYTES)
-        missing = max(
-            [-(-missing // (channels * kind.sample_bytes)), *beyond, _unreached(info, captures, samples)]
-        )
+        missing = max(-(-missing // (channels * kind.sample_bytes)), _described(document) - samples, *beyond)
         return Recording(
             path=path,
             sample_rate_hz=sample_rate_hz,
@@ -129,21 +131,41 @@ def bare_datatype(path: str | Path) -> str | None:
         return None if headers.kind_of(path) else "cf32"
 
 
-def _unreached(info: dict[str, Any], captures: list[dict[str, Any]], samples: int) -> int:
-    """The samples by which the captures run past the data."""
+def _without_lo_offset(info: dict[str, Any], captures: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The first release stored a Soapy radio's LO as the centre, though it had shifted the samples back."""
+    source, carrier_hz = info.get("semcom:source"), info.get("semcom:frequency")
+    if fields.SAMPLES in info or not (captures and isinstance(source, dict)):
+        return captures
+    with suppress(TypeError, KeyError):
+        offset_hz = source["lo_offset_hz"]
+        if abs(captures[0]["core:frequency"] - offset_hz - carrier_hz) < abs(offset_hz) / 2:
+            return [each | {"core:frequency": each["core:frequency"] - offset_hz} for each in captures]
+    return captures
+
+
+def _described(document: dict[str, Any]) -> int:
+    """The samples that the data must have, by its stated length, its captures and others' annotations."""
+    info, captures = document["global"], fields.objects(document, "captures")
     starts = capture_starts(captures)
-    ends = (
+    ends = [
         start + fields.count(each.get("core:length") or 0, "core:length")
         for start, each in zip(starts, captures, strict=True)
-    )
-    return max(ends, default=0) - first_index(info, starts) - samples
+    ]
+    for item in fields.objects(document, "annotations", Annotation):
+        if isinstance(item, dict):
+            with suppress(InputError):  # its start only: a recorder may be stopped inside a burst
+                ends.append(fields.count(item.get("core:sample_start"), "core:sample_start"))
+    stated = fields.count(info.get(fields.SAMPLES) or 0, fields.SAMPLES)
+    return max(stated, max(ends, default=0) - first_index(info, starts))
 
 
 def _shortfall(path: Path, info: dict[str, Any], samples: int, bursts: int) -> tuple[str, ...]:
     if info.get(journal.UNFINISHED):
         return (f"{path} was not finished by its writer: it replays as far as it was written",)
-    unscored = f", and the {bursts:,} annotated bursts there count as neither sent nor lost" * bool(bursts)
-    return (f"{path}: the data ends early, by at least {samples:,} samples{unscored}",) * (samples > 0)
+    if samples <= 0:
+        return ()
+    annotated = f" and {bursts:,} annotated bursts" if bursts else ""
+    return (f"{path}: the data ends early, by at least {samples:,} samples{annotated}",)
 
 
 def _channels(info: dict[str, Any], channel: int) -> int:

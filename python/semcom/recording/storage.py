@@ -3,6 +3,7 @@
 Nothing is mapped or unpacked, so memory does not grow with the data.
 """
 
+import io
 import lzma
 import tarfile
 import zipfile
@@ -13,8 +14,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+import numpy as np
+
 from semcom.errors import InputError, require
-from semcom.recording import headers, journal, metadata
+from semcom.recording import fields, headers, journal, metadata
 from semcom.recording.metadata import ARCHIVES, DATA, META
 
 _DAMAGE = (EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
@@ -57,6 +60,51 @@ class Data:
                 yield stream
 
 
+@dataclass(frozen=True)
+class PlanarData(Data):
+    """Channels that lie end to end from the byte `start`. They are read interleaved, as SigMF has them."""
+
+    start: int = 0
+    channels: int = 1
+    sample_bytes: int = 8
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with self.path.open("rb") as file, io.BufferedReader(_Interleaver(file, self)) as stream:
+            yield stream
+
+
+class _Interleaver(io.RawIOBase):
+    def __init__(self, file: IO[bytes], data: PlanarData) -> None:
+        self._file, self._data, self._place = file, data, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._place = offset + (0, self._place, self._data.size)[whence]
+        return self._place
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._data
+        frame_bytes = data.channels * data.sample_bytes
+        first, skip = divmod(self._place, frame_bytes)
+        size = max(min(len(buffer), data.size - self._place), 0)
+        frames = np.empty((-(-(skip + size) // frame_bytes), data.channels, data.sample_bytes), np.uint8)
+        for channel in range(data.channels):
+            self._file.seek(data.start + channel * (data.size // data.channels) + first * data.sample_bytes)
+            row = self._file.read(len(frames) * data.sample_bytes)
+            if len(row) < len(frames) * data.sample_bytes:
+                return 0
+            frames[:, channel] = np.frombuffer(row, np.uint8).reshape(-1, data.sample_bytes)
+        buffer[:size] = frames.ravel()[skip : skip + size].data
+        self._place += size
+        return size
+
+
 def locate(path: Path, raw: bool) -> tuple[dict[str, Any] | None, Data]:
     """The metadata (None for bare samples) and the data. `raw` settles a name that could be either."""
     name = path.name.lower()
@@ -68,7 +116,7 @@ def locate(path: Path, raw: bool) -> tuple[dict[str, Any] | None, Data]:
     if meta.is_file() and (paired or not (raw and path.is_file())):
         return _from_pair(meta)
     if path.is_file():
-        return headers.read(path), Data(path, path.stat().st_size)
+        return _from_file(path)
     for suffix in ARCHIVES:
         if (archive := path.parent / (path.name + suffix)).is_file():
             return _from_archive(archive)
@@ -104,6 +152,14 @@ def _dataset(info: dict[str, Any], meta_name: str, find: Callable[[str], Data | 
         )
         raise InputError(f"{cause}: put {name!r} beside the metadata")
     return data
+
+
+def _from_file(path: Path) -> tuple[dict[str, Any] | None, Data]:
+    document, size = headers.read(path), path.stat().st_size
+    if document is None or fields.PLANAR not in document["global"]:
+        return document, Data(path, size)
+    start, channels, sample_bytes = document["global"].pop(fields.PLANAR)
+    return document, PlanarData(path, size - start, None, start, channels, sample_bytes)
 
 
 def _from_pair(meta: Path) -> tuple[dict[str, Any], Data]:

@@ -1,5 +1,6 @@
 """Writing a SigMF recording that replays whenever its writer dies."""
 
+import fcntl
 import io
 import os
 import tempfile
@@ -25,7 +26,8 @@ from semcom.recording.metadata import ARCHIVES, DATA, META
 class Writer:
     """Samples go straight to the data file, and metadata to a journal that `close` folds in.
 
-    No file is made or replaced before the first sample. Every method may be called from any thread.
+    No file is made or replaced before the first sample, and never one that another writer still has open.
+    Every method may be called from any thread.
 
     Args:
         path: Of the `.sigmf-meta` file.
@@ -56,7 +58,9 @@ class Writer:
         self.path = Path(base + META)
         self.clipped = 0  # samples that an integer datatype could not hold
         self._data_path, self._journal_path = Path(base + DATA), Path(base + journal.SUFFIX)
-        self._pair, self._overwrite = (self.path, self._data_path), overwrite
+        self._items_path, self._items_count = Path(base + items.SUFFIX), 0
+        self._paths = self.path, self._data_path, self._journal_path, self._items_path
+        self._overwrite = overwrite
         self._datatype = Datatype.parse(datatype)
         frequency_hz = fields.frequency(frequency_hz, "the frequency")
         self._draft = Draft(self._datatype.name, fields.rate(sample_rate_hz, "the sample rate"), frequency_hz)
@@ -69,7 +73,6 @@ class Writer:
         self._lock = threading.Lock()
         self._data: io.FileIO | None = None
         self._journal: io.FileIO | None = None
-        self._items_path, self._items_count = Path(base + items.SUFFIX), 0
         self._items: list[memoryview] = []  # not yet in their file
         self._bytes_written = 0
         self._failure = ""
@@ -146,7 +149,7 @@ class Writer:
                 return
             self._closed = True
             try:
-                if self._data is None and not self._failure and not any(map(os.path.lexists, self._pair)):
+                if self._data is None and not self._failure and not any(map(os.path.lexists, self._paths)):
                     self._begin(b"")
                 self._finish()
             except OSError as error:
@@ -162,7 +165,11 @@ class Writer:
         self.close()
 
     def _require_free(self) -> None:
-        for path in (*self._pair, self._items_path):
+        require(
+            not _is_locked(self._data_path),
+            f"{self.path} is still being recorded: choose another name, or stop that recording first",
+        )
+        for path in self._paths:
             require(not path.is_dir(), f"{path} is a folder: choose another name")
             refuse_existing(path, self._overwrite)
 
@@ -199,8 +206,8 @@ class Writer:
 
     def _begin(self, first_sample: bytes) -> None:
         """Puts all three files in place, once each has been written beside it."""
-        self._require_free()
-        with ExitStack() as opened:
+        with _alone_in(self.path.parent), ExitStack() as opened:
+            self._require_free()
             with (
                 atomic(self.path) as meta,
                 atomic(self._data_path) as data,
@@ -208,6 +215,8 @@ class Writer:
             ):
                 self._dump(meta, {journal.UNFINISHED: True})
                 files = [opened.enter_context(io.FileIO(path, "w")) for path in (data, lines)]
+                with suppress(OSError):  # not every file system has locks
+                    fcntl.flock(files[0], fcntl.LOCK_EX)
                 _write_all(files[0], first_sample)
             opened.pop_all()
         self._data, self._journal = files
@@ -223,9 +232,9 @@ class Writer:
                 self._draft.cut(self.samples_written)
                 with suppress(OSError):  # a reader ignores half a sample anyway
                     self._data.truncate(self.samples_written * self._datatype.sample_bytes)
-        with atomic(self.path) as meta:
-            self._dump(meta, {})
-        self._journal_path.unlink(missing_ok=True)
+            with atomic(self.path) as meta:
+                self._dump(meta, {fields.SAMPLES: self.samples_written})
+            self._journal_path.unlink(missing_ok=True)
 
 
 def _base(path: str | Path) -> str:
@@ -235,6 +244,29 @@ def _base(path: str | Path) -> str:
         return str(full.with_suffix(""))
     require(not (str(path).endswith("/") or full.is_dir()), f"{path} is a folder: name a {META} file in it")
     return str(full)
+
+
+def _is_locked(path: Path) -> bool:
+    """A writer locks its data file until it has finished, or died."""
+    if not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """Of two writers whose first samples come together, the second waits, and then sees the first's files."""
+    with ExitStack() as held:
+        with suppress(OSError):
+            descriptor = os.open(folder, os.O_RDONLY)
+            held.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 def _write_all(file: io.FileIO, data: bytes) -> None:

@@ -4,16 +4,19 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from semcom.recording.headers import file_meta, sdriq, wav
+from semcom.recording.headers import file_meta, foreign, npy, sdriq, wav
 
-LEAD_BYTES = 256  # enough to know each by
+LEAD_BYTES = 4096  # enough to know each by
 
 
 def kind_of(path: Path) -> ModuleType | None:
-    """None for a file of bare samples. Its first bytes decide, and not its name."""
+    """None for a file of bare samples. Its first bytes decide, and another known format is refused."""
     with path.open("rb") as file:
         lead = file.read(LEAD_BYTES)
-    return next((kind for kind in (wav, file_meta, sdriq) if kind.claims(path, lead)), None)
+    kind = next((kind for kind in (wav, npy, file_meta, sdriq) if kind.claims(path, lead)), None)
+    if kind is None:
+        foreign.refuse(path, lead)
+    return kind
 
 
 def read(path: Path) -> dict[str, Any] | None:
