@@ -24,6 +24,19 @@ def test_doctor_passes_here(cli):
     assert report["ok"]
     assert checks["Loopback"]["detail"].startswith("20 gaps")
     assert checks["GNU Radio"]["detail"].startswith("3.10")
+    assert checks["Flowgraph"]["status"] == "ok"
+
+
+def test_doctor_fails_where_gnuradio_imports_and_no_flowgraph_starts(tmp_path, monkeypatch):
+    from semcom.cli import health
+
+    (tmp_path / "sitecustomize.py").write_text("from gnuradio import gr\ndel gr.block_detail.noutputs\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(health, "CHECKS", ())
+    findings = health.examine()
+    assert next(findings).status == "ok"
+    finding = next(findings)
+    assert (finding.name, finding.status) == ("Flowgraph", "failed") and "noutputs" in finding.detail
 
 
 @pytest.mark.parametrize(

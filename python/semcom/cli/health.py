@@ -66,8 +66,22 @@ def models() -> str:
     return f"{len(names)} in {shipped.MODELS}"
 
 
+def flowgraph() -> str:
+    """The blocks under a plain top block, as GNU Radio Companion runs them."""
+    from gnuradio import blocks, gr, semcom
+
+    gaps_m = [float(gap) for gap in range(10, 26)]
+    ours = [semcom.gap_source(gaps_m), semcom.transmitter(), semcom.receiver()]
+    top, readings = gr.top_block(), blocks.vector_sink_f()
+    top.connect(*ours, readings)
+    top.run()
+    for block in ours:
+        require(block.error is None, f"{block.name()} failed with {block.error!r}")
+    require(list(readings.data()) == gaps_m, f"{len(gaps_m)} gaps went in, and {readings.data()} came out")
+    return "Gap Source, Transmitter and Receiver run in a top block"
+
+
 def loopback() -> str:
-    import_module("gnuradio.semcom")
     with tempfile.TemporaryDirectory() as folder:
         gaps = Path(folder, "gaps.csv")
         gaps.write_text("\n".join(map(str, range(10, 30))))
@@ -128,6 +142,12 @@ CHECKS = (
     Check("Training", training, "install the train extra; a checkout does so when needed", required=False),
 )
 CHECKS_OVER_GNURADIO = (
+    Check(
+        "Flowgraph",
+        flowgraph,
+        "fix the failures above; if there are none, use a newer GNU Radio 3.10, such as conda-forge's, "
+        "and report this as a bug in gr-semcom",
+    ),
     Check("Loopback", loopback, "fix the failures above; if there are none, this is a bug in gr-semcom"),
     Check("GRC", companion, "run gr-semcom install-blocks", required=False),
     Check("Qt examples", "gnuradio.qtgui", "install GNU Radio's gr-qtgui and PyQt5", required=False),
