@@ -59,7 +59,7 @@ documentation: |-
     Receives through gr-uhd or gr-soapy, with no AGC. Untested on hardware.
 
     Output
-        Samples. A USRP tags rx_time after each overflow.
+        Samples, tagged rx_time after each overflow that the radio shows. A Pluto shows none.
 
     Parameters
         Device: usrp:ARGS or soapy:ARGS, such as usrp:serial=31A5F2B. Without one no radio is opened.

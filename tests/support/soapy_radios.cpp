@@ -6,11 +6,14 @@
 //   air_centre  its centre frequency; by default the radio's LO
 //   loss, noise, cfo, dc   what a receiver does to it: a factor, a deviation, cycles per air sample, an offset
 //   patience_s  how long the radio's clock waits for a busy test machine; 0 is real time
+//   lose_at     a receiver loses the buffer that holds this sample of the air, as in an overflow
+//   newest      a Pluto transmits from the larger buffers of its driver's newest source
 //   unlocked    its reference never locks
 //   log         a file that gets one JSON line for each call and event
 
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Registry.hpp>
+#include <SoapySDR/Time.hpp>
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -25,6 +28,7 @@
 #include <mutex>
 #include <random>
 #include <thread>
+#include <utility>
 
 using namespace SoapySDR;
 using Sample = std::complex<float>;
@@ -78,6 +82,8 @@ const std::map<std::string, Profile> PROFILES = {
      {{{1e5, 61.44e6}}, {{5e6, 130e6}},
       {0, 3.8e9}, {{-12, 64}, {-12, 61}}, {{"NONE", "BAND1", "BAND2"}, {"NONE", "LNAH", "LNAL", "LNAW"}},
       {"bufferLength", "linkFormat", "skipCal"}, 2047}},
+    {"bare",  // a driver that reports no range
+     {{}, {}, {0, 0}, {{0, 0}, {0, 0}}, {{"A"}, {"A"}}, {}, 127}},
 };
 
 // One direction of a radio. Samples move in whole blocks only, and a closed stream forgets those that wait.
@@ -88,6 +94,8 @@ struct Path {
     float full_scale = 0;
     double patience_s = 0, due_s = 0, written_s = 0, turn = 0;
     long long position = 0;  // in the radio's samples
+    long long next_tick = 0;  // the position of the sample that a receiver hands out next
+    std::deque<long long> ticks;  // and of each block in its queue
     int air = -1, underflows = 0;
     std::vector<float> taps;
     Samples partial, history;
@@ -106,7 +114,7 @@ struct Path {
             double x = M_PI * (double(n) / factor - TAPS / 2);
             taps[n] = (x ? sin(x) / x : 1) * (0.42 + 0.5 * cos(2 * x / TAPS) + 0.08 * cos(4 * x / TAPS));
         }
-        patience_s = number("patience_s", 0), position = underflows = 0;
+        patience_s = number("patience_s", 0), position = next_tick = underflows = 0;
         air = ::open(setting("air").c_str(), flags, 0644);
         written_s = due_s = now(), active = true;
     }
@@ -191,8 +199,11 @@ struct Path {
         std::unique_lock<std::mutex> lock(mutex);
         for (double until_s = now() + patience_s; queue.size() >= capacity && now() < until_s && active;)
             lock.unlock(), nap(), lock.lock(), due_s = now();
-        if (queue.size() >= capacity && active) queue.pop_front(), overflowed = true, note("overflow", 1);
-        queue.push_back(std::move(filled));
+        if (queue.size() >= capacity && active)
+            queue.pop_front(), ticks.pop_front(), overflowed = true, note("overflow", 1);
+        long long first = position - block, lost = number("lose_at", -1) * factor;
+        if (first <= lost && lost < position) overflowed = true, note("overflow", 1);
+        else queue.push_back(std::move(filled)), ticks.push_back(first);
         filled.clear();
     }
 };
@@ -201,6 +212,7 @@ class Radio : public Device {
     std::string driver, clock = "internal";
     const Profile &profile;
     Path paths[2];
+    std::map<std::string, double> stages;  // of a HackRF's receiver
 
     bool is(const char *name) const { return driver == name; }
     void store(const char *key, double &place, double value) { note(key, place = value); }
@@ -208,6 +220,7 @@ class Radio : public Device {
 public:
     Radio(const std::string &name, const Profile &profile) : driver(name), profile(profile) {}
 
+    std::string getDriverKey() const override { return driver; }
     size_t getNumChannels(const int way) const override { return !profile.antennas[way].empty(); }
     Names listAntennas(const int way, const size_t) const override { return profile.antennas[way]; }
     void setAntenna(const int way, const size_t, const std::string &name) override {
@@ -224,6 +237,20 @@ public:
     Range getGainRange(const int way, const size_t) const override { return profile.gains[way]; }
     void setGain(const int way, const size_t, const double db) override { store("gain", paths[way].gain, trunc(db)); }
     double getGain(const int way, const size_t) const override { return paths[way].gain; }
+    Names listGains(const int way, const size_t) const override {
+        return way == SOAPY_SDR_RX && is("hackrf") ? Names{"LNA", "AMP", "VGA"} : Names{};
+    }
+    Range getGainRange(const int, const size_t, const std::string &name) const override {
+        return name == "LNA" ? Range(0, 40, 8) : name == "AMP" ? Range(0, 14, 14) : Range(0, 62, 2);
+    }
+    void setGain(const int way, const size_t, const std::string &name, const double db) override {
+        Range range = getGainRange(way, 0, name);
+        if (db > range.maximum() || fmod(db, range.step())) note("breach", "\"a stage has no such gain\"");
+        stages[name] = db;
+        store("gain", paths[way].gain, stages["LNA"] + stages["AMP"] + stages["VGA"]);
+    }
+
+    bool hasHardwareTime(const std::string &) const override { return is("rtlsdr") || is("lime"); }
 
     // Only LimeSuite lists OFFSET, and it then ignores it. A HackRF or RTL-SDR reports any frequency as reached.
     ArgInfoList getFrequencyArgsInfo(const int, const size_t) const override {
@@ -231,9 +258,11 @@ public:
         for (ArgInfo &info : infos) info.key = "OFFSET";
         return infos;
     }
-    RangeList getFrequencyRange(const int, const size_t) const override { return {profile.frequencies}; }
+    RangeList getFrequencyRange(const int, const size_t) const override {
+        return is("bare") ? RangeList{} : RangeList{profile.frequencies};
+    }
     void setFrequency(const int way, const size_t, const double hz, const Kwargs &) override {
-        if (hz < profile.frequencies.minimum() || hz > profile.frequencies.maximum())
+        if (!is("bare") && (hz < profile.frequencies.minimum() || hz > profile.frequencies.maximum()))
             note("breach", "\"it was tuned out of its range\"");
         store("frequency", paths[way].frequency, trunc(hz));
     }
@@ -268,7 +297,9 @@ public:
         Path &path = paths[way];
         if (!path.rate || !path.frequency) note("breach", "\"it streams before it is tuned\"");
         size_t in_flight = 0;
-        if (is("plutosdr"))  // a sixtieth of a second, rounded up to a power of two, in four kernel buffers
+        if (is("plutosdr") && way == SOAPY_SDR_TX && !number("newest", 0))
+            path.block = 4096, path.capacity = 4;
+        else if (is("plutosdr"))  // a sixtieth of a second, rounded up to a power of two, in four kernel buffers
             path.block = exp2(ceil(log2(path.rate / 60))), path.capacity = 4;
         else if (is("lime"))
             path.block = 1020, path.capacity = std::max(argument("bufferLength", 4 << 20) / 1020, 4UL), in_flight = 16;
@@ -303,7 +334,7 @@ public:
                 for (Samples &each : *blocks) discarded += std::count_if(each.begin(), each.end(), sounds);
             note("discarded", discarded), note("underflows", path.underflows), note("samples", path.position);
         }
-        path.queue.clear(), path.partial.clear(), path.history.clear();
+        path.queue.clear(), path.ticks.clear(), path.partial.clear(), path.history.clear();
         close(path.air);
     }
 
@@ -322,19 +353,26 @@ public:
         return taken;
     }
 
-    int readStream(Stream *stream, void *const *buffers, const size_t count, int &, long long &,
+    // An RTL-SDR reports an overflow just before the buffer that follows it. A Pluto or a LimeSDR never does.
+    int readStream(Stream *stream, void *const *buffers, const size_t count, int &flags, long long &time_ns,
                    const long timeout_us) override {
         Path &path = *(Path *)stream;
-        if (path.overflowed.exchange(false) && !is("plutosdr")) return SOAPY_SDR_OVERFLOW;
+        if (path.overflowed.exchange(false) && !is("plutosdr") && !hasHardwareTime("")) return SOAPY_SDR_OVERFLOW;
         for (double until_s = now() + timeout_us * 1e-6; path.partial.empty();) {
             std::unique_lock<std::mutex> lock(path.mutex);
-            if (!path.queue.empty()) path.partial.assign(path.queue[0].rbegin(), path.queue[0].rend()), path.queue.pop_front();
-            else if (now() > until_s) return SOAPY_SDR_TIMEOUT;
+            if (!path.queue.empty()) {
+                bool jumps = std::exchange(path.next_tick, path.ticks[0]) != path.ticks[0];
+                if (jumps && is("rtlsdr")) return SOAPY_SDR_OVERFLOW;
+                path.partial.assign(path.queue[0].rbegin(), path.queue[0].rend());
+                path.queue.pop_front(), path.ticks.pop_front();
+            } else if (now() > until_s) return SOAPY_SDR_TIMEOUT;
             else lock.unlock(), nap();
         }
         size_t given = std::min(count, path.partial.size());  // `partial` is kept backwards
         std::copy_n(path.partial.rbegin(), given, (Sample *)buffers[0]);
         path.partial.resize(path.partial.size() - given);
+        if (hasHardwareTime("")) flags |= SOAPY_SDR_HAS_TIME, time_ns = ticksToTimeNs(path.next_tick, path.rate);
+        path.next_tick += given;
         return given;
     }
 };
@@ -353,6 +391,6 @@ Device *make(const Kwargs &args) {
 
 Registry hackrf("hackrf", find, make, SOAPY_SDR_ABI_VERSION), rtlsdr("rtlsdr", find, make, SOAPY_SDR_ABI_VERSION),
     plutosdr("plutosdr", find, make, SOAPY_SDR_ABI_VERSION), lime("lime", find, make, SOAPY_SDR_ABI_VERSION),
-    other("other", find, make, SOAPY_SDR_ABI_VERSION);
+    other("other", find, make, SOAPY_SDR_ABI_VERSION), bare("bare", find, make, SOAPY_SDR_ABI_VERSION);
 
 }  // namespace

@@ -26,8 +26,10 @@ SETTINGS = {
     "overflow_every": 0,
     "underflows": 0,
     "air": None,  # a file of complex float32, from a transmitter to a receiver
-    "air_rate": None,  # these two are for soapy_radios.cpp
+    "air_rate": None,  # these four are for soapy_radios.cpp
     "air_centre": None,
+    "lose_at": None,
+    "newest": None,
     "unlocked": False,
     "patience_s": 5.0,  # how long a radio's clock waits for a busy test machine; 0 is real time
     "latency_s": None,  # makes a USRP receive in real time, a packet at a time, and this late
@@ -310,7 +312,7 @@ class UsrpSource(Usrp, Source):
 def install_soapy():
     """Hands the module its settings, and makes sure that no other can be loaded."""
     os.environ.setdefault("SOAPY_SDR_ROOT", os.devnull)
-    names = ("air", "air_rate", "air_centre", "cfo", "patience_s")
+    names = ("air", "air_rate", "air_centre", "lose_at", "newest", "cfo", "patience_s")
     settings = {name: SETTINGS[name] for name in names if SETTINGS[name]}
     settings |= {"loss": LOSS, "noise": NOISE, "dc": DC, "unlocked": int(SETTINGS["unlocked"])}
     os.environ["STAND_IN_SOAPY"] = ",".join(f"{k}={v}" for k, v in (settings | {"log": SOAPY_LOG}).items())

@@ -12,7 +12,10 @@ import pytest
 import sigmf
 
 import soapy_radios
+from commands import PROGRAM
+from semcom.blocks.radio.soapy import hackrf_stages_db
 from semcom.modem import Synchroniser
+from semcom.recording import open_recording
 
 USRP, X310 = "usrp:serial=stand-in", "usrp:type=x300"
 HACKRF, PLUTO, LIME, RTL, OTHER = (
@@ -60,16 +63,63 @@ def test_the_commands_in_the_table_of_radios_lose_no_burst(radio, cli, name):
     sent, seen = radio(*transmit, **AIR, air_centre=915e6)
     assert sent["sent"] == 100 and not sent.get("late")
     assert np.diff([burst.sample for burst in on_the_air(cli)]) == pytest.approx([10_000] * 99, abs=1)
-    assert seen.get("held_s", 0.039) <= sent["delay_s"] <= seen.get("held_s", 0.03) + 0.011
+    assert seen.get("held_s", 0.039) <= sent["delay_s"] <= max(seen.get("held_s", 0), 0.04) + 0.011
     assert f" {sent['delay_s'] * 1e3:.0f} ms" in MANUAL
 
-    heard, seen = radio(*receive, **AIR, air_centre=915e6)
+    heard, seen = radio(*receive, "--record", "x.sigmf-meta", **AIR, air_centre=915e6)
     assert (heard["sent"], heard["lost"], heard["bler"]) == (100, 0, 0)
     assert heard["cfo_hz"] == pytest.approx(4000, abs=10)
-    assert heard["overflows"] == (0 if "USRP" in name else None)
+    assert heard["overflows"] == (None if name == "ADALM-Pluto" else 0)
     calls, source = dict(seen["calls"]), heard["source"]
     assert calls["frequency"] + calls.get("lo_offset", 0) == 915e6 + source["lo_offset_hz"] != 915e6
     assert calls.get("agc") is (False if name in ("RTL-SDR", "ADALM-Pluto") else None)
+    assert source["gain_db"] == float(receive[receive.index("--gain") + 1])
+
+    (segment,) = open_recording(cli.folder / "x.sigmf-meta").segments
+    assert segment.frequency_hz == 915e6
+    cli.program = PROGRAM
+    replay = cli.json("link", "receive", "x.sigmf-meta")
+    assert (replay["sent"], replay["lost"], replay["bler"]) == (100, 0, 0)
+
+
+@pytest.mark.parametrize(("name", "lost"), [("RTL-SDR", 65_536), ("LimeSDR", 255), ("HackRF One", None)])
+def test_a_soapy_radios_overflow_is_counted_and_recorded(radio, cli, name, lost):
+    radio(*TABLE["USRP B210"][1], **AIR)
+    options = "--record", "x.sigmf-meta"
+    live, _ = radio(*TABLE[name][0], *options, **AIR, air_centre=915e6, lose_at=305_000)
+    first, second = open_recording(cli.folder / "x.sigmf-meta").segments
+    assert live["overflows"] == 1 and live["lost"] <= 7 and live["bler"] == 0
+    assert first.frequency_hz == second.frequency_hz == 915e6
+    assert second.lost_samples == (lost and pytest.approx(lost, abs=1))
+    cli.program = PROGRAM
+    replay = cli.json("link", "receive", "x.sigmf-meta")
+    assert all(replay[key] == live[key] for key in ("sent", "lost", "bler", "overflows"))
+
+
+def test_a_pluto_plays_its_last_burst_out_with_the_newest_driver_too(radio, cli):
+    sent, seen = radio(*TABLE["ADALM-Pluto"][1], "--total", 10, **AIR, air_centre=915e6, newest=1)
+    assert seen["held_s"] == pytest.approx(0.131, abs=0.001) and sent["sent"] == len(on_the_air(cli)) == 10
+
+
+def test_two_plutos_in_one_process_are_refused(radio, cli):
+    plutos = "--to", f"{PLUTO},uri=usb:1.4.5", "--from", f"{PLUTO},uri=usb:1.5.5"
+    line, seen = radio("sweep", *plutos, "--freq", "1G", call=cli.error)
+    assert "give each Pluto a process" in line and seen["samples"] == 0
+
+
+def test_a_driver_that_reports_no_ranges_is_set_and_read_back(radio, cli):
+    tuning = "--freq", "915M", "--gain", 20, "--lo-offset", "400k", "--total", 5
+    radio("transmit", "drive:test", "--to", USRP, *tuning, **AIR)
+    heard, seen = radio("receive", "soapy:driver=bare", *tuning, **AIR, air_centre=915e6)
+    assert dict(seen["calls"]) == {"rate": 2e6, "frequency": 915.4e6, "gain": 20}
+    assert heard["received"] == 5 and heard["overflows"] is None
+
+
+def test_a_hackrfs_gain_is_made_of_steps_that_it_has():
+    for gain_db in range(117):
+        stages = hackrf_stages_db(gain_db)
+        assert stages["LNA"] in range(0, 41, 8) and stages["VGA"] in range(0, 63, 2)
+        assert stages["AMP"] in (0, 14) and gain_db - sum(stages.values()) in (0, 1)
 
 
 def test_the_manuals_steps_run_through_gr_soapy(radio, cli):
@@ -77,7 +127,7 @@ def test_the_manuals_steps_run_through_gr_soapy(radio, cli):
     script = "".join(re.findall("```sh\n(.*?)```", MANUAL, re.DOTALL)).replace("\\\n", "")
     script = re.sub(r"--antenna RX2|-o tcp:\S+", "", re.sub(r"--total \d+", "--total 30", script))
     lines = re.findall("gr-semcom link (.*usrp:.*)", script)
-    commands = [shlex.split(line.replace("usrp:", f"{PLUTO},")) for line in lines]
+    commands = [shlex.split(re.sub(r"usrp:\S+", PLUTO, line)) for line in lines]
     (sweep,), air = [each for each in commands if each[0] == "sweep"], AIR | {"air_centre": 2.45e9}
     pairs = [[each for each in commands if each[0] == verb] for verb in ("transmit", "receive")]
     assert len(commands) == 9
@@ -214,6 +264,7 @@ def test_a_sweep_of_items_through_one_radio_meets_theory(radio, cli):
         (["--to", HACKRF, "--freq", "1G", "--rate", "1.234M"], "its rates are 1, 2, 3", True),
         (["--to", HACKRF, "--freq", "1G", "--lo-offset", "9M"], "at most 7662k", True),
         (["--to", LIME, "--freq", "5.9G"], "0 to 3800 MHz", True),
+        (["--to", f"{PLUTO},serial=1044", "--freq", "1G"], "name it by the uri=", True),
         (["--to", RTL, "--freq", "1G"], "only receives", False),
     ],
 )

@@ -94,9 +94,10 @@ class Driver:
         )
 
     def _require_frequency(self, spans: list[Span]) -> None:
+        """With no `spans`, only reading it back shows whether it was reached."""
         asked_hz, offset_hz = self.tuning.frequency_hz, self.tuning.lo_offset_hz
         require(
-            within(asked_hz + offset_hz, spans),
+            not spans or within(asked_hz + offset_hz, spans),
             f"{self.tuning.device} cannot tune to {(asked_hz + offset_hz) / 1e6:.10g} MHz"
             f"{', the frequency plus the LO offset' if offset_hz else ''}: "
             f"choose a frequency within its range, {spoken(spans)} MHz",
@@ -122,10 +123,11 @@ class Driver:
 
     def _require_reached(self, rate_hz: float, frequency_hz: float, rates: list[Span]) -> None:
         tuning = self.tuning
+        known = f", within {spoken(rates)} MS/s" if rates else ""
         require(
             abs(rate_hz / tuning.sample_rate_hz - 1) <= RATE_TOLERANCE,
             f"{tuning.device} runs at {rate_hz:.10g} S/s when asked for {tuning.sample_rate_hz:.10g}: "
-            f"choose a rate that both radios can make, within {spoken(rates)} MS/s",
+            f"choose a rate that both radios can make{known}",
         )
         require(
             abs(frequency_hz - tuning.frequency_hz) <= FREQUENCY_TOLERANCE * tuning.sample_rate_hz,

@@ -19,6 +19,7 @@ LEAD_S = 0.04  # a USRP gets its samples this long before their time
 MARGIN_S = 0.001  # and a burst with less than this is late
 RAMP_SAMPLES = 32  # of silence before a placed burst, in which a USRP comes on
 BUFFER_S, LEAST_BUFFER = 0.004, 8192
+QUEUE_S = 0.05  # of samples that wait for a streaming radio: so long may the host pause
 SETTLE_S = 0.1  # for buffers that no driver tells of, and a radio's last reports
 UNSEEN_S = 1.0  # allowed for what an unknown driver holds, beyond the queue that can be measured
 REMEMBERED = 4096  # bursts, more than the buffers before a radio hold
@@ -143,11 +144,17 @@ class Feeder(Block):
 
 
 class StreamFeeder(Feeder):
-    """For a radio that only streams, and whose driver holds `queue_s` back. Its pull sets the pace."""
+    """For a radio that only streams, and whose driver holds `queue_s` back. Its pull sets the pace.
 
-    def __init__(self, sample_rate_hz: float, queue_s: float | None) -> None:
+    Where that is less than `QUEUE_S`, this block's own buffer holds the rest. The end is played out for
+    `longest_queue_s`, if another version of the driver holds that much.
+    """
+
+    def __init__(self, sample_rate_hz: float, queue_s: float | None, longest_queue_s: float = 0.0) -> None:
         super().__init__(sample_rate_hz)
-        self._queue_s, self._buffer = queue_s, max(round(BUFFER_S * sample_rate_hz), LEAST_BUFFER)
+        self._queue_s, self._longest_queue_s = queue_s, longest_queue_s
+        buffer_s = BUFFER_S if queue_s is None else max(BUFFER_S, QUEUE_S - queue_s)
+        self._buffer = max(round(buffer_s * sample_rate_hz), LEAST_BUFFER)
         self.set_min_output_buffer(0, self._buffer)
 
     def prepare(self) -> None:
@@ -177,7 +184,8 @@ class StreamFeeder(Feeder):
     def drained(self) -> bool:
         """A driver sends only full buffers, and throws away those that wait when its stream is closed."""
         if self._queue_s is not None:
-            self._silence(round((1.25 * self.delay_s + SETTLE_S) * self._rate_hz))
+            held_s = self.delay_s + self._longest_queue_s
+            self._silence(round((1.25 * held_s + SETTLE_S) * self._rate_hz))
             return True
         self._until_s = self._until_s or time.monotonic() + self.delay_s + UNSEEN_S
         self._silence(round(SETTLE_S * self._rate_hz))

@@ -9,11 +9,12 @@ from typing import Any
 import pmt
 from gnuradio import gr
 
-from semcom.blocks.base import Block
+from semcom.blocks.base import BUFFER_ITEMS, Block
 from semcom.blocks.messages import symbol
 from semcom.blocks.radio.drivers import Tuning
 from semcom.blocks.radio.feeders import Feeder, StreamFeeder, TimedFeeder
 from semcom.blocks.radio.soapy import Soapy
+from semcom.blocks.radio.soapy_tags import SoapyTags
 from semcom.blocks.radio.usrp import Usrp
 from semcom.errors import InputError
 from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ
@@ -49,7 +50,7 @@ class EventCounter(Block):
 class Radio(gr.hier_block2):
     def __init__(self, name: str, tuning: Tuning, transmit: bool, bursts: bool = False) -> None:
         super().__init__(name, *((_STREAM, _NO_STREAM) if transmit else (_NO_STREAM, _STREAM)))
-        self.reports_losses = tuning.driver == "usrp"  # gr-soapy at most prints them
+        self.reports_losses = tuning.driver == "usrp"  # of bursts, on a clock that can be read
         self._driver = Usrp(tuning, transmit, bursts) if self.reports_losses else Soapy(tuning, transmit)
         self.radio, self.settings = self._driver.block, self._driver.settings
         self.sample_rate_hz = tuning.sample_rate_hz
@@ -88,7 +89,7 @@ class RadioSink(Radio):
             self._events = EventCounter(self.feeder.refused)
             self.msg_connect(self.radio, "async_msgs", self._events, "events")
         else:  # gr-soapy's length tag loses a first buffer, and not every driver can end a burst
-            self.feeder = StreamFeeder(sample_rate_hz, driver.queue_s)
+            self.feeder = StreamFeeder(sample_rate_hz, driver.queue_s, driver.longest_queue_s)
         self.gave_up = False
         self._taken, self._asked_s, self._waited_s = -1, 0.0, 0.0
         self.connect(self, self.feeder, *driver.filters, self.radio)
@@ -148,4 +149,17 @@ class RadioSource(Radio):
     ) -> None:
         tuning = Tuning(device, frequency_hz, sample_rate_hz, gain_db, antenna, lo_offset_hz, clock_source)
         super().__init__("Radio Source", tuning, transmit=False)
-        self.connect(self.radio, *self._driver.filters, self)
+        driver, self._tags = self._driver, None
+        chain = [self.radio, *driver.filters]
+        if isinstance(driver, Soapy):
+            self._tags = SoapyTags(sample_rate_hz, lo_offset_hz, driver.ask_for_tags)
+            chain[-1].set_min_output_buffer(0, BUFFER_ITEMS)
+            chain.append(self._tags)
+        self.connect(*chain, self)
+
+    @property
+    def marks_overflows(self) -> bool:
+        """Once it has given samples: whether each overflow is known to get an `rx_time` tag."""
+        if isinstance(self._driver, Soapy):
+            return self._driver.shows_overflows and bool(self._tags and self._tags.tagged)
+        return True

@@ -8,6 +8,7 @@ import numpy as np
 
 from semcom.blocks.base import Block, RadioClock, stretches
 from semcom.blocks.messages import fields_of
+from semcom.blocks.radio.soapy_tags import ESTIMATED
 from semcom.modem import baseband
 from semcom.recording import Annotation, Writer
 
@@ -53,13 +54,14 @@ class SigmfSink(Block):
             self.writer, self._closed = self._new_writer(), False
 
     def step(self, items: np.ndarray, room: int) -> int:
-        for samples, tags in stretches(self, items, ["rx_time", "rx_freq", "source_sample"]):
+        for samples, tags in stretches(self, items, ["rx_time", "rx_freq", "source_sample", ESTIMATED]):
             if "rx_time" in tags:
                 before_hz, tagged_hz = self._tuned_hz, tags.get("rx_freq") or self._tuned_hz
                 # A radio reports the frequency that it reached, a fraction of a hertz from the one asked for.
                 self._tuned_hz = tagged_hz if abs(tagged_hz - self._frequency_hz) > 10 else self._frequency_hz
                 if self._clock.breaks(tags, self.writer.samples_written) or self._tuned_hz != before_hz:
-                    self.writer.new_segment(self._tuned_hz or None, time_s=sum(tags["rx_time"]))
+                    time_s = None if ESTIMATED in tags else sum(tags["rx_time"])
+                    self.writer.new_segment(self._tuned_hz or None, time_s=time_s)
             self.writer.write(samples)
         return len(items)
 

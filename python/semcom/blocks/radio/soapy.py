@@ -6,24 +6,55 @@ None of the four moves its LO when asked to, so an LO offset is made here, at a 
 import ctypes
 import math
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from semcom.blocks.radio.drivers import Driver, Span, Tuning, spoken, within
+from semcom.blocks.radio.feeders import QUEUE_S
 from semcom.errors import require
 from semcom.modem import baseband
 
-QUEUE_S = 0.05  # asked of a driver that gives a choice: so long may the host pause
 USABLE = 0.4  # of a radio's rate, on either side of its LO
 MAX_FACTOR = 64
 HACKRF_BUFFER, HACKRF_TRANSFERS = 131_072, 4
 HACKRF_TRANSMIT_RATE_HZ = 8e6  # its buffers have a fixed size, so they pass sooner at a higher rate
-PLUTO_BUFFERS = 4
+HACKRF_AMP_DB, HACKRF_AMP_ABOVE_DB = 14, 51
+HACKRF_LNA_DB, HACKRF_LNA_STEP_DB, HACKRF_VGA_STEP_DB = 40, 8, 2
+PLUTO_BUFFER, PLUTO_BUFFERS = 4096, 4  # in SoapyPlutoSDR 0.2.1 and 0.2.2
+PLUTO_LONGEST_BUFFER_S = 1 / 30  # in later source: a sixtieth of a second, rounded up to a power of two
 LIME_TRANSFERS = 16 * 1020
+SHOW_OVERFLOWS = ("hackrf", "lime", "rtlsdr")
+GAIN_TOLERANCE_DB = 3.0
+
+_plutos: set[str] = set()  # the address of the one that this process has opened
 
 
 def driver_of(device: str) -> str:
-    found = re.search(r"[:,]\s*driver\s*=\s*(\w+)", device)
-    return found[1] if found else ""
+    return _argument(device, "driver")
+
+
+def _argument(device: str, key: str) -> str:
+    found = re.search(rf"[:,]\s*{key}\s*=([^,]*)", device)
+    return found[1].strip() if found else ""
+
+
+def _require_only_pluto(device: str) -> None:
+    """SoapyPlutoSDR ignores `serial`, and gives a process its first Pluto again, whichever is named."""
+    require(
+        not _argument(device, "serial"),
+        f"{device} would open any Pluto, since its driver ignores serial=: "
+        "name it by the uri= that `iio_info -s` lists, such as uri=usb:1.4.5 or uri=ip:192.168.2.1",
+    )
+    address = _argument(device, "uri") or _argument(device, "hostname")
+    require(
+        _plutos <= {address},
+        f"{device} would be the Pluto that is open already, since its driver serves one in a process: "
+        "give each Pluto a process, such as one `link sweep --from` and then one `link sweep --to`, "
+        "or, for one Pluto, name it alike both times",
+    )
+    _plutos.add(address)
 
 
 def transmit_queue(driver: str, rate_hz: float) -> tuple[str, int | None]:
@@ -35,23 +66,43 @@ def transmit_queue(driver: str, rate_hz: float) -> tuple[str, int | None]:
     if driver == "lime":
         return f"bufferLength={wanted}", wanted + LIME_TRANSFERS
     if driver == "plutosdr":
-        return "", PLUTO_BUFFERS * 2 ** math.ceil(math.log2(rate_hz / 60))
+        return "", PLUTO_BUFFERS * PLUTO_BUFFER
     return "", None
+
+
+def hackrf_stages_db(gain_db: float) -> dict[str, float]:
+    """A receive gain in the steps that a HackRF has. Its driver's own split loses up to 7 dB unseen."""
+    amp_db = HACKRF_AMP_DB if gain_db > HACKRF_AMP_ABOVE_DB else 0
+    rest_db = gain_db - amp_db
+    lna_db = min(2 * rest_db / 3 // HACKRF_LNA_STEP_DB * HACKRF_LNA_STEP_DB, HACKRF_LNA_DB)
+    vga_db = (rest_db - lna_db) // HACKRF_VGA_STEP_DB * HACKRF_VGA_STEP_DB
+    return {"LNA": float(lna_db), "VGA": float(vga_db), "AMP": float(amp_db)}
 
 
 class Soapy(Driver):
     def __init__(self, tuning: Tuning, transmit: bool) -> None:
         self.queue_s: float | None = None  # from the sink block to the air
+        self.longest_queue_s = 0.0  # where that depends on the driver's version
+        self.ask_for_tags: Callable[[], None] | None = None
         self._driver = driver_of(tuning.device)
         require(
             not (transmit and self._driver == "rtlsdr"),
             "an RTL-SDR only receives: transmit with another radio",
         )
         super().__init__(tuning, transmit)
+        self.shows_overflows = self._driver in SHOW_OVERFLOWS
 
     def _open(self) -> None:
         tuning = self.tuning
         radio = self._make("")
+        self._driver = self._driver or radio.get_driver_key().lower()
+        if self._driver == "plutosdr":
+            _require_only_pluto(tuning.device)
+            self.longest_queue_s = PLUTO_BUFFERS * PLUTO_LONGEST_BUFFER_S
+        if self._driver == "lime" and not self.transmit:
+            # LimeSuite reports no overflow, so only its clock shows one. gr-soapy lets an element that the
+            # radio lacks be set to 0 Hz, which tunes nothing, and then tags the time.
+            self.ask_for_tags = partial(radio.set_frequency, 0, "none", 0.0)
         rates = _spans(radio.get_sample_rate_range(0))
         factor = self._factor(rates)
         rate_hz = factor * tuning.sample_rate_hz
@@ -62,7 +113,10 @@ class Soapy(Driver):
                 radio = self._make(arguments)
         self.block = radio
         self._choose_clock()
-        radio.set_sample_rate(0, rate_hz)
+        if rates:
+            radio.set_sample_rate(0, rate_hz)
+        else:
+            self._set_without_range("SoapySDRDevice_setSampleRate", rate_hz)
         self._require_frequency(_spans(radio.get_frequency_range(0)))
         radio.set_frequency(0, tuning.frequency_hz + tuning.lo_offset_hz)
         reached_hz = radio.get_sample_rate(0)
@@ -83,9 +137,21 @@ class Soapy(Driver):
         }
 
     def set_gain_db(self, gain_db: float) -> None:
-        self._require_gain(gain_db, *_spans([self.block.get_gain_range(0)]))
-        self.block.set_gain(0, gain_db)
-        self.settings["gain_db"] = self.block.get_gain(0)
+        radio = self.block
+        if spans := _spans([radio.get_gain_range(0)]):
+            self._require_gain(gain_db, *spans)
+            if self._driver == "hackrf" and "LNA" in radio.list_gains(0):
+                for name, stage_db in hackrf_stages_db(gain_db).items():
+                    radio.set_gain(0, name, stage_db)
+            else:
+                radio.set_gain(0, gain_db)
+        else:
+            self._set_without_range("SoapySDRDevice_setGain", gain_db)
+        self.settings["gain_db"] = reached_db = radio.get_gain(0)
+        require(
+            spans or abs(reached_db - gain_db) <= GAIN_TOLERANCE_DB,
+            f"{self.tuning.device} sets {reached_db:g} dB when asked for {gain_db:g}: choose another gain",
+        )
 
     def _make(self, stream_arguments: str) -> Any:
         from gnuradio import soapy
@@ -96,7 +162,7 @@ class Soapy(Driver):
     def _factor(self, rates: list[Span]) -> int:
         """The least multiple of the sample rate that the radio makes, and that holds the signal."""
         device, rate_hz, offset_hz = self.tuning.device, self.tuning.sample_rate_hz, self.tuning.lo_offset_hz
-        factors = [factor for factor in range(1, MAX_FACTOR + 1) if within(factor * rate_hz, rates)]
+        factors = [each for each in range(1, MAX_FACTOR + 1) if not rates or within(each * rate_hz, rates)]
         require(factors, f"{device} cannot run at {rate_hz:.10g} S/s: its rates are {spoken(rates)} MS/s")
         reach_hz = {each: USABLE * each * rate_hz - baseband.bandwidth_hz(rate_hz) / 2 for each in factors}
         wide = [factor for factor in factors if reach_hz[factor] >= abs(offset_hz)]
@@ -117,16 +183,28 @@ class Soapy(Driver):
             self._require_lock(self._locked if "ref_locked" in radio.list_sensors() else None)
 
     def _locked(self) -> bool:
-        """gr-soapy's `read_sensor` says False of a locked radio. SoapySDR's C calls share the open device."""
+        """gr-soapy's `read_sensor` says False of a locked radio."""
+        with self._in_soapysdr() as (library, device):
+            library.SoapySDRDevice_readSensor.restype = ctypes.c_char_p
+            return library.SoapySDRDevice_readSensor(device, b"ref_locked") in (b"true", b"1")
+
+    def _set_without_range(self, function: str, value: float) -> None:
+        """gr-soapy passes on no rate or gain to a driver that reports no range for it."""
+        direction = 0 if self.transmit else 1
+        with self._in_soapysdr() as (library, device):
+            getattr(library, function)(device, direction, ctypes.c_size_t(0), ctypes.c_double(value))
+
+    @contextmanager
+    def _in_soapysdr(self) -> Iterator[tuple[ctypes.CDLL, ctypes.c_void_p]]:
+        """SoapySDR's C interface, and the device there, which is the one that gr-soapy has open."""
         from gnuradio import soapy
 
         library = ctypes.CDLL(soapy.soapy_python.__file__)
         library.SoapySDRDevice_makeStrArgs.restype = ctypes.c_void_p
-        library.SoapySDRDevice_readSensor.restype = ctypes.c_char_p
         device = ctypes.c_void_p(library.SoapySDRDevice_makeStrArgs(self.tuning.arguments.encode()))
-        require(device, f"cannot read the lock sensor of {self.tuning.device}: leave out the clock source")
+        require(device, f"{self.tuning.device} no longer answers: check its connection")
         try:
-            return library.SoapySDRDevice_readSensor(device, b"ref_locked") in (b"true", b"1")
+            yield library, device
         finally:
             library.SoapySDRDevice_unmake(device)
 
@@ -148,4 +226,5 @@ class Soapy(Driver):
 
 
 def _spans(ranges: list[Any]) -> list[Span]:
-    return [(each.minimum(), each.maximum()) for each in ranges]
+    """SoapySDR gives no range, or one from 0 to 0, for a driver that reports none."""
+    return [(each.minimum(), each.maximum()) for each in ranges if each.minimum() or each.maximum()]

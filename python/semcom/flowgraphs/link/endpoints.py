@@ -129,4 +129,6 @@ def ends_early(source: Any) -> bool:
 
 
 def overflows(source: Any, receiver: Listening) -> int | None:
-    return None if isinstance(source, Radio) and not source.reports_losses else receiver.overflows
+    """None where a radio may have overflowed unseen."""
+    unseen = isinstance(source, RadioSource) and not source.marks_overflows and not receiver.overflows
+    return None if unseen else receiver.overflows
