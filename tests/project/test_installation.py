@@ -30,13 +30,13 @@ def test_doctor_passes_here(cli):
 def test_doctor_fails_where_gnuradio_imports_and_no_flowgraph_starts(tmp_path, monkeypatch):
     from semcom.cli import health
 
-    (tmp_path / "sitecustomize.py").write_text("from gnuradio import gr\ndel gr.block_detail.noutputs\n")
+    (tmp_path / "sitecustomize.py").write_text("from gnuradio import gr\ndel gr.top_block.start\n")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(health, "CHECKS", ())
     findings = health.examine()
     assert next(findings).status == "ok"
     finding = next(findings)
-    assert (finding.name, finding.status) == ("Flowgraph", "failed") and "noutputs" in finding.detail
+    assert (finding.name, finding.status) == ("Flowgraph", "failed") and "start" in finding.detail
 
 
 @pytest.mark.parametrize(

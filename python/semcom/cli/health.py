@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from semcom.blocks.radio import packages as radios
 from semcom.errors import require
 
 TIMEOUT_S = 600  # the first flowgraph compiles the modem
+HUNG_S = 60  # once it is compiled
 
 
 @dataclass(frozen=True)
@@ -70,15 +72,29 @@ def flowgraph() -> str:
     """The blocks under a plain top block, as GNU Radio Companion runs them."""
     from gnuradio import blocks, gr, semcom
 
+    from semcom.link.codecs.codec import DEFAULT_MODEL, open_codec
+
+    open_codec(DEFAULT_MODEL).waveform.warm_up()
     gaps_m = [float(gap) for gap in range(10, 26)]
     ours = [semcom.gap_source(gaps_m), semcom.transmitter(), semcom.receiver()]
     top, readings = gr.top_block(), blocks.vector_sink_f()
     top.connect(*ours, readings)
-    top.run()
+    watchdog = threading.Timer(HUNG_S, _give_up)
+    watchdog.start()
+    try:
+        top.run()
+    finally:
+        watchdog.cancel()
     for block in ours:
         require(block.error is None, f"{block.name()} failed with {block.error!r}")
     require(list(readings.data()) == gaps_m, f"{len(gaps_m)} gaps went in, and {readings.data()} came out")
     return "Gap Source, Transmitter and Receiver run in a top block"
+
+
+def _give_up() -> None:
+    """An exception in one of GNU Radio's threads leaves its flowgraph hanging, beyond any `stop`."""
+    print(f"the flowgraph has not ended in {HUNG_S} s", file=sys.stderr, flush=True)
+    os._exit(1)
 
 
 def loopback() -> str:
@@ -136,19 +152,21 @@ GNURADIO = Check(
     "use 3.10, with its own Python or a venv made with --system-site-packages, "
     "and the NumPy that it came with ('numpy<2' on Debian 12)",
 )
+FLOWGRAPH = Check(
+    "Flowgraph",
+    flowgraph,
+    "fix the failures above; if there are none, use a newer GNU Radio 3.10, such as conda-forge's, "
+    "and report this as a bug in gr-semcom",
+)
+LOOPBACK = Check(
+    "Loopback", loopback, "fix the failures above; if there are none, this is a bug in gr-semcom"
+)
 CHECKS = (
     Check("Python packages", packages, "install gr-semcom again with pip, which brings them"),
     Check("Models", models, "install gr-semcom again"),
     Check("Training", training, "install the train extra; a checkout does so when needed", required=False),
 )
 CHECKS_OVER_GNURADIO = (
-    Check(
-        "Flowgraph",
-        flowgraph,
-        "fix the failures above; if there are none, use a newer GNU Radio 3.10, such as conda-forge's, "
-        "and report this as a bug in gr-semcom",
-    ),
-    Check("Loopback", loopback, "fix the failures above; if there are none, this is a bug in gr-semcom"),
     Check("GRC", companion, "run gr-semcom install-blocks", required=False),
     Check("Qt examples", "gnuradio.qtgui", "install GNU Radio's gr-qtgui and PyQt5", required=False),
     Check("USRP support", usrp, f"with GNU Radio's gr-uhd installed, {radios.get_images()}", required=False),
@@ -172,6 +190,9 @@ def examine() -> Iterator[Finding]:
     yield from map(_run, CHECKS)
     yield (radio := _run(GNURADIO))
     if radio.status == "ok":
+        yield (running := _run(FLOWGRAPH))
+        if running.status == "ok":
+            yield _run(LOOPBACK)
         yield from map(_run, CHECKS_OVER_GNURADIO)
 
 
