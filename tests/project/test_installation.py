@@ -30,13 +30,15 @@ def test_doctor_passes_here(cli):
 def test_doctor_fails_where_gnuradio_imports_and_no_flowgraph_starts(tmp_path, monkeypatch):
     from semcom.cli import health
 
-    (tmp_path / "sitecustomize.py").write_text("from gnuradio import gr\ndel gr.top_block.start\n")
+    (tmp_path / "sitecustomize.py").write_text(
+        "from gnuradio import gr\ngr.top_block.start = lambda *_: gr.missing_binding\n"
+    )
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(health, "CHECKS", ())
     findings = health.examine()
     assert next(findings).status == "ok"
     finding = next(findings)
-    assert (finding.name, finding.status) == ("Flowgraph", "failed") and "start" in finding.detail
+    assert (finding.name, finding.status) == ("Flowgraph", "failed") and "missing_binding" in finding.detail
 
 
 @pytest.mark.parametrize(

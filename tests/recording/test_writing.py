@@ -189,9 +189,9 @@ def test_no_file_of_a_recording_is_replaced_unasked(tmp_path, suffix):
 def test_a_second_writer_cannot_spoil_a_recording_that_is_under_way(tmp_path, overwrite):
     first, second = (Writer(tmp_path / "a", rate_hz, overwrite=overwrite) for rate_hz in (1e6, 2e6))
     first.write(SAMPLES[:500])
-    with pytest.raises(InputError, match="still being recorded"):
+    with pytest.raises(InputError, match="being written by another"):
         Writer(tmp_path / "a", 1e6, overwrite=overwrite)
-    with pytest.raises(InputError, match="still being recorded"):
+    with pytest.raises(InputError, match="being written by another"):
         second.write(-SAMPLES)
     second.close()
     first.write(SAMPLES[500:])

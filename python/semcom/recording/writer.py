@@ -59,7 +59,7 @@ class Writer:
         self.clipped = 0  # samples that an integer datatype could not hold
         self._data_path, self._journal_path = Path(base + DATA), Path(base + journal.SUFFIX)
         self._items_path, self._items_count = Path(base + items.SUFFIX), 0
-        self._paths = self.path, self._data_path, self._journal_path, self._items_path
+        self._paths = self._data_path, self.path, self._journal_path, self._items_path
         self._overwrite = overwrite
         self._datatype = Datatype.parse(datatype)
         frequency_hz = fields.frequency(frequency_hz, "the frequency")
@@ -165,10 +165,7 @@ class Writer:
         self.close()
 
     def _require_free(self) -> None:
-        require(
-            not _is_locked(self._data_path),
-            f"{self.path} is still being recorded: choose another name, or stop that recording first",
-        )
+        """The data file comes first: a writer locks it until it has finished, or died."""
         for path in self._paths:
             require(not path.is_dir(), f"{path} is a folder: choose another name")
             refuse_existing(path, self._overwrite)
@@ -244,18 +241,6 @@ def _base(path: str | Path) -> str:
         return str(full.with_suffix(""))
     require(not (str(path).endswith("/") or full.is_dir()), f"{path} is a folder: name a {META} file in it")
     return str(full)
-
-
-def _is_locked(path: Path) -> bool:
-    """A writer locks its data file until it has finished, or died."""
-    if not path.is_file():
-        return False
-    try:
-        with path.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
 
 
 @contextmanager
