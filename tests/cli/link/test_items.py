@@ -219,3 +219,15 @@ def test_a_folder_takes_a_vector_models_items_and_readings(cli, models):
     cli("link", "receive", AIR, "--model", models / "vectors", "-o", "outdir")
     np.testing.assert_allclose(np.load(cli.folder / "outdir/items.npy"), VECTORS, atol=0.05)
     assert len((cli.folder / "outdir/readings.csv").read_text().splitlines()) == 1 + len(VECTORS)
+
+
+def test_a_nan_item_shifts_no_later_row(cli, models):
+    items = VECTORS[:6].copy()
+    items[2, 1] = np.nan
+    np.save(cli.folder / "in.npy", items)
+    result = cli.json(
+        "link", "simulate", "in.npy", "--model", models / "vectors", "--snr", 50, "-o", "out.npy"
+    )
+    items[2] = np.nan
+    np.testing.assert_allclose(np.load(cli.folder / "out.npy"), items, atol=0.05)
+    assert (result["sent"], result["skipped"], result["clamped"]) == (5, 1, 0)

@@ -126,3 +126,19 @@ def test_a_seed_does_not_choose_a_live_senders_id(cli, monkeypatch):
     command = "link", "transmit", "drive:test", "--total", 1, "--to", "air", "--seed", 5
     assert len({cli.json(*command)["sender"] for _ in range(3)}) > 1
     assert cli.json(*command, "--sender", 5)["sender"] == 5
+
+
+def test_a_nan_in_an_array_shifts_no_row_and_is_not_lost_against_the_truth(cli):
+    np.save(cli.folder / "in.npy", sent := [10, np.nan, 30, 40])
+    cli("link", "transmit", "in.npy", "--to", "air.sigmf-meta")
+    score = cli.json(
+        "link", "receive", "air.sigmf-meta", "--truth", "in.npy", "--max-lost", 0, "-o", "out.npy"
+    )
+    np.testing.assert_array_equal(np.load(cli.folder / "out.npy"), sent)
+    assert (score["sent"], score["bler"]) == (3, 0)
+
+
+def test_a_simulation_keeps_a_logs_own_pace(cli):
+    write(cli, "time,x,y", [(n / 2, n, 5) for n in (0, 1, 2, 5, 6)])
+    cli("link", "simulate", "in.csv", *POSITION, "-o", "out.csv")
+    assert readings(cli.folder / "out.csv")["taken_s"] == pytest.approx([0, 0.5, 1, 2.5, 3], abs=0.01)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from semcom.cli import output
 from semcom.cli.link import options
@@ -107,15 +108,18 @@ def simulate(
     if distance_m is not None:
         channel |= {"distance_m": distance_m, "follow_tags": False}
     users: dict[int, Trace] = {}
+    given = click.get_current_context().get_parameter_source("interval") is not ParameterSource.DEFAULT
     if codec.item_kind == "position" and not columns and senders == 1 and unit == "m":
         from semcom.link.sources.positions import open_users
 
-        users = open_users(gaps, total, origin, interval, seed)
-    placing = {"origin_deg": origin, "interval_s": interval}
+        users = open_users(gaps, total, origin, interval if given else None, seed)
+    placing = {"origin_deg": origin, "interval_s": interval if given else 0.0}
     traces = list(users.values()) or [
         open_trace(gaps, codec, column, unit, total, per_burst, seed + index, **placing)
         for index, column in enumerate((columns or (None,)) * senders)
     ]
+    if not given and traces[0].interval_s and codec.waveform.scheduled:
+        interval = float(f"{traces[0].interval_s:.3g}")
     traces = [replace(each, items=each.items + add_m) if add_m else each for each in traces]
     for note in dict.fromkeys(note for each in traces for note in each.notes):
         output.warn(note)
@@ -151,7 +155,7 @@ def simulate(
     trace = Trace(np.concatenate([each.items for each in traces]), sum(each.skipped for each in traces))
     for text in trace.warnings(codec) + flowgraph.warnings():
         output.warn(text)
-    counts = {"clamped": codec.count_outside(trace.items), "skipped": trace.skipped, "seed": seed}
+    counts = {"clamped": codec.count_outside(trace.whole), "skipped": trace.skipped, "seed": seed}
     if as_json:
         output.print_json(flowgraph.summary() | counts)
     else:

@@ -64,6 +64,7 @@ class GivenTruth(Truth):
     def __init__(self, codec: Codec, items: Callable[[int, int], np.ndarray], total: int | None) -> None:
         super().__init__(total)
         self._codec, self._items = codec, items
+        self._holes: frozenset[int] = getattr(items, "holes", frozenset())
 
     def take(self, readings: Values, count: int) -> Values:
         items = self._items(readings["burst"], count)
@@ -73,6 +74,18 @@ class GivenTruth(Truth):
             "give the transmitter's gaps, --per-burst and --total",
         )
         return self._codec.encode(items)[1]
+
+    def sent_and_lost(self, counts: Counts, ended: bool) -> tuple[Counter, Counter]:
+        """A hole in the source was not sent, so it is not lost."""
+        sent, lost = super().sent_and_lost(counts, ended)
+        for sender, numbers in counts.expected(self.total):
+            holes = sum(number in numbers for number in self._holes)
+            sent[sender] -= holes
+            lost[sender] -= holes
+        return sent, lost
+
+    def missed(self, counts: Counts, heard: Container[tuple[int, int]], count: int) -> Iterator[Missed]:
+        return (each for each in super().missed(counts, heard, count) if each[1] not in self._holes)
 
     def _sent_in(self, number: int, count: int) -> Values | None:
         return self._codec.encode(items)[1] if len(items := self._items(number, count)) else None

@@ -3,7 +3,7 @@
 import pkgutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -115,6 +115,17 @@ def open_values(source: str | Path, codec: Codec, *reading: Any) -> Trace:
     return read(source, codec, *reading)
 
 
+class FileBursts(NamedTuple):
+    """Called with a burst's count, it gives that burst's items."""
+
+    items: FloatArray
+    per_burst: int
+    holes: frozenset[int]  # the counts of the bursts that a transmitter leaves out
+
+    def __call__(self, number: int, _: int) -> FloatArray:
+        return self.items[number * self.per_burst :][: 0 if number in self.holes else self.per_burst]
+
+
 def open_bursts(
     source: str, codec: Codec, total: int | None, per_burst: int, warn: Callable[[str], None], **reading: Any
 ) -> tuple[Callable[[int, int], FloatArray], int | None]:
@@ -133,10 +144,5 @@ def open_bursts(
     items = trace.items
     if items.dtype != np.float32:
         items = np.clip(items, -1e30, 1e30).astype(np.float32).astype(np.float64)  # as on the stream
-    sendable = are_sendable(codec, items)
-
-    def of_burst(number: int, _: int) -> FloatArray:
-        own = slice(number * per_burst, (number + 1) * per_burst)
-        return items[own] if sendable[own].all() else items[:0]
-
-    return of_burst, -(-len(items) // per_burst)
+    holes = frozenset((np.flatnonzero(~are_sendable(codec, items)) // per_burst).tolist())
+    return FileBursts(items, per_burst, holes), -(-len(items) // per_burst)

@@ -59,25 +59,28 @@ def open_positions(
 
 
 def open_users(
-    source: str, readings: int | None, origin_deg: Origin, interval_s: float, seed: int
+    source: str, readings: int | None, origin_deg: Origin, interval_s: float | None, seed: int
 ) -> dict[int, Trace]:
-    """By sender id, a trace for each user of a table, empty until its first time. None for other sources."""
+    """By sender id, a trace for each user of a table, empty until its first time. None for other sources.
+
+    With no `interval_s`, they will be sent at the file's own pace.
+    """
     if source.lower().startswith(DRIVE) or source.lower().endswith(".npy"):
         return {}
-    users, notes = _users(source, origin_deg, interval_s)
+    users, notes = _users(source, origin_deg, interval_s or 0.0)
     if list(users) == ["0"]:
         return {}
-    require(interval_s > 0, "several users need an --interval above 0")
+    require(interval_s is None or interval_s > 0, "several users need an --interval above 0")
     if all(name.isdecimal() and name == str(int(name) % (1 << SENDER_BITS)) for name in users):
         ids = list(map(int, users))
     else:
         ids = [(seed + n) % (1 << SENDER_BITS) for n in range(len(users))]
         notes += ("the senders are " + ", ".join(map("{} for {}".format, ids, users)),)
     step_s = min(filter(None, (timing.usual_step_s(_times_s(own)) for own in users.values())), default=0.0)
-    notes += timing.pace_notes(source, step_s, interval_s)
+    notes += timing.pace_notes(source, step_s, interval_s or 0.0)
     traces: dict[int, Trace] = {}
     for sender, fixes in zip(ids, users.values(), strict=True):
-        items = _slots(source, fixes[:readings], step_s or interval_s, 0.0)
+        items = _slots(source, fixes[:readings], step_s or interval_s or drives.INTERVAL_S, 0.0)
         traces[sender] = Trace(items, 0, () if traces else notes, step_s)
     return traces
 

@@ -29,14 +29,14 @@ def tensor_codecs(codecs: Sequence[Codec]) -> list[TensorCodec]:
 def read_items(codec: Codec, source: Path, fit: Path | None) -> tuple[FloatArray, FloatArray, list[str]]:
     """Those to send; the others, which give the mean item and fit the rival; and warnings."""
     trace = open_trace(source, codec)
-    items, warnings = trace.items, trace.warnings(codec)
+    items, warnings = trace.whole, trace.warnings(codec)
     if fit is None:
         require(len(items) > 1, f"{source} holds one item: give others with --fit")
         return items[len(items) // 2 :], items[: len(items) // 2], warnings
     require(
         fit.resolve() != source.resolve(), "--fit takes items that are not sent, such as the training set"
     )
-    return items, open_trace(fit, codec).items, warnings
+    return items, open_trace(fit, codec).whole, warnings
 
 
 class Study:
