@@ -1,5 +1,6 @@
 """What every beam receives from a user in each direction: from a site's sweeps, a codebook, or neither."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -10,7 +11,7 @@ from semcom.antenna.codebook import Codebook
 from semcom.array_types import FloatArray, IntArray
 from semcom.errors import require
 
-PER_BEAM, MAX_PLACES = 4, 1024
+BINS_PER_BEAM, MAX_BINS = 4, 1024
 MIN_SWEEPS, MAX_SWEEPS, MAX_LEARNT_BEAMS = 20, 8000, 256
 #: Other paths and noise fill a computed pattern's nulls, this far under its peak.
 DEPTH_DB = 20.0
@@ -20,16 +21,17 @@ WIDTHS = (1.0, 1.5, 2.2, 3.3, 5.0, 7.5, 11.0)
 
 @dataclass(frozen=True, eq=False)
 class BeamPatterns:
-    """Tables of shape (kinds, places, beams). Places lie on a ring, and the array is of one of the kinds.
+    """What a probe of each beam reads from a path in each angle bin. The bins lie on a ring.
 
-    A probe reads `mean_db + gain + slope * fade`, give or take `spread_db`.
+    That is `mean_db + gain + slope * fade`, give or take `spread_db`. These three tables have the shape
+    (patterns, bins, beams): where the array's pattern is not known, there are several candidates.
     """
 
     mean_db: FloatArray
     slope: FloatArray  # less than 1 where noise or a saturated receiver hides a fade
     spread_db: FloatArray
-    fade_db: FloatArray  # (places,), the fade's standard deviation
-    aims: IntArray  # (beams,), the place that each points at
+    fade_db: FloatArray  # (bins,), the fade's standard deviation
+    aims: IntArray  # (beams,), the bin that each points at
     measured: bool = False  # whether `mean_db` is in the probes' own unit
 
     @property
@@ -37,37 +39,37 @@ class BeamPatterns:
         return len(self.aims)
 
     @property
-    def places(self) -> int:
+    def bins(self) -> int:
         return len(self.fade_db)
 
     @cached_property
     def peak_db(self) -> FloatArray:
-        """(kinds, places), on the best beam."""
+        """(patterns, bins), on the best beam."""
         return np.asarray(self.mean_db.max(2))
 
     def stored(self) -> FloatArray:
-        """Of learnt patterns, shape (4, places, beams)."""
+        """Of learnt patterns, shape (4, bins, beams)."""
         fade_db = np.broadcast_to(self.fade_db[:, None], self.mean_db.shape)
         return np.concatenate([self.mean_db, self.slope, self.spread_db, fade_db]).astype(np.float32)
 
     @classmethod
     def from_stored(cls, tables: FloatArray, beams: int) -> "BeamPatterns":
         require(
-            tables.shape == (4, PER_BEAM * beams, beams)
+            tables.shape == (4, BINS_PER_BEAM * beams, beams)
             and tables.dtype.kind == "f"
             and (np.abs(tables) < 1000).all()
             and (tables[2:] > 0).all(),
             "its beam patterns do not fit the card",
         )
         mean_db, slope, spread_db, fade_db = tables[:, None].astype(np.float64)
-        return cls(mean_db, slope, spread_db, fade_db[0, :, 0], PER_BEAM * np.arange(beams), True)
+        return cls(mean_db, slope, spread_db, fade_db[0, :, 0], BINS_PER_BEAM * np.arange(beams), True)
 
 
 def of_codebook(codebook: Codebook) -> BeamPatterns:
-    """A place is a step of phase from one element to the next, so the array's spacing is not needed."""
+    """An angle bin is a step of phase from one element to the next, so the array's spacing is not needed."""
     finest = max(codebook.beams, codebook.elements)
-    places = max(min(PER_BEAM * finest, MAX_PLACES), finest)
-    gains = np.abs(np.fft.ifft(codebook.weights.astype(np.complex64), places)).T ** 2
+    bins = max(min(BINS_PER_BEAM * finest, MAX_BINS), finest)
+    gains = np.abs(np.fft.ifft(codebook.weights.astype(np.complex64), bins)).T ** 2
     gains = (gains / gains.max()).astype(np.float32, order="C")
     return _computed(*_levels(gains[None]), gains.argmax(0))
 
@@ -75,11 +77,11 @@ def of_codebook(codebook: Codebook) -> BeamPatterns:
 @lru_cache(4)
 def unknown(beams: int) -> BeamPatterns:
     """Even lobes in the order of their index. The probes will tell which of the widths they have."""
-    step = int(np.clip(MAX_PLACES // beams, 1, PER_BEAM))
-    places = step * beams
-    apart = ((np.arange(2 * places) + places / 2) % places - places / 2) / step
+    step = int(np.clip(MAX_BINS // beams, 1, BINS_PER_BEAM))
+    bins = step * beams
+    apart = ((np.arange(2 * bins) + bins / 2) % bins - bins / 2) / step
     tables = _levels(np.sinc(apart / np.array(WIDTHS)[:, None]) ** 2)
-    mean_db, spread_db = (sliding_window_view(t, places + 1, 1)[:, :, :0:-step] for t in tables)
+    mean_db, spread_db = (sliding_window_view(t, bins + 1, 1)[:, :, :0:-step] for t in tables)
     return _computed(mean_db, spread_db, step * np.arange(beams))
 
 
@@ -98,22 +100,22 @@ def _computed(mean_db: FloatArray, spread_db: FloatArray, aims: IntArray) -> Bea
 def learn(power: FloatArray) -> BeamPatterns | None:
     """From sweeps of linear power, shape (sweeps, beams). None if too few of them are whole.
 
-    At each place it fits the sweeps whose lobe lies there with a line in the lobe's height.
+    In each angle bin it fits the sweeps whose lobe lies there with a line in the lobe's height.
     """
     power = power[(np.isfinite(power) & (power >= 0)).all(1) & (np.ptp(power, axis=1) > 0)]
     if len(power) < MIN_SWEEPS or power.shape[1] > MAX_LEARNT_BEAMS:
         return None
-    power = power[:: -(-len(power) // MAX_SWEEPS)].astype(np.float64)
+    power = power[:: math.ceil(len(power) / MAX_SWEEPS)].astype(np.float64)
     power_db = 10 * np.log10(np.maximum(power, 1e-6 * power.max(1, keepdims=True)))
     beams, centres = power.shape[1], _centres(power)
     level_db = np.sort(power_db, 1)[:, -3:].mean(1)
-    tables = np.empty((4, PER_BEAM * beams, beams))
-    for place in range(PER_BEAM * beams):
+    tables = np.empty((4, BINS_PER_BEAM * beams, beams))
+    for angle_bin in range(BINS_PER_BEAM * beams):
         # Where the site has few sweeps, those from nearby are slid along the codebook to stand in.
-        apart = centres - place / PER_BEAM
+        apart = centres - angle_bin / BINS_PER_BEAM
         reach = max(0.35, np.partition(np.abs(apart), 8)[8] / 1.5)
         near = np.flatnonzero(np.abs(apart) <= 3 * max(reach, 1))
-        slid = np.trunc(apart[near] / 1.5).astype(bool) * np.rint(apart[near]).astype(int)
+        slid = np.where(np.abs(apart[near]) >= 1.5, np.rint(apart[near]), 0).astype(int)
         columns = np.clip(np.arange(beams) + slid[:, None], 0, beams - 1)
         shape_db = np.take_along_axis(power_db[near], columns, 1) - level_db[near, None]
         weight, wide = (np.exp(-0.5 * (apart[near] / each) ** 2) for each in (reach, max(reach, 1)))
@@ -122,9 +124,9 @@ def learn(power: FloatArray) -> BeamPatterns | None:
         weighted = terms.T * weight
         line = np.linalg.solve(weighted @ terms + np.diag([0, 0.1, 1]), weighted @ shape_db)
         fitted = weight.sum() / max(weight.sum() - 2, 1)
-        tables[0, place], tables[1, place] = line[0] + usual_db, line[2] + 1
-        tables[2, place] = 1.25 * fitted * np.average(np.abs(shape_db - terms @ line), 0, weight) + 0.05
-        tables[3, place] = np.sqrt(np.average(terms[:, 2] ** 2, weights=wide) + 0.25)
+        tables[0, angle_bin], tables[1, angle_bin] = line[0] + usual_db, line[2] + 1
+        tables[2, angle_bin] = 1.25 * fitted * np.average(np.abs(shape_db - terms @ line), 0, weight) + 0.05
+        tables[3, angle_bin] = np.sqrt(np.average(terms[:, 2] ** 2, weights=wide) + 0.25)
     return BeamPatterns.from_stored(tables.astype(np.float32), beams)
 
 
@@ -133,6 +135,6 @@ def _centres(power: FloatArray) -> FloatArray:
     floor = np.quantile(power, 0.4, axis=1, keepdims=True, method="lower")
     above = np.maximum(power - floor - 0.4 * (power.max(1, keepdims=True) - floor), 0)
     best, lobe = power.argmax(1)[:, None], np.cumsum(above == 0, 1)
-    above = above * (lobe == np.take_along_axis(lobe, best, 1))
+    above = np.where(lobe == np.take_along_axis(lobe, best, 1), above, 0)
     above[np.arange(len(power)), best[:, 0]] += 1e-9 * power.max(1)
     return np.asarray(above @ np.arange(power.shape[1]) / above.sum(1))

@@ -39,10 +39,15 @@ class Slots(NamedTuple):
 
 
 class ReplayedLoop:
-    """Gathers parts of a dataset, each with its own model. Every slot has exactly `probes` probes."""
+    """Gathers parts of a dataset, each with its own model. Every slot has exactly `probes` probes.
+
+    Args:
+        dataset: One with powers or rates.
+        probes: In each slot.
+        curve: Whether to replay the other numbers of probes in `CURVE` too.
+    """
 
     def __init__(self, dataset: Dataset, probes: int, curve: bool = False) -> None:
-        """With `curve` it also replays other numbers of probes."""
         require(
             {"truth.power", "truth.rate"} & dataset.contents,
             f"{dataset.folder} has no powers to probe: add power_0, power_1, ..., or leave out --probes",
@@ -64,6 +69,14 @@ class ReplayedLoop:
     def add(
         self, model: BeamModel, sequences: Sequence[int], predictions: Predictions, rivals: bool = True
     ) -> None:
+        """Replays some sequences.
+
+        Args:
+            model: Gives the beams' patterns. It must not have been trained on these sequences.
+            sequences: Their numbers.
+            predictions: The model's, with a row for each of their samples.
+            rivals: Whether to replay every policy of `TITLES`, or the controller alone.
+        """
         self._sequences += sequences
         power, patterns = self._readings(sequences), model.patterns()
         votes = {count: self._votes(sequences, count) for count in COUNTS if rivals}
@@ -94,7 +107,8 @@ class ReplayedLoop:
         """A simulated dataset has SNRs, to which a probe adds the noise."""
         power = Outcomes.read(self.dataset, sequences).power
         assert power is not None
-        return power.astype(np.float64) + ("truth.power" not in self.dataset.contents)
+        noise = 0.0 if "truth.power" in self.dataset.contents else 1.0
+        return power.astype(np.float64) + noise
 
     def _control(
         self,
@@ -113,8 +127,8 @@ class ReplayedLoop:
                 for user in observed.users_in(frame)[1]:
                     if user not in controllers:
                         controllers[user] = Controller(self._beams, settings, patterns=patterns)
-                    said = None if messages is None else next(messages)
-                    slot = run_slot(controllers[user], time_s, said, power[len(slots.held)].take)
+                    prediction = None if messages is None else next(messages)
+                    slot = run_slot(controllers[user], time_s, prediction, power[len(slots.held)].take)
                     slots.held.append(slot.beam or 0)
                     slots.probes.append(list(slot.powers))
         return slots

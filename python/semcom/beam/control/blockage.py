@@ -21,6 +21,13 @@ class Announcement(NamedTuple):
 
 
 class BlockageWatch:
+    """Warns of each user once, until the warning is lifted.
+
+    Args:
+        threshold: The probability of a blockage that raises a warning.
+        horizon_s: How far ahead a blockage counts.
+    """
+
     def __init__(self, threshold: float = 0.5, horizon_s: float = 0.5) -> None:
         require(0 < threshold <= 1, f"the warning probability must lie between 0 and 1, not {threshold}")
         require(horizon_s >= 0, f"the warning horizon must be 0 s or more, not {horizon_s}")
@@ -30,11 +37,13 @@ class BlockageWatch:
     def push(self, prediction: PredictionMessage) -> Announcement | None:
         """Something only when the user's warning is raised or lifted."""
         near = [
-            p for h, p in enumerate(prediction.blockage) if h * prediction.slot_s <= self._horizon_s + 1e-9
+            probability
+            for slots, probability in enumerate(prediction.blockage)
+            if slots * prediction.slot_s <= self._horizon_s + 1e-9
         ]
-        user, highest = str(prediction.user), max(near, default=None)
-        if highest is None:
+        if not near:
             return None
+        user, highest = str(prediction.user), max(near)
         if user in self.warned:
             if highest >= CLEARED * self._threshold:
                 return None
@@ -45,6 +54,6 @@ class BlockageWatch:
         if len(self.warned) >= MAX_USERS:
             del self.warned[next(iter(self.warned))]
         self.warned[user] = None
-        slots = next(h for h, p in enumerate(near) if p >= self._threshold)
+        slots = next(slots for slots, probability in enumerate(near) if probability >= self._threshold)
         in_s = round(float(slots * prediction.slot_s), 9)
         return Announcement(prediction.time_s, prediction.user, True, in_s, float(highest))

@@ -4,49 +4,47 @@ Received power, noise included, is in dB throughout, since a difference there is
 
 In each slot it:
 
-1. Moves the belief on. A prediction's change counts as a speed. Its place counts less, since a GPS error
-lasts, and the offset that earlier probes revealed is taken off.
-
-2. Probes the beam likeliest to be the best, weighs each direction by the reading, and repeats while in doubt.
-Likely candidates on other paths are tried about once a second, however good the held beam seems.
-
-3. Sweeps with its saved probes if the power is 15 dB under its recent peak, or close to the noise. After a
-pass that finds nothing it pauses, twice as long each time, up to 32 slots.
-
-4. Holds the strongest, unless that beats the held beam by less than `--hysteresis` (default 0).
+1. Moves the `Belief` on by the prediction.
+2. Probes the beam likeliest to be the best, updates the belief by the reading, and repeats while in doubt.
+3. Probes `OtherPaths` where they promise more. Likely candidates are tried about once a second in any case.
+4. Goes on with a `Sweep`, from its savings, if the power is far under its recent peak or close to the noise.
+5. Makes the strongest its `HeldBeam`.
 """
 
 import math
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from semcom.array_types import FloatArray
 from semcom.beam.control.belief import Belief
 from semcom.beam.control.held_beam import HeldBeam
-from semcom.beam.control.leads import Leads
+from semcom.beam.control.neighbours import Neighbours
+from semcom.beam.control.other_paths import OtherPaths
 from semcom.beam.control.policy import NOTHING_DB, Command, decibels
+from semcom.beam.control.savings import Savings
 from semcom.beam.control.settings import ControlSettings
-from semcom.beam.control.sweeps import Savings, Sweep
+from semcom.beam.control.sweep import Sweep
 from semcom.beam.messages.prediction import PredictionMessage
 from semcom.beam.patterns import BeamPatterns, unknown
 from semcom.errors import require
 
-SAVED_SWEEPS = 8  # the most that savings hold
-LIKELY = 0.025
-HALF_DB = 3.0
-UNLISTED = 0.02  # the least probability of the beams that a prediction leaves out
+MAX_SAVED_SWEEPS = 8
+MAX_OWED_SWEEPS = 4  # beyond which the end of predictions brings no further one
+HALF_POWER_DB = 3.0
+MIN_UNLISTED = 0.02  # the least probability of the beams that a prediction leaves out
+CLIMB_PROBES = 3  # within a sweep, the belief has so many probes to climb a lobe that was just found
 
 
 class Controller:
-    """A `Policy`. Without `patterns`, beams of neighbouring index should point in neighbouring directions.
+    """A `Policy` for one user. Without `patterns`, beams of neighbouring index should be neighbours.
 
     It keeps to its budget at every moment, but for the one whole sweep that it makes when predictions stop.
 
     Args:
         beams: The codebook's size.
         settings: `probes_per_slot`, `hysteresis_db`, `slot_s` and `timeout_s`.
+        savings: Shared by the controllers of one array's users, who then draw on one budget.
         patterns: How the beams overlap, from `BeamModel.patterns()`.
 
     >>> from semcom.beam.control.controller import Controller
@@ -65,190 +63,270 @@ class Controller:
         savings: Savings | None = None,
         patterns: BeamPatterns | None = None,
     ) -> None:
-        self._beams, self._settings = beams, settings or ControlSettings()
-        self._savings, self._patterns = savings or Savings(), patterns or unknown(beams)
+        self._beams = beams
+        self._settings = settings or ControlSettings()
+        self._tuning = self._settings.tuning
+        self._savings = savings or Savings()
+        self._patterns = patterns or unknown(beams)
         require(
             self._patterns.beams == beams, f"the patterns are of {self._patterns.beams} beams, not {beams}"
         )
-        self._tuning = self._settings.tuning
-        self._deference = self._tuning.deference if patterns else self._tuning.blind_deference
+        self._neighbours = Neighbours(beams)
+        self._prior_exponent = self._tuning.prior_exponent if patterns else 1.0
         self._held = HeldBeam(self._settings.hysteresis_db)
         self._reset()
-
-    def _reset(self) -> None:
-        self._held.forget()
-        self._belief, self._sweep = Belief(self._patterns, self._tuning), Sweep(self._beams, self._tuning)
-        self._slot, self._ages = 0, np.full(self._beams, np.inf)  # slots since each beam was probed
-        self._unseen = self._ages.copy()  # and since one that overlaps it was
-        self._time_s = self._heard_s = -math.inf
-        self._listed = np.zeros(self._beams)
-        self._leads, self._blind, self._lost = Leads(self._beams, self._tuning), False, False
-        self._peak_db = self._last_db = NOTHING_DB  # the best of late, and of the last slot
 
     def step(
         self, time_s: float, prediction: PredictionMessage | None, powers: Mapping[int, float]
     ) -> Command:
-        """A call with no `powers` begins a slot, with the prediction that has come since the last, if any.
+        """A call with no `powers` begins a slot.
 
-        `powers` answers the last command's probes: linear, in any one unit, and NaN where a probe failed.
-        When time runs backwards it starts afresh.
+        Args:
+            time_s: The slot's time. When it runs backwards, the controller starts afresh.
+            prediction: The one that has come since the last slot, if any. It is read when a slot begins.
+            powers: The answers to the last command's probes, by beam: linear, in any one unit, and NaN where
+                a probe failed.
 
         Returns:
             `probes`, to measure before stepping again at the same time. When there are none, hold `beam`.
         """
-        if not powers:
-            self._begin(time_s, prediction)
-        for beam, power in powers.items():
-            self._ages[beam] = self._unseen[self._belief.lobe(beam, HALF_DB)] = 0
-            if (power_db := decibels(power)) > NOTHING_DB:
-                self._powers_db[beam] = power_db
-                self._savings.floor.hear(power_db)
-                self._leads.hear(beam, power_db)
-            else:
-                self._held.note_failure()
-        probes = self._probes()
+        if powers:
+            for beam, power in powers.items():
+                self._add_reading(beam, decibels(power))
+            beam_to_probe = self._next_probe()
+            probes = () if beam_to_probe is None else (beam_to_probe,)
+        else:
+            probes = self._begin_slot(time_s, prediction)
         self._savings.probes -= len(probes)
         if not probes:
-            self._settle()
+            self._end_slot()
         return Command(self._held.beam, probes, self._state)
 
-    def _begin(self, time_s: float, prediction: PredictionMessage | None) -> None:
+    def _reset(self) -> None:
+        self._belief = Belief(self._patterns, self._neighbours, self._tuning)
+        self._other_paths = OtherPaths(self._neighbours, self._tuning)
+        self._sweep = Sweep(self._neighbours, self._tuning)
+        self._held.forget()
+        self._slot = 0
+        self._time_s = self._predicted_s = -math.inf
+        self._listed = np.zeros(self._beams)  # each beam's probability in the last prediction
+        self._ages = np.full(self._beams, np.inf)  # the slots since each beam was probed
+        self._predictions_stopped = self._path_lost = False
+        self._peak_db = self._last_best_db = NOTHING_DB  # the strongest of late, and of the last slot
+
+    # The course of a slot.
+
+    def _begin_slot(self, time_s: float, prediction: PredictionMessage | None) -> tuple[int, ...]:
+        """Returns the first probes."""
         if time_s < self._time_s:
             self._reset()
-        fresh = False
-        if prediction and max(prediction.beams) < self._beams:
-            self._listed, self._heard_s, fresh = _listed(prediction, self._beams), time_s, True
-        blind = time_s - self._heard_s > self._settings.timeout_s
-        self._stopped, self._blind = blind and not self._blind, blind
-        self._time_s, self._slot = time_s, self._slot + 1
-        earned = self._settings.probes_per_slot
-        kept = self._savings.probes if self._settings.saves else 0
-        self._savings.probes = min(kept + earned, max(SAVED_SWEEPS * self._beams, earned))
+        self._time_s = time_s
+        self._slot += 1
         self._ages += 1
-        self._unseen += 1
-        self._powers_db: dict[int, float] = {}
-        listed = self._listed * (not blind)
-        self._predicted = listed + max(1 - listed.sum(), UNLISTED) / self._beams
-        self._belief.begin(None if blind else listed, fresh)
-        self._state = "tracking" if blind else "predicted"
-        self._weighed, self._searching = 0, False
+        self._other_paths.begin_slot()
+        self._powers_db: dict[int, float] = {}  # this slot's readings, in the order made
+        self._readings_used = 0  # by the belief
+        self._sweeping = False
+        self._earn_probes()
+        had_stopped = self._predictions_stopped
+        self._take_prediction(prediction)
+        self._state = "tracking" if self._predictions_stopped else "predicted"
+        just_stopped = self._predictions_stopped and not had_stopped
+        if just_stopped and self._savings.probes > -MAX_OWED_SWEEPS * self._beams:
+            self._state, self._followed = "sweep", 0
+            return tuple(range(self._beams))
+        return (self._first_probe(),)
 
-    def _probes(self) -> tuple[int, ...]:
-        made, tuning, budget = int((self._ages == 0).sum()), self._tuning, self._settings.probes_per_slot
-        floor = self._savings.floor
-        if not made:
-            if self._stopped and self._savings.probes > -self._beams * SAVED_SWEEPS / 2:
-                self._state, self._followed = "sweep", 0
-                return tuple(range(self._beams))
-            chance = self._belief.outlook().chance
-            self._followed = self._likeliest(chance, self._belief.lobe(int(chance.argmax())))
-            if self._held.unread_slots and self._savings.probes < 2 and self._held.outweighs({}):
-                return (self._held.beam or 0,)
-            if self._lost and self._searches and not self._blind:  # the followed path is hidden
-                return (int(self._candidates_db(floor.noise_db).argmax()),)
-            return (self._followed,)
-        # In debt it still follows its path, with what leaves something over to repay.
-        affords = self._savings.probes >= 1 or (self._savings.probes < 0 and made + 1 < budget)
-        if made == self._beams or not affords:
-            return ()
-        if self._held.outweighs(self._powers_db) and self._ages[self._held.beam or 0]:
-            return (self._held.beam or 0,)
-        if not self._powers_db or self._held.outweighs(self._powers_db):
-            return (self._likeliest(self._belief.outlook().chance),) if made + 1 <= budget else ()
-        best, best_db = self._best()
-        if self._blind and self._searches and best_db < self._last_db - tuning.step_db:
-            # A user who has moved by one beam lies in the last one's null, and seems to be hidden.
-            for near in (((self._held.beam or 0) + step) % self._beams for step in (0, -1, 1)):
-                if self._ages[near]:
-                    return (near,)
-        heard, lobe = floor.is_signal(best_db, tuning.signal_db), self._belief.lobe(best)
-        if heard:
-            self._leads.explain(best, lobe)
-        gains_db = self._candidates_db(best_db) * ~(lobe & (heard or not self._searches))
-        if heard and (not self._searching or best in [*self._powers_db][-3:]):
-            self._weigh()
-            outlook = self._belief.outlook()
-            doubt = tuning.doubt if self._searches else -1
-            if made + 1 <= budget and outlook.chance.sum() > doubt and gains_db.max() < tuning.urgent_db:
-                return (self._likeliest(outlook.chance),)
-            gains_db += outlook.gain_db * (self._ages > 0)
-        if gains_db.max() > tuning.price_db:
-            return (int(gains_db.argmax()),)
-        if best_db >= self._peak_db - tuning.collapse_db and floor.is_signal(best_db, tuning.weak_db):
-            self._sweep.cancel()
-        elif self._savings.probes >= 1 + tuning.reserve * self._settings.saves:
-            around = best if self._blind else int(self._predicted.argmax())
-            if (
-                beam := self._sweep.next(self._slot, self._ages, around, best_db, self._savings.held)
-            ) is not None:
-                self._state, self._searching = "sweep", True
-                return (beam,)
-        if made + 1 <= budget and not self._settings.saves:
-            return (self._likeliest(np.zeros(self._beams)),)
-        return ()
+    def _earn_probes(self) -> None:
+        earned = self._settings.probes_per_slot
+        if self._settings.saves:
+            most = max(MAX_SAVED_SWEEPS * self._beams, earned)
+            self._savings.probes = min(self._savings.probes + earned, most)
+        else:
+            self._savings.probes = earned
 
-    @property
-    def _searches(self) -> bool:
-        """Whether it saves probes to look for other paths. That takes telling a lost path from a weak one."""
-        return self._savings.floor.known and self._settings.saves
+    def _take_prediction(self, prediction: PredictionMessage | None) -> None:
+        is_new = False
+        if prediction and max(prediction.beams) < self._beams:
+            self._listed = _listed_probabilities(prediction, self._beams)
+            self._predicted_s, is_new = self._time_s, True
+        self._predictions_stopped = self._time_s - self._predicted_s > self._settings.timeout_s
+        if self._predictions_stopped:
+            self._predicted_pdf = np.full(self._beams, 1 / self._beams)
+            self._belief.begin_slot(None, is_new)
+        else:
+            self._predicted_pdf = self._listed + max(1 - self._listed.sum(), MIN_UNLISTED) / self._beams
+            self._belief.begin_slot(self._listed, is_new)
 
-    def _likeliest(self, chance: FloatArray, among: NDArray[np.bool_] | bool = True) -> int:
-        """A prediction knows which beams tend to win, so it has a say beside the belief."""
-        say = (self._predicted + self._tuning.say_floor) ** self._deference
-        return int(((chance + self._tuning.chance_floor) * say * (self._ages > 0) * (among + 1e-9)).argmax())
+    def _add_reading(self, beam: int, power_db: float) -> None:
+        self._ages[beam] = 0
+        self._other_paths.add(beam, power_db, self._belief.lobe(beam, HALF_POWER_DB))
+        if power_db > NOTHING_DB:
+            self._powers_db[beam] = power_db
+            self._savings.floor.add(power_db)
+        else:
+            self._held.note_failure()
 
-    def _candidates_db(self, best_db: float) -> FloatArray:
-        """What probing each beam may gain, as that of another path than the one that is followed."""
-        tuning, floor = self._tuning, self._savings.floor
-        wanted_db = max(self._peak_db, floor.noise_db + tuning.weak_db)
-        headroom_db = max(wanted_db - best_db, 0) + tuning.candidate_db
-        changed = -np.expm1(-self._unseen / tuning.recheck_slots)
-        gains_db = self._predicted * changed * (tuning.candidate_weight * headroom_db)
-        # However good the best seems, every likely candidate elsewhere is tried now and then.
-        overdue = (self._predicted > LIKELY) & (self._unseen > tuning.overdue_slots) & (not self._blind)
-        gains_db += overdue * (tuning.price_db + self._predicted)
-        if self._searches:
-            gains_db += self._leads.gains_db(best_db, floor.noise_db + tuning.signal_db, self._ages, changed)
-        return np.asarray(gains_db * (self._ages > 0))
-
-    def _weigh(self) -> None:
-        if self._weighed < len(self._powers_db):
-            best, best_db = self._best()
-            followed_db = self._powers_db.get(self._followed, NOTHING_DB)
-            if best_db > followed_db + self._tuning.found_db and not self._belief.lobe(self._followed)[best]:
-                self._belief.divert(best)
-                self._followed = best
-            self._belief.weigh(self._powers_db)
-            self._weighed = len(self._powers_db)
-
-    def _settle(self) -> None:
-        predicted = None if self._blind else int(self._predicted.argmax())
-        if not self._powers_db or self._held.outweighs(self._powers_db):
+    def _end_slot(self) -> None:
+        predicted = None if self._predictions_stopped else int(self._predicted_pdf.argmax())
+        if self._probes_failed():
             self._held.coast(predicted)
             return
         best, best_db = self._best()
-        self._lost = not self._savings.floor.is_signal(best_db, self._tuning.signal_db)
-        if self._lost:
-            self._belief.rule_out(self._powers_db)
+        self._path_lost = best_db <= self._signal_db
+        if self._path_lost:
+            self._belief.update_unheard(self._powers_db)
         else:
-            self._weigh()
-            self._leads.explain(best, self._belief.lobe(best))
-            if best != self._held.beam and self._searches:
-                self._savings.held.append(best)
-        self._belief.end()
-        self._held.choose(self._powers_db, not self._lost, predicted)
+            self._update_belief()
+            self._other_paths.drop_leads_near(best, self._belief.lobe(best))
+            if best != self._held.beam and self._can_search:
+                self._savings.chosen_beams.append(best)
+        self._belief.end_slot()
+        self._held.choose(self._powers_db, not self._path_lost, predicted)
         self._peak_db = max(self._peak_db - self._tuning.peak_decay_db, best_db)
-        self._last_db = best_db
-        self._savings.floor.age()
+        self._last_best_db = best_db
+        self._savings.floor.end_slot()
+
+    def _update_belief(self) -> None:
+        if self._readings_used == len(self._powers_db):
+            return
+        best, best_db = self._best()
+        to_beat_db = self._powers_db.get(self._followed, NOTHING_DB) + self._tuning.switch_margin_db
+        if best_db > to_beat_db and not self._belief.lobe(self._followed)[best]:
+            self._belief.switch_path(best)
+            self._followed = best
+        self._belief.update(self._powers_db)
+        self._readings_used = len(self._powers_db)
+
+    # Which beam to probe.
+
+    def _first_probe(self) -> int:
+        probability_best = self._belief.probe_values().probability_best
+        in_lobe = self._belief.lobe(int(probability_best.argmax()))
+        self._followed = int(np.where(in_lobe, self._merits(probability_best), 0).argmax())
+        only_probe = self._savings.probes < 2
+        if (
+            only_probe
+            and self._held.beam is not None
+            and self._held.unread_slots
+            and self._held.outweighs({})
+        ):
+            return self._held.beam
+        if self._path_lost and self._can_search and not self._predictions_stopped:
+            return int(self._other_path_gains_db(self._savings.floor.noise_db).argmax())
+        return self._followed
+
+    def _next_probe(self) -> int | None:
+        """None ends the slot."""
+        made, budget = int((self._ages == 0).sum()), self._settings.probes_per_slot
+        within_budget = made + 1 <= budget
+        # In debt it still follows its path, with what leaves something over to repay.
+        affordable = self._savings.probes >= 1 or (self._savings.probes < 0 and made + 1 < budget)
+        if made == self._beams or not affordable:
+            return None
+        if self._probes_failed():
+            return self._probe_after_failure(within_budget)
+        beam = self._probe_beside_held()
+        if beam is None:
+            beam = self._probe_that_pays(within_budget)
+        if beam is None:
+            beam = self._probe_of_sweep()
+        if beam is None and within_budget and not self._settings.saves:
+            beam = int(self._merits(np.zeros(self._beams)).argmax())
+        return beam
+
+    def _probe_after_failure(self, within_budget: bool) -> int | None:
+        held = self._held.beam
+        if held is not None and self._ages[held] > 0 and self._held.outweighs(self._powers_db):
+            return held
+        if within_budget:
+            return int(self._merits(self._belief.probe_values().probability_best).argmax())
+        return None
+
+    def _probe_beside_held(self) -> int | None:
+        """With no predictions, a user who has moved by one beam lies in the last one's null, and only seems
+        to be hidden."""
+        fell = self._best()[1] < self._last_best_db - self._tuning.null_drop_db
+        if not (fell and self._predictions_stopped and self._can_search):
+            return None
+        held = self._held.beam or 0
+        near = [held, *self._neighbours.adjacent[:, held].tolist()]
+        return next((beam for beam in near if self._ages[beam] > 0), None)
+
+    def _probe_that_pays(self, within_budget: bool) -> int | None:
+        """On the followed path while the belief is in doubt, or else wherever the gain is worth the price."""
+        tuning, (best, best_db) = self._tuning, self._best()
+        heard, lobe = best_db > self._signal_db, self._belief.lobe(best)
+        if heard:
+            self._other_paths.drop_leads_near(best, lobe)
+        gains_db = self._other_path_gains_db(best_db)
+        if heard or not self._can_search:
+            gains_db[lobe] = 0
+        if heard and (not self._sweeping or best in list(self._powers_db)[-CLIMB_PROBES:]):
+            self._update_belief()
+            values = self._belief.probe_values()
+            in_doubt = not self._can_search or values.probability_best.sum() > tuning.skip_probe_below
+            if within_budget and in_doubt and gains_db.max() < tuning.urgent_gain_db:
+                return int(self._merits(values.probability_best).argmax())
+            gains_db += self._unprobed_only(values.expected_improvement_db)
+        return int(gains_db.argmax()) if gains_db.max() > tuning.probe_price_db else None
+
+    def _probe_of_sweep(self) -> int | None:
+        tuning, (best, best_db) = self._tuning, self._best()
+        if best_db >= self._peak_db - tuning.collapse_db and best_db > self._weak_db:
+            self._sweep.cancel()
+            return None
+        reserve = tuning.reserve_probes if self._settings.saves else 0
+        if self._savings.probes < 1 + reserve or not self._sweep.take_probe(self._slot, best_db):
+            return None
+        self._state, self._sweeping = "sweep", True
+        direct_beam = best if self._predictions_stopped else int(self._predicted_pdf.argmax())
+        return self._sweep.next_beam(self._ages, direct_beam, self._savings.chosen_beams)
+
+    def _merits(self, probability_best: FloatArray) -> FloatArray:
+        """Of probing each beam. The prediction counts beside the belief, as it knows which tend to win."""
+        prior = (self._predicted_pdf + self._tuning.min_prior) ** self._prior_exponent
+        return self._unprobed_only((probability_best + self._tuning.min_probability_best) * prior)
+
+    def _other_path_gains_db(self, best_db: float) -> FloatArray:
+        wanted_db = max(self._peak_db, self._weak_db)
+        gains_db = self._other_paths.candidate_gains_db(self._predicted_pdf, wanted_db - best_db)
+        if not self._predictions_stopped:
+            gains_db += self._other_paths.overdue_gains_db(self._predicted_pdf)
+        if self._can_search:
+            gains_db += self._other_paths.lead_gains_db(best_db, self._signal_db, self._ages)
+        return self._unprobed_only(gains_db)
+
+    def _unprobed_only(self, values: FloatArray) -> FloatArray:
+        return np.where(self._ages > 0, values, 0)
+
+    # What the slot has shown so far.
 
     def _best(self) -> tuple[int, float]:
-        return max(self._powers_db.items(), key=lambda item: item[1])
+        """The beam and the power of the strongest reading."""
+        return max(self._powers_db.items(), key=lambda reading: reading[1])
+
+    def _probes_failed(self) -> bool:
+        """Whether failures have left it with nothing better to go by than the held beam's last reading."""
+        return not self._powers_db or self._held.outweighs(self._powers_db)
+
+    @property
+    def _can_search(self) -> bool:
+        """Whether it saves probes to look for other paths. That takes telling a lost path from a weak one."""
+        return self._savings.floor.is_known and self._settings.saves
+
+    @property
+    def _signal_db(self) -> float:
+        return self._savings.floor.noise_db + self._tuning.signal_margin_db
+
+    @property
+    def _weak_db(self) -> float:
+        return self._savings.floor.noise_db + self._tuning.weak_margin_db
 
 
-def _listed(prediction: PredictionMessage, beams: int) -> FloatArray:
-    """A bare list counts each beam as half as likely as the last."""
+def _listed_probabilities(prediction: PredictionMessage, beams: int) -> FloatArray:
+    """Shape (beams,). A bare list counts each beam as half as likely as the one before."""
+    halving = 0.5 ** np.arange(1, len(prediction.beams) + 1)
     listed = np.zeros(beams)
-    listed[list(prediction.beams)] = prediction.probabilities or 0.5 ** np.arange(
-        1, len(prediction.beams) + 1
-    )
+    listed[list(prediction.beams)] = prediction.probabilities or halving
     return listed

@@ -13,11 +13,18 @@ from semcom.errors import InputError
 from semcom.io import sockets
 
 COUNTS = ("predictions", "malformed", "out_of_range", "other_codebook", "other_user", "superseded")
-MEND = "give `beam run` this array's codebook, or train on `beam record`'s table"
+REMEDY = "give `beam run` this array's codebook, or train on `beam record`'s table"
 
 
 class Inbox:
-    """Any thread may `put`. `warn` hears of the first refusal of each kind."""
+    """Any thread may `put`. `warn` hears of the first refusal of each kind, and `announce` of blockages.
+
+    Args:
+        beams: The array's number of beams.
+        codebook_id: The hash of its weights, if they are known.
+        user: The one user whose predictions are kept, or None for all.
+        watch: What decides on blockage warnings.
+    """
 
     def __init__(
         self,
@@ -36,6 +43,7 @@ class Inbox:
         self._changed = threading.Condition()
 
     def put(self, frame: bytes) -> None:
+        """Takes a prediction as JSON or as a serialised PMT."""
         with self._changed:
             if (prediction := self._admit(frame)) is None:
                 return
@@ -49,16 +57,18 @@ class Inbox:
             if prediction.time_s is not None:
                 self._clock = (prediction.time_s, time.monotonic())
             if announcement := self.watch.push(prediction):
-                self.counts["warnings"] += announcement.blocked
+                if announcement.blocked:
+                    self.counts["warnings"] += 1
                 self.announce(announcement)
             self._changed.notify_all()
 
     def wait(self, timeout_s: float) -> bool:
-        """For a prediction."""
+        """Whether a prediction is waiting, or comes within that time."""
         with self._changed:
             return self._changed.wait_for(lambda: bool(self._waiting), timeout_s)
 
     def take(self) -> dict[str, PredictionMessage]:
+        """Each user's newest prediction since the last call."""
         with self._changed:
             waiting, self._waiting = self._waiting, {}
         return waiting
@@ -77,9 +87,9 @@ class Inbox:
         ids = {self.codebook_id, prediction.codebook_id} - {None}
         if prediction.codebook_size not in (None, self.beams):
             cause = f"it is for {prediction.codebook_size} beams and the array has {self.beams}"
-            self._refuse("other_codebook", f"{cause}: {MEND}")
+            self._refuse("other_codebook", f"{cause}: {REMEDY}")
         elif len(ids) > 1:
-            self._refuse("other_codebook", f"its beams are not those of the array's codebook: {MEND}")
+            self._refuse("other_codebook", f"its beams are not those of the array's codebook: {REMEDY}")
         elif (beam := max(prediction.beams)) >= self.beams:
             self._refuse("out_of_range", f"it names beam {beam}: count beams from 0 to {self.beams - 1}")
         elif self.user not in (None, str(prediction.user)):

@@ -23,15 +23,16 @@ EARLIEST, LATEST = 0.8, 1.5
 class Upstream(NamedTuple):
     """Where predictions come from, beside those that are put into the inbox."""
 
-    address: str = ""
-    bind: bool = False
-    pull: bool = False
-    lockstep: bool = False
+    address: str = ""  # of a ZeroMQ socket, if any
+    bind: bool = False  # whether to listen there, and not connect
+    pull: bool = False  # whether the sender is a PUSH socket, and not a PUB
+    lockstep: bool = False  # whether it is a REQ socket, each of whose requests is a slot
 
 
 def slots(
     station: Station, upstream: Upstream, stopping: Callable[[], object]
 ) -> Generator[Record, None, None]:
+    """Serves slots until `stopping` says so, and yields each one's line of the log."""
     address, bind, pull, in_lockstep = upstream
     if in_lockstep:
         yield from _lockstep(station, address, bind, stopping)
@@ -55,8 +56,10 @@ def _live(station: Station, stopping: Callable[[], object]) -> Generator[Record,
         began_s = time.monotonic()
         if (heard or began_s >= latest_s) and not stopping():
             yield from station.serve(station.now_s(epoch_s + began_s))
-            earliest_s = began_s + slot_s * EARLIEST * heard
-            latest_s = began_s + slot_s * (LATEST if heard else 1)
+            if heard:
+                earliest_s, latest_s = began_s + EARLIEST * slot_s, began_s + LATEST * slot_s
+            else:
+                earliest_s, latest_s = began_s, began_s + slot_s
 
 
 def _lockstep(

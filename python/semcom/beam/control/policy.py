@@ -8,9 +8,9 @@ from semcom.beam.messages.prediction import PredictionMessage
 
 SLOT_S = 0.05
 PROBE_SHARE = 0.001  # of a slot
-NOTHING_DB = -300.0
+NOTHING_DB = -300.0  # in place of a reading
 
-#: The power received on each of these beams.
+#: The linear power received on each of these beams, and NaN where the probe failed.
 Measure = Callable[[Sequence[int]], Sequence[float]]
 
 
@@ -19,7 +19,7 @@ class Command(NamedTuple):
 
     beam: int | None  # None until one is known
     probes: tuple[int, ...] = ()
-    state: str = ""
+    state: str = ""  # what the policy is doing, for the log
 
 
 class Policy(Protocol):
@@ -28,9 +28,13 @@ class Policy(Protocol):
     def step(
         self, time_s: float, prediction: PredictionMessage | None, powers: Mapping[int, float]
     ) -> Command:
-        """A call without powers begins a slot, with the prediction that has come since the last, if any.
+        """A call without powers begins a slot.
 
-        `powers` answers the last command's probes: linear, in any one unit, and NaN where a probe failed.
+        Args:
+            time_s: The slot's time.
+            prediction: The one that has come since the last slot, if any. It is read when a slot begins.
+            powers: The answers to the last command's probes, by beam: linear, in any one unit, and NaN where
+                a probe failed.
         """
 
 
@@ -41,6 +45,7 @@ class Slot(NamedTuple):
 
 
 def run_slot(policy: Policy, time_s: float, prediction: PredictionMessage | None, measure: Measure) -> Slot:
+    """Steps a policy through one slot, and has `measure` answer its probes."""
     powers: dict[int, float] = {}
     command = policy.step(time_s, prediction, {})
     while command.probes:

@@ -1,23 +1,60 @@
 """Serving a slot: from the inbox, through a controller, to an array and a line of the log."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 from semcom.beam.control.blockage import MAX_USERS
 from semcom.beam.control.controller import Controller
 from semcom.beam.control.inbox import Inbox
-from semcom.beam.control.policy import Slot, run_slot
+from semcom.beam.control.policy import NOTHING_DB, Slot, decibels, run_slot
+from semcom.beam.control.savings import Savings
 from semcom.beam.control.settings import ControlSettings
-from semcom.beam.control.sweeps import Savings
-from semcom.beam.control.turns import LEFT_S, Turns, UserFigures
+from semcom.beam.control.turns import LEFT_S, Turns
 from semcom.beam.drivers.steering import SteeredArray
 from semcom.beam.messages.prediction import VERSION, PredictionMessage
 
-Record = dict[str, Any]
+Record = dict[str, Any]  # a line of the log
+
+
+@dataclass
+class UserFigures:
+    """One user's totals, for the summary."""
+
+    slots: int = 0
+    probes: int = 0
+    beam: int | None = None
+    measured: int = 0  # the slots in which the held beam was probed
+    total_db: float = 0.0
+    predicted_s: float = -math.inf  # the last slot that had a prediction
+
+    def add(self, slot: Slot) -> None:
+        self.slots += 1
+        self.probes += len(slot.powers)
+        self.beam = slot.beam
+        power_db = decibels(slot.powers[slot.beam]) if slot.beam in slot.powers else NOTHING_DB
+        if power_db > NOTHING_DB:
+            self.measured += 1
+            self.total_db += power_db
+
+    def summary(self, slots: int) -> dict[str, Any]:
+        return {
+            "slots": self.slots,
+            "share": self.slots / max(slots, 1),
+            "probes_per_slot": self.probes / max(self.slots, 1),
+            "beam": self.beam,
+            "power_db": self.total_db / self.measured if self.measured else None,
+        }
 
 
 class Station:
-    """One array, whose users take turns, a slot each, and draw on one budget of probes."""
+    """One array, whose users take turns, a slot each, and draw on one budget of probes.
+
+    Args:
+        inbox: Where their predictions wait.
+        array: What is steered and probed. If it cannot measure, each prediction's first beam is taken.
+        settings: Those of every user's controller.
+    """
 
     def __init__(self, inbox: Inbox, array: SteeredArray, settings: ControlSettings) -> None:
         self.inbox, self.array, self.settings = inbox, array, settings
@@ -28,12 +65,18 @@ class Station:
         self._chosen, self._chosen_s = inbox.user, -math.inf
 
     def now_s(self, host_s: float) -> float:
+        """The time of a live slot that begins at this time of the host's."""
         return host_s
 
     def serve(self, time_s: float) -> list[Record]:
-        """A newly chosen user's first prediction is waited for, since without it there would be a sweep."""
-        if (chosen := self.inbox.user) != self._chosen:
-            self._chosen, self._chosen_s, self._turns = chosen, time_s, Turns(self.settings.timeout_s)
+        """Runs one slot, and returns its line of the log.
+
+        A newly chosen user's first prediction is waited for, since without it there would be a sweep.
+        """
+        chosen = self.inbox.user
+        if chosen != self._chosen:
+            self._chosen, self._chosen_s = chosen, time_s
+            self._turns = Turns(self.settings.timeout_s)
         arrived = {name: each for name, each in self.inbox.take().items() if chosen in (None, name)}
         user, prediction = self._turns.next(time_s, arrived)
         user = chosen or user
@@ -69,9 +112,10 @@ class Station:
         if slot.beam is not None:
             self.array.hold(slot.beam)
         figures.add(slot)
-        figures.predicted_s = time_s if prediction else figures.predicted_s
+        if prediction:
+            figures.predicted_s = time_s
         if user is not None:
-            self._users[user] = self._users.pop(user, figures)
+            self._users[user] = self._users.pop(user, figures)  # the latest last
             if len(self._users) > MAX_USERS:
                 del self._users[next(iter(self._users))]
         self._slots += 1

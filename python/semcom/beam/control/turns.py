@@ -1,14 +1,9 @@
 """Sharing one array in time among the users whose predictions come."""
 
-import math
-from dataclasses import dataclass
-from typing import Any
-
 from semcom.beam.control.blockage import MAX_USERS
-from semcom.beam.control.policy import NOTHING_DB, Slot, decibels
 from semcom.beam.messages.prediction import PredictionMessage
 
-LEFT_S = 1.5  # with no prediction, as long as a position stands
+LEFT_S = 1.5  # with no prediction for so long, a user has left. A position stands for as long
 
 
 class Turns:
@@ -26,7 +21,7 @@ class Turns:
         self._waiting |= arrived
         self.heard_s |= dict.fromkeys(arrived, time_s)
         silent_s = {
-            user: abs(time_s - heard_s) * (user not in self._waiting)
+            user: 0.0 if user in self._waiting else abs(time_s - heard_s)
             for user, heard_s in self.heard_s.items()
         }
         if not silent_s:
@@ -36,29 +31,5 @@ class Turns:
         user = next(each for each in kept if silent_s[each] <= least_s + self._timeout_s)
         kept.remove(user)
         self.heard_s = {each: self.heard_s[each] for each in [*kept[: MAX_USERS - 1], user]}
-        self._waiting = {each: said for each, said in self._waiting.items() if each in self.heard_s}
+        self._waiting = {each: message for each, message in self._waiting.items() if each in self.heard_s}
         return user, self._waiting.pop(user, None)
-
-
-@dataclass
-class UserFigures:
-    slots: int = 0
-    probes: int = 0
-    beam: int | None = None
-    measured: int = 0  # the slots in which the held beam was probed
-    total_db: float = 0.0
-    predicted_s: float = -math.inf  # the last slot that had a prediction
-
-    def add(self, slot: Slot) -> None:
-        self.slots, self.probes, self.beam = self.slots + 1, self.probes + len(slot.powers), slot.beam
-        if slot.beam in slot.powers and (power_db := decibels(slot.powers[slot.beam])) > NOTHING_DB:
-            self.measured, self.total_db = self.measured + 1, self.total_db + power_db
-
-    def summary(self, slots: int) -> dict[str, Any]:
-        return {
-            "slots": self.slots,
-            "share": self.slots / max(slots, 1),
-            "probes_per_slot": self.probes / max(self.slots, 1),
-            "beam": self.beam,
-            "power_db": self.total_db / self.measured if self.measured else None,
-        }

@@ -27,7 +27,7 @@ class PinMap:
     bank: str = "FP0"
 
     def __post_init__(self) -> None:
-        used = [*self.pins, *([] if self.strobe is None else [self.strobe])]
+        used = self.pins if self.strobe is None else (*self.pins, self.strobe)
         require(1 < self.beams <= MAX_BEAMS, f"an index takes 1 to {MAX_BEAMS.bit_length() - 1} pins")
         require(all(pin in range(BANK_PINS) for pin in used), f"a bank's pins are 0 to {BANK_PINS - 1}")
         require(len(set(used)) == len(used), "a pin is named twice: give each bit and the strobe its own")
@@ -64,7 +64,8 @@ class PinMap:
         return sum(1 << pin for pin in self.pins) | self._strobe(not self.active_low)
 
     def _strobe(self, active: bool) -> int:
-        return 0 if self.strobe is None else (active != self.active_low) << self.strobe
+        high = active != self.active_low
+        return 1 << self.strobe if high and self.strobe is not None else 0
 
     def _write(self, attr: str, value: int) -> Write:
         return Write(self.bank, attr, value, self._mask)

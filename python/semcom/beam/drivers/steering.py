@@ -9,7 +9,14 @@ from semcom.errors import require
 
 
 class SteeredArray:
-    """Lets no index through that the array lacks, and no power back that is not one."""
+    """Lets no index through that the array lacks, and no power back that is not one.
+
+    Args:
+        beams: How many it has.
+        set_beam: Takes an index from 0, and returns once that beam is in place.
+        measure_power: Returns the linear power on that beam, or NaN. None if nothing measures it.
+        codebook_id: The hash of its weights, if they are known.
+    """
 
     def __init__(
         self,
@@ -41,5 +48,7 @@ class SteeredArray:
         self.hold(beam)
         power = self._measure_power()
         require(not power < 0, f"a power of {power:g} was measured: return linear power, 10 ** (dB / 10)")
-        self.failures += not math.isfinite(power)
-        return power if math.isfinite(power) else math.nan
+        if math.isfinite(power):
+            return power
+        self.failures += 1
+        return math.nan

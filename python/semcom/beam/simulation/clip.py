@@ -26,7 +26,14 @@ def open_dataset(name: str | Path | Dataset) -> Dataset:
 
 
 class Scene:
-    """A sample is one user in one frame. Paths run from the array's centre, so any array fits."""
+    """A sample is one user in one frame. Paths run from the array's centre, so any array fits.
+
+    Args:
+        dataset: One with ray paths, or its folder, or the name of a shipped clip.
+        sequence: Its number, from 0.
+        elements: Of another array than the dataset's, in the same place.
+        codebook: By default the dataset's, or the DFT's for another array.
+    """
 
     def __init__(
         self,

@@ -9,7 +9,7 @@ import numpy as np
 
 from semcom.array_types import FloatArray, IntArray
 from semcom.beam.control.policy import PROBE_SHARE, Policy, run_slot
-from semcom.beam.control.sweeps import Savings
+from semcom.beam.control.savings import Savings
 from semcom.beam.messages.prediction import PredictionMessage
 from semcom.beam.simulation.clip import Scene
 from semcom.beam.simulation.rivals import Maker
@@ -47,7 +47,8 @@ class RateScore:
         self.probes += probes
         self.rate += rate
         self.oracle_rate += best
-        self.outage_s += outage * scene.frame_s
+        if outage:
+            self.outage_s += scene.frame_s
         return {"rate": round(rate, 4), "oracle_rate": round(best, 4), "outage": outage}
 
     def summary(self) -> dict[str, float | None]:
@@ -81,7 +82,15 @@ def play(
 ) -> IntArray:
     """Runs a new policy through each user's passage, and adds every slot to `score`.
 
-    `predictions` are by sample. Returns each sample's beam. Policies given one seed meet the same noise.
+    Args:
+        scene: The street.
+        policy: Makes each passage's policy.
+        score: The totals to add to.
+        predictions: By sample, if the policy is to have any.
+        seed: Of the probes' noise. Policies given one seed meet the same.
+
+    Returns:
+        Each sample's beam, or `NO_BEAM`.
     """
     powers = measured(scene.snr, np.random.default_rng(seed))
     beams = np.full(len(powers), NO_BEAM)

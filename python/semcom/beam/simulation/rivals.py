@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from semcom.array_types import IntArray
 from semcom.beam.control.controller import Controller
 from semcom.beam.control.policy import Command, Policy, decibels
-from semcom.beam.control.settings import ControlSettings, ProbeTuning
-from semcom.beam.control.sweeps import Savings
+from semcom.beam.control.savings import Savings
+from semcom.beam.control.settings import ControlSettings
+from semcom.beam.control.tuning import Tuning
 from semcom.beam.messages.prediction import PredictionMessage
 from semcom.beam.simulation.clip import Scene
 
@@ -14,7 +15,7 @@ from semcom.beam.simulation.clip import Scene
 Maker = Callable[[Scene, IntArray, Savings], Policy]
 
 #: With no predictions to name candidates, it sweeps sooner.
-TRACKER_TUNING = ProbeTuning(weak_db=19.0, collapse_db=71.0, reserve=2.0)
+TRACKER_TUNING = Tuning(weak_margin_db=19.0, collapse_db=71.0, reserve_probes=2.0)
 
 
 class Oracle:

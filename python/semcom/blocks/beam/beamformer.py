@@ -26,7 +26,10 @@ class ArrayBlock(Block):
 
     def __init__(self, name: str, elements: int, vector_in: bool) -> None:
         vector = (np.complex64, (elements,)) if elements > 1 else np.complex64
-        super().__init__(name, *(([vector], [np.complex64]) if vector_in else ([np.complex64], [vector])))
+        if vector_in:
+            super().__init__(name, [vector], [np.complex64])
+        else:
+            super().__init__(name, [np.complex64], [vector])
         self._elements, self._vector_in = elements, vector_in
         if not vector_in:
             self.set_min_output_buffer(0, VECTOR_BUFFER_BYTES // (8 * elements))
@@ -75,7 +78,8 @@ class Beamformer(ArrayBlock):
         switches = [(tag.offset - first, steer.beam) for tag in tags if (steer := self._checked(tag.value))]
         while self._waiting and self._waiting[0][0] < first + len(items):
             steer = heapq.heappop(self._waiting)[2]
-            self.late += steer.sample is not None and steer.sample < first
+            if steer.sample is not None and steer.sample < first:
+                self.late += 1
             place = max(steer.sample or 0, first)
             switches.append((place - first, steer.beam))
             for key, value in Steer(steer.beam, steer.probe).fields().items():
@@ -84,7 +88,9 @@ class Beamformer(ArrayBlock):
         for stop, beam in [*sorted(switches, key=lambda switch: switch[0]), (len(items), None)]:
             part, weights = items[start:stop], self._weights[self.beam]
             self.put_out(part @ weights if self._vector_in else np.outer(part, weights))
-            start, self.beam = stop, self.beam if beam is None else beam
+            start = stop
+            if beam is not None:
+                self.beam = beam
         return len(items)
 
     def _on_beam(self, message: Any) -> None:

@@ -107,13 +107,18 @@ def control(
     from semcom.io.files import refuse_same
     from semcom.io.publisher import Publisher
 
-    spec, watching = (
-        ArraySpec(**wiring),
-        {"warning_probability": warn_above, "warning_horizon_s": warn_within},
+    spec = ArraySpec(**wiring)
+    controller = BeamController(
+        user=user or "",
+        probes_per_slot=probes,
+        hysteresis_db=hysteresis,
+        slot_s=slot,
+        timeout_s=timeout,
+        warning_probability=warn_above,
+        warning_horizon_s=warn_within,
     )
-    pacing = {"probes_per_slot": probes, "hysteresis_db": hysteresis, "slot_s": slot, "timeout_s": timeout}
-    controller = BeamController(user=user or "", **pacing, **watching)  # type: ignore[arg-type]
-    controller.upstream, controller.inbox.warn = Upstream(address, bind, pull, lockstep), output.warn
+    controller.upstream = Upstream(address, bind, pull, lockstep)
+    controller.inbox.warn = output.warn
     require(address, "--from is empty: give the predictor's address, such as tcp://127.0.0.1:5555")
     require(not (as_json and log == "-"), "--json and --log - both write to standard output: log to a file")
     require(spec.kind == "sim" or not telemetry, "--telemetry needs a simulated array: add --array sim:DATA")
@@ -152,7 +157,8 @@ def _logger(stack: ExitStack, log: str | None, force: bool) -> Callable[[dict[st
     if log and log != "-":
         refuse_existing(Path(log), force)
     show = None if log == "-" else stack.enter_context(progress(None, " slots"))
-    append, slots = stack.enter_context(to_rows(log)) if log else None, 0
+    append = stack.enter_context(to_rows(log)) if log else None
+    slots = 0
 
     def write(record: dict[str, Any]) -> None:
         nonlocal slots
@@ -185,7 +191,10 @@ def _print(summary: dict[str, Any], err: bool) -> None:
         table = [
             (
                 name,
-                *"{slots:,} {share:.0%} {probes_per_slot:.2f} {beam}".format_map(user).split(),
+                f"{user['slots']:,}",
+                f"{user['share']:.0%}",
+                f"{user['probes_per_slot']:.2f}",
+                None if user["beam"] is None else str(user["beam"]),
                 None if user["power_db"] is None else f"{user['power_db']:.1f}",
             )
             for name, user in summary["users"].items()

@@ -42,5 +42,5 @@ class ControlProcess:
         while not self._socket.poll(sockets.POLL_MS, event):
             if self._process.poll() is not None:
                 self._errors.seek(0)
-                said = self._errors.read().splitlines() or [f"status {self._process.returncode}"]
-                raise InputError(f"beam control has stopped ({said[-1].removeprefix('gr-semcom: ')})")
+                lines = self._errors.read().splitlines() or [f"status {self._process.returncode}"]
+                raise InputError(f"beam control has stopped ({lines[-1].removeprefix('gr-semcom: ')})")
