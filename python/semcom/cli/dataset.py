@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from semcom.cli import output
-from semcom.cli.beam.outputs import check_file, check_place
+from semcom.cli.beam.outputs import claim
 from semcom.cli.output import PATH, warn
 from semcom.errors import require
 
@@ -57,8 +57,7 @@ def generate(
         return
     if out is None:
         raise click.UsageError("name the folder to write: dataset generate OUT")
-    if force:  # without it nothing is deleted
-        check_place(out, config)
+    claim([], force, [config] if force else [], [out.expanduser()])  # only --force deletes anything
     command = shlex.join(["gr-semcom", *sys.argv[1:]])
     simulate(out, settings, seed, workers=workers, scheduler=scheduler, overwrite=force, command=command)
     print_summary(summarise(Dataset(out)), as_json)
@@ -98,6 +97,7 @@ def import_(
 
     names = [name.strip() for name in classes.split(",")] if classes else []
     command = shlex.join(["gr-semcom", *sys.argv[1:]])
+    claim([], force, folders=[out.expanduser()])
     import_dataset(source, out, beams, names, force, command, warn, blockage_drop, power_unit)
     summary = summarise(Dataset(out))
     if summary["blocked_derived"]:
@@ -137,7 +137,7 @@ def show(data: Path, out: Path | None, sequence: int | None, frame: int | None, 
     dataset = _opened(data)
     out = out or Path(f"{dataset.folder.resolve().name}.png")
     require(out.suffix.lower() in PICTURES, f"cannot draw {out}: end its name in {', '.join(PICTURES)}")
-    check_file(out, force, data)
+    claim([out], force, [data])
     style.save(street.draw(dataset, sequence, frame), out)
     click.echo(f"Wrote {out}")
 

@@ -101,6 +101,10 @@ def test_the_demo_closes_the_loop_and_animates_it(cli):
     assert linked["sent"] == linked["slots"] > linked["delivered"] > 0.95 * linked["sent"]
     with Image.open(cli.folder / "shown" / "beams.gif") as animation:
         assert animation.n_frames == 101
+    (cli.folder / "shown" / "beams.png").write_text(
+        "mine"
+    )  # the animation, checked first, is still the demo's
+    assert "beams.png exists" in cli.error("beam", "demo", "--out", "shown")
 
 
 def test_the_simulated_segmenter_warns_of_other_pictures(cli):

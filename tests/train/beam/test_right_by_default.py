@@ -99,8 +99,8 @@ def test_every_file_of_a_report_is_checked_before_the_work(cli, name):
     [
         ("beam select d -o d/dataset.json", "is part of d"),
         ("beam train d --segmenter m --out m", "is an input"),
-        ("beam train d --site m/card.json --out m", "would delete"),
-        ("beam train d --folds 2 --probes 2 --plot m/loss.png --out m", "would lose"),
+        ("beam train d --site m/card.json --out m", "lies in it"),
+        ("beam train d --folds 2 --probes 2 --plot m/loss.png --out m", "lies in it"),
         ("beam predict d --model m -o m/card.json/beams.csv", "is part of m"),
         ("dataset show d -o d/sequences/00000.zip/a.png", "is part of d"),
     ],

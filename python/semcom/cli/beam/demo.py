@@ -6,6 +6,8 @@ from typing import Any
 import click
 
 from semcom.cli import output
+from semcom.cli.beam.outputs import claim
+from semcom.io.files import atomic, refuse_existing
 
 LABELS = {
     "oracle": "Oracle",
@@ -19,7 +21,7 @@ LABELS = {
 
 @click.command()
 @click.argument("clips", nargs=-1)
-@click.option("--out", type=output.PATH, default="demo-out", metavar="DIR", help="Where the pictures go.")
+@click.option("--out", type=output.FOLDER, default="demo-out", metavar="DIR", help="Where the pictures go.")
 @click.option("--model", default="street", help="A shipped name or a model folder.")
 @click.option("--position-model", default="street-location", help="The rival that has no camera.")
 @click.option("--segmenter", default="street-segmenter", help="A shipped name or a model folder.")
@@ -31,21 +33,25 @@ LABELS = {
     default=None,
     help="Also send a gap through the array on each policy's beams.  [default: only with --json]",
 )
+@output.force_option
 @output.seed_option
 @output.json_option
-def demo(clips: tuple[str, ...], out: Path, as_json: bool, **setup: Any) -> None:
+def demo(clips: tuple[str, ...], out: Path, force: bool, as_json: bool, **setup: Any) -> None:
     """Close the loop on a simulated street, compare it with its rivals, and animate it.
 
     The sensing flowgraph and `beam control` run as two processes, in lockstep on simulated time.
     For the last row, every vehicle sends its GPS fix over one shared channel, through the waveform.
     CLIPS are datasets from `dataset generate --slots-per-frame 1`, of which the held-out sequences are
     played. The default is the shipped clip, `street`.
+
+    Pictures that an earlier demo wrote, and that are still as it left them, are replaced without --force.
     """
     from tqdm import tqdm
 
     from semcom.beam.simulation.clip import DEFAULT_CLIP, Scene, open_dataset
+    from semcom.cli.demo import DIGESTS, _digest, _is_ours, _save
     from semcom.flowgraphs.beam.demo import Comparison, Setup
-    from semcom.plots import closed_loop, dashboard, style
+    from semcom.plots import closed_loop, dashboard
 
     if setup["telemetry"] is None:
         setup["telemetry"] = as_json
@@ -56,7 +62,10 @@ def demo(clips: tuple[str, ...], out: Path, as_json: bool, **setup: Any) -> None
         output.warn(
             "a clip has fewer frames than slots, so tracking suffers: make it with --slots-per-frame 1"
         )
-    out.mkdir(parents=True, exist_ok=True)
+    animation, plot = out / "beams.gif", out / "beams.png"
+    for path in (animation, plot):
+        refuse_existing(path, force or _is_ours(path))
+    claim([animation, plot], True)
     with tqdm(
         total=sum(len(scene.time_s) for scene in scenes), unit=" frames", leave=False, disable=None
     ) as bar:
@@ -65,13 +74,16 @@ def demo(clips: tuple[str, ...], out: Path, as_json: bool, **setup: Any) -> None
             comparison.add(scene, bar.update)
     summary = comparison.summary()
     pictures, frame_s = closed_loop.pictures(first)
-    dashboard.save_animation(pictures, out / "beams.gif", frame_s)
-    style.save(closed_loop.comparison(summary, LABELS), out / "beams.png")
+    with atomic(animation) as staged:
+        dashboard.save_animation(pictures, staged, frame_s)
+        with (out / DIGESTS).open("ab") as digests:
+            digests.write(_digest(staged) + b"\n")
+    _save(closed_loop.comparison(summary, LABELS), plot)
     if as_json:
         output.print_json({**summary, "clips": len(scenes), "out": str(out)})
         return
     print_comparison(summary, sum(scene.duration_s for scene in scenes))
-    click.echo(f"\nThe animation is {out / 'beams.gif'}")
+    click.echo(f"\nThe animation is {animation}")
 
 
 def print_comparison(summary: dict[str, dict[str, Any]], duration_s: float) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from semcom.cli.beam.outputs import check_file
+from semcom.cli.beam.outputs import claim
 from semcom.cli.output import PATH, force_option, json_option, print_json, print_table, seed_option, warn
 from semcom.errors import require
 
@@ -106,7 +106,8 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Score a beam model on DATA's held-out sequences, or on all if it holds none out."""
-    check_plot(plot, probes, force)
+    check_plot(plot, probes)
+    claim([plot], force, [data, model, segmenter])
     from semcom.beam import evaluate as evaluation
     from semcom.datasets import Dataset
 
@@ -167,13 +168,12 @@ def print_loop(loop: Mapping[str, Any]) -> None:
     print_table(table, ("", *LOOP_COLUMNS.values()))
 
 
-def check_plot(plot: Path | None, probes: int | None, force: bool) -> None:
+def check_plot(plot: Path | None, probes: int | None) -> None:
     if plot:
         require(probes is not None, "--plot draws the closed loop: add --probes 2")
         require(
             plot.suffix.lower() in (".png", ".pdf", ".svg"), f"cannot draw {plot}: name a .png, .pdf or .svg"
         )
-        check_file(plot, force)
 
 
 def draw_loop(plot: Path | None, data: Path, scores: Mapping[str, Any]) -> None:

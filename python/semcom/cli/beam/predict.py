@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from semcom.cli.beam.evaluate import gps_option, model_option, probes_option, segmenter_option
-from semcom.cli.beam.outputs import check_file
+from semcom.cli.beam.outputs import claim
 from semcom.cli.output import PATH, force_option, json_option, print_json, warn
 from semcom.errors import require
 
@@ -51,7 +51,7 @@ def predict(
         require(
             out.suffix.lower() in (".csv", ".txt", ""), f"the beams are written as CSV: name {out.stem}.csv"
         )
-        check_file(out, force, data, model, segmenter)
+        claim([out], force, [data, model, segmenter])
     loop = None if probes is None else ReplayedLoop(dataset, probes)
     opened = evaluate.model_for(dataset, model)
     predictions = evaluate.predict(dataset, opened, None, segmenter, gps_error_m, warn, swept=not loop)

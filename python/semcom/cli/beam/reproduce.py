@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from semcom.cli import output
-from semcom.cli.beam.outputs import check_file, check_place
+from semcom.cli.beam.outputs import claim
 from semcom.cli.link.train import require_torch
 from semcom.errors import require
 
@@ -19,7 +19,7 @@ STEPS = click.IntRange(1, 100_000)
 @click.command()
 @click.argument("data", type=output.PATH, required=False)
 @click.option(
-    "--out", "-o", type=output.PATH, default="report", help="The folder for the report and its figures."
+    "--out", "-o", type=output.FOLDER, default="report", help="The folder for the report and its figures."
 )
 @click.option(
     "--models", "folder", type=output.PATH, help="A folder of the 3 models.  [default: the shipped ones]"
@@ -80,7 +80,7 @@ def reproduce(
     for name, value in training.items():
         used = retrain or (measured and name == "steps")
         require(used or value is None, f"--{name.replace('_', '-')} is for training: add --retrain")
-    _check_outputs(out, data, measured, segmenters, retrain, overwrite)
+    _claim_outputs(out, data, measured, segmenters, retrain, overwrite)
     if data is None:
         found = _measured(measured, out, training["steps"], seed, as_json)
         if as_json:
@@ -112,7 +112,7 @@ def reproduce(
     _print(beam.headline_tables(numbers), page)
 
 
-def _check_outputs(
+def _claim_outputs(
     out: Path,
     data: Path | None,
     sources: tuple[Path, ...],
@@ -123,12 +123,11 @@ def _check_outputs(
     from semcom.io.cards import check_destination
     from semcom.reports import beam, beam_trials, measured
 
-    inputs = (data, *sources, *segmenters)
-    for name in (*(beam.FILES if data else ()), *(measured.FILES if sources else ())):
-        check_file(out / name, force, *inputs)
-    for name in beam_trials.MODELS if retrain else ():
-        check_place(out / "models" / name, *inputs)
-        check_destination(out / "models" / name, force)
+    names = [*(beam.FILES if data else ()), *(measured.FILES if sources else ())]
+    models = [out / "models" / name for name in beam_trials.MODELS] if retrain else []
+    claim([out / name for name in names], force, [data, *sources, *segmenters], models)
+    for folder in models:
+        check_destination(folder, force)
 
 
 def _measured(

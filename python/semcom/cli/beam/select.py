@@ -8,10 +8,10 @@ import click
 
 from semcom.cli import output
 from semcom.cli.beam.evaluate import segmenter_option
-from semcom.cli.beam.outputs import check_place
+from semcom.cli.beam.outputs import claim
 from semcom.cli.beam.train import features_option
 from semcom.cli.link.train import require_torch
-from semcom.errors import quoted
+from semcom.errors import quoted, require
 
 OBJECTIVES = {"beam": "Top-1", "blockage": "Accuracy"}
 
@@ -48,7 +48,8 @@ def select(data: Path, out: Path, task: str | None, as_json: bool, **options: An
     from semcom.datasets import Dataset
 
     dataset = Dataset(data)
-    check_place(out, data, options["segmenter"])
+    require(not out.is_dir(), f"{out} is a folder: name a file, such as selection.json")
+    claim([out], True, [data, options["segmenter"]])  # `select` resumes its own file, and refuses any other
 
     from semcom_train.beam import selection
 

@@ -14,7 +14,7 @@ from semcom.cli.beam.evaluate import (
     probes_option,
     segmenter_option,
 )
-from semcom.cli.beam.outputs import check_place
+from semcom.cli.beam.outputs import claim
 from semcom.cli.link.train import require_torch
 from semcom.cli.output import PATH, force_option, json_option, print_json, seed_option
 from semcom.errors import require
@@ -79,11 +79,9 @@ def train(
     """
     require(out or folds, "name the model folder with --out, or ask only for scores with --folds 5")
     require(folds or probes is None, "--probes scores the folds: add --folds 5")
-    check_plot(plot, probes, force)
-    if out is not None:
-        check_place(out, data, options["segmenter"], options["site"], options["selection"])
-        inside = plot and plot.resolve().is_relative_to(out.resolve())
-        require(not inside, f"{out} is written whole, and would lose {plot}: draw it outside that folder")
+    check_plot(plot, probes)
+    inputs = [data, options["segmenter"], options["site"], options["selection"]]
+    claim([plot], force, inputs, [out] if out else [])
     paper = options["method"] == "paper"
     for name in ("inputs", "classes", "site") if paper else ("features", "selection", "full_size"):
         mend = ("leave it out" if name == "site" else "use --features") if paper else "add --method paper"
