@@ -23,7 +23,7 @@ from semcom.beam.replayed_loop import ReplayedLoop
 from semcom.beam.scoring.scores import Outcomes, Predictions, score_held
 from semcom.cli.beam.evaluate import evaluate
 from semcom.cli.beam.predict import predict
-from semcom.datasets import Dataset, DatasetWriter, import_dataset, pack
+from semcom.datasets import Dataset, DatasetWriter, Measurements, import_dataset, pack, write_measurements
 from semcom.errors import InputError
 from semcom.reports import measured
 
@@ -156,3 +156,28 @@ def test_the_commands_replay_a_simulated_street_and_the_report_lists_it(tmp_path
 def test_a_report_with_no_loop_has_no_empty_table_and_links_no_plot(tmp_path):
     page = measured.write(tmp_path, {"link": {"inputs": ["powers"]}}, "command").read_text()
     assert page.count("No dataset here") == 2 and ".png" not in page and "Policy" not in page
+
+
+def test_the_neighbours_read_only_the_models_inputs(tmp_path, model):
+    box = np.array([0, 0.4, 0.1, 0.5]) + np.outer(PLACES / 30, [1, 0, 1, 0])
+    lost_m = np.random.default_rng(0).normal(size=(2 * ROWS, 2))
+    table = Measurements(np.arange(2 * ROWS) // ROWS, position_m=lost_m, power=sweeps(PLACES))
+    write_measurements(tmp_path / "plain", table)
+    write_measurements(tmp_path / "boxed", replace(table, box=box))
+
+    def rival(folder, *inputs):
+        reader = replace(model, config=replace(model.config, inputs=inputs))
+        return replayed(Dataset(tmp_path / folder), reader, off_by(0)).scores().get("nearest_neighbours")
+
+    assert rival("boxed", "position") == rival("plain", "position")
+    assert rival("boxed", "position", "box")["best_beam"] > rival("boxed", "position")["best_beam"]
+    assert rival("boxed", "powers") is None
+
+
+def test_the_neighbours_get_the_gps_error_that_the_model_gets(cli):
+    writer = DatasetWriter(cli.folder / "toy", toy_street.description(3))
+    for index in writer.missing():
+        writer.put(index, pack(toy_street.episode(index, 4)))
+    words = "beam", "evaluate", "toy", "--all", "--model", "geometric", "--probes", 1, "--gps-error"
+    exact, poor = (cli.json(*words, error_m)["closed_loop"]["nearest_neighbours"] for error_m in (0, 100))
+    assert exact["power_loss_db"] != poor["power_loss_db"]

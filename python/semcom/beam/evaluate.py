@@ -177,7 +177,7 @@ def close_loop(
         predictions = predict(
             loop.dataset, model, sequences, segmenter, gps_error_m, lambda text: None, False
         )
-    loop.add(model, sequences, predictions)
+    loop.add(model, sequences, predictions, gps_error_m=gps_error_m)
 
 
 def fingerprint(dataset: Dataset) -> str:

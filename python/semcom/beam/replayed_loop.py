@@ -14,7 +14,7 @@ from semcom.beam.control.settings import ControlSettings
 from semcom.beam.messages.prediction import TOP, PredictionMessage
 from semcom.beam.model import BeamModel
 from semcom.beam.patterns import BeamPatterns
-from semcom.beam.scoring.neighbours import COUNTS, nearest_neighbours
+from semcom.beam.scoring.neighbours import COLUMNS, COUNTS, nearest_neighbours
 from semcom.beam.scoring.scores import Outcomes, Predictions, Scores, score_held
 from semcom.beam.sensing.replay import frame_times_s
 from semcom.datasets import Dataset
@@ -67,7 +67,12 @@ class ReplayedLoop:
         return self._slots[self._probes, "controller"]
 
     def add(
-        self, model: BeamModel, sequences: Sequence[int], predictions: Predictions, rivals: bool = True
+        self,
+        model: BeamModel,
+        sequences: Sequence[int],
+        predictions: Predictions,
+        rivals: bool = True,
+        gps_error_m: float | None = None,
     ) -> None:
         """Replays some sequences.
 
@@ -76,10 +81,15 @@ class ReplayedLoop:
             sequences: Their numbers.
             predictions: The model's, with a row for each of their samples.
             rivals: Whether to replay every policy of `TITLES`, or the controller alone.
+            gps_error_m: As the model was given it. The rivals read only the inputs of the model.
         """
         self._sequences += sequences
         power, patterns = self._readings(sequences), model.patterns()
-        votes = {count: self._votes(sequences, count) for count in COUNTS if rivals}
+        votes = {
+            count: self._votes(sequences, count, model.config.inputs, gps_error_m)
+            for count in COUNTS
+            if rivals
+        }
         for probes in self._budgets:
             played = {"controller": self._control(sequences, power, predictions, patterns, probes)}
             if rivals:
@@ -133,10 +143,14 @@ class ReplayedLoop:
                     slots.probes.append(list(slot.powers))
         return slots
 
-    def _votes(self, sequences: Sequence[int], count: int) -> Predictions | None:
+    def _votes(
+        self, sequences: Sequence[int], count: int, inputs: Sequence[str], gps_error_m: float | None
+    ) -> Predictions | None:
         """Of the dataset's other sequences. Where all are tested, of those in other folds."""
         dataset = self.dataset
-        columns = [name for name in ("observed.box", "observed.position_m") if name in dataset.contents]
+        columns = [
+            column for name, column in COLUMNS.items() if name in inputs and column in dataset.contents
+        ]
         if not columns or len(dataset.sequences) < 2:
             return None
         whole = len(sequences) == len(dataset.sequences)
@@ -144,7 +158,12 @@ class ReplayedLoop:
         return Predictions.joined(
             [
                 nearest_neighbours(
-                    dataset, sorted({*dataset.sequences} - {*part}), part.tolist(), count, columns[0]
+                    dataset,
+                    sorted({*dataset.sequences} - {*part}),
+                    part.tolist(),
+                    count,
+                    columns[0],
+                    gps_error_m,
                 )
                 for part in parts
             ]

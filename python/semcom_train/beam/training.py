@@ -19,7 +19,7 @@ from semcom.beam.patterns import learn
 from semcom.beam.probabilities import ProbabilityFit
 from semcom.beam.replayed_loop import ReplayedLoop
 from semcom.beam.scoring.blockage import fluctuation, score_within
-from semcom.beam.scoring.neighbours import COUNTS, nearest_neighbours
+from semcom.beam.scoring.neighbours import COLUMNS, COUNTS, nearest_neighbours
 from semcom.beam.scoring.scores import Outcomes, Predictions, Scores, score
 from semcom.beam.sensing.replay import BOXES, AnySegmenter, Replay, segmenter_for
 from semcom.datasets import Dataset, folds
@@ -195,7 +195,7 @@ def cross_validate(dataset: Dataset, count: int = 5, seed: int = 0, **options: A
     if loop:
         scores["closed_loop"] = loop.scores(seed)
     scores["nearest_neighbours"] = []
-    for name, column in (("position", "observed.position_m"), ("box", "observed.box")):
+    for name, column in reversed(COLUMNS.items()):
         has_rival = name in inputs and column in dataset.contents and scores["top1"] is not None
         for k in COUNTS if has_rival else ():
             votes = Predictions.joined(

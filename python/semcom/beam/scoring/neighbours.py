@@ -8,15 +8,27 @@ from semcom.beam.scoring.scores import Outcomes, Predictions
 from semcom.datasets import Dataset
 
 COUNTS = (5, 25)
+#: What they read for each input of a model, the more telling first.
+COLUMNS = {"box": "observed.box", "position": "observed.position_m"}
 
 
 def nearest_neighbours(
-    dataset: Dataset, train: list[int], test: list[int], count: int, column: str
+    dataset: Dataset,
+    train: list[int],
+    test: list[int],
+    count: int,
+    column: str,
+    gps_error_m: float | None = None,
 ) -> Predictions:
-    """The nearest training samples by `column` vote. Nearer ones settle ties, and adjacent beams follow."""
+    """The nearest training samples by `column` vote. Nearer ones settle ties, and adjacent beams follow.
+
+    `gps_error_m` rescales a simulated dataset's GPS error.
+    """
 
     def points(sequences: list[int]) -> FloatArray:
         values = dataset.column(column, sequences)
+        if gps_error_m is not None and column == COLUMNS["position"]:
+            values = np.concatenate([dataset.truth(each).gps_position_m(gps_error_m) for each in sequences])
         if values is None:
             return np.full((dataset.samples(sequences), 1), np.nan)
         return np.asarray(values, np.float64).reshape(len(values), int(np.prod(values.shape[1:])))
