@@ -1,17 +1,17 @@
 import json
 import shutil
 from dataclasses import replace
+from importlib.metadata import EntryPoint
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from semcom import plugins
 from semcom.beam.instant import Instant
-from semcom.beam.methods import METHODS, Entry
 from semcom.beam.methods.scene.method import Interpreter, interpreter_for
 from semcom.beam.model import BeamModel
 from semcom.beam.predictor import Predictor, completed
-from semcom.beam.probabilities import ProbabilityFit
 from semcom.beam.sensing.replay import Replay
 from semcom.datasets import Dataset, Measurements, write_measurements
 from semcom.errors import InputError
@@ -105,10 +105,12 @@ def configured(replay, sequences):
 
 
 def train(replay, sequences, path, steps):
-    return [ProbabilityFit()]
+    return []
 
 
 class Commonest:
+    trainer = __name__
+
     def __init__(self, model):
         self._logits = np.log1p(model.config.settings["counts"])
 
@@ -119,12 +121,41 @@ class Commonest:
         return np.tile(self._logits, (len(instant.users), 1)), None
 
 
-def test_a_method_is_added_by_one_entry(tmp_path, monkeypatch):
-    from semcom_train.beam import training
+@pytest.fixture
+def installed(monkeypatch):
+    ours = plugins._entry_points
+    point = EntryPoint("commonest", f"{__name__}:Commonest", plugins.BEAM_METHODS.group)
+    monkeypatch.setattr(
+        plugins, "_entry_points", lambda group: (*ours(group), point) if group == point.group else ours(group)
+    )
 
-    monkeypatch.setitem(METHODS, "commonest", Entry(f"{__name__}:Commonest", __name__))
-    monkeypatch.setattr(training, "METHODS", dict(reversed(METHODS.items())))
+
+@pytest.fixture
+def dataset(tmp_path):
     table = Measurements([0] * 24, position_m=np.ones((24, 2)), beam=np.array([0, 1, 1, 2] * 6))
     write_measurements(tmp_path / "data", table)
-    model = training.train(Dataset(tmp_path / "data"), tmp_path / "model")
-    assert Predictor(model).step(Instant(0.0, [0], np.ones((1, 2)))).top(1) == [[1]]
+    return Dataset(tmp_path / "data")
+
+
+def test_a_method_is_added_by_one_entry_point(installed, dataset, tmp_path):
+    from semcom_train.beam.training import train
+
+    model = train(dataset, tmp_path / "model", method="commonest")
+    (model.folder / "predictor.safetensors").write_text("the plug-in's own")
+    replace(model, card={}).write_card(model.folder)
+    prediction = Predictor(model.folder).step(Instant(0.0, [0], np.ones((1, 2))))
+    assert prediction.probability[0] == pytest.approx(np.array([7, 13, 7]) / 27)
+
+
+def test_an_installed_method_is_not_trained_unasked(installed, dataset, tmp_path):
+    from semcom_train.beam.training import train
+
+    assert train(dataset, tmp_path / "model", steps=1).config.method == "track"
+
+
+@pytest.mark.parametrize(("method", "cause"), [("geometric", "no trainer"), ("lidar", "not installed")])
+def test_a_method_that_cannot_be_trained_is_refused(dataset, tmp_path, method, cause):
+    from semcom_train.beam.training import train
+
+    with pytest.raises(InputError, match=cause):
+        train(dataset, tmp_path / "model", method=method)

@@ -30,24 +30,41 @@ WEIGHTS = "weights.safetensors"
 INPUTS = ("position", "box", "masks", "past_beam", "powers")
 MAX_MASK_PIXELS = 1 << 22
 MAX_SLOTS = 1000
+#: The methods whose weights show what they were trained on, where a card does not say it.
+_KNOWN_WEIGHTS = ("track", "scene", "paper", "powers")
 
 
 @dataclass(frozen=True)
 class BeamConfig:
-    """The `configuration` of a beam model's card."""
+    """The `configuration` of a beam model's card.
 
-    method: str  # a key of `methods.METHODS`
+    Args:
+        method: The name under which its `semcom.beam.method.Method` is registered.
+        beams: How many beams it chooses among.
+        inputs: Those of `position`, `box`, `masks`, `past_beam` and `powers` that it uses.
+        cameras: In the order in which an `Instant` holds their masks and boxes.
+        classes: The masks that each camera must send.
+        mask_size: The width and height, in pixels, to which masks are resized.
+        array: The array that it was made for, if that is known.
+        slots: How far ahead it predicts blockage: 0 for now alone, and None for not at all.
+        slot_s: How long one of those slots lasts.
+        origin_deg: The latitude and longitude from which its positions count, with x east and y north.
+        settings: The method's own, as JSON.
+        site: The street, kept in a file of its own. Its cameras and array replace those above.
+    """
+
+    method: str
     beams: int
-    inputs: tuple[str, ...] = ("position",)  # those of INPUTS that it uses
+    inputs: tuple[str, ...] = ("position",)
     cameras: tuple[Camera, ...] = ()
-    classes: tuple[str, ...] = ()  # the masks that each camera must send
-    mask_size: tuple[int, int] | None = None  # width and height
+    classes: tuple[str, ...] = ()
+    mask_size: tuple[int, int] | None = None
     array: LinearArray | None = None
-    slots: int | None = None  # how far ahead it predicts blockage: 0 for now alone, None for not at all
+    slots: int | None = None
     slot_s: float | None = None
-    origin_deg: tuple[float, float] | None = None  # of its positions, where x is east and y north
-    settings: dict[str, Any] = field(default_factory=dict)  # the method's own, as JSON
-    site: Site | None = None  # kept in a file of its own, with the cameras and the array
+    origin_deg: tuple[float, float] | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    site: Site | None = None
 
     def __post_init__(self) -> None:
         if self.site:
@@ -159,7 +176,10 @@ class BeamModel:
         return known
 
     def _familiar_by_weights(self) -> Familiar:
-        config, found = self.config, dict[str, Any]()
+        config = self.config
+        if config.method not in _KNOWN_WEIGHTS:
+            return Familiar()
+        found: dict[str, Any] = {}
         if {"position", "box"} & set(config.inputs):
             weights = self._weights("location" if config.method == "scene" else "predictor")
             if weights and "position" in config.inputs:

@@ -1,18 +1,17 @@
 """The one way in which every beam model is run, on a dataset or live: an instant in, a prediction out."""
 
 import math
-import pkgutil
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from semcom.array_types import FloatArray, IntArray
 from semcom.beam.instant import MAX_BOXES, Instant, Masks
-from semcom.beam.methods import METHODS
+from semcom.beam.method import method_named
 from semcom.beam.model import DEFAULT_MODEL, BeamConfig, BeamModel
 from semcom.beam.probabilities import ProbabilityFit
 from semcom.beam.stretches import Stretch, row_times_s
@@ -25,23 +24,6 @@ MAX_USERS = 1024
 KNOCKED = "camera {} has turned by {:.1f}° or more since training, which is corrected for: check its mount"
 #: What an unsure prediction keeps of the network's probabilities: enough to leave the beams in their order.
 UNSURE_SHARE = 1e-3
-
-
-class Method(Protocol):
-    """Is given `completed` instants: every field in the model's shapes, with NaN or None for gaps.
-
-    One that corrects for knocked cameras also has `knocked_deg`: each camera's turn, or 0. One whose
-    `takes_stretches` is true may be given a `Stretch`. One that picks each user's box from several leaves
-    those of its last step in `box`.
-    """
-
-    def __init__(self, model: BeamModel) -> None: ...
-
-    def reset(self) -> None:
-        """Forgets the past."""
-
-    def step(self, instant: Instant) -> tuple[FloatArray, FloatArray | None]:
-        """Logits of the beams (users, beams), and of blockage now and ahead (users, 1 + slots)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,11 +75,7 @@ class Predictor:
         """A camera whose frame is older than `max_age_s` counts as silent."""
         self.model = BeamModel.load(model)
         self.config = self.model.config
-        require(
-            self.config.method in METHODS,
-            f"{self.model.name} uses the method {self.config.method!r}, unknown here: upgrade gr-semcom",
-        )
-        self._method: Method = pkgutil.resolve_name(METHODS[self.config.method].runs)(self.model)
+        self._method = method_named(self.config.method)(self.model)
         self._max_age_s, self._familiar = max_age_s, self.model.familiar()
         self.takes_stretches: bool = getattr(self._method, "takes_stretches", False)
         self._time_s = -math.inf
@@ -136,7 +114,8 @@ class Predictor:
         require(
             beams.shape == (users, self.config.beams)
             and (slots is None or (blockage is not None and blockage.shape == (users, slots + 1))),
-            f"the graph of {self.model.name} does not give the beams and slots of its card: train it again",
+            f"the method {self.config.method!r} does not give the beams and slots of the card of "
+            f"{self.model.name}: train it again",
         )
         cameras = zip(self.config.cameras, whole.masks, strict=True)
         silent = tuple(

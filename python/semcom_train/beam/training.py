@@ -1,18 +1,17 @@
 """`beam train`: chooses a method by what a dataset holds, and writes the model folder."""
 
-import importlib
 import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any
 from warnings import warn as warn_in_python
 
 import numpy as np
 
 from semcom.beam.evaluate import check_sweeps, close_loop, predict
-from semcom.beam.methods import METHODS
+from semcom.beam.method import Trainer, trainer_of
 from semcom.beam.methods.track import LOCATION_GRAPH, location_only
 from semcom.beam.model import GRAPH, BeamConfig, BeamModel
 from semcom.beam.patterns import learn
@@ -37,18 +36,9 @@ MAX_MASK_WIDTH = 320
 #: The classes taken where none are asked for, as far as the masks have them.
 VEHICLES = ("vehicle", "vehicles", "car", "truck", "bus", "van")
 MAX_DEFAULT_CLASSES = 8
-
-
-class Trainer(Protocol):
-    """A module that an entry of `METHODS` names."""
-
-    def configured(self, replay: Replay, sequences: list[int]) -> BeamConfig | None:
-        """The replay's configuration as the method needs it. None if the data does not suit the method."""
-
-    def train(
-        self, replay: Replay, sequences: list[int], path: Path, steps: int | None
-    ) -> list[ProbabilityFit]:
-        """Writes the graph. Returns the fits of its outputs, by the number of silent cameras."""
+#: Unless a method is named, the first of these is taken that suits the data and beats position alone.
+#: So a plug-in that is merely installed changes no result.
+OUR_METHODS = ("powers", "scene", "track")
 
 
 def train(
@@ -61,19 +51,29 @@ def train(
     steps: int | None = None,
     seed: int = 0,
     overwrite: bool = False,
+    method: str | None = None,
     **card: Any,
 ) -> BeamModel:
     """Trains a beam model into the folder `out`, as `beam train` does.
 
-    On all sequences that are not held out, and from the inputs that help, unless `inputs` names them.
-
-    `site=` is the path of a file of what is known of the place. The card says why the method was chosen.
-
-    `inputs` are any of `position`, `box`, `masks` and `powers`, and `classes` names the masks to use.
+    Args:
+        dataset: It needs 20 samples or more with a best beam, or with `blocked`.
+        out: The model folder to write.
+        inputs: Any of `position`, `box`, `masks` and `powers`. By default, those that help.
+        classes: The names of the masks to use. By default, the vehicles'.
+        segmenter: Makes masks from the dataset's images: a shipped name, a folder or a `Segmenter`.
+        sequences: Those to learn from. By default, all that are not held out.
+        steps: For each network. By default they go by the dataset's size.
+        seed: Of all that is random.
+        overwrite: Whether to replace a model that `out` holds.
+        method: The name of an installed beam method that has a trainer. By default one of ours is chosen,
+            and the card says why.
+        card: More fields for the card. `site=` is instead the path of a file of what is known of the place.
 
     >>> model = train(Dataset("drive"), Path("my-model"), inputs=["position"])  # doctest: +SKIP
     """
     check_destination(out, overwrite)
+    trainers = {name: trainer_of(name) for name in ([method] if method else OUR_METHODS)}
     description = dataset.description
     if sequences is None:
         sequences = [index for index in dataset.sequences if index not in description.held_out]
@@ -91,9 +91,9 @@ def train(
     config = replace(config, slots=None if outcomes.blocked is None else outcomes.blocked.shape[1] - 1)
     replay = Replay(dataset, config, segmenter)
     found = siting.find(replay, chosen, card.pop("site", None), seed)
-    choice = _chosen(
-        Replay(dataset, replace(config, site=found.site), replay.segmenter), chosen, bool(inputs), steps, seed
-    )
+    sited = Replay(dataset, replace(config, site=found.site), replay.segmenter)
+    offered = _offered(trainers, sited, chosen)
+    choice = Choice(offered[0]) if inputs or method else _best_on_trial(offered, sited, chosen, steps, seed)
     choice.reasons[:0] = found.reasons
     if "observed.images" in dataset.contents and not (inputs or "masks" in config.inputs):
         choice.reasons.append("The pictures are not used: that takes --segmenter.")
@@ -124,28 +124,36 @@ def _fitted(
     with repeatable(seed):
         if spare:
             shutil.copy(spare, folder / LOCATION_GRAPH)
-        elif "position" in config.inputs and len(config.inputs) > 1:
+        elif config.method in OUR_METHODS and "position" in config.inputs and len(config.inputs) > 1:
             blind = track.train(
                 Replay(replay.dataset, location_only(config)), sequences, folder / LOCATION_GRAPH, steps
             )
-        calibrations = _trainer(config.method).train(replay, sequences, folder / GRAPH, steps)
+        fits = trainer_of(config.method).train(replay, sequences, folder / GRAPH, steps)
+    calibrations = list(fits) or [ProbabilityFit()]
     if "masks" in config.inputs and "box" not in config.inputs:
         calibrations += calibrations[-1:] * (len(config.cameras) - len(calibrations)) + blind
     return BeamModel(folder.name, config, replay.dataset.description.codebook, tuple(calibrations), folder)
 
 
-def _trainer(method: str) -> Trainer:
-    module: Any = importlib.import_module(str(METHODS[method].trains))
-    return cast(Trainer, module)
+def _offered(trainers: dict[str, Trainer], replay: Replay, sequences: list[int]) -> list[BeamConfig]:
+    """The configurations of those methods that the data suits, in the trainers' order."""
+    offered = []
+    for name, trainer in trainers.items():
+        config = trainer.configured(replay, sequences)
+        if config is not None:
+            offered.append(replace(config, method=name))
+    require(
+        offered,
+        f"no method can learn from {replay.dataset.folder} (tried: {', '.join(trainers)}): "
+        "give other --inputs",
+    )
+    return offered
 
 
-def _chosen(replay: Replay, sequences: list[int], forced: bool, steps: int | None, seed: int) -> Choice:
-    dataset, names = replay.dataset, (name for name, entry in METHODS.items() if entry.trains)
-    configs = ((name, _trainer(name).configured(replay, sequences)) for name in names)
-    offered = [replace(config, method=name) for name, config in configs if config]
-    require(offered, f"no method can learn from {dataset.folder}: give other --inputs")
-    if forced:
-        return Choice(offered[0])
+def _best_on_trial(
+    offered: list[BeamConfig], replay: Replay, sequences: list[int], steps: int | None, seed: int
+) -> Choice:
+    dataset = replay.dataset
     with tempfile.TemporaryDirectory() as scratch:
 
         def trial(config: BeamConfig, training: list[int], validation: list[int]) -> float:

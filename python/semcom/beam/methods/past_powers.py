@@ -69,6 +69,7 @@ class Histories:
 
 
 class PowersMethod:
+    trainer = "semcom_train.beam.past_powers"
     takes_stretches = True
 
     def __init__(self, model: BeamModel) -> None:

@@ -54,6 +54,7 @@ class Network:
 
 
 class TrackMethod:
+    trainer = "semcom_train.beam.track"
     takes_stretches = True
 
     def __init__(self, model: BeamModel) -> None:

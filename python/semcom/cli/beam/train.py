@@ -17,7 +17,11 @@ from semcom.cli.beam.evaluate import (
 from semcom.cli.beam.outputs import claim
 from semcom.cli.link.train import require_torch
 from semcom.cli.output import PATH, force_option, json_option, print_json, seed_option
-from semcom.errors import require
+from semcom.errors import redacted, require
+from semcom.plugins import BEAM_METHODS
+
+#: The geometric method needs no training.
+METHOD_NAMES = ["ours", *(name for name in BEAM_METHODS.names() if name != "geometric")]
 
 
 def _names(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
@@ -42,9 +46,10 @@ def features_option(help: str) -> Any:
 )
 @click.option(
     "--method",
-    type=click.Choice(["ours", "paper"], case_sensitive=False),
+    type=click.Choice(METHOD_NAMES, case_sensitive=False),
     default="ours",
-    help="`paper` trains the networks of the paper's Table I.",
+    help="`ours` chooses by the data, and `paper` trains the networks of the paper's Table I. "
+    "Any other is the name of one beam method, such as a plug-in's.",
 )
 @features_option("For `paper`: location, past_beam or classes.  [default: location,vehicle,sidewalk]")
 @click.option(
@@ -65,6 +70,7 @@ def features_option(help: str) -> Any:
 def train(
     data: Path,
     out: Path | None,
+    method: str,
     folds: int | None,
     probes: int | None,
     plot: Path | None,
@@ -82,12 +88,11 @@ def train(
     check_plot(plot, probes)
     inputs = [data, options["segmenter"], options["site"], options["selection"]]
     claim([plot], force, inputs, [out] if out else [])
-    paper = options["method"] == "paper"
-    for name in ("inputs", "classes", "site") if paper else ("features", "selection", "full_size"):
-        mend = ("leave it out" if name == "site" else "use --features") if paper else "add --method paper"
-        require(not options.pop(name), f"--{name.replace('_', '-')} is not for this method: {mend}")
+    paper = method == "paper"
+    _drop_foreign_options(options, paper)
     require(not (paper and folds), "--folds is not for this method: use `beam evaluate`")
-    del options["method"]
+    if method not in ("ours", "paper"):
+        options["method"] = method
     require_torch()
     from semcom.datasets import Dataset
     from semcom.io.cards import check_destination
@@ -105,14 +110,9 @@ def train(
     if folds and not as_json:
         print_scores(result)
     if out is not None:
-        words = ["gr-semcom", "beam", "train", dataset.folder.resolve().name]
-        words += ["--method", "paper"] * paper + ["--full-size"] * options.get("full_size", False)
-        for name, value in {**options, "seed": seed, "out": out}.items():
-            if value is not None and not isinstance(value, bool):
-                value = value.name if isinstance(value, Path) else value
-                words += [f"--{name}", ",".join(value) if isinstance(value, list) else str(value)]
+        command = _command(dataset.folder, paper, {**options, "seed": seed, "out": out})
         trainer: Any = papers.train if paper else training.train
-        model = trainer(dataset, out, seed=seed, overwrite=force, command=shlex.join(words), **options)
+        model = trainer(dataset, out, seed=seed, overwrite=force, command=command, **options)
         config = model.config
         result |= {
             "folder": str(out),
@@ -128,3 +128,30 @@ def train(
             click.echo(f"Wrote {out}. {model.card['description']}, by the method {config.method}.")
     if as_json:
         print_json(result)
+
+
+def _drop_foreign_options(options: dict[str, Any], paper: bool) -> None:
+    """Takes out the options that the chosen method has no use for, and refuses any that was given."""
+    if paper:
+        remedies = {"inputs": "use --features", "classes": "use --features", "site": "leave it out"}
+    else:
+        remedies = dict.fromkeys(("features", "selection", "full_size"), "add --method paper")
+    for name, remedy in remedies.items():
+        require(not options.pop(name), f"--{name.replace('_', '-')} is not for this method: {remedy}")
+
+
+def _command(data: Path, paper: bool, options: dict[str, Any]) -> str:
+    """The command for the card, which names files without their folders."""
+    words = ["gr-semcom", "beam", "train", data.resolve().name]
+    if paper:
+        words += ["--method", "paper"]
+    if options.get("full_size"):
+        words.append("--full-size")
+    for name, value in options.items():
+        if isinstance(value, Path):
+            words += [f"--{name}", value.name]
+        elif isinstance(value, list):
+            words += [f"--{name}", ",".join(value)]
+        elif value is not None and not isinstance(value, bool):
+            words += [f"--{name}", str(value)]
+    return shlex.join(map(redacted, words))

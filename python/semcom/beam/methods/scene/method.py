@@ -171,6 +171,8 @@ class SceneMethod:
     A camera that was knocked stays so: `reset` keeps what is known of that.
     """
 
+    trainer = "semcom_train.beam.scene"
+
     def __init__(self, model: BeamModel) -> None:
         assert model.config.site is not None
         self._watch = KnockWatch(model.config.site)
