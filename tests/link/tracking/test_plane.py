@@ -45,3 +45,12 @@ def test_it_learns_that_a_senders_gps_is_noisy():
 def test_it_keeps_its_pace_across_losses():
     counts = [count for count in range(len(ROUTE)) if count % 3 and not 100 < count < 130]
     assert track(noisy(0.1), counts)[0].max() < 0.5
+
+
+def test_a_lost_burst_of_several_readings_takes_the_time_of_them_all():
+    trackers = PlaneTrackers(0.1, 1)
+    for burst in (0, 1, 2, 3, 5):
+        places = ROUTE[10 * burst : 10 * burst + 10]
+        readings = {"run": 1, "burst": burst, "posterior": np.c_[places, np.tile([1, 0.01, 0.01], (10, 1))]}
+        trackers.push(readings)
+    np.testing.assert_allclose(np.c_[readings["track_x"], readings["track_y"]], places, atol=0.5)
