@@ -38,7 +38,8 @@ def noise(count: int, variance: float) -> np.ndarray:
 
 def bursts(count: int) -> np.ndarray:
     framer, messages = Framer(run=1), RNG.integers(MODEL.config.messages, size=(count, PER_BURST))
-    samples = np.concatenate([framer.frame(MODEL.constellation[row], MODEL.fingerprint) for row in messages])
+    payloads = MODEL.constellation[messages].reshape(count, -1)
+    samples = np.concatenate([framer.frame(payload, MODEL.fingerprint) for payload in payloads])
     samples = samples * np.exp(0.02j * np.arange(len(samples)))
     return samples + noise(len(samples), 2 * 10 ** ((baseband.DEFAULT_LEVEL_DBFS - SNR_DB) / 10))
 

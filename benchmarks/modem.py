@@ -122,7 +122,7 @@ class Bench:
         messages = self.rng.integers(len(points), size=(self.many(bursts), per_burst))
         for each in messages:
             channel.begin(1)
-            found += synchroniser.push(channel.push(framer.frame(points[each])))
+            found += synchroniser.push(channel.push(framer.frame(points[each].ravel())))
         sent = messages[[burst.number for burst in found]].ravel()
         wrong = air.count_errors(points, sent, [burst.payload for burst in found])
         return f"{100 * (1 - len(found) / len(messages)):.1f}, {100 * wrong / sent.size:.1f}"

@@ -1,6 +1,8 @@
 """The stream's figures in docs/stream-format.md, on the simulated path of tests/support/stream_air.py.
 
-python benchmarks/stream.py [crowd] [speed] [false] [--runs 5]
+python benchmarks/stream.py [crowd] [speed] [false] [empty] [--runs 5] [--interference FILE ...]
+
+The files are other people's signals for `empty`, as headerless .cu8, .ci16 or .cf32.
 """
 
 import argparse
@@ -10,8 +12,10 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +29,7 @@ from semcom.link.codecs.table.model import LinkModel
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
 import stream_air
+import stream_clutter
 
 Table = tuple[list[str], list[list[object]]]
 
@@ -101,11 +106,30 @@ def false(runs: int) -> Table:
     return ["samples of noise", "senders"], [[synchroniser.position, found + synchroniser.other_version]]
 
 
+def empty(runs: int, files: list[Path]) -> Table:
+    """Each run has a sender that stops and one that leaves half of its slots empty, at each level."""
+    others = {path.name: stream_clutter.recording(path) for path in files}
+    rows: list[list[object]] = []
+    for name in (*others, *stream_clutter.OUR_OWN):
+        counts = np.zeros(3, int)
+        for seed, (_, stops, above_db) in enumerate(product(range(runs), (True, False), (-5, 0, 5, 15, 30))):
+            air = stream_clutter.scene(1000 + seed, 1600, stops, others.get(name, name), above_db)
+            counts += stream_clutter.invented(air, 1600)
+        rows.append([name, *counts])
+    return ["other signal", "empty slots", "readings invented", "with a confidence over 0.9"], rows
+
+
 def main() -> None:
-    parts = {"crowd": crowd, "speed": speed, "false": false}
+    parts: dict[str, Callable[[int], Table]] = {
+        "crowd": crowd,
+        "speed": speed,
+        "false": false,
+        "empty": lambda runs: empty(runs, options.interference),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--interference", type=Path, nargs="+", default=[])
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no part {unknown.pop()!r}: choose from {', '.join(parts)}")

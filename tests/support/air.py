@@ -85,7 +85,7 @@ def perfect_bler(points, snr_db, count, rng):
 def modem_bler(points, per_burst, bursts, rng, **impairments):
     """With uniform messages. Each message of a lost burst counts as wrong."""
     messages = rng.integers(len(points), size=(bursts, per_burst))
-    found = through_the_air(points[messages], rng, **impairments)
+    found = through_the_air(points[messages].reshape(bursts, -1), rng, **impairments)
     sent = messages[[burst.number for burst in found]].ravel()
     wrong = count_errors(points, sent, [burst.payload for burst in found])
     return (wrong + messages.size - sent.size) / messages.size

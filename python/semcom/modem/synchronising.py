@@ -1,13 +1,14 @@
 """What every waveform's receiver has: a clock to date its bursts by, and counts that do not wrap."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 from semcom.array_types import ComplexArray
 from semcom.errors import require
 from semcom.modem.baseband import COUNT_BITS, DEFAULT_SAMPLE_RATE_HZ
 
-_MAX_SENDERS = 1024  # whose counts are followed
+MAX_SENDERS = 1024  # that are followed at once
 
 
 class Burst(NamedTuple):
@@ -45,6 +46,7 @@ class Synchronising:
         self.sample_rate_hz = sample_rate_hz
         self.damaged = 0  # bursts with a good header whose pilots were not in place, or that were cut off
         self.other_version = 0  # bursts in a format that this release does not know
+        self.shared_ids: Counter[int] = Counter()  # bursts left out, by the id that several senders use
         self.position = 0  # samples pushed so far
         self.set_clock(0.0)
         self._counts: dict[int, int] = {}
@@ -55,6 +57,16 @@ class Synchronising:
     def flush(self) -> list[Burst]:
         """Ends the stream, or a stretch of it before lost samples. Pushing may go on afterwards."""
         raise NotImplementedError
+
+    def warning(self) -> str | None:
+        """One line, if several senders have used one id."""
+        if not self.shared_ids:
+            return None
+        ids = ", ".join(str(run) for run, _ in self.shared_ids.most_common(5))
+        return (
+            f"several senders use one id ({ids}), so {self.shared_ids.total():,} of their bursts were left "
+            "out and not tracked: give each transmitter its own id"
+        )
 
     def set_clock(self, time_s: float, sample: float | None = None, ratio: float = 1.0) -> None:
         """Dates the next sample, and places it in a source that has `ratio` samples for each of ours."""
@@ -77,6 +89,6 @@ class Synchronising:
         last = self._counts.pop(run, count)
         count += wrap * max(0, round((last - count) / wrap))
         self._counts[run] = count
-        if len(self._counts) > _MAX_SENDERS:
+        if len(self._counts) > MAX_SENDERS:
             del self._counts[next(iter(self._counts))]
         return count

@@ -4,9 +4,11 @@ import pkgutil
 import secrets
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from semcom.array_types import ComplexArray
-from semcom.errors import require
-from semcom.modem.baseband import SENDER_BITS
+from semcom.errors import InputError, require
+from semcom.modem.baseband import FINGERPRINT_BITS, SENDER_BITS
 from semcom.modem.synchronising import Synchronising
 
 #: A card's `waveform` -> "module:class" under semcom.modem.
@@ -83,6 +85,24 @@ def sender_id(run: int | None) -> int:
     """With none given, a new one is drawn."""
     require(run is None or 0 <= run < 1 << SENDER_BITS, "a sender's run id lies between 0 and 65535")
     return secrets.randbits(SENDER_BITS) if run is None else int(run)
+
+
+def one_antenna(values: ComplexArray, what: str) -> ComplexArray:
+    """As complex64 of shape (N,). A single row or column is taken, and anything wider is refused."""
+    array = np.asarray(values, np.complex64)
+    if array.ndim == 1:
+        return array
+    if sum(size > 1 for size in array.shape) > 1:
+        raise InputError(
+            f"{what} must have shape (N,), not {array.shape}: this waveform has one antenna, so give one "
+            "antenna's row, or call ravel() if the rows follow one another in time"
+        )
+    return array.ravel()
+
+
+def check_frame(fingerprint: int, gain_db: float) -> None:
+    require(0 <= fingerprint < 1 << FINGERPRINT_BITS, "a fingerprint has at most 20 bits")
+    require(-400 <= gain_db <= 400, "a burst's gain must lie between -400 and 400 dB")
 
 
 def named(name: str = DEFAULT_WAVEFORM, code: Sized | None = None) -> Waveform:

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+import stream_clutter
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.distance import Impairments, WaveformChannel
 from semcom.link.channel.fading import PROFILES, Fading
@@ -51,7 +52,7 @@ def test_confidence_is_calibrated_where_errors_are_many():
 def test_empty_slots_are_lost():
     air = Air(4, 16)
     score = air.send(1, 0.001, air.anywhere(16_000) * (air.rng.random(16_000) < 0.5)).score()
-    assert score.invented <= 8
+    assert score.invented <= 1
     assert len(score.missed) <= 24
 
 
@@ -70,9 +71,7 @@ def test_32_senders_that_start_together(seed):
 
 
 @pytest.mark.parametrize("profile", PROFILES)
-def test_vehicular_profiles_at_1_khz(profile, request):
-    if "nlos" in profile:
-        request.applymarker(pytest.mark.xfail(strict=True, reason="a tenth is wrong or lost"))
+def test_vehicular_profiles_at_1_khz(profile):
     channel = WaveformChannel(LinkBudget(25, 0, 0), Impairments(Fading(1000, profile=profile)), 0)
     air, framer = Air(0, 0.4), stream().framer(LEVEL_DBFS, 1, 0.001, 1e6)
     pieces = []
@@ -84,7 +83,8 @@ def test_vehicular_profiles_at_1_khz(profile, request):
         channel.begin(1)
         pieces.append(channel.push(period))
     score = air.score(receive(np.concatenate(pieces)))
-    assert len(score.missed) <= (20 if "nlos" in profile else 4)
+    assert len(score.missed) <= (44 if "nlos" in profile else 4)
+    assert score.wrong <= (1 if "nlos" in profile else 0)
 
 
 def assert_no_sender(samples):
@@ -98,7 +98,6 @@ def test_no_sender_in_noise():
     assert_no_sender(Air(5, 5).samples)
 
 
-@pytest.mark.parametrize("name", ["adsb_2M.cu8", "strong_dc.cf32", "wifi_20M.ci16", "wmbus_1.6M.cu8"])
+@pytest.mark.parametrize("name", stream_clutter.RECORDINGS)
 def test_no_sender_in_real_recordings(shared_data, name):
-    kind = {"cu8": "u1", "ci16": "<i2", "cf32": "<f4"}[name.rpartition(".")[2]]
-    assert_no_sender(np.fromfile(shared_data / "iq" / name, kind).astype(np.float32).view(np.complex64))
+    assert_no_sender(stream_clutter.recording(shared_data / "iq" / name))

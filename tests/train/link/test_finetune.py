@@ -22,7 +22,8 @@ def record(path, model, radio, seed, bursts=300, per_burst=64, messages=256, snr
     with Writer(path, 1e6) as writer:
         for number in range(bursts):
             sent = rng.integers(messages, size=per_burst)
-            samples = impair(radio(framer.frame(model.constellation[sent], model.fingerprint)), rng, snr_db)
+            frame = framer.frame(model.constellation[sent].ravel(), model.fingerprint)
+            samples = impair(radio(frame), rng, snr_db)
             truth = (seed, number, model.fingerprint, model.config.distances_m[sent])
             writer.annotate(Annotation(writer.samples_written, len(samples), *truth))
             writer.write(samples)

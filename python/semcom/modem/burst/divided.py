@@ -8,7 +8,7 @@ from semcom.modem.burst import layout
 from semcom.modem.burst.framer import Framer
 from semcom.modem.burst.synchroniser import Synchroniser
 from semcom.modem.synchronising import Burst
-from semcom.modem.waveform import Place
+from semcom.modem.waveform import Place, one_antenna
 
 
 def span_samples(payload_symbols: int) -> int:
@@ -21,7 +21,7 @@ class DividingFramer(Framer):
         return Place(None, layout.LEAD_GUARD, span_samples(payload_symbols))
 
     def frame(self, payload: ComplexArray, fingerprint: int = 0, gain_db: float = 0.0) -> ComplexArray:
-        framer, pieces = Framer(self.level_dbfs, self.run), parts.split(np.ravel(payload))
+        framer, pieces = Framer(self.level_dbfs, self.run), parts.split(one_antenna(payload, "a payload"))
         framer.count = self.count * len(pieces)
         samples = np.concatenate([framer.frame(piece, fingerprint, gain_db) for piece in pieces])
         self.count += 1

@@ -6,11 +6,11 @@ from semcom.array_types import ComplexArray, IntArray
 from semcom.errors import require
 from semcom.jit import kernel
 from semcom.modem import baseband
-from semcom.modem.baseband import FINGERPRINT_BITS, MAX_PEAK
+from semcom.modem.baseband import MAX_PEAK
 from semcom.modem.burst import header, layout
 from semcom.modem.dsp import pulse
 from semcom.modem.dsp.tones import power
-from semcom.modem.waveform import Place, sender_id
+from semcom.modem.waveform import Place, check_frame, one_antenna, sender_id
 
 
 class Framer:
@@ -38,13 +38,12 @@ class Framer:
         return Place(None, layout.LEAD_GUARD, layout.span_samples(payload_symbols))
 
     def frame(self, payload: ComplexArray, fingerprint: int = 0, gain_db: float = 0.0) -> ComplexArray:
-        """One burst with its guards. Symbols of power 1 go out at the level, unless a peak would clip:
-        then the whole burst goes out lower, which the receiver follows like any other gain."""
-        symbols = np.array(payload, np.complex64).ravel()
+        """One burst with its guards, from symbols (N,). Those of power 1 go out at the level, unless a peak
+        would clip: then the whole burst goes out lower, which the receiver follows like any other gain."""
+        symbols = one_antenna(payload, "a payload").copy()
         if not 1 <= len(symbols) <= baseband.MAX_PAYLOAD_SYMBOLS:
             require(False, f"a burst carries 1 to {baseband.MAX_PAYLOAD_SYMBOLS} symbols, not {len(symbols)}")
-        require(0 <= fingerprint < 1 << FINGERPRINT_BITS, "a fingerprint has at most 20 bits")
-        require(-400 <= gain_db <= 400, "a burst's gain must lie between -400 and 400 dB")
+        check_frame(fingerprint, gain_db)
         fields = np.array([header.VERSION, self.run, self.count, len(symbols), fingerprint], np.int64)
         samples, finite = _frame(symbols, fields, 10 ** ((self.level_dbfs + gain_db) / 20))
         require(finite, "the payload holds NaN or infinity")

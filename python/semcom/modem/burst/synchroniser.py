@@ -7,7 +7,9 @@ from semcom.modem import baseband
 from semcom.modem.burst import candidates, layout
 from semcom.modem.burst.demodulator import LEAD
 from semcom.modem.dsp import detector
-from semcom.modem.synchronising import Burst, Synchronising
+from semcom.modem.shared_ids import Lines
+from semcom.modem.synchronising import MAX_SENDERS, Burst, Synchronising
+from semcom.modem.waveform import one_antenna
 
 _HISTORY = max(LEAD, detector.BEFORE)
 _SEAM, _LONG = 2048, 32768  # samples of a push that join those held, if it has so many
@@ -18,7 +20,8 @@ THRESHOLD = 12.0  # noise passes this about once in 10^5 samples, and a preamble
 class Synchroniser(Synchronising):
     """Finds and equalises bursts of format 1, in samples at 2 a symbol and `sample_rate_hz`.
 
-    The bursts are the same, bit for bit, however the samples are cut up.
+    The bursts are the same, bit for bit, however the samples are cut up. While several senders use one id,
+    their bursts are left out: `shared_ids` counts them, and `warning()` says so.
 
     >>> from semcom.modem import Framer, Synchroniser
     >>> synchroniser = Synchroniser(sample_rate_hz=1e6)
@@ -29,6 +32,7 @@ class Synchroniser(Synchronising):
 
     def __init__(self, sample_rate_hz: float = baseband.DEFAULT_SAMPLE_RATE_HZ) -> None:
         super().__init__(sample_rate_hz)
+        self._lines: dict[int, Lines] = {}
         self._restart()
 
     def _restart(self) -> None:
@@ -39,8 +43,8 @@ class Synchroniser(Synchronising):
 
     def push(self, samples: ComplexArray) -> list[Burst]:
         """Takes complex samples (N,) of full scale 1.0, and gives the bursts that they complete."""
-        samples = np.asarray(samples, np.complex64)
-        if len(samples) < _LONG or not (samples.flags.carray and samples.ndim == 1):
+        samples = one_antenna(samples, "the samples")
+        if len(samples) < _LONG or not samples.flags.carray:
             return self._take(samples)
         # Once what was held is done with, the rest is read where it lies. Copying it would cost a tenth.
         start, bursts = self.position, self._take(samples[:_SEAM])
@@ -87,5 +91,15 @@ class Synchroniser(Synchronising):
             labels.tolist(), levels.tolist(), payloads, strict=True
         ):
             placed = self._placed(max(self._began, origin + place))
-            bursts.append(Burst._make((run, self._unwrap(run, count), fingerprint, payload, *placed, *level)))
+            number = self._unwrap(run, count)
+            if self._shared(run, number):
+                self.shared_ids[run] += 1
+            else:
+                bursts.append(Burst._make((run, number, fingerprint, payload, *placed, *level)))
         return bursts
+
+    def _shared(self, run: int, number: int) -> bool:
+        lines = self._lines[run] = self._lines.pop(run, None) or Lines()
+        if len(self._lines) > MAX_SENDERS:
+            del self._lines[next(iter(self._lines))]
+        return lines.shared(number)

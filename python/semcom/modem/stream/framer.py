@@ -7,7 +7,7 @@ from semcom.errors import require
 from semcom.modem.baseband import MAX_PEAK, SAMPLES_PER_SYMBOL
 from semcom.modem.dsp import pulse
 from semcom.modem.stream import beacon, layout
-from semcom.modem.waveform import Place, sender_id
+from semcom.modem.waveform import Place, check_frame, one_antenna, sender_id
 
 TRAIL_GUARD = 16  # samples, so that a channel's delay stays within the frame
 
@@ -23,8 +23,7 @@ class SlotFramer:
         self._code = layout.period_code(interval_s, sample_rate_hz / SAMPLES_PER_SYMBOL)
         self._period = layout.period_symbols(self._code)
         self.period_samples: int | None = SAMPLES_PER_SYMBOL * self._period
-        periods = int(layout.BEACON_INTERVAL_S * sample_rate_hz / self.period_samples + 1e-9)
-        self._beacon_every = min(max(periods, 1), layout.MAX_BEACON_PERIODS)
+        self._beacon_every = layout.beacon_every(self._period, sample_rate_hz / SAMPLES_PER_SYMBOL)
 
     def _lead(self) -> int:
         """Symbols from the next frame's first to its slot."""
@@ -38,6 +37,8 @@ class SlotFramer:
         return Place(SAMPLES_PER_SYMBOL * first - pulse.TAIL, offset, pulse.span(payload_symbols))
 
     def frame(self, payload: ComplexArray, fingerprint: int = 0, gain_db: float = 0.0) -> ComplexArray:
+        payload = one_antenna(payload, "a payload")
+        check_frame(fingerprint, gain_db)
         require(len(payload) in (0, self._symbols), "a slot of the stream carries one reading")
         require(np.isfinite(payload).all(), "the payload holds NaN or infinity")
         lead = self._lead()

@@ -45,6 +45,11 @@ def period_code(interval_s: float, symbol_rate_hz: float) -> int:
     return int(900 * exponent + symbols // 10**exponent - 500)
 
 
+def beacon_every(period: int, symbol_rate_hz: float) -> int:
+    """The periods from one of our transmitter's beacons to its next."""
+    return min(max(int(BEACON_INTERVAL_S * symbol_rate_hz / period + 1e-9), 1), MAX_BEACON_PERIODS)
+
+
 def slot_start(sender: int, count: int, period: int, symbols: int) -> int:
     """The first symbol of a slot, from the start of period 0. SplitMix64 places it within its period."""
     z = ((sender << COUNT_BITS | count % (1 << COUNT_BITS)) + 1) * 0x9E3779B97F4A7C15 & _MASK

@@ -28,10 +28,10 @@ def median(values: FloatArray) -> float:
 
 
 @kernel
-def idle(samples: ComplexArray, stop: int, blocks: int) -> tuple[complex, float]:
-    """DC, and the noise in a symbol, from the last `blocks` eighths of the quiet stretch before `stop`.
+def idle(samples: ComplexArray, stop: int, blocks: int) -> tuple[complex, float, ComplexArray]:
+    """DC, the noise in a symbol, and the symbols, of the last `blocks` eighths of the quiet before `stop`.
 
-    Both are medians, so that other senders' slots do not count.
+    The first two are medians, so that other senders' slots do not count.
     """
     size = SAMPLES_PER_SYMBOL * _BLOCK
     start = stop - blocks * size
@@ -45,7 +45,7 @@ def idle(samples: ComplexArray, stop: int, blocks: int) -> tuple[complex, float]
     values = matched_filter(samples, float(start), float(SAMPLES_PER_SYMBOL), blocks * _BLOCK, 0.0, dc)[0]
     for k in range(len(values)):
         floors[k // _BLOCK] += power(values[k])
-    return dc, median(floors) / (_BLOCK - 1 / 3)
+    return dc, median(floors) / (_BLOCK - 1 / 3), values
 
 
 BLOCKS = QUIET_SYMBOLS // _BLOCK

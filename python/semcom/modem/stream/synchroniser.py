@@ -1,7 +1,8 @@
 """The streaming receiver: it finds senders by their beacons, and listens to each one's slots.
 
 A beacon must pass its CRC and stand above the idle floor. DC and the floor are medians over the 128 symbols
-before the place of each slot's beacon. A beacon that does not fit its sender's clock starts that afresh.
+before the place of each slot's beacon. A beacon that does not fit its sender's clock starts that afresh,
+as after a restart. If a later one fits the clock that was given up, two senders share the id.
 """
 
 import heapq
@@ -17,22 +18,25 @@ from semcom.modem.baseband import SAMPLES_PER_SYMBOL, SILENCE_DBFS
 from semcom.modem.dsp import detector
 from semcom.modem.dsp.pulse import TAIL
 from semcom.modem.stream import beacon, layout, slots
-from semcom.modem.stream.sender import MAX_REACH, Sender
-from semcom.modem.synchronising import Burst, ScheduledBurst, Synchronising
-from semcom.modem.waveform import Code
+from semcom.modem.stream.clutter import SIDE, Clutter
+from semcom.modem.stream.sender import MAX_REACH, Sender, Window
+from semcom.modem.synchronising import MAX_SENDERS, Burst, ScheduledBurst, Synchronising
+from semcom.modem.waveform import Code, one_antenna
 
 _STAGES = layout.GOLAY.stages()
 THRESHOLD = 7.5  # of 32. Noise passes once in 10^4 samples, and a beacon at 4 dB gives 15
-MAX_SENDERS = 1024
 PATIENCE_S, PATIENCE_PERIODS = 10.0, 5  # after both, a silent sender is forgotten
 SILENCE = 1e-20
+MAX_DISPLACED = 3  # clocks that are kept for one id, besides the one in use
+SHARED_BEACONS = 3.5  # after so many beacon intervals with one clock, an id has one sender again
 
 _SYNC_FROM = SAMPLES_PER_SYMBOL * layout.HALF
 _BEACON_AFTER = SAMPLES_PER_SYMBOL * (layout.BEACON_SYMBOLS - layout.HALF) + TAIL + 4
 _PIECE = 1 << 16
 _QUIET_UNTIL = 2 * TAIL  # before a beacon, or where one would be
-_SPAN = layout.QUIET_SYMBOLS + layout.BEACON_LEAD + layout.MAX_SLOT_SYMBOLS
+_SPAN = layout.QUIET_SYMBOLS + layout.BEACON_LEAD + layout.MAX_SLOT_SYMBOLS + SIDE
 _HISTORY = SAMPLES_PER_SYMBOL * _SPAN + 2 * int(MAX_REACH) + 5 * TAIL
+_CLOSE = 4 * int(MAX_REACH)  # two senders whose slots may be one need samples no further apart than this
 
 
 class SlotSynchroniser(Synchronising):
@@ -43,12 +47,15 @@ class SlotSynchroniser(Synchronising):
         self._code, self._fields = code, np.zeros(len(beacon.FIELD_BITS), np.int64)
         self._floors: deque[float] = deque(maxlen=15)
         self._dc, self._tickets = 0j, count()
+        self._clutter, self._slot_at = Clutter(code.symbols), 0
+        self._shared_until: dict[int, float] = {}  # the sample up to which an id's slots are left out
         self._restart()
 
     def _restart(self) -> None:
         self._held = np.zeros(_HISTORY, np.complex64)
         self._began = self._scanned = self.position
         self.senders: dict[int, Sender] = {}
+        self._displaced: dict[int, list[Sender]] = {}
         self._due: dict[int, int] = {}  # the ticket of each sender's next slot
         #: By the sample that each needs, so that the order does not depend on how the samples were cut.
         self._events: list[tuple[int, int, int, float]] = []  # then the sender or -1, a ticket, and a time
@@ -56,11 +63,12 @@ class SlotSynchroniser(Synchronising):
     @np.errstate(all="ignore")  # samples may be NaN or infinite
     def push(self, samples: ComplexArray) -> list[Burst]:
         """In pieces, whose copies stay in the processor's cache."""
+        samples = one_antenna(samples, "the samples")
         pieces = (samples[start : start + _PIECE] for start in range(0, len(samples), _PIECE))
         return [burst for piece in pieces for burst in self._push(piece) if burst]
 
     def _push(self, samples: ComplexArray) -> list[Burst | None]:
-        samples = np.concatenate([self._held, np.asarray(samples, np.complex64)])
+        samples = np.concatenate([self._held, samples])
         origin = self.position - _HISTORY
         self.position = origin + len(samples)
         stop = self.position - detector.after(layout.GOLAY.delays)
@@ -95,13 +103,15 @@ class SlotSynchroniser(Synchronising):
         blocks = min((stop - self._began - TAIL) * slots.BLOCKS // (2 * layout.QUIET_SYMBOLS), slots.BLOCKS)
         if blocks < 3:  # the samples began too late, so take the quiet after the slot
             stop, blocks = start + len(window) - 2 * TAIL, slots.BLOCKS
-        dc, local = slots.idle(window, stop - start, blocks)
+        dc, local, quiet = slots.idle(window, stop - start, blocks)
         if math.isfinite(local):
             self._floors.append(local)
         floor = median(self._floors or [math.inf])
         if local <= 2 * floor or len(self._floors) < 3:  # else another sender's beacon lay there
             self._dc = dc
-        return self._dc, max(floor, SILENCE), local
+        floor = max(floor, SILENCE)
+        self._clutter.hear(quiet, floor)
+        return self._dc, floor, local
 
     def _beacon(self, window: ComplexArray, start: int, time: float) -> Burst | None:
         if not beacon.is_sync(window, time - start):
@@ -121,30 +131,48 @@ class SlotSynchroniser(Synchronising):
                 heard.sender, number, heard.fingerprint, nothing, time, gain, noise, floor, cycles
             )
         sender = self.senders.get(heard.sender)
-        if sender is None or sender.period != period:
-            if sender is None and len(self.senders) >= MAX_SENDERS:
-                return None
-            sender = self.senders[heard.sender] = Sender(
-                heard.sender, period, self._code, self.sample_rate_hz
-            )
+        if sender is None and len(self.senders) >= MAX_SENDERS:
+            return None
+        if sender is None or not sender.expects(period, number, time):
+            sender = self.senders[heard.sender] = self._take_over(heard.sender, period, number, time)
         sender.beacon(number, time, cycles, gain, noise, floor)
         self._schedule(sender)
         return None
 
+    def _take_over(self, run: int, period: int, number: int, time: float) -> Sender:
+        """The sender of a beacon that the one in use did not expect: a new one, or one that it displaced."""
+        known = self._displaced.get(run, [])
+        known = [each for each in known if time - each.heard_at < self._patience(each)]
+        sender = next((each for each in known if each.expects(period, number, time)), None)
+        if sender:
+            known.remove(sender)
+            interval = max(each.beacon_every * each.period for each in (sender, self.senders[run]))
+            self._shared_until[run] = time + SHARED_BEACONS * SAMPLES_PER_SYMBOL * interval
+        if run in self.senders:
+            self._displaced[run] = [self.senders[run], *known][:MAX_DISPLACED]
+        return sender or Sender(run, period, self._code, self.sample_rate_hz)
+
+    def _patience(self, sender: Sender) -> float:
+        return max(PATIENCE_S * self.sample_rate_hz, PATIENCE_PERIODS * SAMPLES_PER_SYMBOL * sender.period)
+
     def _slot(self, window: ComplexArray, start: int, sender: Sender) -> Burst | None:
         earliest = sender.clock.time - sender.reach
         idle = self._idle(window, start, earliest - SAMPLES_PER_SYMBOL * layout.BEACON_LEAD)
-        slot, number = sender.read(window, start, *idle), sender.count
+        end = start + len(window)
+        crowded = end - self._slot_at < _CLOSE or (self._events and self._events[0][0] - end < _CLOSE)
+        others, self._slot_at = self.senders.values() if crowded else (), end
+        slot, number = sender.read(Window(window, start, *idle), self._clutter, others), sender.count
         hop = sender.clock.symbol - number * sender.period
-        patience = max(
-            PATIENCE_S * self.sample_rate_hz, PATIENCE_PERIODS * SAMPLES_PER_SYMBOL * sender.period
-        )
-        if sender.clock.time - sender.heard_at > patience:
+        if sender.clock.time - sender.heard_at > self._patience(sender):
             del self.senders[sender.id], self._due[sender.id]
+            self._displaced.pop(sender.id, None)
         else:
             sender.advance()
             self._schedule(sender)
         if not slot:
+            return None
+        if slot.time < self._shared_until.get(sender.id, -math.inf):
+            self.shared_ids[sender.id] += 1
             return None
         figures = slot.time, slot.gain, slot.noise, idle[1], sender.cycles
         burst = ScheduledBurst(

@@ -1,0 +1,36 @@
+"""Telling two senders with one id from one sender that restarts, by the counts of their bursts.
+
+A sender's counts rise, and make a line. A restart begins a new line, and the old one never goes on. Two
+senders' counts keep stepping back onto a line that had been left.
+"""
+
+MAX_LINES = 4
+LEAST_CALM = 16  # bursts without such a step, after which the id has one sender again
+
+
+class Lines:
+    """Of one id."""
+
+    def __init__(self) -> None:
+        self._ends: list[int] = []  # each line's last count, the latest line first
+        self._steps_back = 0
+        self._calm = 0  # bursts since the last step back
+        self._pace = 0  # the longest calm between two of them
+
+    def shared(self, count: int) -> bool:
+        """Takes the next burst's count, and says whether the id has several senders now."""
+        ends = self._ends
+        continued = max((end for end in ends if end < count), default=None)
+        self._calm += 1
+        if continued is None:
+            if self._steps_back < 2:  # a restart whose first bursts were lost can look like one step
+                self._steps_back = self._pace = 0
+        else:
+            if count <= ends[0]:
+                self._pace = max(self._pace, self._calm) if self._steps_back else 0
+                self._steps_back, self._calm = self._steps_back + 1, 0
+            ends.remove(continued)
+        self._ends = [count, *ends[: MAX_LINES - 1]]
+        if self._steps_back >= 2 and self._calm > max(LEAST_CALM, 3 * self._pace):
+            self._ends, self._steps_back = [count], 0
+        return self._steps_back >= 2
