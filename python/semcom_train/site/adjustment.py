@@ -4,6 +4,7 @@ Pictures fix all but the scale and the place of the street. The users' GPS fixes
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +14,7 @@ from semcom.array_types import FloatArray, IntArray
 from semcom.beam.methods.scene import silhouettes
 from semcom.beam.methods.scene.matching import ERROR_MEMORY_S
 from semcom.beam.methods.scene.silhouettes import Canvas, Optics
-from semcom.site.pose import FOV, projections
+from semcom.site.pose import FOV, HEADING, projections
 from semcom_train.site import edges, shapes
 from semcom_train.site.footage import Footage, turned
 
@@ -31,12 +32,12 @@ class Geometry:
     poses: FloatArray  # (cameras, 7)
     aspects: FloatArray  # (cameras,)
     shapes: FloatArray  # (kinds, 10)
-    usual: FloatArray  # what the shapes began as
+    prior_shapes: FloatArray  # what they began as
     heading_deg: float
     gps_error_m: float
 
-    def keeping(self, kinds: np.ndarray) -> "Geometry":
-        return replace(self, shapes=self.shapes[kinds], usual=self.usual[kinds])
+    def with_kinds(self, kinds: np.ndarray) -> "Geometry":
+        return replace(self, shapes=self.shapes[kinds], prior_shapes=self.prior_shapes[kinds])
 
     def optics(self, footage: Footage) -> Optics:
         height, width = footage.planes.shape[2:]
@@ -61,95 +62,121 @@ class Sightings:
         return np.column_stack([self.x_m, self.line_y_m[self.line], self.kind, self.way])
 
 
+class _Unknowns(NamedTuple):
+    """What one round moves. The solver sees them end to end, as one vector."""
+
+    poses: np.ndarray  # (cameras, 7)
+    shapes: np.ndarray  # (kinds, 10)
+    x_m: np.ndarray  # (sightings,)
+    line_y_m: np.ndarray  # (lines,)
+    heading_deg: np.ndarray  # (1,)
+
+    def to_vector(self) -> FloatArray:
+        return np.concatenate([part.ravel() for part in self])
+
+    def from_vector(self, vector: np.ndarray) -> "_Unknowns":
+        """Others of the same shapes."""
+        pieces = np.split(vector, np.cumsum([part.size for part in self])[:-1])
+        return _Unknowns(*(piece.reshape(part.shape) for piece, part in zip(pieces, self, strict=True)))
+
+
 def adjust(
     footage: Footage, geometry: Geometry, seen: Sightings, hints: FloatArray, reach: int
 ) -> tuple[Geometry, Sightings]:
-    """One round, on the edges within `reach` pixels.
+    """One round of iteratively reweighted least squares, on the edges within `reach` pixels.
+
+    It takes one trust-region step on
+
+        Σ (w n·(π(p) − e))² + Σ (v W (u − g))² + the priors.
+
+    The first sum is over points p of the outlines: π is the camera's projection, e the mask's edge beside the
+    point and n the outline's normal. The second is over the users' places u and their GPS fixes g, whose
+    errors W whitens. The weights w and v are those of a Cauchy loss, 1 / √(1 + (r / scale)²), for each
+    residual r at the round's start. The priors are Gaussian, about the hints, the shapes as they began, and
+    the round's start.
 
     `hints` are poses in the frame of the users' positions, with NaN for what is not known.
     """
-    touching = contacts(footage, geometry, seen, reach)
-    which, camera, start, end = touching[:, : edges.ALONG].T.astype(int)
-    along, edge, normal = (
-        touching[:, edges.ALONG, None],
-        touching[:, edges.U : edges.V + 1],
-        touching[:, edges.NORMAL_U : edges.GAP],
-    )
-    trust = 1 / np.hypot(1, touching[:, edges.GAP] / (0.3 * reach)) / EDGE_ERROR_PIXELS
-    kind, line, ways = seen.kind[which], seen.line[which], seen.way[which]
+    points = contacts(footage, geometry, seen, reach)
+    vehicle, camera, from_corner, to_corner = points[:, : edges.ALONG].T.astype(int)
+    along = points[:, edges.ALONG, None]
+    mask_edge = points[:, edges.U : edges.V + 1]
+    normal = points[:, edges.NORMAL_U : edges.GAP]
+    kind, line, way = seen.kind[vehicle], seen.line[vehicle], seen.way[vehicle]
+    height, width = footage.planes.shape[2:]
+    to_pixels = np.array([[width], [height], [1]])
+
     users = np.flatnonzero(seen.sample >= 0)
     users = users[np.argsort(seen.sample[users])]
-    gps, whiten = (
-        footage.gps_m[seen.sample[users]],
-        _whitening(footage, seen.sample[users]) / geometry.gps_error_m,
+    gps_m = footage.gps_m[seen.sample[users]]
+    whitening = _whitening(footage, seen.sample[users]) / geometry.gps_error_m
+
+    def edge_errors(now: _Unknowns) -> FloatArray:
+        corners = shapes.corners(now.shapes)
+        on_hull = (1 - along) * corners[kind, from_corner] + along * corners[kind, to_corner]
+        forward, left, up = on_hull.T
+        x, y = now.x_m[vehicle] + way * forward, now.line_y_m[line] + left
+        matrices = (projections(now.poses, geometry.aspects) * to_pixels)[camera]
+        projected = np.einsum("nij,nj->ni", matrices, np.column_stack([x, y, up, np.ones(len(up))]))
+        pixels = projected[:, :2] / np.maximum(projected[:, 2:], 0.1)
+        return np.asarray(((pixels - mask_edge) * normal).sum(1))
+
+    def gps_errors(now: _Unknowns) -> FloatArray:
+        places_m = np.column_stack([now.x_m[users], now.line_y_m[seen.line[users]]])
+        return np.asarray(whitening @ (places_m - turned(gps_m, -now.heading_deg[0])))
+
+    def hint_errors(now: _Unknowns) -> FloatArray:
+        errors = now.poses - in_street(hints, now.heading_deg[0])
+        errors[:, HEADING] = (errors[:, HEADING] + 180) % 360 - 180
+        return np.asarray(np.nan_to_num(errors) / HINT_ERROR)
+
+    start = _Unknowns(
+        geometry.poses, geometry.shapes, seen.x_m, seen.line_y_m, np.array([geometry.heading_deg])
     )
-    parts = [
-        geometry.poses,
-        geometry.shapes,
-        seen.x_m,
-        seen.line_y_m,
-        np.array([geometry.heading_deg]),
-    ]
-    first, cuts = (
-        np.concatenate([part.ravel() for part in parts]),
-        np.cumsum([part.size for part in parts])[:-1],
-    )
-    size = np.array([[footage.planes.shape[3]], [footage.planes.shape[2]], [1]])
+    start_vector = start.to_vector()
+    edge_weight = 1 / np.hypot(1, points[:, edges.GAP] / (0.3 * reach)) / EDGE_ERROR_PIXELS
+    gps_weight = 1 / np.hypot(1, gps_errors(start) / 2.5)
 
-    def unpacked(values: FloatArray) -> list[FloatArray]:
-        return [each.reshape(part.shape) for each, part in zip(np.split(values, cuts), parts, strict=True)]
-
-    def off_gps(x: FloatArray, y: FloatArray, heading_deg: float) -> FloatArray:
-        return np.asarray(
-            whiten @ (np.column_stack([x[users], y[seen.line[users]]]) - turned(gps, -heading_deg))
-        )
-
-    belief = 1 / np.hypot(1, off_gps(seen.x_m, seen.line_y_m, geometry.heading_deg) / 2.5)
-
-    def residuals(values: FloatArray) -> FloatArray:
-        poses, forms, x, y, (heading_deg,) = unpacked(values)
-        corners = shapes.corners(forms)
-        a, b, z = ((1 - along) * corners[kind, start] + along * corners[kind, end]).T
-        points = np.column_stack([x[which] + ways * a, y[line] + b, z, np.ones(len(z))])
-        scaled = np.einsum("nij,nj->ni", (projections(poses, geometry.aspects) * size)[camera], points)
-        apart = ((scaled[:, :2] / np.maximum(scaled[:, 2:], 0.1) - edge) * normal).sum(1)
-        off_hints = poses - in_street(hints, heading_deg)
-        off_hints[:, 3] = (off_hints[:, 3] + 180) % 360 - 180
-        each = [
-            trust * apart,
-            belief * off_gps(x, y, heading_deg),
-            np.nan_to_num(off_hints) / HINT_ERROR,
-            (poses - geometry.poses) / POSE_STEP,
-            (forms - geometry.usual) / shapes.DOUBT_M,
-            x - seen.x_m,
-            y - seen.line_y_m,
+    def residuals(vector: FloatArray) -> FloatArray:
+        now = start.from_vector(vector)
+        terms = [
+            edge_weight * edge_errors(now),
+            gps_weight * gps_errors(now),
+            hint_errors(now),
+            (now.poses - start.poses) / POSE_STEP,
+            (now.shapes - geometry.prior_shapes) / shapes.PRIOR_STD_M,
+            now.x_m - start.x_m,
+            now.line_y_m - start.line_y_m,
         ]
-        return np.concatenate([part.ravel() for part in each])
+        return np.concatenate([term.ravel() for term in terms])
 
-    poses, forms, x, y, heading = (each.astype(int) for each in unpacked(np.arange(len(first), dtype=float)))
-    before = np.roll(users, 1)
-    by_gps = np.stack(
-        [x[np.column_stack([users, before])], y[seen.line[np.column_stack([users, before])]]], 1
-    ).reshape(-1, 2)
-    touched = [
-        np.column_stack([poses[camera], forms[kind], x[which], y[line]]),
-        np.column_stack([by_gps, heading.repeat(len(by_gps))]),
-        np.column_stack([poses.ravel(), heading.repeat(poses.size)]),
-        *(each.reshape(-1, 1) for each in (poses, forms, x, y)),
+    # For each residual, in the same order, a row of the unknowns that it depends on.
+    index = start.from_vector(np.arange(len(start_vector)))
+    with_previous = np.column_stack([users, np.roll(users, 1)])  # whitening mixes in the fix before
+    of_fixes = np.stack([index.x_m[with_previous], index.line_y_m[seen.line[with_previous]]], 1).reshape(
+        -1, 2
+    )
+    dependencies = [
+        np.column_stack([index.poses[camera], index.shapes[kind], index.x_m[vehicle], index.line_y_m[line]]),
+        np.column_stack([of_fixes, index.heading_deg.repeat(len(of_fixes))]),
+        np.column_stack([index.poses.ravel(), index.heading_deg.repeat(index.poses.size)]),
+        *(each.reshape(-1, 1) for each in (index.poses, index.shapes, index.x_m, index.line_y_m)),
     ]
-    # Steps count from the start, so that the solver's first may be a long one.
+    # The solver's first trust region is as large as its first guess, so that guess is all ones.
     steps = least_squares(
-        lambda step: residuals(first + step - 1),
-        np.ones(len(first)),
-        jac_sparsity=_pattern(touched, len(first)),
+        lambda step: residuals(start_vector + step - 1),
+        np.ones(len(start_vector)),
+        jac_sparsity=_sparsity(dependencies, len(start_vector)),
         x_scale="jac",
         max_nfev=2,
         tr_options={"maxiter": 150, "regularize": False},
     ).x
-    poses, forms, x, y, (heading_deg,) = unpacked(first + steps - 1)
-    poses[:, FOV] = poses[:, FOV].clip(5, 170)
-    geometry = replace(geometry, poses=poses, shapes=shapes.plausible(forms), heading_deg=float(heading_deg))
-    return geometry, replace(seen, x_m=x, line_y_m=y)
+    end = start.from_vector(start_vector + steps - 1)
+    end.poses[:, FOV] = end.poses[:, FOV].clip(5, 170)
+    geometry = replace(
+        geometry, poses=end.poses, shapes=shapes.plausible(end.shapes), heading_deg=float(end.heading_deg[0])
+    )
+    return geometry, replace(seen, x_m=end.x_m, line_y_m=end.line_y_m)
 
 
 def in_street(poses: FloatArray, heading_deg: float) -> FloatArray:
@@ -160,12 +187,15 @@ def in_street(poses: FloatArray, heading_deg: float) -> FloatArray:
 
 
 def contacts(footage: Footage, geometry: Geometry, seen: Sightings, reach: int) -> FloatArray:
-    optics, vehicles, found = geometry.optics(footage), seen.vehicles, []
+    """A row for each point of an outline that has a mask's edge within `reach`. `edges` names the columns."""
+    optics, vehicles = geometry.optics(footage), seen.vehicles
+    found = []
     for frame in np.unique(seen.frame):
         rows = np.flatnonzero(seen.frame == frame)
         canvas = _painted(footage, optics, frame, vehicles[rows])
-        found.append(edges.contacts(optics, canvas, vehicles[rows], reach))
-        found[-1][:, edges.VEHICLE] = rows[found[-1][:, edges.VEHICLE].astype(int)]
+        points = edges.contacts(optics, canvas, vehicles[rows], reach)
+        points[:, edges.VEHICLE] = rows[points[:, edges.VEHICLE].astype(int)]
+        found.append(points)
     return np.concatenate([np.zeros((0, edges.GAP + 1)), *found])
 
 
@@ -185,19 +215,24 @@ def _painted(footage: Footage, optics: Optics, frame: int, vehicles: FloatArray)
 
 
 def _whitening(footage: Footage, samples: IntArray) -> sparse.csr_array:
-    """Turns a track's GPS errors, which drift slowly, into independent ones."""
-    same = np.diff(footage.track[samples]) == 0
-    kept = np.append(0, 0.98 * same * np.exp(-np.abs(np.diff(footage.time_s[samples])) / ERROR_MEMORY_S))[
-        : len(samples)
-    ]
-    scale = 1 / np.sqrt(1 - kept**2)
+    """Turns a track's GPS errors, which drift slowly, into independent ones.
+
+    They are a first-order Gauss-Markov process, whose innovation is (eₖ − c eₖ₋₁) / √(1 − c²). The
+    correlation c falls exponentially with the time between two fixes, and is 0 at the start of a track.
+    """
+    same_track = np.diff(footage.track[samples]) == 0
+    apart_s = np.abs(np.diff(footage.time_s[samples]))
+    with_previous = np.where(same_track, 0.98 * np.exp(-apart_s / ERROR_MEMORY_S), 0)
+    correlation = np.append(0, with_previous)[: len(samples)]
+    scale = 1 / np.sqrt(1 - correlation**2)
     rows = np.arange(len(samples))
     cells = np.tile(rows, 2), np.append(rows, np.roll(rows, 1))
-    return sparse.csr_array((np.append(scale, -scale * kept), cells), (len(rows), len(rows)))
+    return sparse.csr_array((np.append(scale, -scale * correlation), cells), (len(rows), len(rows)))
 
 
-def _pattern(touched: list[IntArray], count: int) -> sparse.csr_array:
-    """Which unknowns each residual depends on, from a row of them for each."""
-    ends = np.cumsum([0, *np.concatenate([np.full(len(each), each.shape[1]) for each in touched])])
-    columns = np.concatenate([each.ravel() for each in touched])
-    return sparse.csr_array((np.ones(len(columns)), columns, ends), (len(ends) - 1, count))
+def _sparsity(dependencies: list[IntArray], unknowns: int) -> sparse.csr_array:
+    """Where the Jacobian is not zero, from a row of unknowns for each residual."""
+    row_lengths = np.concatenate([np.full(len(each), each.shape[1]) for each in dependencies])
+    ends = np.cumsum([0, *row_lengths])
+    columns = np.concatenate([each.ravel() for each in dependencies])
+    return sparse.csr_array((np.ones(len(columns)), columns, ends), (len(ends) - 1, unknowns))

@@ -22,12 +22,16 @@ MIN_TRACKS = 12
 MIN_SHARE_ALONG = 0.6
 MIN_SHARE_DIRECT = 0.2
 #: The most samples of users, and the most frames, that one round of adjustment takes.
-SAMPLES, FRAMES, LAST_FRAMES = 900, 120, 600
+SAMPLES = 900
+FRAMES = 120
+#: The most frames in which vehicles are found after the last round, for the array's fit.
+LAST_FRAMES = 600
 #: How far an outline may be from its mask's edge in each round, in pixels of a mask 320 wide.
 USER_REACHES = ((14, 10), (10, 7), (6, 4))
-REACHES, ROUNDS = (4, 3), 3
+REACHES = (4, 3)
+ROUNDS = 3
 #: The share by which the misfit must grow without a kind of vehicle, for it to be kept.
-MIN_KIND_WORTH = 0.1
+MIN_MISFIT_RISE = 0.1
 BEYOND_USERS_M = 20.0
 ACROSS_STEP_M = 0.5
 ANTENNA_M = 0.1
@@ -50,51 +54,54 @@ class Calibration:
 def calibrate(
     footage: Footage, config: BeamConfig, hints: Hints, seed: int = 0, elements: int | None = None
 ) -> Calibration:
-    rng, tracks = np.random.default_rng(seed), lanes.moving(footage)
+    """Finds the cameras' poses, the street and the array, or raises `Unsuited`."""
+    rng = np.random.default_rng(seed)
+    tracks = lanes.moving_tracks(footage)
     _check(footage, tracks, config.cameras)
-    heading_deg, poses = _heading_deg(footage, tracks, hints), hints.poses(config.cameras)
-    with tqdm(
-        desc="calibrating", total=len(poses) + len(USER_REACHES) + ROUNDS, leave=False, disable=None
-    ) as progress:
-        geometry = _located(footage, config.cameras, heading_deg, hints, rng, progress)
-        order = rng.permutation(len(tracks))
-        few = [tracks[n] for n in np.sort(order[np.cumsum([len(tracks[n]) for n in order]) <= SAMPLES])]
+    heading_deg = _heading_deg(footage, tracks, hints)
+    pose_hints = hints.poses(config.cameras)
+    steps = len(pose_hints) + len(USER_REACHES) + ROUNDS
+    with tqdm(desc="calibrating", total=steps, leave=False, disable=None) as progress:
+        geometry = _locate_cameras(footage, config.cameras, heading_deg, hints, rng, progress)
+        tracks = _draw_tracks(tracks, rng)
         for reaches in USER_REACHES:
-            geometry, users = _adjusted(
-                footage, geometry, sighting.users(footage, geometry, few), poses, reaches
-            )
+            users = sighting.find_users(footage, geometry, tracks)
+            geometry, users = _adjust_rounds(footage, geometry, users, pose_hints, reaches)
             progress.update()
-        geometry, seen, speed_m_s, span_m = _with_everyone(
-            footage, geometry, users, few, hints, poses, progress
+        geometry, seen, speed_m_s, span_m = _fit_all_vehicles(
+            footage, geometry, users, tracks, hints, pose_hints, progress
         )
     street = StreetLayout(
-        seen.line_y_m,
-        speed_m_s,
-        geometry.shapes[:, :3],
-        shapes.hulls(geometry.shapes),
-        span_m,
-        np.zeros(0),
-        hints.street.get("antenna_m", np.array([ANTENNA_M])),
-        hints.street.get("gps_error_m", np.array([geometry.gps_error_m])),
+        lane_y_m=seen.line_y_m,
+        lane_speed_m_s=speed_m_s,
+        size_m=geometry.shapes[:, :3],
+        hull_m=shapes.hulls(geometry.shapes),
+        span_m=span_m,
+        wall_y_m=np.zeros(0),
+        antenna_m=hints.street.get("antenna_m", np.array([ANTENNA_M])),
+        gps_error_m=hints.street.get("gps_error_m", np.array([geometry.gps_error_m])),
     )
     array = LinearArray(**{"elements": elements or min(config.beams, 1024), **hints.radio})
-    street, array, beam_deg, direct = _with_array(
+    street, array, beam_deg, direct_share = _fit_array(
         footage, street, seen, array, config.beams, hints, geometry.heading_deg
     )
-    cameras = [
-        posed(*each)
-        for each in zip(config.cameras, in_street(geometry.poses, -geometry.heading_deg), strict=True)
-    ]
+    poses = in_street(geometry.poses, -geometry.heading_deg)
     site = Site(
-        tuple(cameras),
-        array,
-        StreetLayout(**street.to_json()),
-        (0.0, 0.0),
-        round(geometry.heading_deg, 3),
-        beam_deg,
+        cameras=tuple(posed(camera, pose) for camera, pose in zip(config.cameras, poses, strict=True)),
+        array=array,
+        street=StreetLayout(**street.to_json()),  # rounded as its file will be
+        street_heading_deg=round(geometry.heading_deg, 3),
+        beam_deg=beam_deg,
     )
     gaps = contacts(footage, geometry, seen, REACHES[0])[:, edges.GAP]
-    return Calibration(site, footage, seen, float(np.median(np.abs(gaps))), direct)
+    return Calibration(site, footage, seen, float(np.median(np.abs(gaps))), direct_share)
+
+
+def _draw_tracks(tracks: list[IntArray], rng: np.random.Generator) -> list[IntArray]:
+    """A random choice with up to `SAMPLES` samples together, in their own order."""
+    order = rng.permutation(len(tracks))
+    samples_so_far = np.cumsum([len(tracks[number]) for number in order])
+    return [tracks[number] for number in np.sort(order[samples_so_far <= SAMPLES])]
 
 
 def _check(footage: Footage, tracks: list[IntArray], cameras: Sequence[Camera]) -> None:
@@ -103,12 +110,15 @@ def _check(footage: Footage, tracks: list[IntArray], cameras: Sequence[Camera]) 
             f"users pass only {len(tracks)} times, and calibration needs {MIN_TRACKS}, "
             f"within {MAX_REACH_M:g} m of the array and with a position every {GAP_S} s or less"
         )
-    if (served := (footage.beam >= 0).sum()) < MIN_TRACKS:
+    served = (footage.beam >= 0).sum()
+    if served < MIN_TRACKS:
         raise Unsuited(f"only {served} of the users' positions have a best beam")
-    for camera, usual, live in zip(cameras, footage.usual, footage.live[footage.frame].T, strict=True):
+    for camera, occupancy, live in zip(
+        cameras, footage.occupancy, footage.live[footage.frame].T, strict=True
+    ):
         if live.sum() < MIN_TRACKS:
             raise Unsuited(f"camera {camera.name} has only {live.sum()} frames while users pass")
-        if not (usual * (1 - usual)).any():
+        if not (occupancy * (1 - occupancy)).any():
             raise Unsuited(f"camera {camera.name} shows no vehicle that moves")
 
 
@@ -121,12 +131,12 @@ def _heading_deg(footage: Footage, tracks: list[IntArray], hints: Hints) -> floa
         return heading_deg
     off = np.radians(hints.heading_deg - heading_deg)
     backwards = bool(np.cos(off) < 0)
-    if abs(np.sin(off)) > 0.26 or (backwards and hints.street.keys() & ALONG):
+    if abs(np.sin(off)) > lanes.MAX_SINE_APART or (backwards and hints.street.keys() & ALONG):
         raise Unsuited(f"street_heading_deg should be about {heading_deg:.0f}, with the lanes to its left")
     return (hints.heading_deg + 180) % 360 if backwards else hints.heading_deg
 
 
-def _located(
+def _locate_cameras(
     footage: Footage,
     cameras: Sequence[Camera],
     heading_deg: float,
@@ -134,27 +144,26 @@ def _located(
     rng: np.random.Generator,
     progress: tqdm,
 ) -> Geometry:
-    aspects, poses = (
-        np.array([width / height for width, height in (each.size or (2, 1) for each in cameras)]),
-        [],
-    )
+    """The first geometry, from each camera's own search."""
+    sizes = [camera.size or (2, 1) for camera in cameras]
+    aspects = np.array([width / height for width, height in sizes])
+    poses = []
     for camera, hint in enumerate(in_street(hints.poses(cameras), heading_deg)):
         poses.append(locating.locate(footage.turned(heading_deg), camera, aspects[camera], hint, rng))
         progress.update()
-    usual = shapes.sized(hints.street["size_m"]) if "size_m" in hints.street else shapes.USUAL
+    prior = shapes.sized(hints.street["size_m"]) if "size_m" in hints.street else shapes.TYPICAL
     error_m = hints.street.get("gps_error_m", [FIRST_GPS_ERROR_M])[0]
-    return Geometry(np.array(poses), aspects, usual, usual, heading_deg, float(error_m))
+    return Geometry(np.array(poses), aspects, prior, prior, heading_deg, float(error_m))
 
 
-def _adjusted(
-    footage: Footage, geometry: Geometry, seen: Sightings, poses: FloatArray, reaches: Sequence[int]
+def _adjust_rounds(
+    footage: Footage, geometry: Geometry, seen: Sightings, pose_hints: FloatArray, reaches: Sequence[int]
 ) -> tuple[Geometry, Sightings]:
     if len(seen.frame) < MIN_TRACKS or (seen.sample >= 0).sum() < MIN_TRACKS:
         raise Unsuited("the vehicles in the pictures do not move as the users' positions do")
     for reach in reaches:
-        geometry, seen = adjust(
-            footage, geometry, seen, poses, max(round(reach * footage.planes.shape[3] / 320), 2)
-        )
+        reach_pixels = max(round(reach * footage.planes.shape[3] / 320), 2)
+        geometry, seen = adjust(footage, geometry, seen, pose_hints, reach_pixels)
     return geometry, seen
 
 
@@ -164,64 +173,62 @@ def _gps_error_m(footage: Footage, geometry: Geometry, seen: Sightings) -> float
     return max(1.05 * float(np.sqrt(np.mean(errors**2))), 0.3)
 
 
-def _with_everyone(
+def _fit_all_vehicles(
     footage: Footage,
     geometry: Geometry,
     users: Sightings,
     tracks: list[IntArray],
     hints: Hints,
-    poses: FloatArray,
+    pose_hints: FloatArray,
     progress: tqdm,
 ) -> tuple[Geometry, Sightings, FloatArray, FloatArray]:
     """Finds lanes and kinds that users alone would not show. Also returns the lanes' speeds and the span."""
-    gps = turned(footage.gps_m, -geometry.heading_deg)
-    speed_m_s = np.array(
-        [np.diff(gps[each[[0, -1]], 0])[0] / np.ptp(footage.time_s[each]) for each in tracks]
-    )
-    used_m = np.quantile(gps[:, 0], (0.002, 0.998)) + np.array([-1, 1]) * BEYOND_USERS_M
+    x_m = turned(footage.gps_m, -geometry.heading_deg)[:, 0]
+    speed_m_s = np.array([(x_m[each[-1]] - x_m[each[0]]) / np.ptp(footage.time_s[each]) for each in tracks])
+    used_m = np.quantile(x_m, (0.002, 0.998)) + np.array([-1, 1]) * BEYOND_USERS_M
     span_m = hints.street.get("span_m", used_m.clip(-MAX_REACH_M, MAX_REACH_M))
 
-    def found(geometry: Geometry, y_m: FloatArray, count: int) -> Sightings:
+    def find(geometry: Geometry, y_m: FloatArray, frames: int) -> Sightings:
         ways = np.where(lanes.speeds(y_m, users.line_y_m, speed_m_s) < 0, -1.0, 1.0)
-        return sighting.everyone(footage, geometry, footage.some(count), span_m, y_m, ways)
+        return sighting.find_vehicles(footage, geometry, footage.spread_frames(frames), span_m, y_m, ways)
 
-    def wrong(geometry: Geometry) -> float:
-        return misfit(
-            footage, geometry, found(geometry, seen.line_y_m, FRAMES // 2), footage.some(FRAMES // 2)
-        )
+    def misfit_of(geometry: Geometry) -> float:
+        """On the lanes of the latest round."""
+        found = find(geometry, seen.line_y_m, FRAMES // 2)
+        return misfit(footage, geometry, found, footage.spread_frames(FRAMES // 2))
 
-    if (y_m := hints.street.get("lane_y_m")) is None:
+    y_m = hints.street.get("lane_y_m")
+    if y_m is None:
         low, high = np.quantile(users.line_y_m, (0.03, 0.97))
-        anywhere = found(
-            geometry, np.arange(low - 4.5, min(high + 4.5, low + 45), ACROSS_STEP_M), FRAMES // 2
-        )
-        y_m = lanes.crowded(np.append(anywhere.vehicles[:, 1], users.vehicles[:, 1]), ACROSS_STEP_M)
+        trial_y_m = np.arange(low - 4.5, min(high + 4.5, low + 45), ACROSS_STEP_M)
+        anywhere = find(geometry, trial_y_m, FRAMES // 2)
+        y_m = lanes.centres(np.append(anywhere.vehicles[:, 1], users.vehicles[:, 1]), ACROSS_STEP_M)
     for number in range(ROUNDS):
-        geometry, seen = _adjusted(footage, geometry, found(geometry, y_m, FRAMES), poses, REACHES)
-        geometry, y_m = (
-            replace(geometry, gps_error_m=_gps_error_m(footage, geometry, seen)),
-            np.sort(seen.line_y_m),
-        )
+        geometry, seen = _adjust_rounds(footage, geometry, find(geometry, y_m, FRAMES), pose_hints, REACHES)
+        geometry = replace(geometry, gps_error_m=_gps_error_m(footage, geometry, seen))
+        y_m = np.sort(seen.line_y_m)
         if number == 0 and "size_m" not in hints.street:
-            geometry = _pruned(geometry, wrong)
+            geometry = _prune_kinds(geometry, misfit_of)
         progress.update()
     speeds = hints.street.get("lane_speed_m_s", lanes.speeds(y_m, users.line_y_m, speed_m_s))
-    return geometry, found(geometry, y_m, LAST_FRAMES), speeds, span_m
+    return geometry, find(geometry, y_m, LAST_FRAMES), speeds, span_m
 
 
-def _pruned(geometry: Geometry, wrong: Callable[[Geometry], float]) -> Geometry:
-    """Without the kinds whose vehicles the others explain about as well."""
-    least = wrong(geometry)
-    while (kinds := len(geometry.shapes)) > 1:
-        fewer = [geometry.keeping(np.arange(kinds) != kind) for kind in range(kinds)]
-        misfits = list(map(wrong, fewer))
-        if min(misfits) > (1 + MIN_KIND_WORTH) * least:
+def _prune_kinds(geometry: Geometry, misfit_of: Callable[[Geometry], float]) -> Geometry:
+    """Backward elimination: drops, one by one, the kinds whose vehicles the others explain about as well."""
+    current = misfit_of(geometry)
+    while len(geometry.shapes) > 1:
+        kinds = np.arange(len(geometry.shapes))
+        without_one = [geometry.with_kinds(kinds != kind) for kind in kinds]
+        misfits = [misfit_of(each) for each in without_one]
+        if min(misfits) > (1 + MIN_MISFIT_RISE) * current:
             break
-        geometry, least = fewer[np.argmin(misfits)], min(misfits)
+        geometry = without_one[np.argmin(misfits)]
+        current = min(misfits)
     return geometry
 
 
-def _with_array(
+def _fit_array(
     footage: Footage,
     street: StreetLayout,
     seen: Sightings,
@@ -230,22 +237,20 @@ def _with_array(
     hints: Hints,
     heading_deg: float,
 ) -> tuple[StreetLayout, LinearArray, tuple[float | None, ...], float]:
+    """The street with its walls, the array at its pose, each beam's angle, and the share of direct beams."""
     links = echoes.Links.among(seen, street, np.where(seen.sample >= 0, footage.beam[seen.sample], -1))
     points_m, beam = links.antenna_m, links.beam
     if len(beam) < MIN_TRACKS:
         raise Unsuited("too few of the users that the cameras see have a best beam")
     hint = in_street(hints.array[None], heading_deg)[0]
     fan = aiming.aim(array, points_m, beam, beams, hint)
-    if not fan.curve.any() or fan.direct(points_m, beam).mean() < MIN_SHARE_DIRECT:
+    if not fan.curve.any() or fan.is_direct(points_m, beam).mean() < MIN_SHARE_DIRECT:
         raise Unsuited("the best beams do not follow the users that the cameras see")
     if np.isnan(hint[2]):
-        fan = echoes.raised(fan, links)
+        fan = echoes.fit_height(fan, links)
     wall_y_m = hints.street.get("wall_y_m", echoes.walls(fan, links, street.lane_y_m))
-    x, y, z, boresight_deg = (
-        in_street(np.array([[*fan.array.position_m, fan.array.boresight_deg]]), -heading_deg)[0]
-        .round(3)
-        .tolist()
-    )
+    pose = np.array([[*fan.array.position_m, fan.array.boresight_deg]])
+    x, y, z, boresight_deg = in_street(pose, -heading_deg)[0].round(3).tolist()
     array = replace(array, position_m=(x, y, z), boresight_deg=boresight_deg % 360)
     beam_deg = hints.beam_deg or fan.beam_deg(points_m, beam)
-    return replace(street, wall_y_m=wall_y_m), array, beam_deg, float(fan.direct(points_m, beam).mean())
+    return replace(street, wall_y_m=wall_y_m), array, beam_deg, float(fan.is_direct(points_m, beam).mean())

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,15 @@ MIN_STEP_M = 0.5
 GAP_S = 1.5
 
 
+class _LastFix(NamedTuple):
+    track: int
+    time_s: float
+    position_m: FloatArray
+
+
+_NO_FIX = _LastFix(0, -np.inf, np.full(2, np.inf))
+
+
 @dataclass(frozen=True, eq=False)
 class Footage:
     """A sample is one user in one frame. They are in order of track, then time."""
@@ -39,50 +49,55 @@ class Footage:
 
     @classmethod
     def read(cls, replay: Replay, sequences: list[int]) -> "Footage":
-        config, live, source, samples = replay.config, [], [], []
-        planes: list[list[NDArray[np.bool_]]] = []
+        config = replay.config
         assert config.mask_size
-        nothing, tracks = np.zeros(config.mask_size[::-1], bool), 0
+        empty_mask = np.zeros(config.mask_size[::-1], bool)
+        planes: list[list[NDArray[np.bool_]]] = []
+        live, source, samples = [], [], []
+        track_count = 0
         for sequence in tqdm(sequences, "segmenting", unit="sequence", leave=False, disable=None):
-            beams, last_s = iter(Outcomes.read(replay.dataset, [sequence]).beam), -np.inf
-            heard: dict[object, tuple[int, float, FloatArray]] = {}
+            beams = iter(Outcomes.read(replay.dataset, [sequence]).beam)
+            last_kept_s = -np.inf
+            last_fixes: dict[object, _LastFix] = {}
             for number, instant in enumerate(replay.instants(sequence)):
-                best, time_s = [next(beams) for _ in instant.users], instant.time_s
-                if time_s - last_s < MIN_STEP_S - 1e-3 or len(planes) == MAX_FRAMES:
+                best_beams = [next(beams) for _ in instant.users]
+                time_s = instant.time_s
+                if time_s - last_kept_s < MIN_STEP_S - 1e-3 or len(planes) == MAX_FRAMES:
                     continue
                 whole = completed(instant, config)
                 places = np.asarray(whole.position_m)[:, :2]
-                past = [heard.get(user, (0, -np.inf, np.full(2, np.inf))) for user in whole.users]
+                before = [last_fixes.get(user, _NO_FIX) for user in whole.users]
                 near = np.flatnonzero(np.hypot(*places.T) < MAX_REACH_M)
-                if past and all(math.dist(places[row], past[row][2]) < MIN_STEP_M for row in near):
+                all_still = all(math.dist(places[row], before[row].position_m) < MIN_STEP_M for row in near)
+                if before and all_still:
                     continue
                 for row in near:
-                    track, when_s, _ = past[row]
-                    if time_s - when_s > GAP_S:
-                        track, tracks = tracks, tracks + 1
-                    heard[whole.users[row]] = track, time_s, places[row]
-                    samples.append((track, time_s, len(planes), best[row], *places[row]))
-                last_s = time_s
-                planes.append([nothing if each is None else each.any(0) for each in whole.masks])
+                    track = before[row].track
+                    if time_s - before[row].time_s > GAP_S:
+                        track = track_count
+                        track_count += 1
+                    last_fixes[whole.users[row]] = _LastFix(track, time_s, places[row])
+                    samples.append((track, time_s, len(planes), best_beams[row], *places[row]))
+                last_kept_s = time_s
+                planes.append([empty_mask if each is None else each.any(0) for each in whole.masks])
                 live.append([each is not None for each in whole.masks])
                 source.append((sequence, number))
             if len(planes) == MAX_FRAMES:
                 break
         table = np.array(sorted(samples)).reshape(-1, 6)
-        track, frame, beam = table[:, [0, 2, 3]].T.astype(int)
         return cls(
-            np.array(planes).view(np.uint8),
-            np.array(live),
-            np.array(source),
-            frame,
-            track,
-            table[:, 1],
-            table[:, 4:],
-            beam,
+            planes=np.array(planes).view(np.uint8),
+            live=np.array(live),
+            source=np.array(source),
+            track=table[:, 0].astype(int),
+            time_s=table[:, 1],
+            frame=table[:, 2].astype(int),
+            beam=table[:, 3].astype(int),
+            gps_m=table[:, 4:],
         )
 
     @cached_property
-    def usual(self) -> FloatArray:
+    def occupancy(self) -> FloatArray:
         """(cameras, height, width): how often each pixel shows a vehicle."""
         return np.asarray(self.planes.sum(0) / np.maximum(self.live.sum(0), 1)[:, None, None])
 
@@ -90,11 +105,12 @@ class Footage:
         """With positions in a frame whose x is at this azimuth."""
         return replace(self, gps_m=turned(self.gps_m, -angle_deg))
 
-    def some(self, count: int) -> IntArray:
+    def spread_frames(self, count: int) -> IntArray:
         """Up to so many frames, evenly spread."""
         return np.unique(np.linspace(0, len(self.planes) - 1, count).astype(int))
 
     def tracks(self) -> list[IntArray]:
+        """The numbers of each track's samples."""
         return np.split(np.arange(len(self.track)), np.flatnonzero(np.diff(self.track)) + 1)
 
 

@@ -20,7 +20,9 @@ from semcom.site.street import MAX_KINDS, MAX_LANES, MAX_REACH_M, StreetLayout
 RADIO = ("elements", "carrier_hz", "spacing")
 #: Of the street, what counts along its heading.
 ALONG = ("lane_speed_m_s", "span_m")
-FAR_M, FAR_DEG = 1.0, 5.0
+#: How far the fit may lie from a hint before it contradicts it.
+FAR_M = 1.0
+FAR_DEG = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +47,14 @@ class Hints:
             f"camera {each.name}": (pose.pose_of(each), self.cameras.get(each.name)) for each in site.cameras
         }
         found["the array"] = np.array([*site.array.position_m, site.array.boresight_deg]), self.array
-        said = []
+        sentences = []
         for name, (fitted, hint) in found.items():
-            apart = np.abs((fitted - (fitted if hint is None else hint) + 180) % 360 - 180)
+            if hint is None:
+                continue
+            apart = np.abs((fitted - hint + 180) % 360 - 180)
             if (apart[:3] > FAR_M).any() or (apart[3:] > FAR_DEG).any():
-                said.append(f"The recording puts {name} far from your hint: check the hint.")
-        return said
+                sentences.append(f"The recording puts {name} far from your hint: check the hint.")
+        return sentences
 
     @classmethod
     def read(cls, path: Path, cameras: Sequence[Camera], beams: int) -> "Hints":
@@ -76,10 +80,11 @@ def _parsed(stored: Any, names: list[str], beams: int) -> Hints:
         cameras[name] = (
             pose.pose_of(Camera(**camera)) if "projection" in camera else _pose(camera, pose.ANGLES)
         )
-        require(not abs(cameras[name][pose.FOV] - 87.5) > 82.5, "fov_deg is from 5 to 170")
+        fov_deg = cameras[name][pose.FOV]
+        require(np.isnan(fov_deg) or 5 <= fov_deg <= 170, "fov_deg is from 5 to 170")
     array = _keys(site.get("array", {}), (*RADIO, "position_m", "boresight_deg"), "the array")
     radio = {key: array[key] for key in RADIO if key in array}
-    LinearArray(**radio)
+    LinearArray(**radio)  # which refuses bad values
     beam_deg = tuple(site.get("beam_deg", ()))
     require(len(beam_deg) in (0, beams), f"beam_deg needs an angle or null for each of {beams} beams")
     require(all(abs(each or 0) <= 90 for each in beam_deg), "a beam points from -90 to 90 degrees")
@@ -87,7 +92,8 @@ def _parsed(stored: Any, names: list[str], beams: int) -> Hints:
         not beam_deg or "boresight_deg" in array,
         "beam_deg counts from the array's boresight_deg: give that too",
     )
-    street, heading_deg = _street(site.get("street", {})), site.get("street_heading_deg")
+    street = _street(site.get("street", {}))
+    heading_deg = site.get("street_heading_deg")
     require(
         heading_deg is not None or not street.keys() & ALONG,
         "lane_speed_m_s and span_m count along street_heading_deg: give that too",
@@ -143,7 +149,6 @@ def _street(stored: Any) -> dict[str, FloatArray]:
         "gps_error_m": (lambda error: error.shape == (1,) and error[0] > 0, "one number above 0"),
     }
     for key, (fit, what) in fits.items():
-        require(
-            key not in street or ((np.abs(street[key]) < 1000).all() and fit(street[key])), f"{key} is {what}"
-        )
+        if key in street:
+            require((np.abs(street[key]) < 1000).all() and fit(street[key]), f"{key} is {what}")
     return street

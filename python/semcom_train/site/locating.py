@@ -1,7 +1,7 @@
 """A first pose for a camera, with no point matched by hand.
 
 When a user is at some place, the pixels that show that place hold a vehicle more often than they usually do.
-The pose that projects every place onto its own such pixels is found by a global search.
+The pose that projects every place onto its own such pixels is found by differential evolution.
 """
 
 import numpy as np
@@ -19,7 +19,9 @@ COLUMNS = 80
 #: Points within any vehicle, from its centre on the ground.
 BODY_M = np.array([[0, 0, 0.9], [-1.6, 0, 0.8], [1.6, 0, 0.8], [0, -0.8, 0.3], [0, 0.8, 0.3], [0, 0, 1.7]])
 #: How far from the users' stretch of street a camera may stand, its height, and its field of view.
-REACH_M, HEIGHT_M, FOV_DEG = (35.0, 25.0), (2.0, 25.0), (25.0, 150.0)
+REACH_M = (35.0, 25.0)
+HEIGHT_M = (2.0, 25.0)
+FOV_DEG = (25.0, 150.0)
 SEARCHES = 3
 
 
@@ -36,22 +38,21 @@ def locate(
     def poses(trials: FloatArray) -> FloatArray:
         """A trial is a place, the point that it looks at, and a field of view."""
         x, y, z, at_x, at_y, fov = trials
-        level = np.hypot(at_x - x, at_y - y)
-        heading, tilt = np.degrees([np.arctan2(at_y - y, at_x - x), np.arctan2(z, level)])
-        return np.asarray(
-            np.where(np.isnan(hint), np.column_stack([x, y, z, heading, tilt, 0 * x, fov]), hint)
-        )
+        ground_distance = np.hypot(at_x - x, at_y - y)
+        heading, tilt = np.degrees([np.arctan2(at_y - y, at_x - x), np.arctan2(z, ground_distance)])
+        roll = np.zeros_like(x)
+        tried = np.column_stack([x, y, z, heading, tilt, roll, fov])
+        return np.asarray(np.where(np.isnan(hint), tried, hint))
 
     def misfit(trials: FloatArray) -> FloatArray:
+        """Minus the excess, summed over the pixels onto which each trial projects the places."""
         u, v, depth = np.moveaxis(projections(poses(trials), aspect).astype(np.float32) @ points.T, 1, 0)
         depth = np.maximum(depth, 1e-3)
         u, v = u / depth, v / depth
         seen = (u > 0) & (u < 1) & (v > 0) & (v < 1) & (depth > 1)
-        pixels = (
-            starts
-            + np.where(seen, v * height, 0).astype(int) * width
-            + np.where(seen, u * width, 0).astype(int)
-        )
+        rows = np.where(seen, v * height, 0).astype(int)
+        columns = np.where(seen, u * width, 0).astype(int)
+        pixels = starts + rows * width + columns
         return np.asarray(-(excess.take(pixels, mode="clip") * seen).sum(1))
 
     low, high = places.min(0), places.max(0)
@@ -77,11 +78,17 @@ def locate(
         )
         for _ in range(SEARCHES)
     ]
-    return np.asarray(poses(min(found, key=lambda each: each.fun).x[:, None])[0])
+    best = min(found, key=lambda each: each.fun)
+    return np.asarray(poses(best.x[:, None])[0])
 
 
 def _excess(footage: Footage, camera: int) -> tuple[FloatArray, FloatArray]:
-    """The places (n, 2) that users pass, and for each a picture of its excess vehicles, in σ."""
+    """The places (n, 2) that users pass, and for each a picture of its excess vehicles, in σ.
+
+    A pixel's excess is the z-score Σ w (m − p) / √(n (p (1 − p) + 0.03)). The sum is over the frames with a
+    user at that place, m is the mask and p its mean over all frames. The weights w of one pass add up to 1,
+    and n counts the passes. The constant keeps a pixel that never changes from counting for much.
+    """
     frames, _, height, width = footage.planes.shape
     step = max(width // COLUMNS, 1)
     rows, columns = height // step, width // step
@@ -89,7 +96,7 @@ def _excess(footage: Footage, camera: int) -> tuple[FloatArray, FloatArray]:
         frames, rows, step, columns, step
     )
     small = small.mean((2, 4), dtype=np.float32).reshape(frames, -1)
-    usual = small[footage.live[:, camera]].mean(0)
+    occupancy = small[footage.live[:, camera]].mean(0)
     seen = footage.live[footage.frame, camera]
     gps, frame, track = footage.gps_m[seen], footage.frame[seen], footage.track[seen]
     _, cell = np.unique(gps // CELL_M, axis=0, return_inverse=True)
@@ -100,6 +107,6 @@ def _excess(footage: Footage, camera: int) -> tuple[FloatArray, FloatArray]:
     votes = np.bincount(cell, weight)
     kept = np.argsort(-votes, kind="stable")[:MAX_CELLS]
     places = np.column_stack([np.bincount(cell, weight * each) / votes for each in gps.T])
-    sums = sparse.csr_array((weight, (cell, frame)), (len(votes), frames))[kept] @ (small - usual)
-    excess = sums / np.sqrt(votes[kept, None] * (usual * (1 - usual) + 0.03))
+    sums = sparse.csr_array((weight, (cell, frame)), (len(votes), frames))[kept] @ (small - occupancy)
+    excess = sums / np.sqrt(votes[kept, None] * (occupancy * (1 - occupancy) + 0.03))
     return places[kept], gaussian_filter(excess.reshape(-1, rows, columns), (0, 0.7, 0.7)).astype(np.float32)

@@ -6,7 +6,7 @@ from semcom.array_types import FloatArray
 
 #: A shape is a row: length, width and height; how far the back and the front stand in at the waist, just
 #: above it, and at the roof; and how far the roof's sides do.
-USUAL = np.array(
+TYPICAL = np.array(
     [
         [4.2, 1.8, 1.5, 0, 0, 0.3, 0.8, 0.7, 1.4, 0.12],  # a car
         [5.4, 2.2, 2.3, 0, 0.3, 0, 0.4, 0.05, 0.9, 0.05],  # a van
@@ -14,20 +14,20 @@ USUAL = np.array(
         [11.5, 2.8, 3.2, 0, 0, 0, 0, 0.05, 0.05, 0],  # a bus
     ]
 )
-#: How much of each one is taken to be in doubt.
-DOUBT_M = np.array([0.6, 0.3, 0.3, 0.15, 0.15, 0.2, 0.2, 0.2, 0.3, 0.08])
+#: The standard deviation of each column about its typical value.
+PRIOR_STD_M = np.array([0.6, 0.3, 0.3, 0.15, 0.15, 0.2, 0.2, 0.2, 0.3, 0.08])
 #: Of the body over the road. No picture shows the road itself, so this fixes where heights count from.
 CLEARANCE_M = 0.22
-WAIST = (0.57, 0.62)
+WAIST = (0.57, 0.62)  # the heights of the two middle rings, as shares of the vehicle's
 
 
 def hulls(shapes: FloatArray) -> FloatArray:
     """(kinds, RINGS, 4), as `StreetLayout.hull_m`."""
     length, width, height = shapes.T[:3, :, None]
-    none = np.zeros_like(length)
-    z = np.hstack([none + CLEARANCE_M, height * WAIST, height])
-    back, front = (np.hstack([none, shapes[:, end:9:2]]) for end in (3, 4))
-    sides = np.hstack([none, none, none, shapes[:, 9:]])
+    zero = np.zeros_like(length)
+    z = np.hstack([zero + CLEARANCE_M, height * WAIST, height])
+    back, front = (np.hstack([zero, shapes[:, end:9:2]]) for end in (3, 4))
+    sides = np.hstack([zero, zero, zero, shapes[:, 9:]])
     return np.stack([z, back - length / 2, length / 2 - front, width / 2 - sides], 2)
 
 
@@ -49,6 +49,6 @@ def plausible(shapes: FloatArray) -> FloatArray:
 
 
 def sized(sizes_m: FloatArray) -> FloatArray:
-    """Shapes of these sizes, each like the usual one that is nearest."""
-    shapes = USUAL[np.abs(np.log(sizes_m[:, None] / USUAL[:, :3])).sum(2).argmin(1)]
+    """Shapes of these sizes, each like the typical one that is nearest."""
+    shapes = TYPICAL[np.abs(np.log(sizes_m[:, None] / TYPICAL[:, :3])).sum(2).argmin(1)]
     return plausible(np.hstack([sizes_m, shapes[:, 3:]]))

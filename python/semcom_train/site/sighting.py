@@ -21,33 +21,52 @@ OFFSET_COST = 3.0
 MIN_SUPPORT = 60.0
 
 
-def users(footage: Footage, geometry: Geometry, tracks: list[IntArray]) -> Sightings:
-    """Gives each track the kind and the y, and each of its samples the x, that cover the masks best."""
-    optics, gps = geometry.optics(footage), turned(footage.gps_m, -geometry.heading_deg)
-    kinds, offsets_m = len(geometry.shapes), OFFSETS * geometry.gps_error_m
+def find_users(footage: Footage, geometry: Geometry, tracks: list[IntArray]) -> Sightings:
+    """Gives each track the kind and the y, and each of its samples the x, that cover the masks best.
+
+    It is a search over a grid of offsets from the GPS, which scores the mask pixels inside a vehicle's
+    outline, less `OFFSET_COST` times the squared offset.
+    """
+    gps_m = turned(footage.gps_m, -geometry.heading_deg)
+    sample = np.concatenate(tracks)
+    frame = footage.frame[sample]
+    line = np.repeat(np.arange(len(tracks)), [len(track) for track in tracks])
+    mean_y_m = np.array([gps_m[track, 1].mean() for track in tracks])
+    way = np.array([1.0 if gps_m[track[-1], 0] > gps_m[track[0], 0] else -1.0 for track in tracks])[line]
+
+    kinds = len(geometry.shapes)
+    offsets_m = OFFSETS * geometry.gps_error_m
+    guesses = np.column_stack([gps_m[sample, 0], mean_y_m[line], np.zeros(len(sample)), way])
     grid = np.array([(x, y, kind, 0) for kind, y, x in product(range(kinds), offsets_m, offsets_m)])
-    sample, line = np.concatenate(tracks), np.repeat(np.arange(len(tracks)), list(map(len, tracks)))
-    frame, middle = footage.frame[sample], np.array([gps[track, 1].mean() for track in tracks])
-    way = np.array([1.0 if gps[track[-1], 0] > gps[track[0], 0] else -1.0 for track in tracks])[line]
-    guesses = np.column_stack([gps[sample, 0], middle[line], 0 * way, way])
-    # Halfway between what a vehicle's pixels hold and what others do.
-    bar = ((1 + footage.usual) / 2).astype(np.float32)
-    worth = np.zeros((len(sample), len(grid)))
-    for each in np.unique(frame):
-        excess = (footage.planes[each] - bar) * footage.live[each, :, None, None]
-        sums = np.pad(excess.cumsum(2), ((0, 0), (0, 0), (1, 0)))
-        trials = guesses[frame == each, None] + grid
-        worth[frame == each] = edges.worths(optics, sums, trials.reshape(-1, 4)).reshape(-1, len(grid))
-    worth = worth.reshape(len(sample), kinds * len(OFFSETS), -1) - OFFSET_COST * OFFSETS**2
-    totals = np.zeros((len(tracks), worth.shape[1]))
-    np.add.at(totals, line, worth.max(2) - OFFSET_COST * np.tile(OFFSETS**2, kinds))
-    best = totals.argmax(1)
+    coverage = _coverage(footage, geometry, frame, guesses[:, None] + grid)
+
+    # By sample, by kind and offset across the street, and by offset along it.
+    scores = coverage.reshape(len(sample), kinds * len(OFFSETS), -1) - OFFSET_COST * OFFSETS**2
+    track_scores = np.zeros((len(tracks), scores.shape[1]))
+    np.add.at(track_scores, line, scores.max(2) - OFFSET_COST * np.tile(OFFSETS**2, kinds))
+    best = track_scores.argmax(1)
     kind, across = np.divmod(best, len(OFFSETS))
-    x_m = gps[sample, 0] + offsets_m[worth[np.arange(len(sample)), best[line]].argmax(1)]
-    return Sightings(frame, x_m, line, kind[line], way, sample, middle + offsets_m[across])
+    along = scores[np.arange(len(sample)), best[line]].argmax(1)
+    x_m = gps_m[sample, 0] + offsets_m[along]
+    return Sightings(frame, x_m, line, kind[line], way, sample, mean_y_m + offsets_m[across])
 
 
-def everyone(
+def _coverage(footage: Footage, geometry: Geometry, frames: IntArray, trials: FloatArray) -> FloatArray:
+    """(samples, trials): how well each vehicle of `trials` (samples, trials, 4) covers its frame's masks."""
+    optics = geometry.optics(footage)
+    # Halfway between what a vehicle's pixels hold and what others do.
+    threshold = ((1 + footage.occupancy) / 2).astype(np.float32)
+    coverage = np.zeros(trials.shape[:2])
+    for frame in np.unique(frames):
+        excess = (footage.planes[frame] - threshold) * footage.live[frame, :, None, None]
+        row_sums = np.pad(excess.cumsum(2), ((0, 0), (0, 0), (1, 0)))
+        here = frames == frame
+        inside = edges.worths(optics, row_sums, trials[here].reshape(-1, 4))
+        coverage[here] = inside.reshape(-1, trials.shape[1])
+    return coverage
+
+
+def find_vehicles(
     footage: Footage,
     geometry: Geometry,
     frames: IntArray,
@@ -56,7 +75,8 @@ def everyone(
     ways: FloatArray,
 ) -> Sightings:
     """The vehicles that explain the masks, on lines at `y_m`. Those that fit a user's GPS are that user."""
-    optics, gps = geometry.optics(footage), turned(footage.gps_m, -geometry.heading_deg)
+    optics = geometry.optics(footage)
+    gps_m = turned(footage.gps_m, -geometry.heading_deg)
     grid = product(
         np.arange(span_m[0], span_m[1], STEP_M), zip(y_m, ways, strict=True), range(len(geometry.shapes))
     )
@@ -67,11 +87,19 @@ def everyone(
         canvas = silhouettes.blank(optics, footage.planes[frame], footage.live[frame])
         found = search.explain(optics, canvas, options, np.zeros((0, 6)))
         found = found[found[:, SUPPORT] > MIN_SUPPORT]
-        samples, sample = np.flatnonzero(footage.frame == frame), np.full(len(found), -1)
-        apart = np.linalg.norm(found[:, None, :2] - gps[samples], axis=2) / geometry.gps_error_m
-        a, b = linear_sum_assignment(np.minimum(apart, GATE) ** 2)
-        sample[a] = np.where(apart[a, b] < GATE, samples[b], -1)
+        present = np.flatnonzero(footage.frame == frame)
+        apart = np.linalg.norm(found[:, None, :2] - gps_m[present], axis=2) / geometry.gps_error_m
+        vehicle, user = linear_sum_assignment(np.minimum(apart, GATE) ** 2)
+        sample = np.full(len(found), -1)
+        sample[vehicle] = np.where(apart[vehicle, user] < GATE, present[user], -1)
         rows.append(np.column_stack([found[:, : WAY + 1], np.full(len(found), frame), sample]))
     table = np.concatenate(rows)
-    line, (kind, _, frame, sample) = np.abs(table[:, Y, None] - y_m).argmin(1), table[:, KIND:].T.astype(int)
-    return Sightings(frame, table[:, X].copy(), line, kind, table[:, WAY], sample, y_m)
+    return Sightings(
+        frame=table[:, -2].astype(int),
+        x_m=table[:, X].copy(),
+        line=np.abs(table[:, Y, None] - y_m).argmin(1),
+        kind=table[:, KIND].astype(int),
+        way=table[:, WAY],
+        sample=table[:, -1].astype(int),
+        line_y_m=y_m,
+    )
