@@ -27,9 +27,12 @@ class Pool:
 
     A context in which `map` may be called many times. Leaving it, as by Ctrl-C, ends all local work.
 
-    Functions, jobs and results travel by value, so no file system need be shared. `shared` is a tuple of
-    arguments that follow the job in every call; it is sent to each worker once. `workers` counts local
-    processes, by default one per core; a cluster has its own.
+    Functions, jobs and results travel by value, so no file system need be shared.
+
+    Args:
+        scheduler: A Dask scheduler's address, as `dask scheduler` prints it. None uses local processes.
+        workers: How many local processes, by default one for each core. A cluster has its own.
+        shared: Arguments that follow the job in every call. They are sent to each worker once.
 
     >>> with Pool(workers=2) as pool:  # doctest: +SKIP
     ...     results = dict(pool.map(abs, [-1, -2]))
@@ -52,6 +55,10 @@ class Pool:
 
         A process runs one job at a time, so a job may use global state such as torch's seed. A cluster
         runs the jobs of a lost worker again, so a job must be safe to repeat.
+
+        Args:
+            function: On a cluster, its module must be installed on the workers.
+            jobs: The first argument of each call. All are submitted at once.
         """
         return self._backend.map(function, jobs)
 
@@ -69,7 +76,9 @@ class _Processes:
 
     def map(self, function: Callable[..., Result], jobs: Iterable[Any]) -> Iterator[tuple[int, Result]]:
         try:
-            pending = {self._executor.submit(_call_here, function, job): i for i, job in enumerate(jobs)}
+            pending = {
+                self._executor.submit(_call_in_process, function, job): i for i, job in enumerate(jobs)
+            }
             for future in as_completed(pending):
                 yield pending.pop(future), future.result()
         except BrokenExecutor as error:
@@ -104,7 +113,9 @@ class _Cluster:
 
         client = self._client
         pending = {
-            client.submit(_call_there, _Sealed((function, job)), self._shared, pure=False, priority=-i): i
+            client.submit(
+                _call_in_cluster, _Sealed((function, job)), self._shared, pure=False, priority=-i
+            ): i
             for i, job in enumerate(jobs)
         }
         for future in distributed.as_completed(pending, loop=client.loop):
@@ -137,20 +148,20 @@ class _Sealed:
         return self._value
 
 
-class _Unattended(io.TextIOWrapper):
+class _NoTerminal(io.TextIOWrapper):
     """Keeps the workers' progress bars from drawing over the parent's."""
 
     def isatty(self) -> bool:
         return False
 
 
-def _call_there(call: _Sealed, shared: tuple[Any, ...]) -> Any:
+def _call_in_cluster(call: _Sealed, shared: tuple[Any, ...]) -> Any:
     function, job = call.open()
     with _one_at_a_time:
         return function(job, *shared)
 
 
-def _call_here(function: Callable[..., Result], job: Any) -> Result:
+def _call_in_process(function: Callable[..., Result], job: Any) -> Result:
     return function(job, *_shared)
 
 
@@ -160,12 +171,12 @@ def _start_worker(parent: int, shared: tuple[Any, ...]) -> None:
     global _shared
     _shared = shared
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
-    sys.stderr = _Unattended(sys.stderr.buffer, errors="backslashreplace", line_buffering=True)
+    sys.stderr = _NoTerminal(sys.stderr.buffer, errors="backslashreplace", line_buffering=True)
     signal.signal(signal.SIGINT, lambda *_: None)  # the parent answers Ctrl-C
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
 
 
-def _end_with(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.2)
     os._exit(1)

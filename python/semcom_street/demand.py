@@ -59,9 +59,13 @@ def _lane(settings: Settings, rng: np.random.Generator, end_s: float, edge: str,
     traffic = settings.traffic
     shares = np.array([traffic.cars, traffic.vans, traffic.buses])
     speed = min(0.75 * traffic.speed_limit_m_s, (traffic.gap_m - MIN_GAP_M) / HEADWAY_S)
-    column, front_m = [], 1.4 * HALF_LENGTH_M
+    column: list[Element] = []
+    front_m = 1.4 * HALF_LENGTH_M
     slack_m = BUNCHING * traffic.gap_m - MIN_GAP_M
-    while (front_m := front_m - MIN_GAP_M - rng.gamma(4, slack_m / 4)) > -speed * end_s:
+    while True:
+        front_m = front_m - MIN_GAP_M - rng.gamma(4, slack_m / 4)
+        if front_m <= -speed * end_s:  # it would not enter before the end
+            return column
         kind = str(rng.choice(list(SIZES), p=shares / shares.sum()))
         start = {
             "depart": f"{max(0, -front_m) / speed:.2f}",
@@ -81,7 +85,6 @@ def _lane(settings: Settings, rng: np.random.Generator, end_s: float, edge: str,
             )
         column.append(vehicle)
         front_m -= SIZES[kind][0]
-    return column
 
 
 def _walker(rng: np.random.Generator) -> Element:

@@ -28,7 +28,10 @@ def describe(settings: Settings, seed: int, command: str = "") -> Description:
         settings.array_position,
         90 + antenna.pan_deg,
     )
-    from_file = antenna.codebook != DFT
+    if antenna.codebook == DFT:
+        codebook = dft(array.elements, antenna.oversampling)
+    else:
+        codebook = read_codebook(antenna.codebook, array)
     stored = asdict(settings)
     stored["array"]["codebook"] = Path(antenna.codebook).name
     # Left out at their defaults, so that a dataset begun before they existed can be resumed.
@@ -46,9 +49,7 @@ def describe(settings: Settings, seed: int, command: str = "") -> Description:
         classes=CLASSES,
         absent_classes=ABSENT_CLASSES,
         array=array,
-        codebook=read_codebook(antenna.codebook, array)
-        if from_file
-        else dft(array.elements, antenna.oversampling),
+        codebook=codebook,
         link=Downlink(
             radio.bandwidth_hz, radio.subcarriers, radio.snr_at_30_m_db, REFERENCE_M, radio.outage_snr_db
         ),
@@ -68,7 +69,9 @@ def _held_out(count: int, share: float) -> tuple[int, ...]:
 
 
 def _outlines(settings: Settings) -> tuple[Outline, ...]:
-    (near, far), sidewalk_m, end = settings.kerbs_y, settings.street.sidewalk_m, HALF_LENGTH_M
+    near, far = settings.kerbs_y
+    sidewalk_m = settings.street.sidewalk_m
+    end = HALF_LENGTH_M
     strips = {"sidewalk": (near - sidewalk_m, far + sidewalk_m), "road": (near, far)}
     lines = np.linspace(near, far, 2 * settings.street.lanes_each_way + 1)[1:-1]
     return (

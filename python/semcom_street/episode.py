@@ -36,11 +36,13 @@ class Simulator:
         self._tracer.place("masonry", street.masonry)
 
         slots = np.arange(settings.episodes.frames) * settings.episodes.slots_per_frame
-        rows, pictures = defaultdict(list), []
+        rows = defaultdict(list)
+        pictures = []
         for frame, slot in enumerate(slots):
             shot = film.shoot(slot)
             pictures.append(self._encoded(shot))
-            vehicles, candidates = movement.vehicles(slot), movement.vehicles(slot, settings.users.range_m)
+            vehicles = movement.vehicles(slot)
+            candidates = movement.vehicles(slot, settings.users.range_m)
             users = candidates[_in_view(description, antennas[slot, candidates])]
             self._tracer.place("vehicles", movement.hulls(slot))
             columns = {
@@ -59,10 +61,10 @@ class Simulator:
         truth = {name: np.concatenate(parts) for name, parts in rows.items()}
         frames, users = truth.pop("frame"), truth.pop("user")
         now = slots[frames]
-        blocked = blockage.blocked(settings, movement)[
-            now[:, None] + np.arange(HORIZON_SLOTS + 1), users[:, None]
-        ]
+        now_and_ahead = now[:, None] + np.arange(HORIZON_SLOTS + 1)
+        blocked = blockage.blocked(settings, movement)[now_and_ahead, users[:, None]]
         error = gps.unit_error(settings.users, settings.slots, len(movement.kinds), gps_rng)[now, users]
+        # From (frame, kind, camera) to a list of each kind by (camera, frame).
         images, labels, instances = (list(zip(*kind, strict=True)) for kind in zip(*pictures, strict=True))
         reported = antennas[now, users] + settings.users.gps_error_m * error
         return Episode(

@@ -26,7 +26,8 @@ class Shot:
             pixels = self.instances[camera] == vehicles[row] + 1
             x, y = np.flatnonzero(pixels.any(0)), np.flatnonzero(pixels.any(1))
             if len(x):
-                boxes[row, camera] = np.divide((x[0], y[0], x[-1] + 1, y[-1] + 1), pixels.shape[::-1] * 2)
+                height, width = pixels.shape
+                boxes[row, camera] = x[0] / width, y[0] / height, (x[-1] + 1) / width, (y[-1] + 1) / height
         return boxes
 
 
@@ -52,5 +53,6 @@ class Film:
         images, triangles = self._renderer.render(surfaces, self._light)
         owners = np.repeat(numbers, [len(part.classes) for part in parts])
         # The sky is triangle -1.
-        classes, owners = np.append(surfaces.classes, CLASSES.index("sky")), np.append(owners, 0)
+        classes = np.append(surfaces.classes, CLASSES.index("sky"))
+        owners = np.append(owners, 0)
         return Shot(images, classes[triangles], owners[triangles])

@@ -34,7 +34,14 @@ def generate(
 ) -> None:
     """Writes the episodes that `folder` lacks. The result depends on the settings and the seed alone.
 
-    Jobs run on `workers` local processes, one for each core by default, or on the Dask `scheduler`.
+    Args:
+        folder: The dataset's. One that an interrupted call left is completed.
+        settings: The street, by default `Settings()`.
+        seed: With an episode's number, it decides all that is random in that episode.
+        workers: How many local processes, by default one for each core.
+        scheduler: The address of a Dask scheduler, to use its workers instead.
+        overwrite: Whether to replace another dataset in `folder`.
+        command: Kept in `dataset.json`, to say how the dataset was made.
 
     >>> generate("clip", read_settings("captures/street.toml"), seed=1001)  # doctest: +SKIP
     """
@@ -44,7 +51,8 @@ def generate(
         check_installed()
     with Pool(scheduler, workers, shared=(settings, description)) as pool:
         writer = DatasetWriter(folder, description, overwrite)
-        missing, count = writer.missing(), settings.episodes.count
+        missing = writer.missing()
+        count = settings.episodes.count
         with tqdm(total=count, initial=count - len(missing), unit="episode", mininterval=1) as progress:
             for job, data in pool.map(simulate, missing):
                 writer.put(missing[job], data)

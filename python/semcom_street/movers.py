@@ -38,7 +38,8 @@ def appearance(kind: str, rng: np.random.Generator) -> Surfaces:
 
 def _vehicle(kind: str, rng: np.random.Generator) -> Surfaces:
     length, width, _ = SIZES[kind]
-    body, top, (up, panes) = HULLS[kind][0], HULLS[kind][-1], GLAZING[kind]
+    body, top = HULLS[kind][0], HULLS[kind][-1]
+    up, panes = GLAZING[kind]
     paint = tint(rng, saturation=(0, 0.1) if rng.random() < 0.45 else (0.2, 0.9), value=(0.12, 0.98))
     edges = np.linspace(0.04, 0.96, panes + 1)
     windows = [patch(top, side, (0.08, 0.92), up) for side in (BACK, FRONT)] + [

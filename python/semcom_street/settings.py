@@ -121,6 +121,17 @@ class Settings:
     """A simulated street, with a field for each table of its TOML file.
 
     `gr-semcom dataset generate --print-config` lists every setting with its default.
+
+    Args:
+        episodes: How many there are, their frames, and the share that is held out. A slot lasts 50 ms.
+        street: Its lanes and sidewalks.
+        traffic: The mix of vehicles, their gaps, speed and stops, and the pedestrians.
+        cameras: What both cameras share: their height, tilt, field of view and pixels.
+        array: The base station's place, elements and codebook.
+        radio: The carrier, the bandwidth, the SNR, and how many paths and rays are traced.
+        users: Which vehicles are users, where their antennas are, and their GPS error.
+        near: How the camera on the array's side differs from `cameras`.
+        far: The same for the camera across the street.
     """
 
     episodes: Episodes = field(default_factory=Episodes)
@@ -154,30 +165,38 @@ class Settings:
 
     @property
     def kerbs_y(self) -> tuple[float, float]:
-        """The array's kerb, then the far one."""
+        """The y in metres of the array's kerb, then of the far one."""
         near = self.array.behind_kerb_m
         return near, near + 2 * self.street.lanes_each_way * self.street.lane_width_m
 
     @property
     def array_position(self) -> Point:
+        """In metres. x runs along the street, y across it from the array, and z up."""
         return 0.0, 0.0, self.array.height_m
 
     @property
     def camera_mounts(self) -> dict[str, tuple[Point, Point]]:
         """Each camera's position and a point that it looks at: one behind the array, and one opposite."""
-        cameras, mounts = self.cameras, {}
+        cameras = self.cameras
+        mounts = {}
         for name, kerb, way in zip(("near", "far"), self.kerbs_y, (1, -1), strict=True):
             own: Mount = getattr(self, name)
             tilt, pan = math.radians(cameras.tilt_deg + own.dip_deg), math.radians(own.pan_deg)
-            x, y, z = own.along_m, kerb - way * cameras.behind_kerb_m, cameras.height_m + own.raised_m
+            x = own.along_m
+            y = kerb - way * cameras.behind_kerb_m
+            z = cameras.height_m + own.raised_m
             level = way * math.cos(tilt)
             target = x - level * math.sin(pan), y + level * math.cos(pan), z - math.sin(tilt)
             mounts[name] = (x, y, z), target
         return mounts
 
     def field_of_view_deg(self, camera: str) -> float:
-        usual, zoom = self.cameras.field_of_view_deg, getattr(self, camera).zoom
-        return usual if zoom == 1 else 2 * math.degrees(math.atan(math.tan(math.radians(usual) / 2) / zoom))
+        """Across the width of the `camera` named "near" or "far", after its zoom."""
+        unzoomed_deg = self.cameras.field_of_view_deg
+        zoom = getattr(self, camera).zoom
+        if zoom == 1:
+            return unzoomed_deg
+        return 2 * math.degrees(math.atan(math.tan(math.radians(unzoomed_deg) / 2) / zoom))
 
     @property
     def slots(self) -> int:

@@ -22,7 +22,9 @@ MAX_BYTES = 1 << 16
 def read_settings(path: str | Path) -> Settings:
     """The default `Settings`, changed by a TOML file.
 
-    A codebook's path is taken from the file's folder.
+    Args:
+        path: A file of up to 64 KiB, with only the settings that differ from the default. A codebook's path
+            in it is taken from the file's folder.
 
     >>> read_settings("captures/street.toml").episodes  # doctest: +SKIP
     """
@@ -43,11 +45,11 @@ def read_settings(path: str | Path) -> Settings:
 
 
 def to_toml(settings: Settings) -> str:
-    return "\n".join(
-        f"[{table}]\n"
-        + "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items())
-        for table, values in asdict(settings).items()
-    )
+    tables = []
+    for table, values in asdict(settings).items():
+        lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items()]
+        tables.append(f"[{table}]\n" + "".join(lines))
+    return "\n".join(tables)
 
 
 def _parsed(document: dict[str, Any]) -> Settings:
@@ -58,7 +60,7 @@ def _parsed(document: dict[str, Any]) -> Settings:
         given = _known(values, defaults, f"setting in [{name}]")
         tables[name] = replace(
             tables[name],
-            **{key: _like(defaults[key], value, f"{name}.{key}") for key, value in given.items()},
+            **{key: _of_same_type(defaults[key], value, f"{name}.{key}") for key, value in given.items()},
         )
     return Settings(**tables)
 
@@ -74,7 +76,7 @@ def _known(given: dict[str, Any], names: Iterable[str], what: str) -> dict[str, 
     return known
 
 
-def _like(default: float | str, value: Any, name: str) -> float | str:
+def _of_same_type(default: float | str, value: Any, name: str) -> float | str:
     if isinstance(default, bool):
         require(isinstance(value, bool), f"{name} is {value!r}: give true or false, without quotes")
         return bool(value)

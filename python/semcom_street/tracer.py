@@ -64,8 +64,8 @@ class Tracer:
             "vehicles": _spares(2 * settings.street.lanes_each_way * SOLIDS_PER_LANE),
         }
         ground = solids.box((-300, 300), (-300, 300), (-1, 0))[None]
-        parts = {"asphalt_concrete": ("ground", ground)}
-        parts |= {
+        parts = {  # by their ITU material
+            "asphalt_concrete": ("ground", ground),
             "concrete": ("masonry", self._spares["masonry"]),
             "metal": ("vehicles", self._spares["vehicles"]),
         }
@@ -96,7 +96,8 @@ class Tracer:
         found = self._solve(antennas) if len(antennas) else None
         if found is None or not found.buffer_size:
             return traced
-        users, delays = found.target_indices.numpy(), found.tau.numpy().astype(np.float64)
+        users = found.target_indices.numpy()
+        delays = found.tau.numpy().astype(np.float64)
         x, y, z = found.k_tx.numpy()
         real, imaginary = dr.real(found.a[0][0]).numpy(), dr.imag(found.a[0][0]).numpy()
         gains = (real + 1j * imaginary) * np.exp(-2j * np.pi * self._radio.carrier_hz * delays)
@@ -121,7 +122,8 @@ class Tracer:
         That packing compiles kernels anew for each number of paths, which would double the cost of a frame.
         """
         radio, scene, solver = self._radio, self.scene, self._solver
-        targets = np.vstack([antennas, *[UNDERGROUND] * (-len(antennas) % RECEIVER_STEP)])
+        padding = [UNDERGROUND] * (-len(antennas) % RECEIVER_STEP)
+        targets = np.vstack([antennas, *padding])
         ends = {"src_positions": mi.Point3f(self._array_position), "tgt_positions": mi.Point3f(targets.T)}
         upright = {
             "src_orientations": dr.zeros(mi.Point3f, 1),
@@ -161,6 +163,5 @@ class Tracer:
 
 def _spares(count: int) -> FloatArray:
     """Unused solids wait under the ground."""
-    return solids.box((0, 0.5), (0, 0.5), (-50.5, -50)) + np.arange(count)[:, None, None] * np.array(
-        [1, 0, 0]
-    )
+    in_a_row = np.arange(count)[:, None, None] * np.array([1, 0, 0])
+    return solids.box((0, 0.5), (0, 0.5), (-50.5, -50)) + in_a_row

@@ -83,7 +83,8 @@ def _run(folder: Path, command: str) -> None:
 @cache
 def _network(settings: Settings) -> bytes:
     """One edge each way. Lane 0 of each is the sidewalk."""
-    street, centre_y = settings.street, sum(settings.kerbs_y) / 2
+    street = settings.street
+    centre_y = sum(settings.kerbs_y) / 2
     nodes = [
         f'<node id="{name}" x="{sign * demand.HALF_LENGTH_M}" y="{centre_y}"/>'
         for name, sign in (("w", -1), ("e", 1))
@@ -118,7 +119,8 @@ def _read(trace: Path, settings: Settings) -> Movement:
     if cells:
         poses[tuple(np.transpose(cells))] = values
     # SUMO gives the middle of the front bumper, and degrees clockwise from +y.
-    heading = poses[..., 2] = np.radians(90 - poses[..., 2])
+    heading = np.radians(90 - poses[..., 2])
+    poses[..., 2] = heading
     half_length = np.array([0 if kind == PEDESTRIAN else SIZES[kind][0] / 2 for kind in kinds])
     poses[..., 0] -= half_length * np.cos(heading)
     poses[..., 1] -= half_length * np.sin(heading)

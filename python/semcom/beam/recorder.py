@@ -6,7 +6,7 @@ import math
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +24,9 @@ from semcom.io import npy
 from semcom.io.files import atomic, refuse_existing
 from semcom.io.rows import RowFile
 
-TABLE, CODEBOOK, IMAGES = "beams.csv", "beams-codebook.npy", "images"
+TABLE = "beams.csv"
+CODEBOOK = "beams-codebook.npy"
+IMAGES = "images"
 TORN = "beams-unended-rows.txt"
 _PICTURES = f"{IMAGES}/*/[0-9]*_[0-9][0-9][0-9][0-9][0-9][0-9][0-9].jpg"  # sequence and frame
 JPEG_QUALITY = 90
@@ -74,48 +76,62 @@ class Recorder:
             and len(set(cameras)) == len(cameras),
             "give each camera its own name, of small letters and digits, as in --camera north=/dev/video0",
         )
-        self.path, self._folder, self._cameras = folder / TABLE, folder, cameras
-        self._header = ["sequence", "time", "user", "x", "y", "z", *(f"image_{name}" for name in cameras)]
-        self._header += [*(f"power_{beam}" for beam in range(beams)), *[SIMULATED] * simulated]
-        self.rows = self.frames = self.sequences = self._first = 0
-        self.missing_images = 0
+        self.path = folder / TABLE
+        self._folder = folder
+        self._cameras = cameras
+        self._header = ["sequence", "time", "user", "x", "y", "z"]
+        self._header += [f"image_{name}" for name in cameras]
+        self._header += [f"power_{beam}" for beam in range(beams)]
+        if simulated:
+            self._header.append(SIMULATED)
+        self.rows = self.frames = self.sequences = self.missing_images = 0
+        self._first_sequence = 0
         self._codebook = None if codebook is None else npy.dumps(codebook.weights)
+        self._replaces = force and not append
         self._begun = append and self.path.is_file() and self.path.stat().st_size > 0
         self._file = RowFile(self.path, "" if self._begun else _lines([self._header]), append=self._begun)
         self.torn = b""  # a last row without its end, which the next takes the place of
         check_destination(folder, append, force)
         if self._begun:
-            kept = folder / CODEBOOK
+            self._continue_table()
+        if append:  # pictures outlive rows that were cut off, or moved to another table
+            pictured = (path.name.partition("_")[0] for path in folder.glob(_PICTURES))
+            self._first_sequence = max(self._first_sequence, _next_number(pictured))
+
+    def _continue_table(self) -> None:
+        """Checks that the table that is there is of the same array and cameras, and finds its end."""
+        kept = self._folder / CODEBOOK
+        if self._codebook and kept.is_file():
             require(
-                not (self._codebook and kept.is_file()) or self._codebook == kept.read_bytes(),
+                self._codebook == kept.read_bytes(),
                 f"{self.path} was recorded with another codebook: record to another folder",
             )
-            with self.path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-                rows = csv.reader(file)
-                header = next(rows, [])
-                require(
-                    self._header in (header, [*header, SIMULATED]),  # older tables are not marked
-                    f"{self.path} has other columns: record to another folder",
-                )
-                self._header = header
-                self._first = 1 + max((int(row[0]) for row in rows if row and row[0].isdecimal()), default=-1)
-            self.torn = _unended(self.path)
-        if append:  # pictures outlive rows that were cut off, or moved to another table
-            numbers = (path.name.partition("_")[0] for path in folder.glob(_PICTURES))
-            self._first = max([self._first, *(int(each) + 1 for each in numbers if each.isdecimal())])
-        self._replaces = force and not append
+        with self.path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            rows = csv.reader(file)
+            header = next(rows, [])
+            require(
+                self._header in (header, [*header, SIMULATED]),  # older tables are not marked
+                f"{self.path} has other columns: record to another folder",
+            )
+            self._header = header
+            self._first_sequence = _next_number(row[0] for row in rows if row)
+        self.torn = _unended(self.path)
 
     def add(self, moment: SweptFrame) -> None:
-        sequence, names = self._first + moment.sequence, []
+        sequence = self._first_sequence + moment.sequence
+        names = []
         for camera, image in zip(self._cameras, moment.images, strict=True):
-            names.append(f"{IMAGES}/{camera}/{sequence:04}_{self.frames:07}.jpg" if image else "")
+            name = ""
             if image:
-                with atomic(self._folder / names[-1]) as staged:
+                name = f"{IMAGES}/{camera}/{sequence:04}_{self.frames:07}.jpg"
+                with atomic(self._folder / name) as staged:
                     staged.write_bytes(image)
+            names.append(name)
         rows = []
         for user, place, powers in moment.users:
             cells = [*_cells(place, ".3f"), *names, *_cells(powers, ".5g")]
-            cells += ["1"] * (self._header[-1] == SIMULATED)
+            if self._header[-1] == SIMULATED:
+                cells.append("1")
             rows.append([sequence, f"{moment.time_s:.3f}", user, *cells])
         if self._codebook and not self._begun:
             with atomic(self._folder / CODEBOOK) as staged:
@@ -123,9 +139,10 @@ class Recorder:
         elif self._replaces and not self._begun:
             (self._folder / CODEBOOK).unlink(missing_ok=True)  # an import would take it for this table's
         if self.torn and not self.frames:
-            self._mend()
+            self._set_torn_row_aside()
         self._file.write(_lines(rows))
-        self._begun, self.sequences = True, moment.sequence + 1
+        self._begun = True
+        self.sequences = moment.sequence + 1
         self.frames += 1
         self.missing_images += names.count("")
         self.rows += len(moment.users)
@@ -133,13 +150,18 @@ class Recorder:
     def close(self) -> None:
         self._file.close()
 
-    def _mend(self) -> None:
+    def _set_torn_row_aside(self) -> None:
         """A number that was cut off looks like any other, so the row is set aside and not ended."""
         size = self.path.stat().st_size - len(self.torn)
         with (self._folder / TORN).open("ab") as file:
             file.write(self.torn + b"\n")
         os.truncate(self.path, size)
         self._file.write("" if size else _lines([self._header]))
+
+
+def _next_number(texts: Iterable[str]) -> int:
+    """One more than the highest of those that are whole numbers, or 0."""
+    return 1 + max((int(text) for text in texts if text.isdecimal()), default=-1)
 
 
 def _lines(rows: Sequence[Sequence[Any]]) -> str:
@@ -168,11 +190,17 @@ def measured(
     stopping: Callable[[], object],
 ) -> Iterator[SweptFrame]:
     """Sweeps while the user's position is known. A sequence ends when it is lost, or after `split_s`."""
-    began_s, epoch_s = time.monotonic(), time.time() - time.monotonic()
-    due_s, sequence, split_at_s = began_s, -1, -math.inf
-    sources: list[CameraFeed | PositionFeed] = [*cameras.values(), *([positions] if positions else [])]
+    began_s = time.monotonic()
+    epoch_s = time.time() - time.monotonic()
+    due_s = began_s
+    sequence = -1
+    split_at_s = -math.inf
+    sources: list[CameraFeed | PositionFeed] = list(cameras.values())
+    if positions:
+        sources.append(positions)
     while not stopping():
-        if (now_s := time.monotonic()) < due_s:
+        now_s = time.monotonic()
+        if now_s < due_s:
             time.sleep(min(due_s - now_s, NAP_S))
             continue
         due_s = max(due_s + interval_s, now_s)
@@ -188,8 +216,9 @@ def measured(
         if array.stopping():
             return
         if now_s >= split_at_s:
-            sequence, split_at_s = sequence + 1, now_s + split_s
-        images = [shot and encode_image(shot[1], JPEG_QUALITY) for shot in shots]
+            sequence += 1
+            split_at_s = now_s + split_s
+        images = [None if shot is None else encode_image(shot[1], JPEG_QUALITY) for shot in shots]
         yield SweptFrame(sequence, epoch_s + now_s, images, [(0, place, powers)])
 
 
@@ -215,7 +244,8 @@ def simulated(
 ) -> Iterator[SweptFrame]:
     """Every frame of each scene, with the pictures and the positions that its dataset observed."""
     for sequence, scene in enumerate(scenes):
-        observed, cameras = scene.observed, range(len(scene.dataset.description.cameras))
+        observed = scene.observed
+        cameras = range(len(scene.dataset.description.cameras))
         for frame, time_s in enumerate(scene.time_s.tolist()):
             users = []
             for name, sample in scene.samples(frame).items():
@@ -226,6 +256,5 @@ def simulated(
             if stopping():
                 return
             if users:
-                yield SweptFrame(
-                    sequence, time_s, [picture(observed.images, n, frame) for n in cameras], users
-                )
+                images = [picture(observed.images, camera, frame) for camera in cameras]
+                yield SweptFrame(sequence, time_s, images, users)

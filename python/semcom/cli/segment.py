@@ -123,12 +123,13 @@ def train(
             importlib.util.find_spec("transformers"),
             "--teacher needs transformers: install the `teacher` extra, gr-semcom[teacher]",
         )
-        teaching, images = Teaching(teacher, **given), open_images(data, "train", out, warn)
+        teaching = Teaching(teacher, **given)
+        images = open_images(data, "train", out, warn)
 
         from semcom_train.vision import lessons
 
         examples, card["teacher"] = lessons.prepare(images, teaching, recipe, device, threads)
-        click.echo(_taught(card["teacher"], len(examples)), err=True)
+        click.echo(_teacher_summary(card["teacher"], len(examples)), err=True)
 
     from semcom_train.vision import training
 
@@ -144,7 +145,7 @@ def train(
         )
 
 
-def _taught(about: dict[str, Any], images: int) -> str:
+def _teacher_summary(about: dict[str, Any], images: int) -> str:
     found = f"{about['name']} found vehicles in {about['images_with_vehicles']} of {images} images."
     if "boxes" not in about:
         return found
@@ -169,14 +170,18 @@ def _command() -> str:
     for option in context.command.params:
         value = context.params[str(option.name)]
         if value and value != option.default and option.name not in ("force", "as_json"):
-            text = (
-                {tuple: "x", list: ","}[type(value)].join(map(str, value))
-                if isinstance(value, tuple | list)
-                else str(value)
-            )
+            if isinstance(value, tuple):  # a size
+                text = "x".join(map(str, value))
+            elif isinstance(value, list):
+                text = ",".join(map(str, value))
+            else:
+                text = str(value)
             text = redacted(text)
-            text = Path(text).name if Path(text).is_absolute() else text
-            words += [text] if isinstance(option, click.Argument) else [option.opts[0], text]
+            if Path(text).is_absolute():
+                text = Path(text).name
+            if isinstance(option, click.Option):
+                words.append(option.opts[0])
+            words.append(text)
     return shlex.join(words)
 
 

@@ -20,7 +20,11 @@ LEVEL = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
 
 
 def projections(poses: FloatArray, aspect: FloatArray | float) -> FloatArray:
-    """(n, 7) to the (n, 3, 4) of `Camera.projection`. `aspect` is the image's width over its height."""
+    """(n, 7) to the (n, 3, 4) of `Camera.projection`. `aspect` is the image's width over its height.
+
+    It is the pinhole model P = K R [I | −c], with the lens K, the rotation R into the image's axes and the
+    camera's place c.
+    """
     turns = Rotation.from_euler("ZYX", poses[:, HEADING:FOV], degrees=True).as_matrix()
     lens = np.tile([[0, 0, 0.5], [0, 0, 0.5], [0, 0, 1]], (len(poses), 1, 1))
     lens[:, 0, 0] = 0.5 / np.tan(np.radians(poses[:, FOV]) / 2)
@@ -37,23 +41,23 @@ def posed(camera: Camera, pose: FloatArray) -> Camera:
 
 
 def pose_of(camera: Camera) -> FloatArray:
-    """Exact for square pixels about the image's centre."""
+    """By the RQ decomposition of its projection. Exact for square pixels about the image's centre."""
     lens, axes = rq(np.array(camera.projection)[:, :3])
     axes = np.sign(np.diag(lens))[:, None] * axes
     angles = Rotation.from_matrix(axes.T @ LEVEL * np.sign(np.linalg.det(axes))).as_euler("ZYX", degrees=True)
-    return np.array(
-        [*camera.position_m, *angles, 2 * np.degrees(np.arctan(0.5 * abs(lens[2, 2] / lens[0, 0])))]
-    )
+    fov_deg = 2 * np.degrees(np.arctan(0.5 * abs(lens[2, 2] / lens[0, 0])))
+    return np.array([*camera.position_m, *angles, fov_deg])
 
 
 def to_json(camera: Camera) -> dict[str, Any]:
     """With a pose, unless only its projection can describe it."""
-    pose, named = pose_of(camera), {"name": camera.name, "size": camera.size}
+    pose = pose_of(camera)
+    named = {"name": camera.name, "size": camera.size}
     if not (
         camera.size and np.allclose(np.array(posed(camera, pose).projection), np.array(camera.projection))
     ):
         return named | {"projection": camera.projection}
-    values = (pose.round(4) + 0.0).tolist()
+    values = (pose.round(4) + 0.0).tolist()  # adding zero turns -0.0 into 0.0
     return named | {"position_m": values[:3], **dict(zip(ANGLES, values[3:], strict=True))}
 
 

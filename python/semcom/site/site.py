@@ -57,7 +57,9 @@ class Site:
 
     @cached_property
     def _from_street(self) -> np.ndarray:
-        turn, matrix = math.radians(self.street_heading_deg), np.eye(4)
+        """The 4×4 transform from the street's frame to that of the users' positions."""
+        turn = math.radians(self.street_heading_deg)
+        matrix = np.eye(4)
         matrix[:2, :2] = (math.cos(turn), -math.sin(turn)), (math.sin(turn), math.cos(turn))
         matrix[:2, 3] = self.street_origin_m
         return matrix
@@ -72,11 +74,13 @@ class Site:
 
     @classmethod
     def read(cls, path: Path) -> "Site":
-        stored = read_versioned(path, FORMAT_VERSION, mend := "correct it, or train the model again")
+        remedy = "correct it, or train the model again"
+        stored = read_versioned(path, FORMAT_VERSION, remedy)
         try:
             del stored["format_version"]
             cameras = tuple(map(pose.from_json, stored.pop("cameras")))
-            array, street = LinearArray(**stored.pop("array")), StreetLayout(**stored.pop("street"))
+            array = LinearArray(**stored.pop("array"))
+            street = StreetLayout(**stored.pop("street"))
             return cls(cameras, array, street, **stored)
         except (ValueError, KeyError, TypeError, OverflowError) as error:
-            raise InputError(f"{path} is no site ({error}): {mend}") from error
+            raise InputError(f"{path} is no site ({error}): {remedy}") from error

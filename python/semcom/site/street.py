@@ -28,9 +28,12 @@ class StreetLayout:
 
     def __post_init__(self) -> None:
         for name, given in vars(self).items():
-            object.__setattr__(self, name, values := np.array(given, np.float64))
+            values = np.array(given, np.float64)
+            object.__setattr__(self, name, values)
             require((np.abs(values) < 1e6).all(), f"the street's {name} is out of range")
-        lanes, kinds, walls = self.lane_y_m.size, self.size_m.size // 3, min(self.wall_y_m.size, 2)
+        lanes = self.lane_y_m.size
+        kinds = self.size_m.size // 3
+        walls = min(self.wall_y_m.size, 2)
         shapes = [(lanes,), (lanes,), (kinds, 3), (kinds, RINGS, 4), (2,), (walls,), (1,), (1,)]
         require(
             [values.shape for values in vars(self).values()] == shapes

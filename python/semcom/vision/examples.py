@@ -51,9 +51,13 @@ class LabelledImages:
         self.items, self.named = items, named
         names = [name.lower() for name in names]
         ignored = {int(each) for each in ignore if each.isdecimal()}
-        called = {names[v] for v in class_values(names, [each for each in ignore if not each.isdecimal()])}
+        ignored_names = {
+            names[v] for v in class_values(names, [each for each in ignore if not each.isdecimal()])
+        }
         kept = {
-            value: name for value, name in enumerate(names) if value not in ignored and name not in called
+            value: name
+            for value, name in enumerate(names)
+            if value not in ignored and name not in ignored_names
         }
         require(kept, "every class is ignored: ignore fewer")
         self.classes = tuple(dict.fromkeys(kept.values()))
@@ -70,15 +74,16 @@ class LabelledImages:
     def __getitem__(self, index: int) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
         item = self.items[index]
         image, labels = item.image(), item.labels()
-        (width, height), (columns, rows) = size_of(image), size_of(labels)
+        width, height = size_of(image)
+        columns, rows = size_of(labels)
         require(
             abs(width * rows / (height * columns) - 1) < 0.02,
             f"{item.name} is {columns}x{rows} and its image {width}x{height}: make them alike",
         )
-        strangers = labels[~self._known[np.minimum(labels, 255)] | (labels > 255)]
-        if strangers.size:
+        unnamed = labels[~self._known[np.minimum(labels, 255)] | (labels > 255)]
+        if unnamed.size:
             raise InputError(
-                f"{item.name} holds the value {strangers[0]}, which has no name: name it, or --ignore it"
+                f"{item.name} holds the value {unnamed[0]}, which has no name: name it, or --ignore it"
             )
         return image, self._values[labels]
 
@@ -135,7 +140,8 @@ def dataset_items(dataset: Dataset, sequences: Sequence[int]) -> list[LabelledIm
     items = []
     for sequence in sequences:
         episode = dataset.episode(sequence)
-        images, labels = episode.observed.images, episode.truth.labels or episode.observed.labels
+        images = episode.observed.images
+        labels = episode.truth.labels or episode.observed.labels
         for camera, frame in np.ndindex(len(images), episode.observed.frames):
             if picture(labels, camera, frame) and picture(images, camera, frame):
                 name = f"frame {frame} of camera {camera} in sequence {sequence} of {dataset.folder}"

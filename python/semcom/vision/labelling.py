@@ -41,7 +41,9 @@ def label_all(
     require(chosen or not size, "--size is the masks' size: choose their classes with --masks")
     if out is not None:
         _check_destination(out, overwrite)
-    pixels, seconds, packed_bytes, jpeg_bytes = np.zeros(len(segmenter.classes)), [], 0, 0
+    pixels = np.zeros(len(segmenter.classes))
+    seconds: list[float] = []
+    packed_bytes = jpeg_bytes = 0
     with atomic(out) if out else nullcontext() as folder:
         for name, read in tqdm(images, "Segmenting", unit=" images", disable=None, leave=False):
             image = read()
@@ -56,12 +58,14 @@ def label_all(
                 packed_bytes += len(packed)
                 jpeg_bytes += len(encode_image(resize_image(image, size_of(labels)), 75))
                 if folder:
-                    _place(folder / "masks" / f"{name}.masks").write_bytes(packed)
+                    _with_parent_made(folder / "masks" / f"{name}.masks").write_bytes(packed)
             if folder:
                 labels = resize_labels(labels, size_of(image))
-                _place(folder / "labels" / f"{name}.png").write_bytes(encode_labels(labels))
+                _with_parent_made(folder / "labels" / f"{name}.png").write_bytes(encode_labels(labels))
             if folder and preview:
-                preview(image, labels, segmenter.classes, _place(folder / "previews" / f"{name}.png"))
+                preview(
+                    image, labels, segmenter.classes, _with_parent_made(folder / "previews" / f"{name}.png")
+                )
         if folder:
             lines = [f"{value},{name}\n" for value, name in enumerate(segmenter.classes)]
             (folder / CLASS_FILE).write_text(_TITLE + "".join(lines), encoding="utf-8")
@@ -71,7 +75,8 @@ def label_all(
         "share": {segmenter.classes[n]: float(pixels[n] / pixels.sum()) for n in np.flatnonzero(pixels)},
     }
     if chosen:
-        result["mask_bytes"], result["jpeg_bytes"] = packed_bytes / len(seconds), jpeg_bytes / len(seconds)
+        result["mask_bytes"] = packed_bytes / len(seconds)
+        result["jpeg_bytes"] = jpeg_bytes / len(seconds)
         result["bytes_ratio"] = jpeg_bytes / packed_bytes
     return result
 
@@ -88,6 +93,6 @@ def _check_destination(out: Path, overwrite: bool) -> None:
     refuse_existing(out, overwrite)
 
 
-def _place(path: Path) -> Path:
+def _with_parent_made(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path

@@ -29,6 +29,10 @@ _VARINT_BYTES = 4
 class Masks:
     """One frame's masks of the named `classes`, as a camera sends them.
 
+    Args:
+        classes: A name for each mask, of 1 to 255 bytes.
+        planes: Booleans (classes, height, width), true on the pixels of that class.
+
     >>> import numpy as np
     >>> from semcom.vision import Masks
     >>> masks = Masks(("vehicle",), np.zeros((1, 80, 160), bool))
@@ -37,7 +41,7 @@ class Masks:
     """
 
     classes: tuple[str, ...]
-    planes: NDArray[np.bool_]  #: (classes, height, width)
+    planes: NDArray[np.bool_]
 
     def __post_init__(self) -> None:
         require(
@@ -54,17 +58,26 @@ class Masks:
     def select(
         cls, labels: IntArray, classes: Sequence[str], chosen: Sequence[str], size: Size | None = None
     ) -> "Masks":
-        """From a label map whose values `classes` names, at (width, height) `size` or the map's own."""
+        """The masks of some classes of a label map.
+
+        Args:
+            labels: Integers (height, width).
+            classes: The name of each value in `labels`.
+            chosen: The classes to keep, in the masks' order and in any letter case.
+            size: The masks' (width, height) in pixels, by default the map's.
+        """
         values = class_values(classes, chosen)
-        labels = labels if size is None else resize_labels(labels, size)
-        return cls(tuple(classes[v] for v in values), labels == np.array(values, labels.dtype)[:, None, None])
+        if size is not None:
+            labels = resize_labels(labels, size)
+        planes = labels == np.array(values, labels.dtype)[:, None, None]
+        return cls(tuple(classes[value] for value in values), planes)
 
     def pack(self) -> bytes:
-        """The layout is in docs/segmenter.md."""
+        """The bytes that a camera sends, which lose nothing. The layout is in docs/segmenter.md."""
         count, height, width = self.planes.shape
         lengths, points = outlines.trace(self.planes)
         steps = np.concatenate([points[:1], points[1:] - points[:-1]]).ravel()
-        numbers = np.concatenate([[len(lengths)], lengths, 2 * np.abs(steps) - (steps < 0)])
+        numbers = np.concatenate([[len(lengths)], lengths, _to_zigzag(steps)])
         body = "".join(f"{name}\n" for name in self.classes).encode() + _to_varints(numbers)
         deflater = zlib.compressobj(9, wbits=_RAW_DEFLATE, strategy=zlib.Z_FILTERED)
         data = _HEADER.pack(FORMAT_VERSION, count, width, height) + deflater.compress(body) + deflater.flush()
@@ -72,7 +85,7 @@ class Masks:
 
     @classmethod
     def unpack(cls, data: bytes) -> "Masks":
-        """Undoes `pack`."""
+        """The masks of `data` that `pack` gave. Damaged bytes raise `InputError`."""
         require(len(data) > _HEADER.size + _CHECK.size, "the packed masks are cut short")
         version, count, width, height = _HEADER.unpack_from(data)
         require(
@@ -90,9 +103,10 @@ class Masks:
             raise InputError(f"the packed masks are damaged ({error})") from error
         require(inflater.eof and not inflater.unused_data, "the packed masks are damaged or too large")
         numbers = _from_varints(rest)
-        lengths, folded = numbers[1:][: numbers[0]], numbers[1:][numbers[0] :]
-        require(len(lengths) == numbers[0] and len(folded) % 2 == 0, "the packed masks are cut short")
-        points = (folded >> 1 ^ -(folded & 1)).reshape(-1, 2).cumsum(0)
+        outline_count, numbers = numbers[0], numbers[1:]
+        lengths, steps = numbers[:outline_count], _from_zigzag(numbers[outline_count:])
+        require(len(lengths) == outline_count and len(steps) % 2 == 0, "the packed masks are cut short")
+        points = steps.reshape(-1, 2).cumsum(0)
         return cls(names, outlines.fill(lengths, points, (count, height, width)))
 
 
@@ -114,12 +128,22 @@ def _check_shape(count: int, height: int, width: int) -> None:
     )
 
 
+def _to_zigzag(signed: IntArray) -> IntArray:
+    """0, -1, 1, -2, ... become 0, 1, 2, 3, ..., so that a small step of either sign takes one byte."""
+    return np.where(signed < 0, -2 * signed - 1, 2 * signed)
+
+
+def _from_zigzag(numbers: IntArray) -> IntArray:
+    return (numbers >> 1) ^ -(numbers & 1)
+
+
 def _to_varints(numbers: IntArray) -> bytes:
     """LEB128: seven bits a byte, the lowest first, and the top bit set on all but a number's last byte."""
-    rests = numbers[:, None] >> 7 * np.arange(_VARINT_BYTES)
+    rests = numbers[:, None] >> (7 * np.arange(_VARINT_BYTES))
     needed = rests > 0
     needed[:, 0] = True
-    return (rests & 127 | (rests > 127) << 7)[needed].astype(np.uint8).tobytes()
+    continues = np.where(rests > 127, 128, 0)
+    return ((rests & 127) | continues)[needed].astype(np.uint8).tobytes()
 
 
 def _from_varints(data: bytes) -> IntArray:
@@ -129,4 +153,4 @@ def _from_varints(data: bytes) -> IntArray:
     starts = np.concatenate([[0], ends[:-1]])
     places = np.arange(len(values)) - starts.repeat(ends - starts)
     require(places.max() < _VARINT_BYTES, "the packed masks are damaged: a number is too long")
-    return np.add.reduceat((values & 127).astype(np.int64) << 7 * places, starts)
+    return np.add.reduceat((values & 127).astype(np.int64) << (7 * places), starts)

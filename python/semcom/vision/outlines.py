@@ -27,28 +27,36 @@ def trace(planes: NDArray[np.bool_]) -> tuple[IntArray, IntArray]:
     by_column = np.argsort(x, kind="stable")
     partner = np.empty_like(by_column)
     partner[by_column] = by_column.reshape(-1, 2)[:, ::-1].ravel()
-    partners, done = partner.tolist(), bytearray(len(corners) // 2)
-    lengths, order, edge = [], list[int](), 0
-    while (edge := done.find(0, edge)) >= 0:
-        corner, before = 2 * edge, len(order)
+    partners = partner.tolist()
+    done = bytearray(len(corners) // 2)  # for each edge along a row, whose ends are corners 2n and 2n + 1
+    lengths: list[int] = []
+    order: list[int] = []
+    edge = done.find(0)
+    while edge >= 0:
+        corner = 2 * edge
+        before = len(order)
         while not done[corner // 2]:
             done[corner // 2] = 1
             order.append(corner)
-            corner = partners[corner ^ 1]
+            corner = partners[corner ^ 1]  # to the edge's other end, and from there up or down
         lengths.append(len(order) - before)
+        edge = done.find(0, edge)
     return np.array(lengths, np.int64), np.column_stack([x, y])[order]
 
 
 def fill(lengths: IntArray, points: IntArray, shape: tuple[int, int, int]) -> NDArray[np.bool_]:
+    """Undoes `trace`, for planes of this (count, height, width)."""
     count, height, width = shape
-    rows, stride = count * (height + 1), width // 8 * 8 + 8
+    rows = count * (height + 1)
+    stride = width // 8 * 8 + 8  # a multiple of 8, with room for the right edge
     require(
         (lengths > 0).all()
         and lengths.sum() == len(points)
         and ((points >= 0) & (points < (width + 1, rows))).all(),
         "the packed masks are damaged: an outline does not fit them",
     )
-    ends, following = lengths.cumsum(), np.arange(1, len(points) + 1)
+    ends = lengths.cumsum()
+    following = np.arange(1, len(points) + 1)
     following[ends - 1] = ends - lengths
     x, y = points.T
     places = np.concatenate([y * stride + x, y * stride + x[following]])

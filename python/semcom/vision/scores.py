@@ -29,15 +29,17 @@ def evaluate(segmenter: Segmenter, examples: LabelledImages) -> dict[str, Any]:
     renumbered = np.array([classes.index(name) for name in segmenter.classes])
     counts = np.zeros((len(classes), len(classes)), np.int64)
     for image, truth in tqdm(examples, "Scoring", unit=" images", disable=None, leave=False):
-        counts += confusion(
-            merged[truth], renumbered[segmenter.labels([image], size_of(truth))[0]], len(classes)
-        )
+        (predicted,) = segmenter.labels([image], size_of(truth))
+        counts += confusion(merged[truth], renumbered[predicted], len(classes))
     return {"images": len(examples), **scores(counts, classes)}
 
 
 def _as_taught(classes: Sequence[str]) -> Sequence[str]:
     """Cars, buses and the like are `vehicle`, all else `background`. Without those, nothing matches."""
-    return [TAUGHT_CLASSES[name in VEHICLES] for name in classes] if set(classes) & set(VEHICLES) else classes
+    if not set(classes) & set(VEHICLES):
+        return classes
+    background, vehicle = TAUGHT_CLASSES
+    return [vehicle if name in VEHICLES else background for name in classes]
 
 
 def confusion(truth: IntArray, predicted: IntArray, classes: int) -> IntArray:

@@ -28,6 +28,11 @@ class Segmenter:
 
     Opening one reads its card or class map alone. The graph is loaded at the first use.
 
+    Args:
+        model: A shipped name, a model folder, or your own `.onnx` file.
+        classes: For an `.onnx` file only, the names of its output channels: a list, names with commas
+            between, a mapping, or a text or JSON file.
+
     >>> import numpy as np
     >>> from semcom.vision import Segmenter
     >>> Segmenter().labels([np.zeros((160, 320, 3), np.uint8)]).shape
@@ -35,14 +40,14 @@ class Segmenter:
     """
 
     def __init__(self, model: str | Path = DEFAULT_SEGMENTER, classes: ClassMap | None = None) -> None:
-        """`model` is a shipped name, a model folder, or an `.onnx` file whose outputs `classes` names."""
         own = Path(model).suffix.lower() == ".onnx" and not Path(model).is_dir()
         self.card: dict[str, Any] = {}
         if own:
             path = Path(model).expanduser()
             require(path.is_file(), f"there is no file {path}: give an ONNX file or a model folder")
             require(classes, f"{path} needs a class map that names its outputs: give one with --classes")
-            path, self.config = path.resolve(), read_class_map(classes or ())
+            path = path.resolve()
+            self.config = read_class_map(classes or ())
         else:
             path = cards.locate(model) / GRAPH
             self.card = cards.read(path.parent)
@@ -53,7 +58,8 @@ class Segmenter:
                 self.config = SegmenterConfig(**self.card["configuration"])
             except (ValueError, KeyError, TypeError, OverflowError) as error:
                 raise InputError(f"the card in {path.parent} is damaged ({error}): copy it again") from error
-        self.path, self._graph = path, Graph(path.parent, path.name, external_data=own)
+        self.path = path
+        self._graph = Graph(path.parent, path.name, external_data=own)
         #: The name of each value in a label map.
         self.classes = tuple(dict.fromkeys(self.config.classes))
         self._merged = np.array([self.classes.index(name) for name in self.config.classes], np.uint8)
@@ -81,7 +87,15 @@ class Segmenter:
         return digest.hexdigest()
 
     def labels(self, images: Sequence[Picture] | Picture, size: Size | None = None) -> Picture:
-        """RGB images (height, width, 3) to maps (images, height, width), at `size` or the first image's."""
+        """Each pixel's class.
+
+        Args:
+            images: RGB, each uint8 (height, width, 3). Their sizes may differ.
+            size: The maps' (width, height) in pixels, by default the first image's.
+
+        Returns:
+            uint8 (images, height, width), whose values `classes` names.
+        """
         require(
             len(images) and all(i.dtype == np.uint8 and i.shape[2:] == (3,) and i.size for i in images),
             "give a list of RGB images, each uint8 of shape (height, width, 3)",
@@ -92,12 +106,18 @@ class Segmenter:
     def masks(
         self, images: Sequence[Picture] | Picture, chosen: Sequence[str], size: Size | None = None
     ) -> list[Masks]:
-        """The masks of the `chosen` classes in each image, at `size` or else the network's."""
+        """The masks of some classes, for each image.
+
+        Args:
+            images: RGB, each uint8 (height, width, 3).
+            chosen: Some of `classes`, in the masks' order.
+            size: The masks' (width, height) in pixels, by default the network's.
+        """
         maps = self.labels(images, self.size)
         return [Masks.select(labels, self.classes, chosen, size) for labels in maps]
 
     def logits(self, image: Picture) -> NDArray[Any]:
-        """The graph's first output for one image, as a batch of one."""
+        """The graph's first output for one RGB `image` of uint8 (height, width, 3), as a batch of one."""
         from semcom.vision.kernels import normalise
 
         size = self.size or size_of(image)
@@ -109,33 +129,38 @@ class Segmenter:
         return np.asarray(self._graph.run({self._input.name: np.ascontiguousarray(batch)})[0])
 
     def _label(self, image: Picture, size: Size) -> Picture:
+        output = self.logits(image)
+        count = len(self.config.classes)
+        if output.dtype.kind in "iu":  # the graph has chosen the classes itself
+            labels = output.squeeze()
+            named = labels.ndim == 2 and 0 <= labels.min() <= labels.max() < count
+            require(named, f"{self._describe(output)}: name them all")
+        else:
+            labels = self._most_likely(output, self.size or size_of(image))
+        if len(self.classes) != count:
+            labels = self._merged[labels]
+        return resize_labels(labels, size).astype(np.uint8)
+
+    def _most_likely(self, logits: NDArray[Any], input_size: Size) -> NDArray[Any]:
+        """The output with the highest logit at each pixel of the network's input."""
         from semcom.vision.kernels import winners
 
-        output, count, cell = self.logits(image), len(self.config.classes), self.config.cell
-        mend = f"{self.path} gives {output.dtype} of shape {output.shape} for {count} classes"
-        if output.dtype.kind in "iu":
-            labels = output.reshape([n for n in output.shape if n != 1])
-            require(labels.ndim == 2 and 0 <= labels.min() <= labels.max() < count, f"{mend}: name them all")
-        else:
-            if (
-                output.ndim == 4
-                and output.shape[3] == count
-                and (self._channels_last or output.shape[1] != count)
-            ):
-                output = output.transpose(0, 3, 1, 2)
-            require(
-                output.ndim == 4 and output.size and output.shape[:2] == (1, count * cell**2),
-                f"{mend}: give one name for each output channel",
-            )
-            worked_at = self.size or size_of(image)
-            if cell == 1 and size_of(output[0, 0]) != worked_at:
-                output = np.array(
-                    [[resize_image(plane, worked_at) for plane in output[0].astype(np.float32)]]
-                )
-            labels = winners(output, cell)[0]
-        return resize_labels(labels if len(self.classes) == count else self._merged[labels], size).astype(
-            np.uint8
+        count, cell = len(self.config.classes), self.config.cell
+        could_be_last = logits.ndim == 4 and logits.shape[3] == count
+        planes = logits
+        if could_be_last and (self._channels_last or logits.shape[1] != count):
+            planes = logits.transpose(0, 3, 1, 2)
+        require(
+            planes.ndim == 4 and planes.size and planes.shape[:2] == (1, count * cell**2),
+            f"{self._describe(logits)}: give one name for each output channel",
         )
+        if cell == 1 and size_of(planes[0, 0]) != input_size:
+            planes = np.array([[resize_image(plane, input_size) for plane in planes[0].astype(np.float32)]])
+        return np.asarray(winners(planes, cell)[0])
+
+    def _describe(self, output: NDArray[Any]) -> str:
+        count = len(self.config.classes)
+        return f"{self.path} gives {output.dtype} of shape {output.shape} for {count} classes"
 
     @cached_property
     def _input(self) -> Any:
@@ -148,4 +173,4 @@ class Segmenter:
 
     @cached_property
     def _channels_last(self) -> bool:
-        return bool(self._input.shape[3] == 3 != self._input.shape[1])
+        return bool(self._input.shape[3] == 3 and self._input.shape[1] != 3)

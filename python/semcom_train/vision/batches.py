@@ -18,7 +18,9 @@ MAX_SHIFT = (0.02, 0.15)  # of the height and the width
 HUE_SHARE = 0.3  # of the images get any hue, so that a few streets' colours are not learned by heart
 SCORED_SHARE = 1 / 6  # of the cells; the loss over all of them would cost more than the network
 OUTLINE_ODDS = 3  # how much likelier a cell on an outline is to be scored than another
-LENT_SHARE, ZOOMED_SHARE = 0.5, 0.7  # of the images that a teacher labelled
+#: Of the images that a teacher labelled, those that get another's vehicles pasted in, and those zoomed.
+PASTED_SHARE = 0.5
+ZOOMED_SHARE = 0.7
 ZOOMS = (0.55, 1.3)
 
 
@@ -67,11 +69,16 @@ class TaughtBatches(Batches):
 
     def _drawn(self, index: int, rng: np.random.Generator) -> NDArray[np.uint8]:
         layers = self._layers(index)
-        if rng.random() < LENT_SHARE:
-            lender = self._layers(int(rng.integers(len(self._examples))))[:, :: rng.choice([1, -1])]
-            lender = np.roll(lender, rng.integers(lender.shape[1]), axis=1)  # its height suits its size
-            layers = np.where(lender[..., 3:] == TAUGHT_CLASSES.index("vehicle"), lender, layers)
+        if rng.random() < PASTED_SHARE:
+            other = _maybe_mirrored(self._layers(int(rng.integers(len(self._examples)))), rng)
+            other = np.roll(other, rng.integers(other.shape[1]), axis=1)  # its height suits its size
+            layers = np.where(other[..., 3:] == TAUGHT_CLASSES.index("vehicle"), other, layers)
         return _zoomed(layers, rng) if rng.random() < ZOOMED_SHARE else layers
+
+
+def _maybe_mirrored(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    direction = rng.choice([1, -1])
+    return pixels[:, ::direction]
 
 
 def _zoomed(layers: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
@@ -93,7 +100,7 @@ def _reflected(pixels: NDArray[np.uint32], places: NDArray[np.intp], axis: int) 
 
 
 def _moved(layers: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
-    pixels = layers.view(np.uint32)[:, :: rng.choice([1, -1])]
+    pixels = _maybe_mirrored(layers.view(np.uint32), rng)  # a pixel's four bytes move as one number
     for axis, length in enumerate(layers.shape[:2]):
         places = np.arange(length) + round(rng.uniform(-1, 1) * MAX_SHIFT[axis] * length)
         pixels = _reflected(pixels, places, axis)
@@ -103,8 +110,11 @@ def _moved(layers: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.ui
 def _recoloured(images: NDArray[np.uint8], rng: np.random.Generator) -> Tensor:
     """Turns and scales the colours about the grey axis, changes the exposure, and normalises."""
     count = len(images)
-    turn = rng.uniform(-np.pi, np.pi, (count, 1, 1)) * (rng.random((count, 1, 1)) < HUE_SHARE)
-    grey, across = np.full((3, 3), 1 / 3), np.cross(np.eye(3), np.ones(3)) / np.sqrt(3)
+    any_turn = rng.uniform(-np.pi, np.pi, (count, 1, 1))
+    turn = np.where(rng.random((count, 1, 1)) < HUE_SHARE, any_turn, 0)
+    # Rodrigues' rotation, from the projection onto the grey axis and the cross product with it.
+    grey = np.full((3, 3), 1 / 3)
+    across = np.cross(np.eye(3), np.ones(3)) / np.sqrt(3)
     hue = np.cos(turn) * (np.eye(3) - grey) + np.sin(turn) * across
     gain = rng.lognormal(0, 0.2, (count, 1, 1)) * rng.lognormal(0, 0.04, (count, 1, 3))
     mixing = (grey + rng.lognormal(0, 0.2, (count, 1, 1)) * hue) * gain / 255 / IMAGENET_STD
@@ -117,6 +127,7 @@ def _recoloured(images: NDArray[np.uint8], rng: np.random.Generator) -> Tensor:
 def _scored(
     labels: NDArray[np.uint8], rng: np.random.Generator
 ) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
+    """A random share of the cells, with more on outlines: their flat indices, and their labels."""
     pixels = np.stack([labels[:, y::CELL, x::CELL].ravel() for y, x in np.ndindex(CELL, CELL)])
     lowest, highest = pixels.min(0), pixels.max(0)
     odds = np.where(lowest == highest, lowest != UNLABELLED, OUTLINE_ODDS)

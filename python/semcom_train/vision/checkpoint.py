@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 
 
 @dataclass
-class Place:
+class Progress:
     step: int = 0
     seconds: float = 0.0
     settled: bool = False  # whether the batch norms' statistics are fixed
@@ -30,7 +30,7 @@ class Checkpoint:
     network: nn.Module
     optimisers: Sequence[Optimizer]
 
-    def save(self, place: Place) -> None:
+    def save(self, progress: Progress) -> None:
         tensors = self.network.state_dict(prefix="network/")
         for number, optimiser in enumerate(self.optimisers):
             for index, state in optimiser.state_dict()["state"].items():
@@ -38,25 +38,26 @@ class Checkpoint:
         notes = {
             "version": str(FORMAT_VERSION),
             "identity": self.identity,
-            "place": json.dumps(asdict(place)),
+            "place": json.dumps(asdict(progress)),
         }
         with atomic(self.path) as staged:
             staged.write_bytes(save({key: value.cpu().contiguous() for key, value in tensors.items()}, notes))
 
-    def restore(self, overwrite: bool) -> Place:
+    def restore(self, overwrite: bool) -> Progress:
         """The start, if there is no checkpoint, or with `overwrite` if it is not of this training."""
         if not self.path.exists():
-            return Place()
+            return Progress()
         try:
             with safe_open(self.path, "pt") as file:
                 notes = file.metadata()
                 require(notes["version"] == str(FORMAT_VERSION), "another release wrote it")
                 require(notes["identity"] == self.identity, "it was made with other options or data")
-                place, keys = Place(**json.loads(notes["place"])), file.keys()
+                progress = Progress(**json.loads(notes["place"]))
+                keys = file.keys()
                 tensors = {tuple(key.split("/")): file.get_tensor(key) for key in keys}
         except (SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
             require(overwrite, f"cannot go on from {self.path} ({error}): pass --force to start afresh")
-            return Place()
+            return Progress()
         try:
             self.network.load_state_dict(
                 {key[1]: value for key, value in tensors.items() if key[0] == "network"}
@@ -69,4 +70,4 @@ class Checkpoint:
                 if key[0] == str(number):
                     saved["state"].setdefault(int(key[1]), {})[key[2]] = value
             optimiser.load_state_dict(saved)
-        return place
+        return progress

@@ -1,4 +1,7 @@
-"""Adam, with Muon's orthogonalised momentum for the convolutions of a small network."""
+"""Muon for the convolutions of a small network: Nesterov momentum, orthogonalised before each step.
+
+It follows "Muon: An optimizer for hidden layers in neural networks".
+"""
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +11,7 @@ QUINTIC = (3.4445, -4.7750, 2.0315)  # Muon's Newton-Schulz coefficients
 ITERATIONS = 5
 
 
-class Orthogonalised(torch.optim.Optimizer):
+class Muon(torch.optim.Optimizer):
     """torch's own Muon takes no convolutions and works in bfloat16, which most CPUs emulate."""
 
     def __init__(self, weights: list[nn.Parameter], lr: float, weight_decay: float) -> None:
@@ -26,14 +29,13 @@ class Orthogonalised(torch.optim.Optimizer):
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
-    """Brings all singular values near 1."""
+    """Brings all singular values near 1, by Newton-Schulz steps X ← a X + (b G + c G²) X, G = X Xᵀ."""
     if len(matrix) > matrix.shape[1]:
         return orthogonalise(matrix.T).T
     linear, cubic, quintic = QUINTIC
     matrix = matrix / (matrix.norm() + 1e-12)
     for _ in range(ITERATIONS):
         gram = matrix @ matrix.T
-        matrix = torch.addmm(
-            matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear
-        )
+        polynomial = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        matrix = torch.addmm(matrix, polynomial, matrix, beta=linear)
     return matrix

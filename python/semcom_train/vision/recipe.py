@@ -60,9 +60,8 @@ class Teaching:
     """How images with no labels get theirs."""
 
     teacher: str  # a detector or a segmenter: a name on the Hugging Face Hub, or a folder
-    vehicles: Sequence[
-        str
-    ] = ()  # its classes that count as a vehicle; by default car, bus, truck and the like
+    #: Its classes that count as a vehicle. By default they are car, bus, truck and the like.
+    vehicles: Sequence[str] = ()
     frames: int = 400  # the most that it labels
     confidence: float = 0.7  # the score from which a detector's box is a vehicle
 

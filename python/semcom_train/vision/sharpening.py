@@ -42,7 +42,8 @@ def sharpen(images: Sequence[Picture], boxes: Sequence[FloatArray], confidence: 
     by_shape = defaultdict(list)
     for index, image in enumerate(images):
         by_shape[image.shape].append(index)
-    labels, count, outlined = {}, 0, 0
+    labels = {}
+    count = outlined = 0
     for alike in by_shape.values():
         frames = np.stack([images[index] for index in alike])
         covered = np.zeros(frames.shape[:3], bool)
@@ -55,20 +56,26 @@ def sharpen(images: Sequence[Picture], boxes: Sequence[FloatArray], confidence: 
             for window in _windows(boxes[index], confidence, vehicles.shape):
                 outline = _outline(frames, covered, place, window)
                 labels[index][window] = 0
-                vehicles[window] |= _rounded(*vehicles[window].shape) if outline is None else outline
-                count, outlined = count + 1, outlined + (outline is not None)
+                count += 1
+                if outline is None:
+                    vehicles[window] |= _rounded(*vehicles[window].shape)
+                else:
+                    vehicles[window] |= outline
+                    outlined += 1
             labels[index][vehicles] = 1
     return Sharpened([labels[index] for index in range(len(images))], count, outlined)
 
 
 def _windows(boxes: FloatArray, score: float, shape: tuple[int, ...]) -> list[Window]:
-    corners = boxes[boxes[:, 4] >= score, :4].round().clip(0, shape[::-1] * 2).astype(int)
+    height, width = shape
+    corners = boxes[boxes[:, 4] >= score, :4].round().clip(0, (width, height, width, height)).astype(int)
     return [
         np.s_[top:bottom, left:right] for left, top, right, bottom in corners if left < right and top < bottom
     ]
 
 
 def _rounded(height: int, width: int) -> Mask:
+    """The superellipse |x|^p + |y|^p ≤ 1 that fits a box, with p = ROUNDNESS."""
     down, across = (np.abs((2 * np.arange(side) + 1) / side - 1) ** ROUNDNESS for side in (height, width))
     return np.asarray(down[:, None] + across <= 1)
 

@@ -32,7 +32,7 @@ class Teacher:
         """`vehicles` are those of its classes that count as one; by default any of VEHICLES."""
         self._network, self._processor = pretrained.load(name)
         self.detects = type(self._network).__name__.endswith("ObjectDetection")
-        self._vehicles = _numbers(self._network.config.id2label, vehicles, name)
+        self._vehicles = _vehicle_classes(self._network.config.id2label, vehicles, name)
         self._options = {"size": EDGES} if self._processor.size.get("shortest_edge") else {}
         digest = hashlib.sha256(repr((CACHE_VERSION, EDGES, LOWEST_SCORE)).encode())
         digest.update(self._processor.to_json_string().encode())
@@ -43,26 +43,27 @@ class Teacher:
 
     def boxes(self, image: Picture) -> FloatArray:
         """Of a detector: a row for each vehicle, with left, top, right and bottom in pixels, and a score."""
-        found = self._found(image)
+        found = self._cached_output(image)
         return found[np.isin(found[:, 5], self._vehicles), :5].astype(float)
 
     def mask(self, image: Picture) -> NDArray[np.bool_]:
         """Of a segmenter: the pixels of vehicles."""
-        return np.isin(self._found(image), self._vehicles)
+        return np.isin(self._cached_output(image), self._vehicles)
 
-    def _found(self, image: Picture) -> NDArray[Any]:
+    def _cached_output(self, image: Picture) -> NDArray[Any]:
         path = self._cache / hashlib.sha256(repr(image.shape).encode() + image.tobytes()).hexdigest()[:32]
         with suppress(OSError, ValueError, EOFError), path.open("rb") as file:
             return np.asarray(np.load(file))
-        found = self._ask(image)
+        found = self._run_network(image)
         with suppress(OSError), atomic(path) as staged, staged.open("wb") as copy:
             np.save(copy, found)  # a full or read-only home costs only time
         return found
 
     @torch.inference_mode()
-    def _ask(self, image: Picture) -> NDArray[Any]:
+    def _run_network(self, image: Picture) -> NDArray[Any]:
         """Boxes with their score and class, or each pixel's class."""
-        processor, sizes = self._processor, [image.shape[:2]]
+        processor = self._processor
+        sizes = [image.shape[:2]]
         inputs = processor(Image.fromarray(image), return_tensors="pt", **self._options)
         inputs["pixel_values"] = inputs["pixel_values"].contiguous(memory_format=torch.channels_last)
         outputs = self._network(**inputs.to(self._network.device))
@@ -79,12 +80,13 @@ class Teacher:
         return np.asarray(labels.cpu(), np.int16)
 
 
-def _numbers(classes: dict[int, str], wanted: Sequence[str], teacher: str) -> list[int]:
+def _vehicle_classes(classes: dict[int, str], wanted: Sequence[str], teacher: str) -> list[int]:
     """A class may list several names, as in "car, auto"."""
     names = {int(n): {each.strip() for each in re.split("[,;]", name.lower())} for n, name in classes.items()}
-    chosen, known = {name.lower() for name in wanted}, set().union(*names.values())
-    mend = f"choose its vehicles with --vehicles, from {', '.join(sorted(known)[:100])}"
-    require(chosen <= known, f"{teacher} has no class {', '.join(sorted(chosen - known))}: {mend}")
+    chosen = {name.lower() for name in wanted}
+    known = set().union(*names.values())
+    remedy = f"choose its vehicles with --vehicles, from {', '.join(sorted(known)[:100])}"
+    require(chosen <= known, f"{teacher} has no class {', '.join(sorted(chosen - known))}: {remedy}")
     numbers = [n for n, its in names.items() if its & (chosen or set(VEHICLES))]
-    require(numbers, f"{teacher} has no class such as car or truck: {mend}")
+    require(numbers, f"{teacher} has no class such as car or truck: {remedy}")
     return numbers

@@ -23,17 +23,19 @@ from semcom.vision.segmenter import Segmenter
 from semcom_train.link.training import choose_device, repeatable
 from semcom_train.vision import weights
 from semcom_train.vision.batches import Batches, ImageBatch, TaughtBatches
-from semcom_train.vision.checkpoint import Checkpoint, Place
-from semcom_train.vision.optimiser import Orthogonalised
+from semcom_train.vision.checkpoint import Checkpoint, Progress
+from semcom_train.vision.optimiser import Muon
 from semcom_train.vision.pspnet import CELL, PspNet
 from semcom_train.vision.recipe import SegmenterRecipe, default_size
 from semcom_train.vision.weights import export
 
 CHECKPOINT_EVERY_S = 30.0
 WARM_UP = 0.02  # shares of the training
-SETTLE_AT = 0.8
-SETTLING_BATCHES = 50
-ADAM_RATE, MUON_RATE, RESNET_RATE = 5e-3, 2e-2, 5e-4
+FREEZE_NORMS_AT = 0.8
+NORM_BATCHES = 50
+ADAM_RATE = 5e-3
+MUON_RATE = 2e-2
+RESNET_RATE = 5e-4
 
 
 def train(
@@ -47,7 +49,8 @@ def train(
 ) -> Segmenter:
     """Writes the model folder `out`. An interrupted training goes on from `<out>.checkpoint`."""
     check_destination(out, overwrite)
-    where, threads = choose_device(device), threads or torch.get_num_threads()
+    where = choose_device(device)
+    threads = threads or torch.get_num_threads()
     start = Segmenter(recipe.start) if recipe.start else None
     if start is not None:
         card["simulated"] = card.get("simulated", False) and start.simulated
@@ -68,9 +71,10 @@ def train(
         network.to(where, memory_format=torch.channels_last)  # type: ignore[call-overload]
         path = out.resolve().with_name(f"{out.resolve().name}.checkpoint")
         checkpoint = Checkpoint(path, identity, network, _optimisers(network, recipe))
-        place = checkpoint.restore(overwrite)
-        batches = (TaughtBatches if "teacher" in card else Batches)(examples, size, recipe.batch, recipe.seed)
-        _fit(network, batches, recipe, checkpoint, place)
+        progress = checkpoint.restore(overwrite)
+        batches_class = TaughtBatches if "teacher" in card else Batches
+        batches = batches_class(examples, size, recipe.batch, recipe.seed)
+        _fit(network, batches, recipe, checkpoint, progress)
         model = export(
             out,
             SegmenterConfig(examples.classes, size, cell=CELL),
@@ -78,7 +82,7 @@ def train(
             resize_image(image, size),
             network=recipe.network,
             parameters=sum(parameter.numel() for parameter in network.parameters()),
-            training={"images": len(examples), "steps": place.step, "batch": recipe.batch},
+            training={"images": len(examples), "steps": progress.step, "batch": recipe.batch},
             seed=recipe.seed,
             **card,
         )
@@ -88,7 +92,8 @@ def train(
 
 def _identity(recipe: SegmenterRecipe, examples: LabelledImages) -> str:
     """Reads every example, so that a bad one is refused before the work and not in the middle of it."""
-    digest, labelled = hashlib.sha256(repr((asdict(recipe), examples.classes)).encode()), False
+    digest = hashlib.sha256(repr((asdict(recipe), examples.classes)).encode())
+    labelled = False
     for image, labels in tqdm(examples, "Checking", unit=" images", disable=None, leave=False):
         digest.update(image.tobytes() + labels.tobytes())
         labelled = labelled or bool((labels != UNLABELLED).any())
@@ -116,26 +121,27 @@ def _optimisers(network: PspNet, recipe: SegmenterRecipe) -> list[Optimizer]:
     groups: list[dict[str, Any]] = [{"params": rest}, {"params": slow, "lr": RESNET_RATE}]
     return [
         AdamW(groups, ADAM_RATE, (0.9, 0.99), weight_decay=0, fused=True),
-        Orthogonalised(matrices, MUON_RATE, weight_decay=0.02),
+        Muon(matrices, MUON_RATE, weight_decay=0.02),
     ]
 
 
 def _fit(
-    network: PspNet, batches: Batches, recipe: SegmenterRecipe, checkpoint: Checkpoint, place: Place
+    network: PspNet, batches: Batches, recipe: SegmenterRecipe, checkpoint: Checkpoint, progress: Progress
 ) -> None:
     groups = [group for optimiser in checkpoint.optimisers for group in optimiser.param_groups]
     peaks = [group["lr"] for group in groups]
-    began, saved = time.monotonic() - place.seconds, place.seconds
-    network.train(not place.settled)
+    began = time.monotonic() - progress.seconds
+    saved = progress.seconds
+    network.train(not progress.settled)
     layout = "Training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-    done = recipe.progress(place.step, place.seconds)
+    done = recipe.progress(progress.step, progress.seconds)
     with tqdm(total=1.0, initial=done, bar_format=layout, disable=None, leave=False, miniters=0) as bar:
         while done < 1:
-            if done >= SETTLE_AT and not place.settled:
-                _settle(network, batches, place)
+            if done >= FREEZE_NORMS_AT and not progress.settled:
+                _freeze_batch_norms(network, batches, progress)
             for group, peak in zip(groups, peaks, strict=True):
                 group["lr"] = peak * min(0.1 + done / WARM_UP, 1 - done)
-            loss = _loss(network, batches[place.step])
+            loss = _loss(network, batches[progress.step])
             require(
                 loss.isfinite(), "the training diverged: try another --seed or a larger --batch, with --force"
             )
@@ -143,12 +149,13 @@ def _fit(
             loss.backward()
             for optimiser in checkpoint.optimisers:
                 optimiser.step()
-            place.step, place.seconds = place.step + 1, time.monotonic() - began
-            if place.seconds - saved >= CHECKPOINT_EVERY_S:
-                checkpoint.save(place)
-                saved = place.seconds
-            done = recipe.progress(place.step, place.seconds)
-            bar.set_postfix_str(f"step {place.step}, loss {loss.item():.3f}", refresh=False)
+            progress.step += 1
+            progress.seconds = time.monotonic() - began
+            if progress.seconds - saved >= CHECKPOINT_EVERY_S:
+                checkpoint.save(progress)
+                saved = progress.seconds
+            done = recipe.progress(progress.step, progress.seconds)
+            bar.set_postfix_str(f"step {progress.step}, loss {loss.item():.3f}", refresh=False)
             bar.update(done - bar.n)
 
 
@@ -162,15 +169,15 @@ def _loss(network: PspNet, batch: ImageBatch) -> Tensor:
     return total / max(1, labels.numel())
 
 
-def _settle(network: PspNet, batches: Batches, place: Place) -> None:
+def _freeze_batch_norms(network: PspNet, batches: Batches, progress: Progress) -> None:
     """Fixes the batch norms at their mean statistics, so the last steps train the network as it runs."""
-    count = min(SETTLING_BATCHES, 1 + place.step // 8)
+    count = min(NORM_BATCHES, 1 + progress.step // 8)
     for norm in network.modules():
         if isinstance(norm, nn.BatchNorm2d):
             norm.reset_running_stats()
             norm.momentum = None
     with torch.no_grad():
-        for step in range(place.step - count, place.step):
+        for step in range(progress.step - count, progress.step):
             network.features(batches[step].images.to(network.head.weight.device))
     network.eval()
-    place.settled = True
+    progress.settled = True

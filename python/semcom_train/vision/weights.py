@@ -46,15 +46,16 @@ def load_pretrained(network: PspNet, name: str) -> None:
 
 def load_segmenter(network: PspNet, model: Segmenter, classes: tuple[str, ...]) -> None:
     """Classes of the same name keep their outputs. The others start afresh."""
-    weights, mend = _read(model.path.parent, WEIGHTS), f"{model.path.parent / WEIGHTS} does not fit its card"
+    weights = _read(model.path.parent, WEIGHTS)
+    misfit = f"{model.path.parent / WEIGHTS} does not fit its card"
     for key, fresh in network.head.state_dict(prefix="head.").items():
         shape = (len(model.classes) * CELL**2, *fresh.shape[1:])
-        require(key in weights and weights[key].shape == shape, f"{mend}: copy the model again")
+        require(key in weights and weights[key].shape == shape, f"{misfit}: copy the model again")
         known = dict(zip(model.classes, weights[key].split(CELL**2), strict=True))
         for name, rows in zip(classes, fresh.split(CELL**2), strict=True):
             rows.copy_(known.get(name, rows))
         weights[key] = fresh
-    _load(network, weights, f"{mend}: copy the model again")
+    _load(network, weights, f"{misfit}: copy the model again")
 
 
 def _read(folder: Path, name: str) -> dict[str, Tensor]:

@@ -73,7 +73,7 @@ def test_a_segmenter_learns_from_a_video_with_no_labels(cli, tmp_path, detector)
 def test_boxes_are_in_pixels_and_asked_for_once(detector, monkeypatch):
     expected = [[24, 16, 72, 48, np.exp(3) / (np.exp(3) + 3)]]
     assert np.allclose(Teacher(detector).boxes(photo(0)[0]), expected)
-    monkeypatch.delattr(Teacher, "_ask")
+    monkeypatch.delattr(Teacher, "_run_network")
     assert np.allclose(Teacher(detector).boxes(photo(0)[0]), expected)
     assert not len(Teacher(detector, ["Tractor"]).boxes(photo(0)[0]))
 

@@ -73,7 +73,8 @@ class ImageFolder:
 
     def __init__(self, files: Sequence[Path], rate_hz: float) -> None:
         self._pages = pictures.pages(sorted(files, key=lambda path: pictures.natural(str(path).casefold())))
-        self._rate_hz, self._given = rate_hz, -1
+        self._rate_hz = rate_hz
+        self._given = -1  # the last picture's index
 
     def at(self, time_s: float) -> Shot | None:
         index = self._index(time_s)
@@ -105,7 +106,8 @@ class Video:
     def at(self, time_s: float) -> Shot | None:
         newest = None
         while self._next is not None and (self._next.time_s or 0.0) <= time_s + EARLY_S:
-            newest, self._next = self._next, next(self._frames, None)
+            newest = self._next
+            self._next = next(self._frames, None)
         return None if newest is None else (newest.time_s or 0.0, newest.rgb())
 
     def ended(self, time_s: float) -> bool:
@@ -121,7 +123,8 @@ class LiveCamera:
     live = True
 
     def __init__(self, source: str, warn: Warn) -> None:
-        self._source, self._warn, self._closing = source, warn, threading.Event()
+        self._source, self._warn = source, warn
+        self._closing = threading.Event()
         frames = self._connect()
         require(next(frames, None), f"{video.shown(source)} sends no frames: check the camera")
         self._newest: list[tuple[float, VideoFrame]] = []
@@ -151,7 +154,8 @@ class LiveCamera:
                 for frame in frames:
                     if self._closing.is_set():
                         return
-                    self._newest[:], working = [(time.time(), frame)], True
+                    self._newest[:] = [(time.time(), frame)]
+                    working = True
             except InputError as error:
                 fault = str(error)
             if working and not self._closing.is_set():

@@ -82,16 +82,19 @@ class Joiner:
             and not any(0 <= each.time_s - time_s <= ahead_s for each in self._coming[camera])
         }
         waited_s = abs(self._ticks[-1].time_s - tick.time_s)
-        if late and len(self._ticks) < MAX_WAITING and not (self._live and waited_s > self._max_age_s):
+        waited_enough = len(self._ticks) >= MAX_WAITING or (self._live and waited_s > self._max_age_s)
+        if late and not waited_enough:
             return False
         self._given_up |= late
         return True
 
     def _advance(self, tick: Tick) -> None:
+        """Holds each camera's newest masks by the tick's time."""
         for camera, coming in self._coming.items():
             until_s = tick.frames.get(camera, tick.time_s + AHEAD_S)
             while coming and coming[0].time_s <= until_s:
-                self._held[camera] = held = coming.popleft()
+                held = coming.popleft()
+                self._held[camera] = held
                 self._given_up.discard(camera)
                 if held.time_s == until_s:
                     break
@@ -105,12 +108,19 @@ class Joiner:
         ]
         box = tick.box if tick.box is not None and tick.box.shape[1] == len(self._config.cameras) else None
         return Instant(
-            tick.time_s, tick.users, tick.position_m, masks, times_s, box, detections=self._found(tick, masks)
+            tick.time_s,
+            tick.users,
+            tick.position_m,
+            masks,
+            times_s,
+            box,
+            detections=self._detections(tick, masks),
         )
 
-    def _found(self, tick: Tick, masks: list[Masks | None]) -> list[FloatArray | None]:
+    def _detections(self, tick: Tick, masks: list[Masks | None]) -> list[FloatArray | None]:
         """Each camera's boxes, for a model of boxes: those that came with the tick, or else its masks'."""
-        if (rows := tick.detections) is not None:
+        rows = tick.detections
+        if rows is not None:
             return [rows[rows[:, 0] == camera, 1:][:MAX_BOXES] for camera in range(len(self._config.cameras))]
         if "box" not in self._config.inputs or _has_boxes(tick):
             return []

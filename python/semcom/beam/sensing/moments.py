@@ -35,9 +35,9 @@ class Clip:
 
     def __init__(self, dataset: str | Path | Dataset, sequence: int = 0) -> None:
         dataset = open_dataset(dataset)
-        self._observed = observed = dataset.observed(sequence)
+        self._observed = dataset.observed(sequence)
         self._cameras = [camera.name for camera in dataset.description.cameras]
-        self._times_s = frame_times_s(observed).tolist()
+        self._times_s = frame_times_s(self._observed).tolist()
         require(self._times_s, f"sequence {sequence} of {dataset.folder} is empty: choose another")
 
     def moments(self) -> Iterator[Moment]:
@@ -48,18 +48,22 @@ class Clip:
         """It holds nothing open."""
 
     def _at(self, frame: int) -> tuple[Tick, list[Frame]]:
-        observed, time_s, (rows, users) = self._observed, self._times_s[frame], self._observed.users_in(frame)
+        observed = self._observed
+        time_s = self._times_s[frame]
+        rows, users = observed.users_in(frame)
         images = ((name, observed.image(camera, frame)) for camera, name in enumerate(self._cameras))
         frames = [Frame(name, time_s, image) for name, image in images if image is not None]
         position_m = (
             np.full((len(users), 3), np.nan) if observed.position_m is None else observed.position_m[rows]
         )
         box = None if observed.box is None else observed.box[rows].astype(np.float64)
-        found = None
+        detections = None
         if observed.detections is not None:
             camera, slot = np.nonzero(np.isfinite(observed.detections[frame, ..., 0]))
-            found = np.column_stack([camera, observed.detections[frame, camera, slot]])
-        return Tick(time_s, users, position_m, {each.camera: time_s for each in frames}, box, found), frames
+            detections = np.column_stack([camera, observed.detections[frame, camera, slot]])
+        return Tick(
+            time_s, users, position_m, {each.camera: time_s for each in frames}, box, detections
+        ), frames
 
 
 @dataclass(frozen=True)
@@ -99,10 +103,9 @@ class OwnFeeds:
                 )
                 self.positions = stack.enter_context(closing(opened))
             self.close = stack.pop_all().close
-        self._feeds: list[CameraFeed | PositionFeed] = [
-            *self._cameras.values(),
-            *filter(None, [self.positions]),
-        ]
+        self._feeds: list[CameraFeed | PositionFeed] = list(self._cameras.values())
+        if self.positions:
+            self._feeds.append(self.positions)
         self._live = inputs.live
 
     def moments(self) -> Iterator[Moment]:
@@ -112,10 +115,16 @@ class OwnFeeds:
             yield step / self._rate_hz, partial(self._at, step / self._rate_hz)
 
     def _at(self, elapsed_s: float) -> tuple[Tick, list[Frame]]:
-        time_s, frames = time.time() if self._live else elapsed_s, []
+        time_s = time.time() if self._live else elapsed_s
+        frames = []
         for name, camera in self._cameras.items():
-            if shot := camera.at(time_s if camera.live else elapsed_s):
-                frames.append(Frame(name, shot[0] + (0 if camera.live else time_s - elapsed_s), shot[1]))
+            shot = camera.at(time_s if camera.live else elapsed_s)
+            if shot is None:
+                continue
+            taken_s, image = shot
+            if not camera.live:
+                taken_s += time_s - elapsed_s  # a recording's times count from its start
+            frames.append(Frame(name, taken_s, image))
         places = self.positions.at(time_s if self.positions.live else elapsed_s) if self.positions else {}
         position_m = np.array([*places.values()], np.float64).reshape(-1, 3)
         return Tick(time_s, list(places), position_m, {each.camera: each.time_s for each in frames}), frames

@@ -30,12 +30,20 @@ class Tick(NamedTuple):
     detections: FloatArray | None = None  # (boxes, 5): a camera's number, and a box that may be anyone's
 
     def fields(self) -> dict[str, Any]:
-        items: dict[str, Any] = {"version": VERSION, "time_s": self.time_s}
-        items |= {"users": self.users, "position_m": self.position_m}
+        items: dict[str, Any] = {
+            "version": VERSION,
+            "time_s": self.time_s,
+            "users": self.users,
+            "position_m": self.position_m,
+        }
         if self.frames:
-            items |= {"cameras": list(self.frames), "frame_time_s": np.array([*self.frames.values()])}
-        boxes = {"box": self.box, "detections": self.detections}
-        return items | {key: value for key, value in boxes.items() if value is not None}
+            items["cameras"] = list(self.frames)
+            items["frame_time_s"] = np.array(list(self.frames.values()))
+        if self.box is not None:
+            items["box"] = self.box
+        if self.detections is not None:
+            items["detections"] = self.detections
+        return items
 
     @classmethod
     def parse(cls, items: Mapping[str, Any]) -> "Tick":
@@ -45,11 +53,11 @@ class Tick(NamedTuple):
             position_m = np.array(items["position_m"], np.float64).reshape(len(users), -1 if users else 3)
             times_s = map(float, items.get("frame_time_s", ()))
             frames = dict(zip(map(str, items.get("cameras", ())), times_s, strict=True))
-            boxed = users and "box" in items
-            box = np.array(items["box"], np.float64).reshape(len(users), -1, 4) if boxed else None
-            found = (
-                np.array(items["detections"], np.float64).reshape(-1, 5) if "detections" in items else None
-            )
+            box = detections = None
+            if users and "box" in items:
+                box = np.array(items["box"], np.float64).reshape(len(users), -1, 4)
+            if "detections" in items:
+                detections = np.array(items["detections"], np.float64).reshape(-1, 5)
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"positions must have users, and position_m for each ({error!r})") from error
         require(
@@ -58,7 +66,7 @@ class Tick(NamedTuple):
             and position_m.shape[1] in (2, 3),
             "positions must name each user once, and give x, y or x, y, z for each",
         )
-        return cls(time_s, users, position_m, frames, box, found)
+        return cls(time_s, users, position_m, frames, box, detections)
 
 
 class MaskMessage(NamedTuple):
@@ -73,10 +81,12 @@ class MaskMessage(NamedTuple):
 
     @classmethod
     def parse(cls, items: Mapping[str, Any]) -> "MaskMessage":
-        time_s, camera, masks = _time_s(items), items.get("camera"), items.get("masks")
+        time_s = _time_s(items)
+        camera, masks = items.get("camera"), items.get("masks")
         if isinstance(masks, np.ndarray) and masks.dtype == np.uint8 and masks.ndim == 1:
             masks = masks.tobytes()
-        masks = masks.tolist() if isinstance(masks, np.ndarray) else masks
+        elif isinstance(masks, np.ndarray):
+            masks = masks.tolist()
         if isinstance(masks, list) and all(type(each) is int and 0 <= each < 256 for each in masks):
             masks = bytes(masks)
         if not (isinstance(camera, str) and is_user(camera) and isinstance(masks, bytes)):

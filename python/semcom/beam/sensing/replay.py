@@ -26,9 +26,9 @@ def segmenter_for(dataset: Dataset, named: AnySegmenter) -> Segmenter | None:
     """None where the dataset brings its own masks, or real images, unknown to the shipped one."""
     if named is None:
         simulated = dataset.description.simulated and "observed.images" in dataset.contents
-        return (
-            Segmenter(DEFAULT_SEGMENTER) if simulated and "observed.labels" not in dataset.contents else None
-        )
+        if simulated and "observed.labels" not in dataset.contents:
+            return Segmenter(DEFAULT_SEGMENTER)
+        return None
     require("observed.images" in dataset.contents, f"{dataset.folder} has no images: leave out --segmenter")
     return named if isinstance(named, Segmenter) else Segmenter(named)
 
@@ -42,6 +42,13 @@ def frame_times_s(observed: Observed) -> FloatArray:
     if alone and np.mean(np.diff(times) <= 0) > 0.25:
         return np.linspace(times[0], times[-1], len(times))
     return times
+
+
+def _match_cameras(available: list[str], wanted: list[str]) -> list[int | None]:
+    """The dataset's number for each of a model's cameras: by name, or else in order. None if it lacks one."""
+    if len(available) == len(wanted) and not set(available) & set(wanted):
+        return list(range(len(wanted)))
+    return [available.index(name) if name in available else None for name in wanted]
 
 
 class Replay:
@@ -65,29 +72,29 @@ class Replay:
             f"the GPS error of {dataset.folder} is not simulated, so it is fixed: leave out --gps-error",
         )
         require(gps_error_m is None or 0 <= gps_error_m <= 1000, "the GPS error must be from 0 to 1000 m")
-        self._from_masks = "box" in config.inputs and not BOXES & dataset.contents
-        masked, classes = "masks" in config.inputs or self._from_masks, config.classes or VEHICLE
-        self.segmenter = segmenter_for(dataset, segmenter) if masked else None
-        self._values: list[int] = []
+        self._boxes_from_masks = "box" in config.inputs and not BOXES & dataset.contents
+        needs_masks = "masks" in config.inputs or self._boxes_from_masks
+        classes = config.classes or VEHICLE
+        self.segmenter = segmenter_for(dataset, segmenter) if needs_masks else None
+        self._class_values: list[int] = []
         if self.segmenter is not None:
-            self._values = class_values(self.segmenter.classes, classes)
-        elif masked and "observed.labels" in dataset.contents:
-            self._values = class_values(dataset.description.classes, classes)
-        # By name, or else in order. None is a camera that the dataset lacks.
-        names, wanted = ([camera.name for camera in each.cameras] for each in (dataset.description, config))
-        in_order = len(names) == len(wanted) and not set(names) & set(wanted)
-        self.cameras = [
-            n if in_order else names.index(name) if name in names else None for n, name in enumerate(wanted)
-        ]
+            self._class_values = class_values(self.segmenter.classes, classes)
+        elif needs_masks and "observed.labels" in dataset.contents:
+            self._class_values = class_values(dataset.description.classes, classes)
+        self.cameras = _match_cameras(
+            [camera.name for camera in dataset.description.cameras],
+            [camera.name for camera in config.cameras],
+        )
 
     @property
     def inputs(self) -> list[str]:
         """Those of the model's that the dataset has."""
-        contents, seen = self.dataset.contents, any(camera is not None for camera in self.cameras)
+        contents = self.dataset.contents
+        has_camera = any(camera is not None for camera in self.cameras)
         has = {
             "position": "observed.position_m" in contents,
-            "box": (BOXES & contents or self._values) and seen,
-            "masks": self._values and seen,
+            "box": (BOXES & contents or self._class_values) and has_camera,
+            "masks": self._class_values and has_camera,
             "past_beam": "truth.beam" in contents,
             "powers": "truth.power" in contents,
         }
@@ -107,36 +114,46 @@ class Replay:
             box = np.full((len(observed), len(self.cameras), 4), np.nan)
             for place, camera in enumerate(self.cameras):
                 box[:, place] = np.nan if camera is None else observed.box[:, camera]
-        before: dict[int, int] = {}
+        last_beams: dict[int, int] = {}  # by user
         masks = self.masks(sequence, observed)
         for frame, time_s in enumerate(frame_times_s(observed).tolist()):
             rows, users = observed.users_in(frame)
             sent = next(masks)
-            found = [None if each is None else boxes_of(each) for each in sent] if self._from_masks else []
-            if observed.detections is not None:
-                found = [None if n is None else observed.detections[frame, n] for n in self.cameras]
+            past_beam = None
+            if best is not None:
+                past_beam = np.array([last_beams.get(user, -1) for user in users], int)
+                last_beams = dict(zip(users, best[rows].tolist(), strict=True))
             yield Instant(
                 time_s,
                 users,
                 None if observed.position_m is None else observed.position_m[rows],
                 sent,
                 box=None if box is None else box[rows],
-                past_beam=None if best is None else np.array([before.get(user, -1) for user in users], int),
-                detections=found,
+                past_beam=past_beam,
+                detections=self._detections(observed, frame, sent),
                 powers=None if powers is None else powers[rows],
             )
-            before = {} if best is None else dict(zip(users, best[rows].tolist(), strict=True))
+
+    def _detections(
+        self, observed: Observed, frame: int, masks: list[Masks | None]
+    ) -> list[FloatArray | None]:
+        """Each camera's boxes: the dataset's own, or else those around the masks if the model needs any."""
+        if observed.detections is not None:
+            return [None if camera is None else observed.detections[frame, camera] for camera in self.cameras]
+        if self._boxes_from_masks:
+            return [None if each is None else boxes_of(each) for each in masks]
+        return []
 
     def masks(self, sequence: int, observed: Observed) -> Iterator[list[Masks | None]]:
         """For each frame, what each of the model's cameras sends."""
-        kind = np.uint8 if max(self._values, default=0) < 256 else np.uint16
-        values = np.array(self._values, kind)[:, None, None]
+        kind = np.uint8 if max(self._class_values, default=0) < 256 else np.uint16
+        values = np.array(self._class_values, kind)[:, None, None]
         predicted = None
         if self.segmenter is not None:
             predicted = predicted_labels(self.dataset, sequence, self.segmenter, self.config.mask_size)
 
         def sent(camera: int | None, frame: int) -> Masks | None:
-            if camera is None or not self._values:
+            if camera is None or not self._class_values:
                 return None
             labels = observed.label_map(camera, frame) if predicted is None else predicted[frame, camera]
             absent = labels is None or (predicted is not None and labels[0, 0] == UNLABELLED)

@@ -17,7 +17,9 @@ HOLD_S = 1.5  # for which a fix stands: GPS receivers report once a second or mo
 HOLD_PERIODS = 3.5  # or a slow sender's reading, if that is longer
 ERROR_M = 0.1  # of a good reading, along either axis
 MAX_QUEUED = 100_000
-STALL_S, WINDOW_S = 1.0, 1.0
+STALL_S = 1.0  # a clock that falls back by more has started again
+WINDOW_S = 1.0  # over which the least delay is taken
+REPLAY_SPEED = 1.25  # times real time, from which a source is taken to be a replay
 DRIFT = 1e-3  # of one clock against another, at most
 
 Heights = Mapping[Any, float]  # of antennas, in metres, by sender
@@ -34,9 +36,7 @@ class Reading(NamedTuple):
     @classmethod
     def parse(cls, items: Mapping[str, Any]) -> "Reading":
         """From a Receiver, a Tracker or `link receive`. Raises InputError, and nothing else."""
-        place = [items.get(f"track_{axis}", items.get(axis)) for axis in "xy"]
-        place = [each.tolist() if isinstance(each, np.ndarray) else each for each in place]
-        place = [each[-1] if isinstance(each, list) and each else each for each in place]
+        place = [_latest(items.get(f"track_{axis}", items.get(axis))) for axis in ("x", "y")]
         require(
             all(is_number(each, -MAX_POSITION_M, MAX_POSITION_M) for each in place),
             "a reading must have x and y: receive with a position model",
@@ -49,6 +49,13 @@ class Reading(NamedTuple):
             "a reading must have its sender, and its times in seconds",
         )
         return cls(items["sender"], *times_s, *place)
+
+
+def _latest(value: Any) -> Any:
+    """A message has a list with a value for each reading of its burst, or a single value."""
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    return value[-1] if isinstance(value, list) and value else value
 
 
 class Senders:
@@ -103,18 +110,26 @@ class Lag:
 
     def __init__(self, replays: bool = False) -> None:
         self.lag_s = -math.inf  # our time less the source's
-        self._replays, self._window, self._least_s = replays, (0.0, math.inf), math.inf
+        self._replays = replays
+        self._window_began_s = 0.0  # on our clock
+        self._window_began_source_s = math.inf
+        self._least_delay_s = math.inf  # in the window
 
     def see(self, source_s: float, now_s: float) -> None:
-        delay_s, (began_s, source_began_s) = now_s - source_s, self._window
-        self._least_s = min(self._least_s, delay_s)
-        if source_s < source_began_s - STALL_S:  # its first message, or it has started again
+        """Takes a message of the source's time `source_s`, which came at our time `now_s`."""
+        delay_s = now_s - source_s
+        self._least_delay_s = min(self._least_delay_s, delay_s)
+        elapsed_s = now_s - self._window_began_s
+        outruns = source_s - self._window_began_source_s >= REPLAY_SPEED * elapsed_s
+        if source_s < self._window_began_source_s - STALL_S:  # its first message, or it has started again
             self.lag_s = delay_s
-        elif now_s - began_s < WINDOW_S:
-            self.lag_s = self.lag_s if self._replays else min(self.lag_s, delay_s)
+        elif elapsed_s < WINDOW_S:
+            if not self._replays:
+                self.lag_s = min(self.lag_s, delay_s)
             return
-        elif self._least_s > self.lag_s + STALL_S:
-            self.lag_s = self._least_s
-        elif not self._replays or source_s - source_began_s < 1.25 * (now_s - began_s):
-            self.lag_s = min(self._least_s, self.lag_s + DRIFT * (now_s - began_s))
-        self._window, self._least_s = (now_s, source_s), delay_s
+        elif self._least_delay_s > self.lag_s + STALL_S:  # it has stalled
+            self.lag_s = self._least_delay_s
+        elif not (self._replays and outruns):
+            self.lag_s = min(self._least_delay_s, self.lag_s + DRIFT * elapsed_s)
+        self._window_began_s, self._window_began_source_s = now_s, source_s
+        self._least_delay_s = delay_s
