@@ -16,7 +16,7 @@ from semcom.beam import patterns
 from semcom.beam.control.controller import Controller
 from semcom.beam.control.policy import run_slot
 from semcom.beam.control.settings import ControlSettings
-from semcom.beam.evaluate import listing
+from semcom.beam.listing import listing
 from semcom.beam.messages.prediction import PredictionMessage
 from semcom.beam.model import BeamConfig, BeamModel
 from semcom.beam.replayed_loop import ReplayedLoop

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from semcom.beam.evaluate import evaluate, predict
-from semcom.cli.beam.evaluate import print_scores
+from semcom.cli.beam.scores import print_scores
 from semcom.datasets import Dataset, Episode, write_dataset
 from semcom.io import shipped
 

@@ -24,6 +24,13 @@ class LinearArray:
 
     With the default boresight they lie along +x, as in equation 3 of the environment-semantics paper.
 
+    Args:
+        elements: From 1 to 1,024.
+        carrier_hz: The carrier's frequency.
+        spacing: Between elements, in wavelengths at the carrier.
+        position_m: The x, y and z of its centre.
+        boresight_deg: The azimuth that it faces: 0 is +x, and 90 is +y.
+
     >>> from semcom.beam.array import LinearArray
     >>> array = LinearArray(elements=8, carrier_hz=28e9)
     >>> array.response(array.sine_towards([5.0, 10.0, 0.0])).shape
@@ -32,9 +39,9 @@ class LinearArray:
 
     elements: int = 64
     carrier_hz: float = 28e9
-    spacing: float = 0.5  #: in wavelengths at the carrier
-    position_m: tuple[float, float, float] = (0.0, 0.0, 0.0)  #: of the centre
-    boresight_deg: float = 90.0  #: an azimuth
+    spacing: float = 0.5
+    position_m: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    boresight_deg: float = 90.0
 
     def __post_init__(self) -> None:
         require(

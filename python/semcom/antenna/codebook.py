@@ -18,9 +18,11 @@ MAX_FILE_BYTES = 16 * MAX_BEAMS * MAX_ELEMENTS + 4096
 
 @dataclass(frozen=True, eq=False)
 class Codebook:
-    """An array's beams, as complex `weights` of shape (beams, elements).
+    """An array's beams.
 
-    Row b of `weights` is beam b's w, applied as hᵀw with no conjugate, and scaled here to norm 1.
+    Args:
+        weights: Complex, (beams, elements). Row b is beam b's w, applied as hᵀw with no conjugate. Each is
+            scaled here to norm 1.
 
     >>> from semcom.beam.array import LinearArray
     >>> from semcom.beam.codebook import dft
@@ -71,6 +73,10 @@ class Codebook:
 def dft(elements: int, oversampling: int = 1) -> Codebook:
     """B = elements × oversampling beams. At half-wave spacing beam b points at sine 2(b − B//2)/B.
 
+    Args:
+        elements: Of the array.
+        oversampling: Beams for each element.
+
     >>> from semcom.beam.codebook import dft
     >>> dft(8, oversampling=2).weights.shape
     (16, 8)
@@ -85,7 +91,11 @@ def dft(elements: int, oversampling: int = 1) -> Codebook:
 
 
 def steered(array: LinearArray, angles_deg: ArrayLike) -> Codebook:
-    """One beam at each angle from broadside, positive to the right.
+    """One beam at each angle.
+
+    Args:
+        array: Whose elements and spacing the beams are for.
+        angles_deg: (beams,), from broadside: -90 to 90, and positive to the right.
 
     >>> from semcom.beam.array import LinearArray
     >>> from semcom.beam.codebook import steered
@@ -103,6 +113,10 @@ def read_codebook(path: str | Path, array: LinearArray) -> Codebook:
 
     The table's columns are `angle_deg`; or `i0,q0,i1,q1,...`; or `phase_deg_0,...`, with or without
     `amplitude_0,...`. A column `beam` or `index` gives the order of the rows.
+
+    Args:
+        path: The file.
+        array: The one that the codebook must fit, and for which angles become weights.
 
     >>> codebook = read_codebook("angles.csv", LinearArray(elements=8))  # doctest: +SKIP
     """

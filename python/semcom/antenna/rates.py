@@ -34,7 +34,12 @@ class Paths:
 class Downlink:
     """The OFDM link. Its power is set by the SNR of a matched beam at `reference_m` in free space.
 
-    A best beam whose mean SNR over the subcarriers is below `outage_snr_db` is an outage.
+    Args:
+        bandwidth_hz: Of all subcarriers together.
+        subcarriers: From 1 to 4,096.
+        snr_db: On each subcarrier, of a matched beam at `reference_m`.
+        reference_m: The distance at which `snr_db` holds.
+        outage_snr_db: A best beam whose mean SNR over the subcarriers is below this is an outage.
 
     >>> from semcom.beam.rates import Downlink
     >>> link = Downlink(bandwidth_hz=400e6, snr_db=25)
@@ -76,10 +81,16 @@ class BeamRates(NamedTuple):
 
 
 def channel(paths: Paths, array: LinearArray, offsets_hz: ArrayLike) -> ComplexArray:
-    """Equation 2: h at each offset from the carrier, shape (..., offsets, elements).
+    """Equation 2 of the environment-semantics paper: the channel h to each element.
 
-    `paths` has `gain`, `delay_s`, `azimuth_rad` and `zenith_rad`, each (..., paths), as a dataset's
-    `truth(n).paths` does. Equations are those of the environment-semantics paper.
+    Args:
+        paths: Has `gain`, `delay_s`, `azimuth_rad` and `zenith_rad`, each (..., paths), as a dataset's
+            `truth(n).paths` does.
+        array: From which the paths leave.
+        offsets_hz: (offsets,), from the carrier.
+
+    Returns:
+        Complex, (..., offsets, elements).
     """
     offsets = np.atleast_1d(np.asarray(offsets_hz, np.float64))[:, None]
     present = paths.gain != 0  # the delay and angles of padding may be anything
@@ -91,6 +102,12 @@ def channel(paths: Paths, array: LinearArray, offsets_hz: ArrayLike) -> ComplexA
 
 def beam_rates(paths: Paths, array: LinearArray, codebook: Codebook, link: Downlink) -> BeamRates:
     """Equations 4 and 5, for any number of users. The best beam's SNR decides an outage.
+
+    Args:
+        paths: As for `channel`, each field (..., paths).
+        array: From which the paths leave.
+        codebook: The beams, which must fit the array.
+        link: The subcarriers, the power and the limit of an outage.
 
     Returns:
         `rate` in bit/s/Hz and the linear `snr`, each (..., beams), and `best` (...), or -1 for an outage.

@@ -27,23 +27,32 @@ class ArrayTable:
     """Columns by their names without units. Rows come in the order of a column that numbers them, if any."""
 
     def __init__(self, path: Path, row: str) -> None:
-        self._table, self._taken = read_table(path), list[int]()
+        """`row` is what a row stands for: `beam` or `element`."""
+        self._table = read_table(path)
+        self._taken: list[int] = []
         self._keys = [_usual(each.key) for each in self._table.headings]
         self._order = np.arange(len(self._table.lines))
-        counts = f"{_ROWS[row]}(_?(id|idx|index|no|nr|number))?", "id|idx|index"
-        found = [[key for key in self._keys if re.fullmatch(each, key)] for each in counts]
-        keys = [row] if row in self else found[0] or found[1]
+        own = [
+            key for key in self._keys if re.fullmatch(f"{_ROWS[row]}(_?(id|idx|index|no|nr|number))?", key)
+        ]
+        plain = [key for key in self._keys if key in ("id", "idx", "index")]
+        keys = [row] if row in self else own or plain
         require(len(keys) < 2, f"{path}: {' and '.join(keys)} may each number the rows: name one {row}")
-        if keys and (index := self._keys.index(keys[0])) in self._table.numeric:
-            number = self.numbers(keys[0])
-            steps = np.diff(np.sort(number))
-            require(
-                np.isfinite(number).all() and (steps > 0 if row == "beam" else steps == 1).all(),
-                f"{path}: column {self._table.names[index]} must number each {row} once, with no gap",
-            )
-            if row == "beam" and (number.min() or (steps != 1).any()):
-                self._table.notes.append(f"{path}: its beams are numbered anew, from 0 and with no gap")
-            self._order = number.argsort()
+        if keys and self._keys.index(keys[0]) in self._table.numeric:
+            self._order_by(keys[0], row)
+
+    def _order_by(self, key: str, row: str) -> None:
+        """Beams may be numbered with gaps, and elements may not."""
+        table, number = self._table, self.numbers(key)
+        steps = np.diff(np.sort(number))
+        require(
+            np.isfinite(number).all() and (steps > 0 if row == "beam" else steps == 1).all(),
+            f"{table.path}: column {table.names[self._keys.index(key)]} must number each {row} once, "
+            "with no gap",
+        )
+        if row == "beam" and (number.min() or (steps != 1).any()):
+            table.notes.append(f"{table.path}: its beams are numbered anew, from 0 and with no gap")
+        self._order = number.argsort()
 
     def __contains__(self, key: str) -> bool:
         return key in self._keys
@@ -52,11 +61,13 @@ class ArrayTable:
         """Angles and phases in degrees, gains in dB, and amplitudes linear."""
         table, found = self._table, [index for index, each in enumerate(self._keys) if each == key]
         require(found, f"{table.path} lacks the column {key}: number the elements from 0, with no gap")
-        wanted = _UNITS.get(quantity := key.partition("_")[0], "")
+        quantity = key.partition("_")[0]
+        wanted = _UNITS.get(quantity, "")
         found = [index for index in found if table.headings[index].unit == wanted] or found
         found = [index for index in found if table.headings[index].key == key] or found
         require(len(found) == 1, f"{table.path} has two columns named {key}: remove one")
-        self._taken.append(index := found[0])
+        (index,) = found
+        self._taken.append(index)
         name, unit = table.names[index], table.headings[index].unit
         require(
             unit or not wanted, f"{table.path}: column {name} has no unit: name it as in {name} ({wanted})"

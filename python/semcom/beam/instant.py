@@ -21,19 +21,22 @@ class Instant:
 
     Args:
         time_s: On any one clock.
+        users: Their names, each of which stays the same from one instant to the next.
+        position_m: (users, 2 or 3), as reported.
         masks: For each camera None, or booleans (classes, rows, columns) in the order of the model's classes.
-        detections: For each camera None, or (boxes, 4) where it is not known whose they are. A box is x0, y0,
-            x1, y1, from 0 to 1 from the top left.
+        mask_time_s: When each camera took its frame, if not at `time_s`.
+        box: (users, cameras, 4), from a detector. A box is x0, y0, x1, y1, from 0 to 1 from the top left.
+        past_beam: (users,), the best beam at the instant before. Negative if it is not known.
+        detections: For each camera None, or (boxes, 4) where it is not known whose they are.
+        powers: (users, beams), linear, of a sweep made now. They serve to foresee a blockage.
     """
 
     time_s: float
-    users: Sequence[Hashable]  #: each keeps its name from one instant to the next
-    position_m: FloatArray | None = None  #: (users, 2 or 3), as reported
+    users: Sequence[Hashable]
+    position_m: FloatArray | None = None
     masks: Sequence[Masks | None] = ()
-    mask_time_s: Sequence[float] = ()  #: when each camera took its frame, if not at `time_s`
-    box: FloatArray | None = None  #: (users, cameras, 4), from a detector
-    past_beam: IntArray | None = None  #: (users,), the best beam at the instant before; negative if unknown
-    detections: Sequence[
-        FloatArray | None
-    ] = ()  # each camera's (boxes, 4), if it is not known whose they are
-    powers: FloatArray | None = None  #: (users, beams), linear, of a sweep made now, for blockage
+    mask_time_s: Sequence[float] = ()
+    box: FloatArray | None = None
+    past_beam: IntArray | None = None
+    detections: Sequence[FloatArray | None] = ()
+    powers: FloatArray | None = None

@@ -80,7 +80,9 @@ class BeamConfig:
         require(all(isinstance(name, str) for name in (self.method, *self.classes)), "a name must be text")
         require(isinstance(self.settings, dict), "a method's settings must be a mapping")
         require(self.slot_s is None or 0 < self.slot_s <= 1e6, "a slot lasts between 0 and 10^6 s")
-        require(set() < set(self.inputs) <= set(INPUTS), f"a model's inputs are among {', '.join(INPUTS)}")
+        require(
+            self.inputs and set(self.inputs) <= set(INPUTS), f"a model's inputs are among {', '.join(INPUTS)}"
+        )
         require(
             self.slots is None or 0 <= index(self.slots) <= MAX_SLOTS,
             f"a model sees 0 to {MAX_SLOTS} slots ahead",
@@ -89,7 +91,8 @@ class BeamConfig:
             width, height = map(index, self.mask_size)
             object.__setattr__(self, "mask_size", (int(width), int(height)))
             require(
-                width > 0 < width * height <= MAX_MASK_PIXELS, f"a mask has 1 to {MAX_MASK_PIXELS} pixels"
+                width > 0 and 0 < width * height <= MAX_MASK_PIXELS,
+                f"a mask has 1 to {MAX_MASK_PIXELS} pixels",
             )
         require(
             "masks" not in self.inputs or (self.cameras and self.classes and self.mask_size),
@@ -101,6 +104,14 @@ class BeamConfig:
 class BeamModel:
     """A beam and blockage model. `load` opens one, and a `Predictor` runs it.
 
+    Args:
+        name: For messages and scores. That of a loaded model is its folder's.
+        config: What it was made for, and the method that runs it.
+        codebook: None where the data gave only the beams' numbers.
+        calibrations: By the number of silent cameras. The last serves for any more.
+        folder: Where its files are, if it has any.
+        card: All of its `card.json`.
+
     >>> from semcom.beam.array import LinearArray
     >>> from semcom.beam.codebook import dft
     >>> from semcom.beam.model import BeamModel
@@ -109,8 +120,7 @@ class BeamModel:
 
     name: str
     config: BeamConfig
-    codebook: Codebook | None = None  #: None where the data gave only the beams' numbers
-    #: By the number of silent cameras. The last serves for any more.
+    codebook: Codebook | None = None
     calibrations: tuple[ProbabilityFit, ...] = (ProbabilityFit(),)
     folder: Path | None = None
     card: dict[str, Any] = field(default_factory=dict)
@@ -141,13 +151,20 @@ class BeamModel:
 
     @classmethod
     def geometric(cls, array: LinearArray, codebook: Codebook, gps_error_m: float = 1.0) -> "BeamModel":
-        """Needs no training: it points at the user's position. The error only spreads the probabilities."""
+        """Needs no training: it points at the user's position.
+
+        Args:
+            array: With its place and the way that it faces.
+            codebook: Its beams.
+            gps_error_m: The standard deviation of a position's error, which only spreads the probabilities.
+        """
         codebook.check_fits(array)
         require(0 <= gps_error_m < math.inf, f"the GPS error must be 0 m or more, not {gps_error_m}")
         config = BeamConfig(GEOMETRIC, codebook.beams, array=array, settings={"gps_error_m": gps_error_m})
         return cls(GEOMETRIC, config, codebook)
 
     def graph(self, name: str = GRAPH) -> Graph:
+        """An ONNX graph in its folder, by the file's name. Each is loaded once."""
         if name not in self._graphs:
             if self.folder is None:
                 raise InputError(f"the model {self.name} has no folder to hold {name}")
@@ -186,8 +203,10 @@ class BeamModel:
                 found["places_m"] = places_in(weights, config.array.position_m if config.array else (0, 0))
             if weights and "box" in config.inputs:
                 found["box_centres"] = box_centres_in(weights, len(config.cameras))
-        if "powers" in config.inputs and (weights := self._weights("powers")):
-            found["strongest_db"] = weights["ripples.usual_db"].max() + np.array(AROUND_QUIET_DB)
+        if "powers" in config.inputs:
+            weights = self._weights("powers")
+            if weights:
+                found["strongest_db"] = weights["ripples.usual_db"].max() + np.array(AROUND_QUIET_DB)
         return Familiar(**found)
 
     def _weights(self, graph: str) -> dict[str, Any]:

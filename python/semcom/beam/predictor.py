@@ -4,7 +4,6 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,6 +63,10 @@ class Prediction:
 class Predictor:
     """Causal: it remembers earlier instants, at any spacing. When time runs backwards it starts afresh.
 
+    Args:
+        model: A shipped name, a model folder or a `BeamModel`.
+        max_age_s: A camera whose frame is older than this counts as silent.
+
     >>> from semcom.beam.instant import Instant
     >>> from semcom.beam.predictor import Predictor
     >>> predictor = Predictor("street-location")
@@ -72,7 +75,6 @@ class Predictor:
     """
 
     def __init__(self, model: str | Path | BeamModel = DEFAULT_MODEL, max_age_s: float = MAX_AGE_S) -> None:
-        """A camera whose frame is older than `max_age_s` counts as silent."""
         self.model = BeamModel.load(model)
         self.config = self.model.config
         self._method = method_named(self.config.method)(self.model)
@@ -96,7 +98,9 @@ class Predictor:
     def step(self, instant: Instant, elsewhere: bool = False) -> Prediction:
         """Predicts for the instant's users, of whom there may be up to 1,024.
 
-        `elsewhere` says that the instant is of another site than the model's, which makes every user unsure.
+        Args:
+            instant: What is known now. The model ignores what it does not use.
+            elsewhere: Whether the instant is of another site than the model's, which makes every user unsure.
 
         Returns:
             A prediction. `probability` is (users, beams), and `top(k)` (users, k), best first. `sets(0.9)`
@@ -117,10 +121,10 @@ class Predictor:
             f"the method {self.config.method!r} does not give the beams and slots of the card of "
             f"{self.model.name}: train it again",
         )
-        cameras = zip(self.config.cameras, whole.masks, strict=True)
-        silent = tuple(
-            camera.name for camera, masks in cameras if masks is None and "masks" in self.config.inputs
-        )
+        silent: tuple[str, ...] = ()
+        if "masks" in self.config.inputs:
+            cameras = zip(self.config.cameras, whole.masks, strict=True)
+            silent = tuple(camera.name for camera, masks in cameras if masks is None)
         calibration = self.model.calibrations[min(len(silent), len(self.model.calibrations) - 1)]
         turns = zip(self.config.cameras, getattr(self._method, "knocked_deg", ()), strict=False)
         assert whole.position_m is not None
@@ -146,14 +150,37 @@ class Predictor:
 
 
 def completed(instant: Instant, config: BeamConfig, max_age_s: float = MAX_AGE_S) -> Instant:
-    """Checked, with every field in the model's shapes, and without what the model does not use."""
-    users, cameras = len(instant.users), len(config.cameras)
+    """The instant as a method is given it: checked, in the model's shapes, and without what it does not use.
+
+    Args:
+        instant: As a source gave it.
+        config: The model's.
+        max_age_s: A camera whose frame is older than this counts as silent.
+    """
+    users = len(instant.users)
     require(math.isfinite(instant.time_s), "an instant needs a finite time")
     require(users <= MAX_USERS, f"an instant has at most {MAX_USERS} users, not {users}")
     distinct = isinstance(instant, Stretch) or len(set(instant.users)) == users
     require(distinct, "a user appears twice in one instant: give each its own name")
-    position, box = np.full((users, 3), np.nan), np.full((users, cameras, 4), np.nan)
-    past_beam = np.full(users, -1)
+    cameras = len(config.cameras)
+    taken_s = list(instant.mask_time_s[:cameras])
+    taken_s += [instant.time_s] * (cameras - len(taken_s))
+    return replace(
+        instant,
+        time_s=float(instant.time_s),
+        position_m=_positions(instant, config),
+        box=_boxes(instant, config),
+        past_beam=_past_beams(instant, config),
+        masks=_masks(instant, config, taken_s, max_age_s),
+        mask_time_s=taken_s,
+        powers=_powers(instant, config),
+        detections=_detections(instant, config),
+    )
+
+
+def _positions(instant: Instant, config: BeamConfig) -> FloatArray:
+    users = len(instant.users)
+    position = np.full((users, 3), np.nan)
     if users and instant.position_m is not None and "position" in config.inputs:
         given = np.asarray(instant.position_m, np.float64)
         require(
@@ -161,38 +188,53 @@ def completed(instant: Instant, config: BeamConfig, max_age_s: float = MAX_AGE_S
         )
         position[:, : given.shape[1]] = np.where(np.abs(given) < MAX_POSITION_M, given, np.nan)
         position[np.isnan(position[:, :2]).any(1)] = np.nan
-    if users and instant.box is not None and "box" in config.inputs:
+    return position
+
+
+def _boxes(instant: Instant, config: BeamConfig) -> FloatArray:
+    box = np.full((len(instant.users), len(config.cameras), 4), np.nan)
+    if len(instant.users) and instant.box is not None and "box" in config.inputs:
         require(np.shape(instant.box) == box.shape, f"the boxes must have shape {box.shape}")
         box[:] = np.where(_are_boxes(np.asarray(instant.box))[..., None], np.clip(instant.box, 0, 1), np.nan)
+    return box
+
+
+def _past_beams(instant: Instant, config: BeamConfig) -> IntArray:
+    users = len(instant.users)
+    past_beam = np.full(users, -1)
     if instant.past_beam is not None and "past_beam" in config.inputs:
         require(np.shape(instant.past_beam) == (users,), f"give a past beam for each of the {users} users")
         past_beam[:] = np.where(np.asarray(instant.past_beam) < config.beams, instant.past_beam, -1)
+    return past_beam
+
+
+def _masks(
+    instant: Instant, config: BeamConfig, taken_s: list[float], max_age_s: float
+) -> list[Masks | None]:
+    cameras = len(config.cameras)
     masks: list[Masks | None] = [None] * cameras
-    taken_s = [*instant.mask_time_s, *[instant.time_s] * cameras][:cameras]
-    if "masks" in config.inputs and config.mask_size is not None:
-        require(
-            len(instant.masks) in (0, cameras),
-            f"the model has {cameras} cameras: give masks or None for each",
-        )
-        for camera, sent in enumerate(instant.masks):
-            if sent is not None and abs(instant.time_s - taken_s[camera]) <= max_age_s:
-                require(
-                    np.ndim(sent) == 3 and len(sent) == len(config.classes) and np.size(sent),
-                    f"each camera must send one mask for each of: {', '.join(config.classes)}",
-                )
-                masks[camera] = resize_labels(np.asarray(sent, bool), config.mask_size)
-    powers = None
-    if users and instant.powers is not None and "powers" in config.inputs:
-        powers = np.asarray(instant.powers, np.float64)
-        require(powers.shape == (users, config.beams), f"give each user the powers of {config.beams} beams")
-        powers = np.where((powers >= 0) & (powers < np.inf), powers, np.nan)
-    by_camera: dict[str, Any] = {
-        "masks": masks,
-        "mask_time_s": taken_s,
-        "detections": _detections(instant, config),
-    }
-    by_user: dict[str, Any] = {"position_m": position, "box": box, "past_beam": past_beam, "powers": powers}
-    return replace(instant, time_s=float(instant.time_s), **by_camera, **by_user)
+    if "masks" not in config.inputs or config.mask_size is None:
+        return masks
+    require(
+        len(instant.masks) in (0, cameras), f"the model has {cameras} cameras: give masks or None for each"
+    )
+    for camera, sent in enumerate(instant.masks):
+        if sent is not None and abs(instant.time_s - taken_s[camera]) <= max_age_s:
+            require(
+                np.ndim(sent) == 3 and len(sent) == len(config.classes) and np.size(sent),
+                f"each camera must send one mask for each of: {', '.join(config.classes)}",
+            )
+            masks[camera] = resize_labels(np.asarray(sent, bool), config.mask_size)
+    return masks
+
+
+def _powers(instant: Instant, config: BeamConfig) -> FloatArray | None:
+    users = len(instant.users)
+    if not users or instant.powers is None or "powers" not in config.inputs:
+        return None
+    powers = np.asarray(instant.powers, np.float64)
+    require(powers.shape == (users, config.beams), f"give each user the powers of {config.beams} beams")
+    return np.where((powers >= 0) & (powers < np.inf), powers, np.nan)
 
 
 def _detections(instant: Instant, config: BeamConfig) -> list[FloatArray | None]:
@@ -226,6 +268,8 @@ def _needs_locating(whole: Instant, config: BeamConfig) -> bool:
 
 def _located(whole: Instant) -> NDArray[np.bool_]:
     assert whole.position_m is not None and whole.box is not None
-    own = [whole.position_m[:, 0], whole.box[..., 0], *([] if whole.powers is None else [whole.powers])]
+    own = [whole.position_m[:, 0], whole.box[..., 0]]
+    if whole.powers is not None:
+        own.append(whole.powers)
     detected = any(each is not None and len(each) for each in whole.detections)
     return np.asarray(np.isfinite(np.column_stack(own)).any(1) | detected)

@@ -12,13 +12,23 @@ LEVELS = np.linspace(0, 1, 201)
 
 @dataclass(frozen=True)
 class ProbabilityFit:
+    """From a method's logits to probabilities. `fit` makes one, and the default takes them as they are.
+
+    Args:
+        temperature: The beams' logits are divided by it.
+        best_probability: Quantiles of the best beam's probability, at even steps from 0 to 1. Where that
+            beam was the likeliest, it counts as 1.
+        blockage_scale: The factor on each blockage logit: now, and then each slot ahead.
+        blockage_shift: What is then added to each.
+        onset_scale: For each slot ahead, the factor from the logit of the likeliest slot until then to that
+            of any being blocked.
+        onset_shift: What is then added to each.
+    """
+
     temperature: float = 1.0
-    #: Quantiles of the best beam's probability, at even steps from 0 to 1. Where it led, it counts as 1.
     best_probability: tuple[float, ...] = ()
-    #: Of the blockage logits: now, then each slot ahead.
     blockage_scale: tuple[float, ...] = ()
     blockage_shift: tuple[float, ...] = ()
-    #: For each slot ahead: from the logit of the likeliest slot until then to that of any being blocked.
     onset_scale: tuple[float, ...] = ()
     onset_shift: tuple[float, ...] = ()
 
@@ -77,9 +87,17 @@ class ProbabilityFit:
         blockage_logits: FloatArray | None = None,
         blocked: IntArray | None = None,
     ) -> "ProbabilityFit":
-        """From samples that training never saw. Negative labels are left out."""
+        """From samples that training never saw. Negative labels are left out.
+
+        Args:
+            beam_logits: (samples, beams).
+            best: (samples,), the best beams.
+            blockage_logits: (samples, 1 + slots).
+            blocked: (samples, 1 + slots), 0 or 1.
+        """
         temperature, quantiles = 1.0, np.zeros(0)
-        if (known := best >= 0).any():
+        known = best >= 0
+        if known.any():
             logits, best = beam_logits[known].astype(np.float64), best[known]
             temperature = _temperature(logits, best)
             probability = cls(temperature).beams(logits)
@@ -112,10 +130,10 @@ def _temperature(logits: FloatArray, best: IntArray) -> float:
 
     own = logits[np.arange(len(best)), best]
 
-    def surprise(temperature: float) -> float:
+    def cross_entropy(temperature: float) -> float:
         return float(np.mean(logsumexp(logits / temperature, 1) - own / temperature))
 
-    return float(minimize_scalar(surprise, bounds=(0.1, 10), method="bounded").x)
+    return float(minimize_scalar(cross_entropy, bounds=(0.1, 10), method="bounded").x)
 
 
 def _onsets(logits: FloatArray, blocked: IntArray) -> FloatArray:
@@ -123,13 +141,13 @@ def _onsets(logits: FloatArray, blocked: IntArray) -> FloatArray:
 
     That is Kaplan and Meier's estimate, by which the ends bias nothing.
     """
-    lines, weight, come = [], np.ones(len(blocked)), np.zeros(len(blocked), int)
+    lines, weight, came = [], np.ones(len(blocked)), np.zeros(len(blocked), int)
     for likeliest, state in zip(np.maximum.accumulate(logits, 1).T, blocked.T, strict=True):
-        clear = come == 0
-        kept = weight[clear] * (state[clear] >= 0)
+        clear = came == 0
+        kept = np.where(state[clear] >= 0, weight[clear], 0)
         weight[clear] = kept * weight[clear].sum() / max(kept.sum(), 1)
-        come[state == 1] = 1
-        lines.append(_line(likeliest, come, weight))
+        came[state == 1] = 1
+        lines.append(_line(likeliest, came, weight))
     return np.array(lines).reshape(-1, 2)
 
 
@@ -139,8 +157,8 @@ def _line(logits: FloatArray, blocked: IntArray, weight: FloatArray | float = 1.
 
     signs = 1.0 - 2 * blocked
 
-    def surprise(line: FloatArray) -> float:
+    def cross_entropy(line: FloatArray) -> float:
         each = np.logaddexp(0, signs * (line[0] * logits + line[1]))
         return float((weight * each).sum() + np.sum((line - (1, 0)) ** 2))
 
-    return np.asarray(minimize(surprise, np.array([1.0, 0.0])).x)
+    return np.asarray(minimize(cross_entropy, np.array([1.0, 0.0])).x)

@@ -29,11 +29,9 @@ def stretches(instants: Iterable[Instant]) -> Iterator[Instant]:
     held: list[Instant] = []
     rows = 0
     for instant in instants:
-        users, seen = (
-            len(instant.users),
-            any(each is not None for each in (*instant.masks, *instant.detections)),
-        )
-        alone = seen or len(set(instant.users)) < users or not abs(instant.time_s) < np.inf
+        users = len(instant.users)
+        seen = any(each is not None for each in (*instant.masks, *instant.detections))
+        alone = seen or len(set(instant.users)) < users or not np.isfinite(instant.time_s)
         if held and (alone or rows + users > MAX_ROWS or instant.time_s < held[-1].time_s):
             yield _joined(held)
             held, rows = [], 0

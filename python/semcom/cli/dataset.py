@@ -11,7 +11,7 @@ import click
 from semcom.cli import output
 from semcom.cli.beam.outputs import claim
 from semcom.cli.output import PATH, warn
-from semcom.errors import require
+from semcom.errors import redacted, require
 
 PICTURES = (".png", ".jpg", ".svg", ".pdf")
 COUNT = click.IntRange(1)
@@ -58,7 +58,7 @@ def generate(
     if out is None:
         raise click.UsageError("name the folder to write: dataset generate OUT")
     claim([], force, [config] if force else [], [out.expanduser()])  # only --force deletes anything
-    command = shlex.join(["gr-semcom", *sys.argv[1:]])
+    command = _command()
     simulate(out, settings, seed, workers=workers, scheduler=scheduler, overwrite=force, command=command)
     print_summary(summarise(Dataset(out)), as_json)
 
@@ -96,7 +96,7 @@ def import_(
     from semcom.datasets import Dataset, import_dataset, summarise
 
     names = [name.strip() for name in classes.split(",")] if classes else []
-    command = shlex.join(["gr-semcom", *sys.argv[1:]])
+    command = _command()
     claim([], force, folders=[out.expanduser()])
     import_dataset(source, out, beams, names, force, command, warn, blockage_drop, power_unit)
     summary = summarise(Dataset(out))
@@ -151,19 +151,24 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
         return None if summary[key] is None else f"{summary[key]:.1%}"
 
     def part(name: str) -> str:
-        held = (key.partition(".")[2] for key in summary["contents"] if key.startswith(name))
-        grouped = (
-            f"{key.split('_')[0]}s" if key.startswith(("path_", "vehicle_", "building_")) else key
-            for key in held
-        )
-        return ", ".join(key for key in dict.fromkeys(grouped) if key not in ("frame", "row"))
+        """The fields of `observed` or `truth`, with all those of paths, vehicles or buildings as one."""
+        fields: list[str] = []
+        for key in summary["contents"]:
+            owner, _, field = key.partition(".")
+            if field.startswith(("path_", "vehicle_", "building_")):
+                field = f"{field.split('_')[0]}s"
+            if owner == name and field not in ("frame", "row", *fields):
+                fields.append(field)
+        return ", ".join(fields)
 
     held_out, seconds, rate = summary["held_out"], summary["duration_s"], summary["mean_best_rate"]
-    blocked, drops = share("blocked_fraction"), f"drops of {summary['blockage_drop_db'] or 0:g} dB in power"
+    blocked, agreement = share("blocked_fraction"), share("blockage_drop_agreement")
+    drops = f"drops of {summary['blockage_drop_db'] or 0:g} dB in power"
     if summary["blocked_derived"]:
         blocked = f"{blocked}, derived from {drops}"
-    elif agreement := share("blockage_drop_agreement"):
+    elif agreement:
         blocked = f"{blocked}, as labelled; {drops} agree in {agreement} of the samples"
+    commonest = f"{summary['commonest_beam']}, best for {share('commonest_beam_fraction')}"
     rows = {
         "Origin": "simulated" if summary["simulated"] else "measured",
         "Sequences": f"{summary['sequences']:,}" + (f", {held_out} held out" if held_out else ""),
@@ -171,11 +176,10 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
         "Samples": f"{summary['samples']:,}: {summary['positioned']:,} with a position, "
         f"{summary['labelled']:,} with a best beam",
         "Beams": summary["beams"],
-        "Commonest beam": summary["labelled"]
-        and f"{summary['commonest_beam']}, best for {share('commonest_beam_fraction')}",
+        "Commonest beam": commonest if summary["labelled"] else None,
         "Blocked": blocked,
         "Outages": share("outage_fraction"),
-        "Mean best rate": rate and f"{rate:.2f} bit/s/Hz",
+        "Mean best rate": f"{rate:.2f} bit/s/Hz" if rate else None,
         "Cameras": ", ".join(summary["cameras"]),
         "Classes": ", ".join(name for name in summary["classes"] if name not in summary["absent_classes"]),
         "Absent classes": ", ".join(summary["absent_classes"]),
@@ -186,6 +190,11 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
         "Seed": None if summary["seed"] is None else str(summary["seed"]),
     }
     output.print_table((name, value) for name, value in rows.items() if value)
+
+
+def _command() -> str:
+    """This command, to be stored with the dataset. A scheduler's address may hold a password."""
+    return shlex.join(map(redacted, ["gr-semcom", *sys.argv[1:]]))
 
 
 def _opened(data: Path) -> Any:

@@ -1,21 +1,17 @@
 """`demo`."""
 
-import hashlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from semcom.cli import output
 from semcom.cli.beam.demo import LABELS, print_comparison
+from semcom.cli.demo_pictures import is_ours, save
 from semcom.io.claims import claiming
-from semcom.io.files import atomic, refuse_existing
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from semcom.io.files import refuse_existing
 
 PLOTS = ("drive.png", "bler.png", "constellations.png", "beams.png")
-DIGESTS = ".demo-plots.sha256"  # a line for each plot that a demo has written in this folder
 
 
 @click.command()
@@ -30,7 +26,7 @@ def demo(out: Path, force: bool, seed: int, as_json: bool) -> None:
     """
     plots = [out / name for name in PLOTS]
     for path in plots:
-        refuse_existing(path, force or _is_ours(path))
+        refuse_existing(path, force or is_ours(path))
     click.get_current_context().with_resource(claiming(plots, overwrite=True))
     link = _link(out, seed)
     beam, duration_s = _beam(out, seed)
@@ -48,25 +44,6 @@ def demo(out: Path, force: bool, seed: int, as_json: bool) -> None:
     click.echo(f"\nPlots are in {out}. `beam demo` animates the street.")
 
 
-def _digest(path: Path) -> bytes:
-    return f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.name}".encode()
-
-
-def _is_ours(path: Path) -> bool:
-    digests = path.with_name(DIGESTS)
-    return path.is_file() and digests.is_file() and _digest(path) in digests.read_bytes().splitlines()
-
-
-def _save(figure: "Figure", path: Path) -> None:
-    """Its digest is noted first, so that a demo that is stopped leaves no plot that the next disowns."""
-    from semcom.plots import style
-
-    with atomic(path) as staged:
-        figure.savefig(staged, dpi=style.DPI)
-        with path.with_name(DIGESTS).open("ab") as digests:
-            digests.write(_digest(staged) + b"\n")
-
-
 def _link(out: Path, seed: int) -> list[dict[str, Any]]:
     from semcom.flowgraphs.link import demo as link_demo
     from semcom.link.codecs.table.model import LinkModel
@@ -77,10 +54,10 @@ def _link(out: Path, seed: int) -> list[dict[str, Any]]:
         {each.summary["model"]: each.history for each in results if each.channel == channel}
         for channel in (link_demo.PAPER, link_demo.RADIO)
     )
-    _save(drive.readings({name: paper[name] for name in radio}), out / "drive.png")
+    save(drive.readings({name: paper[name] for name in radio}), out / "drive.png")
     groups = {"The paper's channel": paper, f"A radio with a {link_demo.RADIO}": radio}
-    _save(drive.errors(groups, LinkModel.load().config.step_m), out / "bler.png")
-    _save(codec.constellations([LinkModel.load(name) for name in paper]), out / "constellations.png")
+    save(drive.errors(groups, LinkModel.load().config.step_m), out / "bler.png")
+    save(codec.constellations([LinkModel.load(name) for name in paper]), out / "constellations.png")
     return [{"channel": each.channel, **each.summary} for each in results]
 
 
@@ -92,5 +69,5 @@ def _beam(out: Path, seed: int) -> tuple[dict[str, dict[str, Any]], float]:
     scene, comparison = Scene(), Comparison(Setup(seed=seed, lockstep=False))
     with output.bar(total=len(scene.time_s), unit=" frames") as bar:
         comparison.add(scene, bar.update)
-    _save(closed_loop.comparison(comparison.summary(), LABELS), out / "beams.png")
+    save(closed_loop.comparison(comparison.summary(), LABELS), out / "beams.png")
     return comparison.summary(), scene.duration_s

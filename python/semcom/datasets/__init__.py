@@ -4,9 +4,10 @@ from semcom.antenna.rates import OUTAGE
 from semcom.datasets.description import Description, Outline
 from semcom.datasets.episode import UNKNOWN, UNLABELLED, Episode, Observed, Truth
 from semcom.datasets.importing import import_dataset
-from semcom.datasets.measurements import Measurements, write_measurements
+from semcom.datasets.measurements import Measurements
 from semcom.datasets.pictures import decode_image, decode_labels, encode_image, encode_labels
 from semcom.datasets.reader import Dataset
+from semcom.datasets.sequencing import write_measurements
 from semcom.datasets.splits import Split, folds, split
 from semcom.datasets.summary import summarise
 from semcom.datasets.writer import DatasetWriter, pack, write_dataset

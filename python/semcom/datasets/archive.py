@@ -28,7 +28,8 @@ def file_name(index: int) -> str:
 
 def write(file: Path | IO[bytes], episode: Episode, description: Description | None = None) -> None:
     """The same episode gives the same bytes. Pictures are taken one at a time."""
-    arrays = {name: _typed(name, values) for name in ARRAYS if (values := _field(episode, name)) is not None}
+    given = {name: _field(episode, name) for name in ARRAYS}
+    arrays = {name: _typed(name, values) for name, values in given.items() if values is not None}
     check(arrays, description)
     require(
         sum(values.nbytes + 128 for values in arrays.values()) <= MAX_ARRAY_BYTES,
@@ -77,8 +78,9 @@ class Archive:
             require("observed.frame" in arrays, "it lacks observed.frame")
             check(arrays, self._description)
             if "observed.position_m" in arrays and self._stored_zeros(archive):
-                position = arrays["observed.position_m"]
-                arrays["observed.position_m"] = np.where((position == 0) & (0, 0, 1), np.nan, position)
+                position = arrays["observed.position_m"].copy()
+                position[position[:, 2] == 0, 2] = np.nan
+                arrays["observed.position_m"] = position
         return arrays
 
     def picture(self, name: str, camera: int, frame: int) -> bytes | None:

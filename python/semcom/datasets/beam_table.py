@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,13 +37,9 @@ def read_beam_table(
     if any(name in columns for name in BOX):
         fields["box"] = columns.numbers(*BOX)
     for kind, prefix in (("images", "image"), ("labels", "labels")):
-        if found := [name for name in columns.names if name == prefix or name.startswith(f"{prefix}_")]:
-            fields[kind] = {
-                name[len(prefix) + 1 :] or "camera": [
-                    named_file(columns.path.parent, c) for c in columns.text(name)
-                ]
-                for name in found
-            }
+        files = _picture_files(columns, prefix)
+        if files:
+            fields[kind] = files
     has_inputs = bool(fields)
     if "time" in columns:
         fields["time_s"] = columns.times_s(sequence, warn)
@@ -67,20 +64,28 @@ def read_beam_table(
 
 def read_position(columns: Columns, warn: Warn) -> dict[str, Any]:
     if "x" in columns and "y" in columns and not all(name in columns for name in GPS):
-        return {"position_m": columns.places("x", "y", *["z"] * ("z" in columns))}
+        axes = ("x", "y", "z") if "z" in columns else ("x", "y")
+        return {"position_m": columns.places(*axes)}
     if any(name in columns for name in GPS):
         degrees = columns.numbers(*GPS)
         return columns.metres(degrees[:, :2], degrees[:, 2:], warn)
     return {"position_m": columns.numbers("x", "y")} if "x" in columns or "y" in columns else {}
 
 
+def _picture_files(columns: Columns, prefix: str) -> dict[str, list[Path | None]]:
+    """By camera, the files in the columns PREFIX_CAMERA. The column PREFIX is of one named `camera`."""
+    files = {}
+    for name in columns.names:
+        if name == prefix or name.startswith(f"{prefix}_"):
+            camera = name[len(prefix) + 1 :] or "camera"
+            files[camera] = [named_file(columns.path.parent, cell) for cell in columns.text(name)]
+    return files
+
+
 def _labels(columns: Columns, warn: Warn, power_unit: str | None) -> dict[str, Any]:
     labels = {"beam": columns.numbers("beam")[:, 0]} if "beam" in columns else {}
-    powers = sorted(
-        (int(match[1]), index)
-        for index, each in enumerate(columns.table.headings)
-        if (match := re.fullmatch(r"power_(\d{1,9})", each.key))
-    )
+    matches = [re.fullmatch(r"power_(\d{1,9})", each.key) for each in columns.table.headings]
+    powers = sorted((int(match[1]), index) for index, match in enumerate(matches) if match)
     for expected, (number, _) in enumerate(powers):
         require(number >= expected, f"{columns.path} has two columns named power_{number}: remove one")
         require(
@@ -91,7 +96,7 @@ def _labels(columns: Columns, warn: Warn, power_unit: str | None) -> dict[str, A
         if powers[-1][1] == len(columns.names) - 1 and columns.table.unended and _is_torn(labels["power"]):
             warn(str(columns.error(-1, "the row looks cut off, so its powers are left out")))
             labels["power"][-1] = np.nan
-    if len(labels) == 2:
+    if "beam" in labels and "power" in labels:
         best = strongest(labels["power"])
         excess = (labels["beam"] - best)[(best >= 0) & (labels["beam"] >= 0)]
         require(

@@ -65,7 +65,9 @@ class Columns:
 
     def hint(self) -> str:
         """For an error about a column that is not there."""
-        return f" ({self._ruled_out[0] if self._ruled_out else f'it has {self.table.listed()}'})"
+        if self._ruled_out:
+            return f" ({self._ruled_out[0]})"
+        return f" (it has {self.table.listed()})"
 
     def __contains__(self, name: str) -> bool:
         return name in self.names
@@ -93,7 +95,8 @@ class Columns:
         cells = self.text("time")
         dated = "date" in self and any(":" in cell for cell in cells) and all(map(_IS_CLOCK, cells))
         date = self._index("date") if dated else None
-        times_s = read_times(self.table, index := self._index("time"), sequence, warn, date)
+        index = self._index("time")
+        times_s = read_times(self.table, index, sequence, warn, date)
         for other in self._other_times:  # where they run alike, there is nothing to choose
             apart_s = read_times(self.table, other, sequence, lambda text: None) - times_s
             if not np.ptp(apart_s) < 2e-3:
@@ -167,14 +170,13 @@ class Columns:
         keys = [each.key for each in self.table.headings]
         if role == "time":
             return [n for n, key in enumerate(keys) if key == "date" and ":" in self.table.columns[n]]
-        named = {
-            n: set(self.table.text(n))
-            for n, key in enumerate(keys)
-            if role == "user" and key in _PERHAPS_USER
-        }
-        return [
-            n for n, cells in named.items() if 1 < len(cells) <= 0.75 * len(self.lines) and "" not in cells
-        ]
+        found = []
+        for index, key in enumerate(keys):
+            if role == "user" and key in _PERHAPS_USER:
+                cells = set(self.table.text(index))
+                if 1 < len(cells) <= 0.75 * len(self.lines) and "" not in cells:
+                    found.append(index)
+        return found
 
     def _best(self, role: str, found: list[int]) -> list[int]:
         """The plain name goes before the others. An empty column, or a copy of another, is no rival."""

@@ -26,9 +26,9 @@ def read_deepsense(
     indices: Sequence[Columns], warn: Warn, beams: int | None, classes: Sequence[str]
 ) -> Measurements:
     """One index, or those of a task's splits."""
-    said: dict[str, None] = {}
-    parts = [_read_index(columns, said.setdefault, beams, classes) for columns in indices]
-    for text in said:
+    warnings: list[str] = []
+    parts = [_read_index(columns, warnings.append, beams, classes) for columns in indices]
+    for text in dict.fromkeys(warnings):
         warn(text)
     splits = [split_of(columns.path) for columns in indices]
     if splits == [None]:
@@ -57,12 +57,14 @@ def _joined(parts: Sequence[Measurements], name: str) -> Any:
     given = [getattr(part, name) for part in parts]
     shapes = {each.shape[1:] for each in given if each is not None}
     require(len(shapes) <= 1, f"the splits differ in the columns of {name}: import them one by one")
-    for shape in shapes:
-        empty = (np.full((len(part.sequence), *shape), np.nan) for part in parts)
-        return np.concatenate(
-            [none if each is None else each for each, none in zip(given, empty, strict=True)]
-        )
-    return None
+    if not shapes:
+        return None
+    (shape,) = shapes
+    filled = [
+        np.full((len(part.sequence), *shape), np.nan) if values is None else values
+        for part, values in zip(parts, given, strict=True)
+    ]
+    return np.concatenate(filled)
 
 
 def _read_index(columns: Columns, warn: Warn, beams: int | None, classes: Sequence[str]) -> Measurements:
@@ -83,7 +85,8 @@ def _read_index(columns: Columns, warn: Warn, beams: int | None, classes: Sequen
         fields["blocked"] = files.flags("unit1_blockage")
     if user is not None and station is not None and min(user.shape[1], station.shape[1]) >= 2:
         fields |= columns.metres(user[:, :2], station[:, :2], warn)
-    if "position_m" in fields and (height := files.last("height", "unit2_height")) is not None:
+    height = files.last("height", "unit2_height") if "position_m" in fields else None
+    if height is not None:
         fields["position_m"] = np.column_stack([fields["position_m"][:, :2], height[:, 0]])
     pictured = any(path and path.is_file() for path in fields.get("images", {}).get("unit1", ()))
     any_read = "position_m" in fields or pictured or power is not None
@@ -181,7 +184,8 @@ def _clock_s(columns: Columns, warn: Warn) -> list[float] | None:
     if name is None:
         return None
     clock_s = stamps_s(columns.text(name))
-    if (unread := np.isnan(clock_s)).any():
+    unread = np.isnan(clock_s)
+    if unread.any():
         warn(f"times are left out, since {name} is unreadable on line {columns.lines[unread.argmax()]}")
         return None
     return list(clock_s)

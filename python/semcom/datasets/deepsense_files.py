@@ -32,10 +32,13 @@ class Files:
 
     def last(self, what: str, *stems: str) -> FloatArray | None:
         """Of the first of these columns whose files are there. Of a history, the last step."""
-        for names in filter(None, (steps_of(self._columns, stem) for stem in stems)):
-            if (
-                values := self._read(names[-1] if len(stems) > 2 else what, self.paths(names[-1]))
-            ) is not None:
+        for stem in stems:
+            names = steps_of(self._columns, stem)
+            if not names:
+                continue
+            title = names[-1] if len(stems) > 2 else what  # among many, say which column it was
+            values = self._read(title, self.paths(names[-1]))
+            if values is not None:
                 return values
         return None
 

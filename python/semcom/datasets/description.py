@@ -38,30 +38,51 @@ class Outline:
 class Description:
     """What `dataset.json` holds. The world is in metres, with z up.
 
+    Args:
+        sequences: A name for each episode or pass. Everywhere else they go by their index here.
+        simulated: Whether the data is simulated, not measured.
+        beams: The codebook's size, which a `codebook` implies.
+        held_out: The sequences that are kept for testing.
+        cameras: In the order in which an episode holds their pictures and boxes.
+        classes: Their names, by their value in a label map.
+        absent_classes: Those that never occur.
+        users: Their names, where a source gave them.
+        array: The base station's, if it is known.
+        codebook: Its beams, if they are known.
+        link: The downlink whose rates `Truth.rate` holds.
+        slot_s: The step of `Truth.blocked_ahead`.
+        gps_error_m: The standard deviation, for each axis, of a simulated position's error.
+        origin_deg: The latitude and longitude of x = y = 0, where x is east and y north.
+        street: What to draw of it from above, in drawing order.
+        command: The command that made the data.
+        seed: Its seed.
+        settings: Anything else that made the data, as JSON.
+        zero_height_unknown: Whether a height of 0 stands for none, as the first importer stored it.
+
     >>> from semcom.datasets import Dataset
     >>> [camera.name for camera in Dataset("captures/street").description.cameras]
     ['near', 'far']
     """
 
-    sequences: tuple[str, ...]  #: a name for each episode or pass; they go by their index here
+    sequences: tuple[str, ...]
     simulated: bool
-    beams: int | None = None  #: the codebook's size, which a `codebook` implies
-    held_out: tuple[int, ...] = ()  #: sequences kept for testing
+    beams: int | None = None
+    held_out: tuple[int, ...] = ()
     cameras: tuple[Camera, ...] = ()
-    classes: tuple[str, ...] = ()  #: by their value in a label map
-    absent_classes: tuple[str, ...] = ()  #: those that never occur
-    users: tuple[str, ...] = ()  #: names, where a source gave them
+    classes: tuple[str, ...] = ()
+    absent_classes: tuple[str, ...] = ()
+    users: tuple[str, ...] = ()
     array: LinearArray | None = None
     codebook: Codebook | None = None
     link: Downlink | None = None
-    slot_s: float | None = None  #: the step of `Truth.blocked_ahead`
-    gps_error_m: float | None = None  #: standard deviation per axis of a simulated position's error
-    origin_deg: tuple[float, float] | None = None  #: latitude and longitude, where x is east and y north
-    street: tuple[Outline, ...] = ()  #: in drawing order
+    slot_s: float | None = None
+    gps_error_m: float | None = None
+    origin_deg: tuple[float, float] | None = None
+    street: tuple[Outline, ...] = ()
     command: str = ""
     seed: int | None = None
-    settings: dict[str, Any] = field(default_factory=dict)  #: anything else that made the data, as JSON
-    zero_height_unknown: bool = False  #: the first importer stored a missing height as 0
+    settings: dict[str, Any] = field(default_factory=dict)
+    zero_height_unknown: bool = False
 
     def __post_init__(self) -> None:
         for name in ("sequences", "classes", "absent_classes", "users"):

@@ -55,7 +55,8 @@ def drops_db(table: Measurements) -> FloatArray:
     drops, track = np.full(len(level), np.nan), np.zeros(len(level), int)
     for number, rows in enumerate(tracks(table)):
         track[rows] = number
-        if len(rows := rows[np.isfinite(level[rows])]):
+        rows = rows[np.isfinite(level[rows])]
+        if len(rows):
             drops[rows] = _below_own(level[rows], None if table.time_s is None else table.time_s[rows])
     if table.position_m is not None:
         placed = np.isfinite(table.position_m[:, :2]).all(1) & np.isfinite(level)
@@ -63,9 +64,12 @@ def drops_db(table: Measurements) -> FloatArray:
             place = table.position_m[placed, :2]
             # Free-space loss is taken out if that evens the powers: the array may not be the origin.
             spreading_db = 20 * np.log10(np.maximum(np.hypot(*place.T), CELL_M))
-            each = [_below_nearby(level[placed] + gain, place, track[placed]) for gain in (0, spreading_db)]
-            evenest = int(np.argmin(np.median(np.abs(each), 1)))
-            steady = level[placed] + evenest * spreading_db + _drift_db(each[evenest], track[placed])
+            plain = _below_nearby(level[placed], place, track[placed])
+            evened = _below_nearby(level[placed] + spreading_db, place, track[placed])
+            if np.median(np.abs(evened)) < np.median(np.abs(plain)):
+                steady = level[placed] + spreading_db + _drift_db(evened, track[placed])
+            else:
+                steady = level[placed] + _drift_db(plain, track[placed])
             drops[placed] = _below_nearby(steady, place, track[placed])
     return drops
 

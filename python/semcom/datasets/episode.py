@@ -126,7 +126,12 @@ class Truth:
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    """One sequence: what a predictor may see, and the truth. docs/datasets.md has their shapes."""
+    """One sequence. docs/datasets.md has the shapes and units of all its fields.
+
+    Args:
+        observed: All that a predictor may see: frames, reported positions, pictures and detected boxes.
+        truth: What it is trained on and scored against: best beams, rates, powers and blockage.
+    """
 
     observed: Observed
     truth: Truth = field(default_factory=Truth)

@@ -1,6 +1,6 @@
 """`dataset import`: from a beam table or a DeepSense 6G scenario to a dataset."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
@@ -11,7 +11,8 @@ from semcom.datasets.columns import Columns
 from semcom.datasets.deepsense import read_deepsense
 from semcom.datasets.deepsense_download import find_indices, is_index, unpacked
 from semcom.datasets.drops import DROP_DB, with_blockage
-from semcom.datasets.measurements import Warn, write_measurements
+from semcom.datasets.measurements import Warn
+from semcom.datasets.sequencing import write_measurements
 from semcom.datasets.writer import refuse_occupied
 from semcom.errors import require
 from semcom.io.tables import read_table
@@ -30,11 +31,16 @@ def import_dataset(
 ) -> None:
     """Makes the dataset `folder` from a beam table or a DeepSense 6G download, as `dataset import` does.
 
-    `beams` is needed only where there are no powers to count, and `classes` only with label maps.
-
-    With no `blocked` column, a drop in power of `blockage_drop_db` counts as a blockage; 0 derives none.
-
-    `power_unit` is `dB` or `linear`, for a beam table's powers whose headings name no unit.
+    Args:
+        source: A beam table, or a DeepSense 6G folder, zip or index.
+        folder: The dataset to write.
+        beams: The codebook's size, needed only where there are no powers to count.
+        classes: The names of the values 0, 1, ... in the label maps, if there are any.
+        overwrite: Whether to replace a dataset that `folder` holds.
+        command: Is stored with the dataset, to say what made it.
+        warn: Is told of whatever is left out or assumed.
+        blockage_drop_db: With no `blocked` column, this drop in power counts as a blockage. 0 derives none.
+        power_unit: `dB` or `linear`, for a beam table's powers whose headings name no unit.
 
     >>> import_dataset("drive.csv", "drive")  # doctest: +SKIP
     """
@@ -54,13 +60,16 @@ def import_dataset(
             table = read_deepsense(indices, warn, beams, classes)
         else:
             table = read_beam_table(indices[0], warn, beams, classes, power_unit)
-        named = chain([source], *table.images.values(), *table.labels.values()) if overwrite else ()
-        replaced = folder.resolve()
-        require(
-            not any(isinstance(path, Path) and path.resolve().is_relative_to(replaced) for path in named),
-            f"replacing {folder} would delete files that are being imported: choose another name",
-        )
+        if overwrite:
+            _refuse_inputs_within(folder, chain([source], *table.images.values(), *table.labels.values()))
         table, blockage = with_blockage(table, blockage_drop_db)
-        write_measurements(
-            folder, table, overwrite, command, warn, {"blockage": blockage} if blockage else {}
-        )
+        settings = {"blockage": blockage} if blockage else {}
+        write_measurements(folder, table, overwrite, command, warn, settings)
+
+
+def _refuse_inputs_within(folder: Path, inputs: Iterable[object]) -> None:
+    replaced = folder.resolve()
+    require(
+        not any(isinstance(path, Path) and path.resolve().is_relative_to(replaced) for path in inputs),
+        f"replacing {folder} would delete files that are being imported: choose another name",
+    )

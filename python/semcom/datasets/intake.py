@@ -13,6 +13,7 @@ from semcom.array_types import IntArray
 from semcom.datasets import pictures
 from semcom.datasets.episode import UNLABELLED, Pictures
 from semcom.errors import InputError, require
+from semcom.io.pictures import Picture, decode
 from semcom.io.tables import MISSING
 from semcom.site.camera import Camera
 
@@ -83,24 +84,24 @@ class Intake:
             data = pictures.encode_image(source, quality=90)
             self._image_sizes.setdefault(camera, (source.shape[1], source.shape[0]))
             return data
-        if (loaded := self._load("image", source)) is None:
+        loaded = self._load("image", source)
+        if loaded is None:
             return None
         data, picture = loaded
-        if picture.format not in ("JPEG", "MPO"):
-            return self._image(camera, np.asarray(picture.convert("RGB")))
+        if not picture.is_plain_jpeg:
+            return self._image(camera, picture.rgb())
         self._image_sizes.setdefault(camera, picture.size)
         return data
 
     def _label(self, camera: str, source: Source) -> bytes | None:
         if isinstance(source, np.ndarray):
             name, labels = f"a label map of {camera}", source
-        elif (loaded := self._load("label", source)) is None:
-            return None
         else:
-            name, labels = str(source), np.asarray(loaded[1])
-            require(
-                loaded[1].format != "JPEG", f"{name} is a JPEG, which blurs class indices: save it as PNG"
-            )
+            loaded = self._load("label", source)
+            if loaded is None:
+                return None
+            _, picture = loaded
+            name, labels = str(source), picture.labels()
         require(
             labels.ndim == 2 and labels.dtype.kind in "biu" and labels.size and labels.min() >= 0,
             f"{name} is not one class index per pixel: give whole numbers, as in a grey or palette PNG",
@@ -117,12 +118,12 @@ class Intake:
         self._label_sizes.setdefault(camera, (labels.shape[1], labels.shape[0]))
         return pictures.encode_labels(labels)
 
-    def _load(self, what: str, source: str | Path | None) -> tuple[bytes, Any] | None:
+    def _load(self, what: str, source: str | Path | None) -> tuple[bytes, Picture] | None:
         if source is None:
             return None
         try:
             data = read_file(Path(source), pictures.MAX_BYTES)
-            return data, pictures.load(data, str(source))
+            return data, decode(data, str(source))
         except (OSError, InputError) as error:
             self.unread.add(what, Path(source), isinstance(error, FileNotFoundError))
             return None

@@ -1,7 +1,6 @@
 """Camera frames as JPEG, and label maps as PNG."""
 
 import io
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +13,11 @@ MAX_BYTES = pictures.MAX_BYTES
 
 
 def encode_image(pixels: NDArray[np.uint8], quality: int = 75) -> bytes:
-    """An image as an episode stores it: JPEG, at a `quality` from 1 to 100.
+    """An image as an episode stores it: JPEG.
 
-    RGB of shape (height, width, 3).
+    Args:
+        pixels: RGB as uint8, (height, width, 3).
+        quality: From 1 to 100.
     """
     require(pixels.dtype == np.uint8 and pixels.shape[2:] == (3,), "an image is uint8 of (height, width, 3)")
     buffer = io.BytesIO()
@@ -27,7 +28,8 @@ def encode_image(pixels: NDArray[np.uint8], quality: int = 75) -> bytes:
 def encode_labels(labels: NDArray[np.integer] | NDArray[np.bool_]) -> bytes:
     """A label map as an episode stores it: PNG.
 
-    Whole numbers from 0 to 65,535 of shape (height, width): class indices, a mask, or instance ids.
+    Args:
+        labels: (height, width), whole numbers from 0 to 65,535: class indices, a mask, or instance ids.
     """
     require(
         labels.ndim == 2 and labels.dtype.kind in "biu" and 0 <= labels.min() <= labels.max() < 1 << 16,
@@ -48,18 +50,3 @@ def decode_labels(data: bytes, name: str = "a label map") -> NDArray[np.integer]
     require(len(picture.getbands()) == 1, f"{name} is in colour: save one class index per pixel")
     labels = np.array(picture)
     return labels.astype(np.uint8 if labels.max() < 256 else np.uint16, copy=False)
-
-
-class Imported:
-    """A file that a table names: an image through `convert`, and a label map as an array of its values."""
-
-    def __init__(self, picture: pictures.Picture) -> None:
-        self._picture, self.size, self.convert = picture, picture.size, picture.convert
-        self.format = "JPEG" if picture.is_plain_jpeg else None  #: if the file can be stored as it is
-
-    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
-        return self._picture.labels()
-
-
-def load(data: bytes, name: str) -> Imported:
-    return Imported(pictures.decode(data, name))

@@ -23,6 +23,10 @@ class Dataset:
 
     Where a method takes `sequences`, the default is all of them, and the samples come sequence by sequence.
 
+    Args:
+        folder: The dataset's folder, or its `dataset.json`.
+        partial: Whether to read an unfinished dataset as far as it goes.
+
     >>> from semcom.datasets import Dataset
     >>> dataset = Dataset("captures/street")
     >>> dataset.column("observed.position_m").shape == (dataset.samples(), 3)
@@ -30,7 +34,6 @@ class Dataset:
     """
 
     def __init__(self, folder: str | Path, partial: bool = False) -> None:
-        """With `partial`, an unfinished dataset is read as far as it goes."""
         path = Path(folder).expanduser()
         self.folder = path.parent if path.name == DESCRIPTION else path
         self.description = read_description(self.folder)

@@ -19,8 +19,13 @@ class Split(NamedTuple):
 def split(dataset: Dataset, validation: float = 0.15, test: float = 0.2, seed: int = 0) -> Split:
     """Tests on the held-out sequences, or on the share `test` where the dataset names none.
 
-    `validation` is a share of the rest, unless the dataset names those too. A share above 0 gets at least one
-    sequence, unless that would leave none to train on.
+    A share above 0 gets at least one sequence, unless that would leave none to train on.
+
+    Args:
+        dataset: Whose sequences are split.
+        validation: A share of those not tested, from 0 to below 1. Any that the dataset names go before it.
+        test: A share of all, from 0 to below 1.
+        seed: Of the shuffle.
 
     Returns:
         `train`, `validation` and `test`, each a rising list of sequence indices.
@@ -31,9 +36,8 @@ def split(dataset: Dataset, validation: float = 0.15, test: float = 0.2, seed: i
     order = _shuffled(dataset, seed)
     tested = held_out.intersection(order) if held_out else set(order[: _count(test, len(order))])
     parts = _around(tested, order, validation)
-    if validation and (
-        named := set(dataset.description.settings.get("validation", ())) & set(order) - tested
-    ):
+    named = set(dataset.description.settings.get("validation", ())) & (set(order) - tested)
+    if validation and named:
         return Split(sorted(set(order) - tested - named), sorted(named), parts.test)
     return parts
 
@@ -41,7 +45,14 @@ def split(dataset: Dataset, validation: float = 0.15, test: float = 0.2, seed: i
 def folds(dataset: Dataset, k: int = 5, validation: float = 0.0, seed: int = 0) -> list[Split]:
     """`k` splits that test each sequence once, held out or not.
 
-    Each is as from `split`, with the share `validation` taken from its training sequences.
+    Args:
+        dataset: Whose sequences are split.
+        k: From 2 to the number of sequences.
+        validation: The share of each split's training sequences that is set aside, from 0 to below 1.
+        seed: Of the shuffle.
+
+    Returns:
+        For each fold `train`, `validation` and `test`, as from `split`.
 
     >>> for train, _, test in folds(dataset, k=5):  # doctest: +SKIP
     ...     beams = dataset.column("truth.beam", train)
@@ -61,7 +72,10 @@ def _shuffled(dataset: Dataset, seed: int) -> list[int]:
 
 def _count(share: float, total: int) -> int:
     require(0 <= share < 1, f"a share of the sequences is from 0 to below 1, not {share}")
-    return max(0, min(max(round(share * total), int(share > 0)), total - 1))
+    if share == 0:
+        return 0
+    wanted = max(round(share * total), 1)
+    return max(0, min(wanted, total - 1))
 
 
 def _around(tested: set[int], order: list[int], validation: float) -> Split:

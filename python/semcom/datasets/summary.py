@@ -17,7 +17,9 @@ def summarise(dataset: Dataset, check: bool = False) -> dict[str, Any]:
 
     A share is of the samples for which it is known, and None if there are none.
 
-    Every array is read, and so checked. With `check`, every picture is decoded too.
+    Args:
+        dataset: Every array of it is read, and so checked.
+        check: Whether to decode every picture too.
 
     >>> from semcom.datasets import Dataset, summarise
     >>> summarise(Dataset("captures/street"))["beams"]
@@ -29,7 +31,8 @@ def summarise(dataset: Dataset, check: bool = False) -> dict[str, Any]:
     for index in tqdm(dataset.sequences, "reading", unit="sequence", leave=False, disable=None, delay=1):
         episode = dataset.episode(index)
         totals.update(_totals(episode))
-        if (beam := episode.truth.beam) is not None:
+        beam = episode.truth.beam
+        if beam is not None:
             beam_counts += np.bincount(beam[beam >= 0], minlength=len(beam_counts))
         if check:
             _decode_all(episode, len(about.cameras))

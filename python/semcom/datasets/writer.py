@@ -17,7 +17,11 @@ from semcom.io.files import atomic, refuse_existing, sweep
 
 
 def pack(episode: Episode) -> bytes:
-    """The file of an episode, for a worker to hand back."""
+    """The file of an episode, for a worker to hand back to `DatasetWriter.put`.
+
+    Args:
+        episode: One sequence, with its pictures encoded.
+    """
     buffer = io.BytesIO()
     archive.write(buffer, episode)
     return buffer.getvalue()
@@ -28,7 +32,13 @@ def write_dataset(
 ) -> None:
     """Writes one `Episode` for each of the description's sequences.
 
-    The dataset appears whole or not at all. `episodes` are taken one at a time.
+    The dataset appears whole or not at all.
+
+    Args:
+        folder: The dataset to write.
+        description: What holds for all of it.
+        episodes: In the order of `description.sequences`. They are taken one at a time.
+        overwrite: Whether to replace a dataset that `folder` holds.
 
     >>> write_dataset("copy", dataset.description, map(dataset.episode, dataset.sequences))  # doctest: +SKIP
     """
@@ -54,6 +64,11 @@ def refuse_occupied(folder: Path, overwrite: bool) -> None:
 
 class DatasetWriter:
     """Starts a dataset, or carries on with one of the same description. Its `command` may differ.
+
+    Args:
+        folder: The dataset to write.
+        description: What holds for all of it.
+        overwrite: Whether to start afresh where `folder` holds a dataset.
 
     >>> writer = DatasetWriter("copy", dataset.description)  # doctest: +SKIP
     >>> for index in writer.missing():  # doctest: +SKIP
@@ -96,7 +111,8 @@ class DatasetWriter:
         changed = [key for key in new if key != "command" and old[key] != new[key]]
         if not changed and stored.codebook and self.description.codebook:
             before, now = stored.codebook.weights, self.description.codebook.weights
-            changed = [] if before.shape == now.shape and np.allclose(before, now) else ["codebook"]
+            if before.shape != now.shape or not np.allclose(before, now):
+                changed = ["codebook"]
         require(
             not changed,
             f"{self.folder} holds a dataset that differs in {', '.join(changed)}: "

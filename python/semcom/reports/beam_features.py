@@ -1,6 +1,6 @@
 """The beam report's section on feature selection: Tables II and III."""
 
-from semcom.beam.methods.feature_selection import Selection
+from semcom.beam.methods.feature_selection import Selection, SetScore
 from semcom.beam.methods.paper import AUXILIARY, BEAM, BLOCKAGE
 from semcom.reports.beam_tables import percent
 from semcom.reports.page import Table, filled, literal
@@ -61,29 +61,33 @@ def gains(selection: Selection, task: str) -> dict[str, float]:
 def table_ii(selection: Selection) -> Table:
     table = [["Contribution", "To beams", "To blockage", "Published"]]
     for level in LEVELS:
-        cells = [
-            ", ".join(
-                literal(name) + f" ({100 * gain:+.1f})" * (level != "Negligible")
-                for name, gain in gains(selection, task).items()
-                if level == next(name for name, least in LEVELS.items() if gain >= least)
-            )
-            for task in (BEAM, BLOCKAGE)
-        ]
-        table.append([level, *(each or "-" for each in cells), TABLE_II[level]])
+        cells = [_classes_at(level, gains(selection, task)) for task in (BEAM, BLOCKAGE)]
+        table.append([level, *cells, TABLE_II[level]])
     return table
+
+
+def _classes_at(level: str, class_gains: dict[str, float]) -> str:
+    listed = []
+    for name, gain in class_gains.items():
+        own_level = next(each for each, least in LEVELS.items() if gain >= least)
+        if own_level == level:
+            listed.append(literal(name) if level == "Negligible" else f"{literal(name)} ({100 * gain:+.1f})")
+    return ", ".join(listed) or "-"
+
+
+def _compared(selection: Selection, task: str, title: str) -> SetScore | None:
+    features = selection.searches[task].compared.get(title)
+    return selection.find(task, features) if features else None
 
 
 def table_iii(selection: Selection) -> Table:
     table = [["Input", "Top-1", "Top-5", "Published", "Blockage", "Published"]]
     for title in dict.fromkeys(title for search in selection.searches.values() for title in search.compared):
-        beam, blockage = (
-            selection.find(task, given) if (given := selection.searches[task].compared.get(title)) else None
-            for task in (BEAM, BLOCKAGE)
-        )
+        beam, blockage = _compared(selection, BEAM, title), _compared(selection, BLOCKAGE, title)
         published = [percent(each) for each in TABLE_III.get(title, (None, None))]
-        tops = (
-            [percent(beam.accuracy, beam.interval), percent(beam.top5, beam.top5_interval)] if beam else "--"
-        )
+        tops = ["-", "-"]
+        if beam:
+            tops = [percent(beam.accuracy, beam.interval), percent(beam.top5, beam.top5_interval)]
         blocked = percent(blockage.accuracy, blockage.interval) if blockage else "-"
         table.append([literal(title), *tops, published[0], blocked, published[1]])
     return table

@@ -95,7 +95,9 @@ def targets(numbers: Numbers) -> list[Target]:
 
 def against_targets(numbers: Numbers, published: bool) -> Table:
     def shown(value: float, unit: str) -> str:
-        return f"{value * (1 if unit == 'times' else 100):.1f}" + ("%" if unit == "%" else f" {unit}")
+        if unit == "times":
+            return f"{value:.1f} times"
+        return f"{100 * value:.1f}%" if unit == "%" else f"{100 * value:.1f} {unit}"
 
     table = [["Measure", "Published" if published else "Target", "Ours", "Result"]]
     for each in (target for target in targets(numbers) if target.published == published):
@@ -124,7 +126,9 @@ def gps(numbers: Numbers) -> Table:
     keys = [key for key in COLUMNS if key != "top3"]
     table = [["GPS error", "Predictor", *(COLUMNS[key] for key in keys), "Blockage, last slot"]]
     for error_m in gps_errors_m(numbers):
-        for name, title in TITLES.items() if error_m != numbers["dataset"]["gps_error_m"] else ():
+        if error_m == numbers["dataset"]["gps_error_m"]:
+            continue
+        for name, title in TITLES.items():
             scores = result(numbers, name, error_m)
             blockage = cell(scores["blockage"][-1], "accuracy") if "blockage" in scores else "-"
             table.append([f"{error_m:g} m", title, *(cell(scores, key) for key in keys), blockage])
@@ -138,14 +142,15 @@ def blockage(numbers: Numbers, key: str) -> Table:
         "f1": {"as_now_": "As it is now"},
     }
     prefixes, rows = trivial.get(key, {}), {name: ahead(numbers, name) for name in LEARNT}
-    published = key == "accuracy"
-    table = [
-        ["Slots ahead", *prefixes.values(), *(TITLES[name] for name in LEARNT), *["Published"] * published]
-    ]
+    table = [["Slots ahead", *prefixes.values(), *(TITLES[name] for name in LEARNT)]]
+    if key == "accuracy":
+        table[0].append("Published")
     for slots in sorted(set.intersection(*map(set, rows.values()))):
         cells = [cell(rows[OURS][slots], prefix + key) for prefix in prefixes]
         cells += [cell(rows[name][slots], key) for name in LEARNT]
-        table.append([str(slots), *cells, *[percent(TABLE_IV.get(slots))] * published])
+        if key == "accuracy":
+            cells.append(percent(TABLE_IV.get(slots)))
+        table.append([str(slots), *cells])
     return table
 
 
@@ -156,8 +161,10 @@ def sent(numbers: Numbers, models: Mapping[str, BeamModel]) -> Table:
         [f"JPEG of quality {JPEG_QUALITY}", f"{sizes['jpeg']:,.0f}", "1"],
     ]
     for name in (PAPER, OURS):
-        if size := (config := models[name].config).mask_size:
-            masks = f"{TITLES[name]}: {literal(', '.join(config.classes))} at {size[0]}×{size[1]}"
+        config = models[name].config
+        if config.mask_size:
+            width, height = config.mask_size
+            masks = f"{TITLES[name]}: {literal(', '.join(config.classes))} at {width}×{height}"
             table.append([masks, f"{sizes[name]:,.0f}", f"{sizes['jpeg'] / sizes[name]:.1f}"])
     return table
 
@@ -179,7 +186,8 @@ def trained(models: Mapping[str, BeamModel]) -> Table:
             f"masks of {', '.join(config.classes)}" if each == "masks" else each for each in config.inputs
         )
         span, told, truth = KNOWLEDGE.get(config.method, ("-", "-", "-"))
-        truth += "; exact antenna heights" * training.get("heights", bool(training))
+        if training and training.get("heights", True):
+            truth += "; exact antenna heights"
         episodes = literal(training.get("sequences", 0))
         table.append([title, f"`{name}`", f"{literal(reads)}; {span}", told, truth, episodes])
     return table

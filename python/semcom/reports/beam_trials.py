@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from semcom.beam.evaluate import fingerprint, has_heights, model_for, predict
+from semcom.beam.data_checks import fingerprint, has_heights
+from semcom.beam.evaluate import model_for, predict
 from semcom.beam.model import DEFAULT_MODEL, GEOMETRIC, BeamModel
 from semcom.beam.scoring.scores import Outcomes, score
 from semcom.beam.sensing.replay import Replay
@@ -63,7 +64,8 @@ def measure(
     sequences, description = dataset.held_out, dataset.description
     outcomes = Outcomes.read(dataset, sequences)
     errors_m = sorted({description.gps_error_m or 0.0, *GPS_ERRORS_M})
-    runs, warnings = [], list[str]()
+    runs = []
+    warnings: list[str] = []
     cases = [(name, error_m) for name in models for error_m in errors_m]
     for name, error_m in tqdm(cases, "scoring", unit="run", leave=False, disable=None):
         rescaled_m = None if error_m == description.gps_error_m else error_m
@@ -103,7 +105,8 @@ def _bytes(
     for sequence in sequences:
         observed = dataset.observed(sequence)
         for camera, frame in np.ndindex(len(observed.images), observed.frames):
-            if (image := observed.image(camera, frame)) is not None:
+            image = observed.image(camera, frame)
+            if image is not None:
                 sizes["jpeg"].append(len(encode_image(image, JPEG_QUALITY)))
         for name, replay in replays.items():
             sent = (each for frame in replay.masks(sequence, observed) for each in frame if each is not None)

@@ -93,9 +93,11 @@ def _predictions(results: Results) -> Table:
 def _blockage(results: Results) -> Table:
     table = [["Data", "Within slots", "Predictor", "AUC", "Recall at 5% false alarms, %"]]
     for name, scores in results.items():
-        ours = () if scores.get("blocked_derived") else scores.get("blockage_within", ())
+        ours = scores.get("blockage_within")
+        if not ours or scores.get("blocked_derived"):
+            continue
         rows = [(f"Ours, on {' and '.join(scores['inputs'])}", row) for row in ours]
-        rows += [("Change in power", row) for row in scores.get("fluctuation", ()) if ours]
+        rows += [("Change in power", row) for row in scores.get("fluctuation", ())]
         for title, row in sorted(rows, key=lambda each: each[1]["slots"]):
             if row["slots"] <= 10 and row["auc"] is not None:
                 cells = _cell(row, "auc", 1, 3), _cell(row, "recall", 100, 1)
@@ -107,4 +109,5 @@ def _cell(scores: Scores, key: str, scale: float, digits: int) -> str:
     if scores[key] is None:
         return ""
     span = " to ".join(f"{scale * each:.{digits}f}" for each in scores["intervals"].get(key, ()))
-    return f"{scale * scores[key]:.{digits}f}" + f" ({span})" * bool(span)
+    value = f"{scale * scores[key]:.{digits}f}"
+    return f"{value} ({span})" if span else value

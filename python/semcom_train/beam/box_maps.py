@@ -80,8 +80,10 @@ def _pairings(passes: Iterable[Iterable[View]]) -> _Pairings | None:
         for view in views:
             seen = follower.step(view.time_s, view.boxes)
             past = motion.step(view.time_s, view.users, view.position_m[:, :2])
+            if not len(view.boxes):
+                continue
             each = np.ones(len(view.boxes), int)
-            for row in np.flatnonzero(np.isfinite(view.position_m[:, 0]) & bool(len(each))):
+            for row in np.flatnonzero(np.isfinite(view.position_m[:, 0])):
                 names = [(number, view.users[row], name) for name in seen.name.tolist()]
                 velocity = np.nan_to_num(past.velocity[row, 1])
                 settled = (seen.age_s >= VELOCITY_MEMORY_S) & (past.age_s[row, 1] > LAG_S)

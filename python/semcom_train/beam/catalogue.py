@@ -64,9 +64,9 @@ def make_files(name: str, sent: Files, steps: int | None, seed: int) -> Files:
         _unpack(sent, root)
         dataset, out = Dataset(root / "data"), root / name
         options: dict[str, Any] = {"steps": steps, "seed": seed, "segmenter": root / "segmenter"}
-        options["command"] = (
-            f"gr-semcom beam reproduce DATA --retrain --seed {seed}" + f" --steps {steps}" * bool(steps)
-        )
+        options["command"] = f"gr-semcom beam reproduce DATA --retrain --seed {seed}"
+        if steps:
+            options["command"] += f" --steps {steps}"
         if name == PAPER:
             paper.train(dataset, out, selection=root / SELECTION, **options)
         else:

@@ -44,10 +44,8 @@ def filmed(replay: Replay, sequence: int) -> bool:
 def choose(offered: Iterable[BeamConfig], served: dict[int, int], trial: Trial, seed: int) -> Choice:
     """The first that beats position alone, or else that. `served` counts each sequence's best beams."""
     configs = list(offered)
-    first, order = (
-        configs[0],
-        np.random.default_rng(seed).permutation([n for n in served if served[n]]).tolist(),
-    )
+    first = configs[0]
+    order = np.random.default_rng(seed).permutation([n for n in served if served[n]]).tolist()
     if "position" not in first.inputs or not {"box", "masks"} & set(first.inputs) or not order:
         return Choice(first)
     if len(order) < MIN_SEQUENCES:
@@ -71,5 +69,5 @@ def choose(offered: Iterable[BeamConfig], served: dict[int, int], trial: Trial, 
     verdict = (
         "the cameras do not help, and are left out" if chosen is plain else f"the method is {chosen.method}"
     )
-    said = f"Top-1 on validation, {tested} of {count} sequences: {', '.join(figures)}. So {verdict}."
-    return Choice(chosen, [said], top1)
+    reason = f"Top-1 on validation, {tested} of {count} sequences: {', '.join(figures)}. So {verdict}."
+    return Choice(chosen, [reason], top1)

@@ -10,7 +10,7 @@ from semcom.array_types import FloatArray, IntArray
 from semcom.beam.scoring.scores import Outcomes
 from semcom.beam.sensing.replay import Replay, frame_times_s
 from semcom.datasets import UNKNOWN, Dataset
-from semcom.datasets.measurements import states_ahead
+from semcom.datasets.sequencing import states_ahead
 
 DROP_DB = 11.0
 CLEAR_QUANTILE = 0.75

@@ -13,7 +13,7 @@ from torch.nn import functional
 from torch.optim.lr_scheduler import OneCycleLR
 from tqdm import trange
 
-from semcom.beam.evaluate import fingerprint, has_heights
+from semcom.beam.data_checks import fingerprint, has_heights
 from semcom.beam.familiar import places_of, strongest_db
 from semcom.beam.methods.track import OUTPUTS
 from semcom.beam.model import BeamModel

@@ -57,7 +57,9 @@ def train(
     offered = offered_features(dataset, class_names(dataset, network), past_beam=True)
     chosen = {task: known_features(dataset, names, offered) for task, names in wanted.items()}
     used = list(dict.fromkeys(name for names in chosen.values() for name in names))
-    size = (FULL_SIZE if full_size else SIZE) if seeing else None
+    size = None
+    if seeing:
+        size = FULL_SIZE if full_size else SIZE
     parts = divided(dataset, VALIDATION, seed)
     training, validation = (read_samples(dataset, part, network, size) for part in parts)
     for task in tasks:
@@ -140,10 +142,11 @@ def _columns(curve: list[dict[str, float]]) -> dict[str, list[float]]:
 
 
 def _export(config: BeamConfig, beam: Fitted, bands: list[Fitted], samples: Samples, path: Path) -> None:
-    planes = [
-        [config.classes.index(name) for name in config.settings["features"][task] if name not in AUXILIARY]
-        for task in [BEAM, *[BLOCKAGE] * len(bands)]
-    ]
+    def planes_of(task: str) -> list[int]:
+        features = config.settings["features"][task]
+        return [config.classes.index(name) for name in features if name not in AUXILIARY]
+
+    planes = [planes_of(BEAM), *(planes_of(BLOCKAGE) for _ in bands)]
     network = PaperNetwork([each.network for each in (beam, *bands)], planes).eval()
     masks = samples.pictures(samples.frame[:1], config.classes)[0] > 0
     examples = {

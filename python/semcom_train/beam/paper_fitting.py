@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -54,7 +53,9 @@ def fit(
     batches, seen = _batches(training.frame, labelled, rng), 0
     due = {round(steps * (n + 1) / checks) for n in range(checks)}
     curve: list[dict[str, float]] = []
-    best: tuple[Any, ...] = (-1.0,)
+    best: Fitted | None = None
+    best_accuracy = -1.0
+    loss = functional.cross_entropy if task == BEAM else blockage_loss
     for step in trange(
         1, steps + 1, desc=task, unit="step", leave=False, disable=None if checks > 1 else True
     ):
@@ -63,16 +64,18 @@ def fit(
         if training.gps_error_m is not None:  # each borrows another's error, so that none is learnt by heart
             position = position - training.gps_error_m[rows] + rng.choice(training.gps_error_m, len(rows))
         logits = _run(network.train(), features, training, rows, position)
-        descend((functional.cross_entropy if task == BEAM else blockage_loss)(logits, targets[rows]))
+        descend(loss(logits, targets[rows]))
         seen += len(rows)
         if step in due:
             outputs = _logits(network.eval(), features, validation)
             curve.append(
                 {"step": step, "epoch": seen / len(labelled), **_scores(task, validation, outputs, slots)}
             )
-            if curve[-1]["accuracy"] > best[0]:
-                best = curve[-1]["accuracy"], deepcopy(network), outputs, step
-    return Fitted(best[1], best[2], curve, best[3])
+            if curve[-1]["accuracy"] > best_accuracy:
+                best_accuracy = curve[-1]["accuracy"]
+                best = Fitted(deepcopy(network), outputs, curve, step)
+    assert best is not None
+    return best
 
 
 def _fresh(task: str, features: Sequence[str], samples: Samples, targets: Tensor) -> TaskNetwork:

@@ -68,11 +68,11 @@ class TaskNetwork(nn.Module):
         self.register_buffer("centre", centre)
         self.location = nn.BatchNorm1d(3) if LOCATION in features else None
         self.past_beams = beams if PAST_BEAM in features else 0
-        given = 3 * (LOCATION in features) + self.past_beams
+        given = (3 if LOCATION in features else 0) + self.past_beams
         self.auxiliary = nn.Sequential(dense(given, 256), dense(256, AUXILIARY_WIDTH)) if given else None
         self.semantic = semantic_module(task, channels, full_size) if channels else None
         self.stride = FULL_SIZE[0] // SIZE[0] if full_size and task != BEAM else 1
-        width = AUXILIARY_WIDTH * bool(given) + SEMANTIC_WIDTH * bool(channels)
+        width = (AUXILIARY_WIDTH if given else 0) + (SEMANTIC_WIDTH if channels else 0)
         hidden = 512 if task == BEAM else 64
         self.prediction = nn.Sequential(dense(width, hidden), nn.Dropout(DROPOUT), nn.Linear(hidden, outputs))
 
@@ -94,7 +94,8 @@ class TaskNetwork(nn.Module):
         if self.auxiliary is not None:
             parts.append(self.auxiliary(torch.cat(given, 1)))
         if self.semantic is not None:
-            if (stride := self.stride) > 1:
+            stride = self.stride
+            if stride > 1:
                 pictures = pictures[..., stride // 2 :: stride, stride // 2 :: stride]
             parts.append(self.semantic(pictures).flatten(1).index_select(0, frame))
         return self.prediction(torch.cat(parts, 1))

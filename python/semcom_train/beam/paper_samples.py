@@ -37,8 +37,10 @@ class Samples:
     images: NDArray[np.uint8] | None = None  # (frames, height, width, cameras × 3)
 
     def labelled(self, task: str) -> NDArray[np.bool_]:
-        if task == BEAM or self.outcomes.blocked is None:
-            return (self.outcomes.beam >= 0) & (task == BEAM)
+        if task == BEAM:
+            return self.outcomes.beam >= 0
+        if self.outcomes.blocked is None:
+            return np.zeros(len(self.frame), bool)
         return np.asarray((self.outcomes.blocked >= 0).any(1))
 
     def shown(self) -> list[str]:
@@ -122,7 +124,8 @@ def with_images(samples: Samples, dataset: Dataset, sequences: list[int]) -> Sam
     images, row = _room((frames, height, width, cameras, 3), 0), 0
     for observed in map(dataset.observed, sequences):
         for frame, camera in np.ndindex(observed.frames, cameras):
-            if (image := observed.image(camera, frame)) is not None:
+            image = observed.image(camera, frame)
+            if image is not None:
                 images[row + frame, :, :, camera] = resize_image(image, (width, height))
         row += observed.frames
     return replace(samples, images=images.reshape(frames, height, width, -1))
@@ -130,7 +133,8 @@ def with_images(samples: Samples, dataset: Dataset, sequences: list[int]) -> Sam
 
 def _own_labels(observed: Observed, maps: NDArray[np.uint8], size: Size) -> None:
     for frame, camera in np.ndindex(maps.shape[:2]):
-        if (labels := observed.label_map(camera, frame)) is not None:
+        labels = observed.label_map(camera, frame)
+        if labels is not None:
             maps[frame, camera] = np.minimum(resize_labels(labels, size), UNLABELLED)
 
 

@@ -43,11 +43,9 @@ def train(replay: Replay, sequences: list[int], path: Path, steps: int | None) -
     Only whole histories are learnt from, some of them cut short at random. So the length of one, which tells
     how far its pass has come, says nothing of the label.
     """
-    outcomes, recent, others = (
-        Outcomes.read(replay.dataset, sequences),
-        _read(replay, sequences),
-        _others(replay),
-    )
+    outcomes = Outcomes.read(replay.dataset, sequences)
+    recent = _read(replay, sequences)
+    others = _others(replay)
     blocked = np.full((len(outcomes.beam), 1), -1) if outcomes.blocked is None else outcomes.blocked
     whole = recent.sweeps == SWEEPS
     rows = np.flatnonzero(whole if outcomes.blocked is None else whole & (blocked >= 0).any(1))

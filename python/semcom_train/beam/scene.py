@@ -29,7 +29,7 @@ LABELLED_BEAMS = 4
 SOFTNESS_DB = 0.5
 VALIDATION_SHARE = 0.1
 #: Every so many sequences are also shown with one camera silent.
-ONE_EYED_EVERY = 8
+ONE_SILENT_EVERY = 8
 SETTINGS = {"match_limit": 14.0}
 
 Examples = dict[str, Tensor]
@@ -49,11 +49,13 @@ def train(replay: Replay, sequences: list[int], path: Path, steps: int | None) -
     validation, training = order[:count], order[count:] or order
     several = len(replay.config.cameras) > 1
     parts = [read(replay, training)]
-    parts += [read(replay, training[::ONE_EYED_EVERY], one_eyed=True)] if several else []
+    if several:
+        parts.append(read(replay, training[::ONE_SILENT_EVERY], one_silent=True))
     network = fit(replay, {name: torch.cat([part[name] for part in parts]) for name in parts[0]}, steps)
     calibrations = []
-    for one_eyed in (False, True)[: 1 + several]:
-        examples = read(replay, validation, one_eyed)
+    cases = (False, True) if several else (False,)
+    for one_silent in cases:
+        examples = read(replay, validation, one_silent)
         beams, blockage = outputs(network, examples)
         blocked = None if replay.config.slots is None else examples["blocked"].numpy()
         calibrations.append(
@@ -63,19 +65,21 @@ def train(replay: Replay, sequences: list[int], path: Path, steps: int | None) -
     return calibrations
 
 
-def read(replay: Replay, sequences: list[int], one_eyed: bool = False) -> Examples:
+def read(replay: Replay, sequences: list[int], one_silent: bool = False) -> Examples:
     """The network's inputs as the predictor would make them, with their labels."""
-    config, interpreter, steps, kept = replay.config, interpreter_for(replay.config), [], []
+    config, interpreter = replay.config, interpreter_for(replay.config)
+    steps, kept = [], []
     for number, sequence in enumerate(tqdm(sequences, "tracing", unit="sequence", leave=False, disable=None)):
         interpreter.reset()
         for instant in replay.instants(sequence):
             several = sum(each is not None for each in instant.masks) > 1
-            silent = number % len(config.cameras) if one_eyed and several else None
+            silent = number % len(config.cameras) if one_silent and several else None
             masks = [None if camera == silent else each for camera, each in enumerate(instant.masks)]
             whole = completed(replace(instant, masks=masks), config)
             inputs = interpreter.step(whole)
             kept.append(np.isfinite(np.asarray(whole.position_m)[:, 0]) & (inputs is not None))
-            steps += [] if inputs is None else [inputs]
+            if inputs is not None:
+                steps.append(inputs)
     outcomes, rows = Outcomes.read(replay.dataset, sequences), torch.from_numpy(np.concatenate(kept))
     shares, beams = soft_labels(outcomes, config.beams, SOFTNESS_DB).topk(min(LABELLED_BEAMS, config.beams))
     examples = {name: torch.from_numpy(np.concatenate([step[name] for step in steps])) for name in INPUTS}
@@ -101,8 +105,10 @@ def fit(replay: Replay, examples: Examples, steps: int | None) -> SceneNetwork:
         rows, others = next(batches), torch.randint(count, (BATCH // 2,))
         beams = network.beams(*(examples[name][rows] for name in (*INPUTS[:4], "beams")))
         blockage = network.blockage(examples["user"][others], examples["horizons"][others])
-        surprise = -(examples["shares"][rows] * beams).sum(1)
-        return (weight[rows] * surprise).mean() + 2 * blockage_loss(blockage, examples["blocked"][others])
+        cross_entropy = -(examples["shares"][rows] * beams).sum(1)
+        return (weight[rows] * cross_entropy).mean() + 2 * blockage_loss(
+            blockage, examples["blocked"][others]
+        )
 
     optimise(network, loss, steps, 0.006, 0.05)
     return network

@@ -1,6 +1,6 @@
 """`beam select`: the floating search, with a network trained for each set that it asks about."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from semcom.array_types import FloatArray
-from semcom.beam.evaluate import fingerprint, has_heights
+from semcom.beam.data_checks import fingerprint, has_heights
 from semcom.beam.methods.feature_selection import (
     IMAGES,
     Features,
@@ -67,7 +67,10 @@ def select(
     """Writes `out` after every evaluation, and repeats none that it holds. No held-out sequence is used."""
     network, steps = segmenter_for(dataset, segmenter), steps or STEPS
     offered = offered_features(dataset, class_names(dataset, network), past_beam or bool(features))
-    universe = known_features(dataset, [*(features or offered), *["past_beam"] * past_beam], offered)
+    candidates = list(features or offered)
+    if past_beam:
+        candidates.append("past_beam")
+    universe = known_features(dataset, candidates, offered)
     require(universe, f"{dataset.folder} has no positions or masks: give --segmenter to read its images")
     tasks = tasks or [task for task in TASKS if task == BEAM or "truth.blocked" in dataset.contents]
     require(
@@ -77,7 +80,7 @@ def select(
     parts = divided(dataset, VALIDATION, seed)
     setting = {
         "data": fingerprint(dataset),
-        "segmenter": network and network.fingerprint[:16],
+        "segmenter": network.fingerprint[:16] if network else None,
         "training_sequences": len(parts[0]),
         "validation_sequences": len(parts[1]),
         "seed": seed,
@@ -103,7 +106,8 @@ def select(
             selection.evaluations.append(result)
             selection.evaluations.sort(key=lambda e: (e.task, len(e.features), e.features))
             selection.write(out)
-        return [found.accuracy for each in sets if (found := selection.find(task, each))]
+        found = (selection.find(task, each) for each in sets)
+        return [each.accuracy for each in found if each is not None]
 
     searches = {}
     with Pool(scheduler, workers, samples) as pool:
@@ -117,7 +121,7 @@ def select(
         for task, search in searches.items()
         for each in search.compared.values()
     ):
-        samples = tuple(map(with_images, samples, [dataset] * 2, parts))
+        samples = tuple(with_images(each, dataset, part) for each, part in zip(samples, parts, strict=True))
     with Pool(scheduler, workers, samples) as pool:
         for task, search in searches.items():
             run(pool, task, list(search.compared.values()))
@@ -136,14 +140,16 @@ def evaluate(job: SetJob, training: Samples, validation: Samples) -> SetScore:
             logits = fit(task, features, training, validation, steps, 1, slots).logits
     else:
         logits = np.tile(_commonest(task, training, slots), (len(validation.frame), 1))
-    made: Callable[..., SetScore] = partial(SetScore, task, features)
     if task == BEAM:
         scores = score(outcomes, Predictions(logits))
-        return made(*(part for k in ("top1", "top5") for part in (scores[k], scores["intervals"].get(k))))
+        intervals = scores["intervals"]
+        return SetScore(
+            task, features, scores["top1"], intervals.get("top1"), scores["top5"], intervals.get("top5")
+        )
     assert outcomes.blocked is not None
-    said = Predictions(np.zeros((len(logits), training.beams)), (logits > 0).astype(np.float32))
-    (scores,) = score(replace(outcomes, blocked=outcomes.blocked[:, slot, None]), said)["blockage"]
-    return made(scores["accuracy"] or 0.0, scores["intervals"].get("accuracy"))
+    predicted = Predictions(np.zeros((len(logits), training.beams)), (logits > 0).astype(np.float32))
+    (scores,) = score(replace(outcomes, blocked=outcomes.blocked[:, slot, None]), predicted)["blockage"]
+    return SetScore(task, features, scores["accuracy"] or 0.0, scores["intervals"].get("accuracy"))
 
 
 def _commonest(task: str, samples: Samples, slots: slice) -> FloatArray:

@@ -38,10 +38,12 @@ def find(replay: Replay, sequences: list[int], known: Path | None, seed: int) ->
             not known, "a site is estimated from positions and masks: give --segmenter, or leave out --site"
         )
         return Siting()
-    if not known and (site := survey(replay, sequences)):
+    site = None if known else survey(replay, sequences)
+    if site:
         return Siting(site, ["The site is taken from the simulator's truth."])
     hints = Hints.read(known.expanduser(), config.cameras, config.beams) if known else Hints()
-    elements = codebook.elements if (codebook := dataset.description.codebook) else None
+    codebook = dataset.description.codebook
+    elements = codebook.elements if codebook else None
     try:
         fit = calibrate(Footage.read(replay, sequences), config, hints, seed, elements)
     except Unsuited as why:

@@ -149,7 +149,8 @@ def _shaped(site: Site, replay: Replay, sequences: list[int], truths: list[Truth
                 while True:
                     before = hulls[kind, ring, part]
                     hulls[kind, ring, part] += step_m * (2 * sign - 1)
-                    if not _stacked(hulls[kind]) or (tried := fit()) <= best + MIN_GAIN_PIXELS * len(views):
+                    tried = fit() if _stacked(hulls[kind]) else -np.inf
+                    if tried <= best + MIN_GAIN_PIXELS * len(views):
                         hulls[kind, ring, part] = before
                         break
                     best = tried

@@ -62,7 +62,9 @@ def with_box_maps(replay: Replay, sequences: list[int]) -> BeamConfig:
             yield box_maps.View(instant.time_s, instant.users, instant.position_m, boxes)
 
     maps = [box_maps.fit(views(each, camera) for each in sequences) for camera in range(len(config.cameras))]
-    return replace(config, settings={**config.settings, BOX_MAPS: [each and each.to_json() for each in maps]})
+    return replace(
+        config, settings={**config.settings, BOX_MAPS: [each.to_json() if each else None for each in maps]}
+    )
 
 
 def train(replay: Replay, sequences: list[int], path: Path, steps: int | None) -> list[ProbabilityFit]:

@@ -20,22 +20,18 @@ from semcom.beam.replayed_loop import ReplayedLoop
 from semcom.beam.scoring.blockage import fluctuation, score_within
 from semcom.beam.scoring.neighbours import COLUMNS, COUNTS, nearest_neighbours
 from semcom.beam.scoring.scores import Outcomes, Predictions, Scores, score
-from semcom.beam.sensing.replay import BOXES, AnySegmenter, Replay, segmenter_for
+from semcom.beam.sensing.replay import AnySegmenter, Replay
 from semcom.datasets import Dataset, folds
 from semcom.errors import require
 from semcom.io.cards import check_destination
 from semcom.io.files import atomic
-from semcom.vision.masks import class_values
 from semcom_train.beam import siting, track
 from semcom_train.beam.choice import Choice, choose, filmed
 from semcom_train.beam.fitting import familiar, provenance
+from semcom_train.beam.inputs import configure
 from semcom_train.link.training import repeatable
 
 MIN_SAMPLES = 20
-MAX_MASK_WIDTH = 320
-#: The classes taken where none are asked for, as far as the masks have them.
-VEHICLES = ("vehicle", "vehicles", "car", "truck", "bus", "van")
-MAX_DEFAULT_CLASSES = 8
 #: Unless a method is named, the first of these is taken that suits the data and beats position alone.
 #: So a plug-in that is merely installed changes no result.
 OUR_METHODS = ("powers", "scene", "track")
@@ -73,7 +69,8 @@ def train(
     >>> model = train(Dataset("drive"), Path("my-model"), inputs=["position"])  # doctest: +SKIP
     """
     check_destination(out, overwrite)
-    trainers = {name: trainer_of(name) for name in ([method] if method else OUR_METHODS)}
+    names = [method] if method else OUR_METHODS
+    trainers = {name: trainer_of(name) for name in names}
     description = dataset.description
     if sequences is None:
         sequences = [index for index in dataset.sequences if index not in description.held_out]
@@ -131,7 +128,9 @@ def _fitted(
         fits = trainer_of(config.method).train(replay, sequences, folder / GRAPH, steps)
     calibrations = list(fits) or [ProbabilityFit()]
     if "masks" in config.inputs and "box" not in config.inputs:
-        calibrations += calibrations[-1:] * (len(config.cameras) - len(calibrations)) + blind
+        while len(calibrations) < len(config.cameras):
+            calibrations.append(calibrations[-1])
+        calibrations += blind  # with every camera silent, the location network answers
     return BeamModel(folder.name, config, replay.dataset.description.codebook, tuple(calibrations), folder)
 
 
@@ -158,9 +157,11 @@ def _best_on_trial(
 
         def trial(config: BeamConfig, training: list[int], validation: list[int]) -> float:
             plain = Path(scratch, "position")
-            folder = Path(scratch, config.method) if plain.exists() else plain
+            if plain.exists():  # the first trial was of position alone, and the others reuse its network
+                folder, spare = Path(scratch, config.method), plain / GRAPH
+            else:
+                folder, spare = plain, None
             folder.mkdir()
-            spare = None if folder == plain else plain / GRAPH
             model = _fitted(Replay(dataset, config, replay.segmenter), training, folder, steps, seed, spare)
             model.write_card(folder)
             best = Outcomes.read(dataset, validation).beam
@@ -176,15 +177,23 @@ def _best_on_trial(
 def cross_validate(dataset: Dataset, count: int = 5, seed: int = 0, **options: Any) -> Scores:
     """Tests each sequence once, on a model that `train` made without it. Nearest neighbours go beside it.
 
-    The options `probes` and `curve` replay the closed loop, as in `evaluate`.
+    Args:
+        dataset: With a sequence or more for each fold.
+        count: The number of folds.
+        seed: Of the folds, the training and the intervals.
+        options: `probes` and `curve` replay the closed loop, as in `evaluate`. The others go to `train`.
 
-    `count` is the number of folds, and other `options` go to `train`.
+    Returns:
+        The scores of `evaluate`, with those of the rivals under `nearest_neighbours` and `fluctuation`.
 
     >>> cross_validate(Dataset("drive"), count=5)["top1"]  # doctest: +SKIP
     """
     probes, curve = options.pop("probes", None), options.pop("curve", False)
     loop = None if probes is None else ReplayedLoop(dataset, probes, curve)
-    splits, parts, inputs = folds(dataset, count, seed=seed), [], dict[str, None]()
+    splits = folds(dataset, count, seed=seed)
+    tested = [index for part in splits for index in part.test]
+    parts: list[Predictions] = []
+    inputs: dict[str, None] = {}
     check_sweeps(Outcomes.read(dataset, dataset.sequences), warn_in_python, loop is not None)
     for part in splits:
         with tempfile.TemporaryDirectory() as scratch:
@@ -193,7 +202,7 @@ def cross_validate(dataset: Dataset, count: int = 5, seed: int = 0, **options: A
             inputs |= dict.fromkeys(model.config.inputs)  # each fold chooses its own
             if loop:
                 close_loop(loop, model, part.test, parts[-1], options.get("segmenter"))
-    outcomes = Outcomes.read(dataset, [index for part in splits for index in part.test])
+    outcomes = Outcomes.read(dataset, tested)
     scores = {
         "folds": count,
         "blocked_derived": dataset.description.settings.get("blockage", {}).get("derived", False),
@@ -204,74 +213,25 @@ def cross_validate(dataset: Dataset, count: int = 5, seed: int = 0, **options: A
         scores["closed_loop"] = loop.scores(seed)
     scores["nearest_neighbours"] = []
     for name, column in reversed(COLUMNS.items()):
-        has_rival = name in inputs and column in dataset.contents and scores["top1"] is not None
-        for k in COUNTS if has_rival else ():
+        if name not in inputs or column not in dataset.contents or scores["top1"] is None:
+            continue
+        for k in COUNTS:
             votes = Predictions.joined(
                 [nearest_neighbours(dataset, s.train, s.test, k, column) for s in splits]
             )
             scores["nearest_neighbours"].append({"k": k, "input": name, **score(outcomes, votes, seed)})
     if "powers" in model.config.inputs and outcomes.blocked is not None:
-        changes = fluctuation(
-            dataset, [index for part in splits for index in part.test], model.config.slots or 0
-        )
+        changes = fluctuation(dataset, tested, model.config.slots or 0)
         scores["fluctuation"] = score_within(outcomes.sequence, outcomes.blocked, changes, seed)
     return scores
 
 
-def configure(
-    dataset: Dataset, inputs: Sequence[str] | None, classes: Sequence[str] | None, segmenter: AnySegmenter
-) -> BeamConfig:
-    description, contents = dataset.description, dataset.contents
-
-    def masked(names: Sequence[str]) -> bool:
-        """Boxes that the dataset lacks are taken from its masks."""
-        return "masks" in names or ("box" in names and not BOXES & contents)
-
-    network = segmenter_for(dataset, segmenter) if inputs is None or masked(inputs) else None
-    has = {
-        "position": "observed.position_m" in contents,
-        "box": bool(BOXES & contents),
-        "masks": network is not None or "observed.labels" in contents,
-    }
-    # A live predictor makes no sweeps, so powers are taken only if asked for, or if there is nothing else.
-    usual = [name for name in has if has[name]] or ["powers"]
-    has |= {"box": has["box"] or has["masks"], "powers": "truth.power" in contents}
-    offered = [name for name in has if has[name]]
-    require(
-        offered,
-        f"{dataset.folder} has no positions, boxes, masks or powers: give --segmenter to read its images",
-    )
-    for name in inputs or ():
-        require(
-            name in offered, f"{dataset.folder} gives no input {name!r}: choose from {', '.join(offered)}"
-        )
-    used = tuple(name for name in offered if name in (inputs or usual))
-    require(not classes or masked(used), "classes choose among masks, and none are used: leave out --classes")
-    masks: dict[str, Any] = {}
-    if masked(used):
-        names = description.classes if network is None else network.classes
-        wanted = classes or [name for name in names if name.lower() in VEHICLES] or names[1:] or names
-        require(
-            classes or len(wanted) <= MAX_DEFAULT_CLASSES,
-            f"no class is named as a vehicle: choose with --classes from {', '.join(names)}",
-        )
-        width, height = (network and network.size) or description.cameras[0].size or (MAX_MASK_WIDTH, 180)
-        shrink = max(1, width / MAX_MASK_WIDTH)
-        masks["mask_size"] = round(width / shrink), int(np.ceil(height / shrink))
-        masks["classes"] = tuple(dict.fromkeys(names[value] for value in class_values(names, wanted)))
-    return BeamConfig(
-        "track",
-        description.beams or 1,
-        used,
-        description.cameras if {"box", "masks"} & set(used) else (),
-        array=description.array,
-        slot_s=description.slot_s,
-        origin_deg=description.origin_deg,
-        **masks,
-    )
-
-
 def _described(config: BeamConfig, simulated: bool) -> str:
     names = [f"{' and '.join(config.classes)} masks" if name == "masks" else name for name in config.inputs]
-    what = "Beams" if config.slots is None else "Beams and blockage" if config.beams > 1 else "Blockage"
+    if config.slots is None:
+        what = "Beams"
+    elif config.beams > 1:
+        what = "Beams and blockage"
+    else:
+        what = "Blockage"
     return f"{what} from {' and '.join(names)}, learnt on {'simulated' if simulated else 'measured'} data"

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from matplotlib.figure import Figure
 
-from semcom.cli import demo
+from semcom.cli import demo_pictures
 from semcom.errors import InputError
 from semcom.io.claims import claiming
 from semcom.io.files import refuse_existing
@@ -101,7 +101,7 @@ def test_an_output_that_is_written_last_is_held_from_the_start(cli):
 
 
 def test_a_demo_owns_only_the_plots_that_are_as_it_left_them(tmp_path):
-    demo._save(Figure(), path := tmp_path / "drive.png")
-    assert demo._is_ours(path)
+    demo_pictures.save(Figure(), path := tmp_path / "drive.png")
+    assert demo_pictures.is_ours(path)
     path.write_bytes(path.read_bytes() + b"edited")
-    assert not demo._is_ours(path)
+    assert not demo_pictures.is_ours(path)

@@ -4,8 +4,9 @@ import io
 import numpy as np
 import pytest
 
-from semcom.beam.evaluate import evaluate, listing, predict
+from semcom.beam.evaluate import evaluate, predict
 from semcom.beam.instant import Instant
+from semcom.beam.listing import listing
 from semcom.beam.predictor import Predictor
 from semcom.datasets import Dataset, Measurements, write_measurements
 from semcom_train.beam.training import train

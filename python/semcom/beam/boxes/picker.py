@@ -47,7 +47,8 @@ class Picker:
         for row, name in enumerate(users):
             user = self._moved(name, time_s, expected[row, :2])
             now = self._costs(user, expected[row], seen)
-            mean = _remembered(user, seen, now, time_s) - LOYALTY * (seen.name == user.picked)
+            mean = _remembered(user, seen, now, time_s)
+            mean[seen.name == user.picked] -= LOYALTY
             costs[row] = np.where(now < NOBODY, mean - NOBODY, 0)
         rows, found = linear_sum_assignment(np.minimum(costs, 0))
         rows, found = rows[costs[rows, found] < 0], found[costs[rows, found] < 0]

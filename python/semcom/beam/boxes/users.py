@@ -19,7 +19,7 @@ class UserBoxes:
         maps = config.settings.get(BOX_MAPS) or [None] * len(config.cameras)
         try:
             self._pickers = [
-                Picker(each and BoxMap(**each)) for each, _ in zip(maps, config.cameras, strict=True)
+                Picker(BoxMap(**each) if each else None) for each, _ in zip(maps, config.cameras, strict=True)
             ]
         except (TypeError, ValueError) as error:
             raise InputError(f"the model's {BOX_MAPS} are damaged ({error}): train it again") from error

@@ -50,9 +50,10 @@ class Histories:
         }
         sweeps_db = np.full((users, SWEEPS, self._beams), np.nan, np.float32)
         recent = Recent(sweeps_db, sweeps_db[:, 0].copy(), np.zeros(users))
-        now_db = (
-            recent.before_db if powers is None else 10 * np.log10(np.maximum(powers, 10 ** (FLOOR_DB / 10)))
-        )
+        if powers is None:
+            now_db = np.full((users, self._beams), np.nan)
+        else:
+            now_db = 10 * np.log10(np.maximum(powers, 10 ** (FLOOR_DB / 10)))
         swept = np.isfinite(now_db).any(1).tolist()
         for row, (user, time_s) in enumerate(zip(instant.users, row_times_s(instant).tolist(), strict=True)):
             last_s, sweeps = self._users.get(user, (time_s, deque(maxlen=SWEEPS)))
@@ -63,7 +64,8 @@ class Histories:
             if swept[row]:
                 sweeps.appendleft(now_db[row].copy())
                 self._users[user] = time_s, sweeps
-                recent.sweeps_db[row] = [*sweeps, *[sweeps[-1]] * (SWEEPS - len(sweeps))]
+                recent.sweeps_db[row] = sweeps[-1]
+                recent.sweeps_db[row, : len(sweeps)] = list(sweeps)
                 recent.sweeps[row] = len(sweeps)
         return recent
 
@@ -75,12 +77,12 @@ class PowersMethod:
     def __init__(self, model: BeamModel) -> None:
         self._config, self._graph = model.config, model.graph(POWERS_GRAPH)
         self._others = without_powers(model.config)
-        self._track = self._others and TrackMethod(replace(model, config=self._others))
+        self._track = TrackMethod(replace(model, config=self._others)) if self._others else None
         self.reset()
 
     def reset(self) -> None:
         self._histories, self._boxes = Histories(self._config), UserBoxes(self._config)
-        self._features = self._others and TrackFeatures(self._others)
+        self._features = TrackFeatures(self._others) if self._others else None
         if self._track:
             self._track.reset()
 

@@ -26,7 +26,8 @@ def score_within(
     _, starts, group = np.unique(sequence, return_index=True, return_inverse=True)
     clear = (blocked[:, 0] == 0) & (np.arange(len(sequence)) - starts[group] >= WARM_UP)
     count = max(len(starts), 1)
-    draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES * (count > 1))
+    resamples = RESAMPLES if count > 1 else 0
+    draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
     scores = []
     for slots in horizons(min(blocked.shape[1] - 1, within.shape[1])):
         ahead = blocked[:, 1 : slots + 1]

@@ -44,5 +44,5 @@ def nearest_neighbours(
         _, nearest = KDTree(np.nan_to_num(known[usable])).query(np.nan_to_num(asked[rows]), ranks)
         for rank, voted in zip(ranks, best[usable][nearest].T, strict=True):
             apart = np.abs(beams - voted[:, None])
-            votes[rows] += (apart == 0) * (1 + 0.01 / rank) + 1e-4 / (1 + apart)
+            votes[rows] += np.where(apart == 0, 1 + 0.01 / rank, 0) + 1e-4 / (1 + apart)
     return Predictions(votes)

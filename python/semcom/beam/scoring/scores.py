@@ -121,9 +121,10 @@ def score_held(outcomes: Outcomes, held: IntArray, probes: IntArray, seed: int =
     rows, best = np.arange(len(held)), np.fmax.reduce(outcomes.power, 1)
     served = (outcomes.beam != OUTAGE) & (best > 0) & outcomes.comparable
     share = np.nan_to_num(outcomes.power[rows, held] / np.where(served, best, 1))
+    loss_db = 10 * np.log10(1 / np.maximum(share, 10 ** (-MAX_LOSS_DB / 10))).astype(np.float64)
     ratios: dict[str, Ratio] = {
         "best_beam": (served & (share >= 1), served),
-        "power_loss_db": (served * 10 * np.log10(1 / np.maximum(share, 10 ** (-MAX_LOSS_DB / 10))), served),
+        "power_loss_db": (np.where(served, loss_db, 0), served),
         "probes_per_slot": (probes, np.ones(len(held))),
     }
     return _Bootstrap(outcomes.sequence, seed)(ratios)
@@ -160,12 +161,13 @@ def _beam_ratios(outcomes: Outcomes, predictions: Predictions) -> dict[str, Rati
 
 
 def _blockage_ratios(now: IntArray, then: IntArray, probability: FloatArray) -> dict[str, Ratio]:
-    """ "As it is now" is given the true state, which no predictor is."""
+    """The rival `as_now` is given the true present state, which no predictor is."""
     known, blocked = (then >= 0) & (now >= 0), then == 1
     ratios: dict[str, Ratio] = {}
-    for prefix, said in (("", probability > 0.5), ("as_now_", now == 1)):
-        ratios[f"{prefix}accuracy"] = known & (said == blocked), known
-        ratios[f"{prefix}f1"] = 2 * (known & said & blocked), known * (1 * said + blocked)
+    for prefix, predicted in (("", probability > 0.5), ("as_now_", now == 1)):
+        ratios[f"{prefix}accuracy"] = known & (predicted == blocked), known
+        positives = (known & predicted).astype(int) + (known & blocked)
+        ratios[f"{prefix}f1"] = 2 * (known & predicted & blocked), positives
     ratios["never_accuracy"] = known & ~blocked, known
     new, quiet = (now == 0) & blocked, np.sort(probability[(now == 0) & (then == 0)])[::-1]
     threshold = quiet[int(FALSE_ALARM_RATE * len(quiet))] if len(quiet) else 0.5

@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from semcom.cli import output
+from semcom.cli import demo_pictures, output
+from semcom.cli.beam.options import model_option
 from semcom.cli.beam.outputs import claim
-from semcom.io.files import atomic, refuse_existing
+from semcom.io.files import refuse_existing
 
 LABELS = {
     "oracle": "Oracle",
@@ -22,7 +23,7 @@ LABELS = {
 @click.command()
 @click.argument("clips", nargs=-1)
 @click.option("--out", type=output.FOLDER, default="demo-out", metavar="DIR", help="Where the pictures go.")
-@click.option("--model", default="street", help="A shipped name or a model folder.")
+@model_option("A shipped name or a model folder.")
 @click.option("--position-model", default="street-location", help="The rival that has no camera.")
 @click.option("--segmenter", default="street-segmenter", help="A shipped name or a model folder.")
 @click.option(
@@ -46,10 +47,7 @@ def demo(clips: tuple[str, ...], out: Path, force: bool, as_json: bool, **setup:
 
     Pictures that an earlier demo wrote, and that are still as it left them, are replaced without --force.
     """
-    from tqdm import tqdm
-
     from semcom.beam.simulation.clip import DEFAULT_CLIP, Scene, open_dataset
-    from semcom.cli.demo import DIGESTS, _digest, _is_ours, _save
     from semcom.flowgraphs.beam.demo import Comparison, Setup
     from semcom.plots import closed_loop, dashboard
 
@@ -64,21 +62,17 @@ def demo(clips: tuple[str, ...], out: Path, force: bool, as_json: bool, **setup:
         )
     animation, plot = out / "beams.gif", out / "beams.png"
     for path in (animation, plot):
-        refuse_existing(path, force or _is_ours(path))
+        refuse_existing(path, force or demo_pictures.is_ours(path))
     claim([animation, plot], True)
-    with tqdm(
-        total=sum(len(scene.time_s) for scene in scenes), unit=" frames", leave=False, disable=None
-    ) as bar:
+    with output.bar(total=sum(len(scene.time_s) for scene in scenes), unit=" frames") as bar:
         first = comparison.add(scenes[0], bar.update)
         for scene in scenes[1:]:
             comparison.add(scene, bar.update)
     summary = comparison.summary()
     pictures, frame_s = closed_loop.pictures(first)
-    with atomic(animation) as staged:
+    with demo_pictures.owned(animation) as staged:
         dashboard.save_animation(pictures, staged, frame_s)
-        with (out / DIGESTS).open("ab") as digests:
-            digests.write(_digest(staged) + b"\n")
-    _save(closed_loop.comparison(summary, LABELS), plot)
+    demo_pictures.save(closed_loop.comparison(summary, LABELS), plot)
     if as_json:
         output.print_json({**summary, "clips": len(scenes), "out": str(out)})
         return
@@ -92,16 +86,16 @@ def print_comparison(summary: dict[str, dict[str, Any]], duration_s: float) -> N
         f"A simulated street, from camera images: {duration_s:.0f} s, {slots:,} slots over all users\n"
     )
     gap_keys = ("received", "delivered") if "sent" in summary["oracle"] else ()
-    rows = [
-        [
+    rows = []
+    for name, each in summary.items():
+        row = [
             LABELS[name],
             f"{each['rate_ratio'] or 0:.1%}",
             f"{each['probes_per_slot']:.2f}",
             f"{each['outage_s']:.2f}",
         ]
-        + [f"{each[key] / each['sent']:.1%}" if name != "over_link" else "" for key in gap_keys]
-        for name, each in summary.items()
-    ]
+        row += ["" if name == "over_link" else f"{each[key] / each['sent']:.1%}" for key in gap_keys]
+        rows.append(row)
     headers = ("Beams from", "Rate", "Probes a slot", "Outage [s]", "Bursts received", "Readings within 2 m")
     output.print_table(rows, headers[: len(rows[0])])
     link = summary["over_link"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from semcom.cli.beam.evaluate import gps_option, model_option, probes_option, segmenter_option
+from semcom.cli.beam.options import gps_option, model_option, probes_option, segmenter_option
 from semcom.cli.beam.outputs import claim
 from semcom.cli.output import PATH, force_option, json_option, print_json, warn
 from semcom.errors import require
@@ -12,7 +12,7 @@ from semcom.errors import require
 
 @click.command()
 @click.argument("data", type=PATH)
-@model_option
+@model_option()
 @click.option("--out", "-o", type=PATH, help="The CSV file to write.  [default: standard output]")
 @click.option("--top", type=click.IntRange(1), default=5, help="How many beams to list.")
 @segmenter_option
@@ -41,6 +41,7 @@ def predict(
     """
     require(out or not as_json, "--json takes standard output: name a file for the beams with -o")
     from semcom.beam import evaluate
+    from semcom.beam.listing import listing
     from semcom.beam.replayed_loop import ReplayedLoop
     from semcom.datasets import Dataset
     from semcom.io.files import atomic
@@ -57,7 +58,7 @@ def predict(
     predictions = evaluate.predict(dataset, opened, None, segmenter, gps_error_m, warn, swept=not loop)
     if loop:
         loop.add(opened, list(dataset.sequences), predictions, rivals=False)
-    text = evaluate.listing(dataset, predictions, top, loop.slots if loop else None)
+    text = listing(dataset, predictions, top, loop.slots if loop else None)
     if out is None:
         click.echo(text, nl=False)
         return

@@ -1,5 +1,6 @@
 """`beam record`."""
 
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -7,20 +8,19 @@ from typing import Any
 import click
 
 from semcom.cli import output
-from semcom.cli.beam.array_options import ARRAYS, Listed, array_options
+from semcom.cli.beam import options
+from semcom.cli.beam.array_options import ARRAYS, array_options
 from semcom.cli.link import options as link_options
 from semcom.cli.link.report import progress
-from semcom.errors import quoted
+from semcom.errors import quoted, require
 
 
 @click.command()
 @click.argument("out", type=output.PATH)
 @click.option("--array", required=True, metavar="ARRAY", help=f"{ARRAYS}.")
-@click.option("--camera", "cameras", multiple=True, metavar="[NAME=]SOURCE", help="/dev/videoN or rtsp://...")
-@click.option("--positions", metavar="SOURCE", help="A GPS receiver's port, tcp://HOST:PORT, or a table.")
-@click.option(
-    "--origin", type=Listed(click.FLOAT, "LAT,LON", 2), help="The array's place, for GPS positions."
-)
+@options.cameras_option("/dev/videoN or rtsp://...")
+@options.positions_option("A GPS receiver's port, tcp://HOST:PORT, or a table.")
+@options.origin_option("The array's place, for GPS positions.")
 @click.option("--user", help="Whose position to take, if several come.")
 @click.option(
     "--interval", type=click.FloatRange(0.002, 3600), default=0.1, metavar="S", help="Between sweeps."
@@ -55,12 +55,12 @@ def record(
     from semcom.beam.sensing.cameras import open_camera
     from semcom.beam.sensing.positions import is_live, open_positions
     from semcom.beam.simulation.clip import Scene
-    from semcom.errors import require
     from semcom.flowgraphs.beam.rig import ArraySpec, Rig
     from semcom.flowgraphs.beam.simulated_array import SimulatedArray
     from semcom.io.files import refuse_same
 
-    spec, named = ArraySpec(**wiring), [_named(text, number) for number, text in enumerate(cameras)]
+    spec = ArraySpec(**wiring)
+    named = [_named(text, number) for number, text in enumerate(cameras)]
     if spec.kind == "sim":
         require(
             not (cameras or positions), "a simulated array brings its own: leave --camera and --positions out"
@@ -75,10 +75,12 @@ def record(
     for _, source in named:
         given, written = Path(source).expanduser().resolve(), (out / recorder.IMAGES).resolve()
         require(not given.is_relative_to(written), f"{out} holds the input {source}: name another folder")
-    rig, names = Rig(spec, None, 0, seed), [name for name, _ in named]
+    rig = Rig(spec, None, 0, seed)
+    names = [name for name, _ in named]
     rig.warn = output.warn
     with ExitStack() as stack:
-        stopping, array = stack.enter_context(rig.running(duration)), rig.array
+        stopping = stack.enter_context(rig.running(duration))
+        array = rig.array
         require(array.measures, "nothing measures power: add --power, or measure_power() to the driver")
         if isinstance(array, SimulatedArray):
             dataset, layout = array.scene.dataset, (array.scene.array.elements, array.scene.codebook)
@@ -110,9 +112,15 @@ def record(
         output.warn(f"{array.failures:,} probes failed, and their cells are empty")
     if table.missing_images:
         output.warn(f"{table.missing_images:,} times a camera had no new frame, and those cells are empty")
-    summary = {"table": str(table.path), "beams": array.beams, "failed_probes": array.failures}
-    summary |= {"samples": table.rows, "frames": table.frames, "sequences": table.sequences}
-    summary["missing_images"] = table.missing_images
+    summary = {
+        "table": str(table.path),
+        "beams": array.beams,
+        "failed_probes": array.failures,
+        "samples": table.rows,
+        "frames": table.frames,
+        "sequences": table.sequences,
+        "missing_images": table.missing_images,
+    }
     if as_json:
         output.print_json(summary)
     else:
@@ -126,6 +134,14 @@ def _named(text: str, number: int) -> tuple[str, str]:
     return (name.lower(), source) if source and "/" not in name else (f"camera{number}", text)
 
 
-def _warn_once() -> Any:
-    unsaid = [output.warn]
-    return lambda text: unsaid and unsaid.pop()(text)
+def _warn_once() -> Callable[[str], None]:
+    """A warning function that prints only the first text that it is given."""
+    warned = False
+
+    def warn(text: str) -> None:
+        nonlocal warned
+        if not warned:
+            warned = True
+            output.warn(text)
+
+    return warn

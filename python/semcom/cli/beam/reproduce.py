@@ -9,11 +9,10 @@ from typing import Any
 import click
 
 from semcom.cli import output
+from semcom.cli.beam.options import TRAINING_STEPS, steps_option
 from semcom.cli.beam.outputs import claim
 from semcom.cli.link.train import require_torch
-from semcom.errors import require
-
-STEPS = click.IntRange(1, 100_000)
+from semcom.errors import redacted, require
 
 
 @click.command()
@@ -40,10 +39,10 @@ STEPS = click.IntRange(1, 100_000)
     help="A measured dataset or beam table, to train and score in 5 folds. Repeat it for more. Needs torch.",
 )
 @click.option("--retrain", is_flag=True, help="Select features and train anew, in OUT/models. Needs torch.")
+@steps_option("With --retrain or --measured: for each network.  [default: each method's]")
 @click.option(
-    "--steps", type=STEPS, help="With --retrain or --measured: for each network.  [default: each method's]"
+    "--selection-steps", type=TRAINING_STEPS, help="With --retrain: for each candidate of the selection."
 )
-@click.option("--selection-steps", type=STEPS, help="With --retrain: for each candidate of the selection.")
 @click.option(
     "--force",
     "overwrite",
@@ -144,9 +143,11 @@ def _measured(
     with TemporaryDirectory() as scratch:
         datasets = {}
         for name, source in zip(names, sources, strict=True):
+            folder = source
             if not (source / "dataset.json").exists():
-                import_dataset(source, source := Path(scratch, name), warn=output.warn)
-            datasets[name] = dataset = Dataset(source)
+                folder = Path(scratch, name)
+                import_dataset(source, folder, warn=output.warn)
+            datasets[name] = dataset = Dataset(folder)
             require(not dataset.description.simulated, f"{source} is simulated: give it without --measured")
             folds(dataset, measured.FOLDS)  # refuses too few sequences before anything is trained
         out.mkdir(parents=True, exist_ok=True)
@@ -159,17 +160,22 @@ def _measured(
             results[name] = cross_validate(
                 dataset, measured.FOLDS, seed, probes=probes, curve=True, steps=steps
             )
-    words = [
-        "gr-semcom",
-        "beam",
-        "reproduce",
-        *(word for each in sources for word in ("--measured", each.name)),
-    ]
-    words += ["--steps", str(steps)] * bool(steps) + ["--seed", str(seed)] * bool(seed)
-    page = measured.write(out, results, shlex.join(words))
+    page = measured.write(out, results, _command(sources, steps, seed))
     if not quiet:
         _print(measured.loop_tables(results), page)
     return {"report": str(page), "datasets": results}
+
+
+def _command(sources: tuple[Path, ...], steps: int | None, seed: int) -> str:
+    """The command for the report, which names files without their folders."""
+    words = ["gr-semcom", "beam", "reproduce"]
+    for source in sources:
+        words += ["--measured", source.name]
+    if steps:
+        words += ["--steps", str(steps)]
+    if seed:
+        words += ["--seed", str(seed)]
+    return shlex.join(map(redacted, words))
 
 
 def _print(tables: Mapping[str, list[list[str]]], page: Path) -> None:

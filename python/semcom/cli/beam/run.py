@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from semcom.cli import output
-from semcom.cli.link import options
+from semcom.cli.beam import options
 from semcom.cli.link.options import Listed
 from semcom.cli.link.report import progress
 from semcom.cli.link.targets import publishing
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from semcom.blocks.beam.predictor import BeamPredictor
     from semcom.flowgraphs.beam.sensing import Sensing
 
-PREDICTIONS_ADDRESS, MASKS_ADDRESS = "tcp://127.0.0.1:5555", "tcp://127.0.0.1:5560"
 COUNTS = {
     "instants": "Instants",
     "predictions": "Predictions",
+    "unsure_predictions": "Predictions that were unsure",
     "frames": "Frames segmented",
     "bytes_per_frame": "Bytes of masks a frame",
     "silent_instants": "Instants with a silent camera",
@@ -33,31 +33,14 @@ COUNTS = {
 }
 
 
-camera_options = options.group(
-    click.option("--segmenter", default="street-segmenter", help="A shipped name, a model folder or x.onnx."),
-    click.option("--classes", "class_map", metavar="FILE", help="The class map of an x.onnx."),
-    click.option("--fps", type=float, default=20.0, help="Instants a second, unless a dataset gives them."),
-    click.option("--repeat", is_flag=True, help="Start a recording again at its end."),
-    options.duration_option,
-)
-
-
 @click.command()
 @click.argument("data", required=False)
-@click.option("--sequence", type=click.IntRange(0), default=0, help="Which of DATA's.")
-@click.option(
-    "--camera",
-    "cameras",
-    multiple=True,
-    metavar="[NAME=]SOURCE",
-    help="An image folder, a video file, /dev/videoN, rtsp://..., or a `beam camera` at tcp://HOST:PORT. "
-    "May be repeated, in the order of the model's cameras.",
+@options.sequence_option("Which of DATA's.")
+@options.cameras_option(
+    "An image folder, a video file, /dev/videoN, rtsp://..., or a `beam camera` at tcp://HOST:PORT. "
+    "May be repeated, in the order of the model's cameras."
 )
-@click.option(
-    "--positions",
-    metavar="SOURCE",
-    help="A table, an NMEA log or port, or tcp://HOST:PORT, as of `link receive`.",
-)
+@options.positions_option("A table, an NMEA log or port, or tcp://HOST:PORT, as of `link receive`.")
 @click.option(
     "--height",
     "heights",
@@ -65,10 +48,8 @@ camera_options = options.group(
     type=Listed(click.FLOAT, "SENDER,M", 2),
     help="The antenna height of a sender on the link. May be repeated.",
 )
-@click.option(
-    "--origin", type=Listed(click.FLOAT, "LAT,LON", 2), help="Of x = y = 0.  [default: the model's]"
-)
-@click.option("--model", default="street", help="A shipped name, a model folder, or `geometric`.")
+@options.origin_option("Of x = y = 0.  [default: the model's]")
+@options.model_option("A shipped name, a model folder, or `geometric`.")
 @click.option("--top", type=click.IntRange(1), default=8, metavar="G", help="Beams in each prediction.")
 @click.option(
     "--coverage",
@@ -81,36 +62,18 @@ camera_options = options.group(
     "--out",
     "targets",
     multiple=True,
-    default=[PREDICTIONS_ADDRESS],
+    default=[options.PREDICTIONS_ADDRESS],
     metavar="TO",
     help="tcp://HOST:PORT to publish, x.jsonl, or - for JSON lines. May be repeated.",
 )
 @click.option("--pmt", is_flag=True, help="Publish PMTs, for GNU Radio's ZMQ SUB Message Source.")
-@camera_options
+@options.camera_options
 @click.option(
     "--speed",
     type=click.FloatRange(0),
     help="1 is real time, and 0 as fast as it goes with nothing dropped.  [default: 1 to a socket, else 0]",
 )
-@click.option("--elements", type=int, help="For `geometric`: the array's.  [default: DATA's]")
-@click.option("--spacing", type=float, help="For `geometric`: in wavelengths.  [default: 0.5]")
-@click.option(
-    "--array-at",
-    "position_m",
-    type=Listed(click.FLOAT, "X,Y,Z", 3),
-    help="For `geometric`: its centre.  [default: 0,0,0]",
-)
-@click.option(
-    "--boresight",
-    "boresight_deg",
-    type=float,
-    metavar="DEG",
-    help="For `geometric`: 0 faces east, 90 north.  [default: 90]",
-)
-@click.option("--codebook", metavar="FILE", help="For `geometric`.  [default: the DFT's]")
-@click.option(
-    "--oversampling", type=click.IntRange(1), help="For `geometric`: DFT beams per element.  [default: 1]"
-)
+@options.geometric_options
 @output.force_option
 @output.json_option
 def run(
@@ -157,13 +120,15 @@ def run(
     loaded = _model(model, dataset, {key: value for key, value in array.items() if value is not None})
     config = loaded.config
     boxed = "box" in config.inputs and not (dataset and BOXES & dataset.contents)  # from the masks, then
-    sees, classes = boxed or "masks" in config.inputs, config.classes or VEHICLE
+    sees = boxed or "masks" in config.inputs
+    classes = config.classes or VEHICLE
     require(config.inputs != ("powers",), f"{loaded.name} reads full sweeps alone: use `beam predict`")
     require(sees or not cameras, f"the model {loaded.name} uses no camera: leave --camera out")
     sources = named(cameras, [each.name for each in config.cameras])
     remote = [source for source in sources.values() if sockets.is_address(source)]
     local = {name: source for name, source in sources.items() if source not in remote}
-    speed = float(any(map(sockets.is_address, targets))) if speed is None else speed
+    if speed is None:
+        speed = 1.0 if any(map(sockets.is_address, targets)) else 0.0
     origin = origin or config.origin_deg
     heights_m = {int(sender): height_m for sender, height_m in heights}
     require(not heights or sockets.is_address(positions or ""), "--height is for --positions tcp://...")
@@ -191,8 +156,10 @@ def run(
 @click.argument("source")
 @click.option("--name", required=True, help="The camera's name in the beam model.")
 @click.option("--send", default="vehicle", metavar="A,B", help="The classes whose masks are sent.")
-@click.option("--to", "address", default=MASKS_ADDRESS, metavar="tcp://HOST:PORT", help="Where to publish.")
-@camera_options
+@click.option(
+    "--to", "address", default=options.MASKS_ADDRESS, metavar="tcp://HOST:PORT", help="Where to publish."
+)
+@options.camera_options
 @output.json_option
 def camera(
     source: str,
@@ -242,8 +209,8 @@ def _model(model: str, dataset: Any, given: dict[str, Any]) -> "BeamModel":
         return open_model(model)
     own = dataset.description.array if dataset else None
     require(own or "elements" in given, "pointing at a position needs the array: give --elements")
-    kept = own and given.keys().isdisjoint(("elements", "oversampling"))
-    codebook = given.pop("codebook", dataset.description.codebook if kept else "")
+    has_datasets_beams = own and given.keys().isdisjoint(("elements", "oversampling"))
+    codebook = given.pop("codebook", dataset.description.codebook if has_datasets_beams else "")
     oversampling = given.pop("oversampling", 1)
     return open_model(model, (vars(own) if own else {}) | given, codebook, oversampling)
 

@@ -7,9 +7,8 @@ from typing import Any
 import click
 
 from semcom.cli import output
-from semcom.cli.beam.evaluate import segmenter_option
+from semcom.cli.beam.options import names_option, segmenter_option, steps_option
 from semcom.cli.beam.outputs import claim
-from semcom.cli.beam.train import features_option
 from semcom.cli.link.train import require_torch
 from semcom.errors import quoted, require
 
@@ -27,11 +26,9 @@ OBJECTIVES = {"beam": "Top-1", "blockage": "Accuracy"}
     help="Only this one.  [default: all that DATA has labels for]",
 )
 @click.option("--max-features", "limit", type=click.IntRange(1, 256), default=4, help="The size limit.")
-@features_option("The candidates.  [default: location and every class]")
+@names_option("--features", "The candidates.  [default: location and every class]")
 @click.option("--past-beam", is_flag=True, help="Offer the best beam of the frame before as a feature too.")
-@click.option(
-    "--steps", type=click.IntRange(1, 100_000), default=1000, help="Of training, for each candidate."
-)
+@steps_option("Of training, for each candidate.", default=1000)
 @segmenter_option
 @output.scheduler_option
 @output.workers_option
@@ -56,11 +53,12 @@ def select(data: Path, out: Path, task: str | None, as_json: bool, **options: An
     made = selection.select(dataset, out, [task] if task else None, **options)
     results: dict[str, Any] = {}
     for name, search in made.searches.items():
-        found = [each for features in search.path if (each := made.find(name, features))]
-        path = [
-            asdict(each) | {"features": features} for each, features in zip(found, search.path, strict=True)
-        ]
-        results[name] = {"features": search.features, "accuracy": found[-1].accuracy, "path": path}
+        path = []
+        for features in search.path:
+            scored = made.find(name, features)
+            assert scored is not None
+            path.append(asdict(scored) | {"features": features})
+        results[name] = {"features": search.features, "accuracy": path[-1]["accuracy"], "path": path}
     if as_json:
         output.print_json({"selection": str(out), "steps": made.steps, "tasks": results})
         return

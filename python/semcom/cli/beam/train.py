@@ -6,15 +6,9 @@ from typing import Any
 
 import click
 
-from semcom.cli.beam.evaluate import (
-    check_plot,
-    draw_loop,
-    plot_option,
-    print_scores,
-    probes_option,
-    segmenter_option,
-)
+from semcom.cli.beam.options import names_option, plot_option, probes_option, segmenter_option, steps_option
 from semcom.cli.beam.outputs import claim
+from semcom.cli.beam.scores import check_plot, draw_loop, print_scores
 from semcom.cli.link.train import require_torch
 from semcom.cli.output import PATH, force_option, json_option, print_json, seed_option
 from semcom.errors import redacted, require
@@ -24,26 +18,11 @@ from semcom.plugins import BEAM_METHODS
 METHOD_NAMES = ["ours", *(name for name in BEAM_METHODS.names() if name != "geometric")]
 
 
-def _names(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
-    return [name.strip().lower() for name in (text or "").split(",") if name.strip()] or None
-
-
-def features_option(help: str) -> Any:
-    return click.option("--features", callback=_names, metavar="NAMES", help=help)
-
-
 @click.command()
 @click.argument("data", type=PATH)
 @click.option("--out", "-o", type=PATH, help="The model folder to write.")
-@click.option(
-    "--inputs",
-    callback=_names,
-    metavar="NAMES",
-    help="Any of position,box,masks,powers.  [default: those of DATA that help]",
-)
-@click.option(
-    "--classes", callback=_names, metavar="NAMES", help="The masks to use.  [default: the vehicles']"
-)
+@names_option("--inputs", "Any of position,box,masks,powers.  [default: those of DATA that help]")
+@names_option("--classes", "The masks to use.  [default: the vehicles']")
 @click.option(
     "--method",
     type=click.Choice(METHOD_NAMES, case_sensitive=False),
@@ -51,7 +30,9 @@ def features_option(help: str) -> Any:
     help="`ours` chooses by the data, and `paper` trains the networks of the paper's Table I. "
     "Any other is the name of one beam method, such as a plug-in's.",
 )
-@features_option("For `paper`: location, past_beam or classes.  [default: location,vehicle,sidewalk]")
+@names_option(
+    "--features", "For `paper`: location, past_beam or classes.  [default: location,vehicle,sidewalk]"
+)
 @click.option(
     "--selection", type=PATH, help="For `paper`: take the features from this file of `beam select`."
 )
@@ -63,7 +44,7 @@ def features_option(help: str) -> Any:
 )
 @probes_option
 @plot_option
-@click.option("--steps", type=click.IntRange(1, 100_000), help="For each network.  [default: by DATA's size]")
+@steps_option("For each network.  [default: by DATA's size]")
 @seed_option
 @force_option
 @json_option
@@ -101,17 +82,18 @@ def train(
     if out is not None:
         check_destination(out, force)
 
-    from semcom_train.beam import paper as papers
+    from semcom_train.beam import paper as paper_training
     from semcom_train.beam import training
 
-    loop = {"probes": probes, "curve": bool(plot)}
-    result = training.cross_validate(dataset, folds, seed, **loop, **options) if folds else {}
+    result: dict[str, Any] = {}
+    if folds:
+        result = training.cross_validate(dataset, folds, seed, probes=probes, curve=bool(plot), **options)
     draw_loop(plot, data, result)
     if folds and not as_json:
         print_scores(result)
     if out is not None:
         command = _command(dataset.folder, paper, {**options, "seed": seed, "out": out})
-        trainer: Any = papers.train if paper else training.train
+        trainer: Any = paper_training.train if paper else training.train
         model = trainer(dataset, out, seed=seed, overwrite=force, command=command, **options)
         config = model.config
         result |= {

@@ -110,7 +110,10 @@ class KnockWatch:
     def see(self, time_s: float, optics: Optics, canvas: Canvas, vehicles: FloatArray) -> bool:
         """Takes vehicles that were found and painted with the present turns. True if those have changed."""
         elapsed_s = abs(time_s - self._time_s)
-        if elapsed_s < EVERY_S or not len(rows := misfits(optics, canvas, vehicles)):
+        if elapsed_s < EVERY_S:
+            return False
+        rows = misfits(optics, canvas, vehicles)
+        if not len(rows):
             return False
         weight, pull = self._evidence(rows, vehicles)
         kept, self._time_s = math.exp(-min(elapsed_s, 2 * EVERY_S) / MEMORY_S), time_s
@@ -121,7 +124,7 @@ class KnockWatch:
         changed = angles_deg(turns - self.turns).max() > LEAST_CHANGE_DEG
         if changed:
             plain = angles_deg(turns) > np.take(KNOCKED_DEG, self.knocked_deg > 0)
-            self.turns, self.knocked_deg = turns, plain * angles_deg(turns)
+            self.turns, self.knocked_deg = turns, np.where(plain, angles_deg(turns), 0.0)
         return bool(changed)
 
     def _evidence(self, rows: FloatArray, vehicles: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -129,19 +132,16 @@ class KnockWatch:
         vehicle, camera = rows[:, [VEHICLE, CAMERA]].T.astype(int)
         each, count, slope = np.arange(len(rows)), self.turns.size, rows[:, SLOPE].T
         arm = (rows[:, POINT] - self._places[camera]).T
-        table = np.zeros(
-            (count + 1 + 2 * len(vehicles), len(rows))
-        )  # by turn, then the misfit, then by shift
+        # Its rows are the turns, then the misfit, and then the vehicles' shifts.
+        table = np.zeros((count + 1 + 2 * len(vehicles), len(rows)))
         for axis, (a, b) in enumerate([(1, 2), (2, 0), (0, 1)]):
             table[3 * camera + axis, each] = arm[a] * slope[b] - arm[b] * slope[a]
         table[count] = rows[:, PIXELS]
         table[count + 1 + 2 * vehicle, each], table[count + 2 + 2 * vehicle, each] = slope[:2]
         table /= np.hypot(USUAL_PIXELS, rows[:, PIXELS])
         prior, in_lane = np.zeros(len(table)), (vehicles[:, Y, None] == self._lanes_m).any(1)
-        prior[count + 1 :: 2], prior[count + 2 :: 2] = (
-            ALONG_M**-2,
-            np.where(in_lane, IN_LANE_M, BETWEEN_LANES_M) ** -2,
-        )
+        prior[count + 1 :: 2] = ALONG_M**-2
+        prior[count + 2 :: 2] = np.where(in_lane, IN_LANE_M, BETWEEN_LANES_M) ** -2
         normal = table @ table.T + np.diag(prior)
         ours, theirs = slice(count + 1), slice(count + 1, None)
         left = normal[ours, ours] - normal[ours, theirs] @ np.linalg.solve(

@@ -16,7 +16,7 @@ from semcom.site.street import StreetLayout
 GATE = 20.0
 WRONG_HEIGHT = 12.0
 HEIGHT_TOLERANCE_M = 0.4
-#: Reported heights are heeded while this share of the latest agree with the vehicles at their places.
+#: Reported heights are trusted while this share of the latest agree with the vehicles at their places.
 MIN_AGREEING = 0.75
 FIRST_HEIGHTS, LATEST_HEIGHTS = 4, 200
 #: How long a GPS error is taken to last.
@@ -70,8 +70,8 @@ class Matcher:
             speed_variance[:, None] + traffic[:, SPEED_VARIANCE]
         )
         costs, roofs_m = place + np.minimum(jump, 12) / 3 + pace, heights[traffic[:, KIND].astype(int)]
-        told_m = self._heeded(position[:, 2], costs, roofs_m)
-        costs += WRONG_HEIGHT * (np.abs(told_m[:, None] - roofs_m) > HEIGHT_TOLERANCE_M)
+        reported_m = self._trusted_heights(position[:, 2], costs, roofs_m)
+        costs[np.abs(reported_m[:, None] - roofs_m) > HEIGHT_TOLERANCE_M] += WRONG_HEIGHT
         costs = np.concatenate([costs, np.full((len(users), 2), GATE)], 1)
         best, second = costs.argsort(1, kind="stable")[:, :2].T
         matched = costs[rows, best] < self._limit
@@ -84,7 +84,7 @@ class Matcher:
             np.abs(own[:, Y] - street.lane_y_m[lane]) < 4 * variance**0.5, street.lane_y_m[lane], own[:, Y]
         )
         # A vehicle that no camera sees is most likely a low one.
-        own[:, KIND] = np.abs(np.fmax(told_m, 0)[:, None] - heights).argmin(1)
+        own[:, KIND] = np.abs(np.fmax(reported_m, 0)[:, None] - heights).argmin(1)
         own[:, WAY] = street.way(own[:, Y])
         own[:, SPREAD] = np.sqrt(variance * (1.05 - kept**2))
         own[:, SPEED] = np.where(unknown, street.lane_speed_m_s[lane], speed)
@@ -104,18 +104,21 @@ class Matcher:
                 np.mean(seen[matched] ** 2) - self._variance
             )
         height_m = heights[own[:, KIND].astype(int)]
-        wrong = np.abs(told_m - height_m) > HEIGHT_TOLERANCE_M
+        wrong = np.abs(reported_m - height_m) > HEIGHT_TOLERANCE_M
         fits = costs[rows, best] / 10, costs[rows, second] / 10
         doubts = np.array([matched, *fits, wrong, kept, *(seen.T / variance**0.5 / 2)]).T
-        return Matches(np.where(matched, best, -1), own, np.where(wrong, told_m, height_m), doubts)
+        return Matches(np.where(matched, best, -1), own, np.where(wrong, reported_m, height_m), doubts)
 
-    def _heeded(self, told_m: FloatArray, costs: FloatArray, roofs_m: FloatArray) -> FloatArray:
+    def _trusted_heights(self, reported_m: FloatArray, costs: FloatArray, roofs_m: FloatArray) -> FloatArray:
         """NaN for heights that are no antenna's: a placeholder, one guess for all, or a GPS's altitude."""
-        possible = (told_m > 0) & (told_m < 2 * self._street.size_m[:, 2].max() + self._street.antenna_m)
-        heeded = np.where(possible & (self._agreeing >= MIN_AGREEING), told_m, np.nan)
-        if (placed := possible & (costs < GATE).any(1)).any():
-            agree = np.abs(told_m[placed] - roofs_m[costs[placed].argmin(1)]) <= HEIGHT_TOLERANCE_M
+        possible = (reported_m > 0) & (
+            reported_m < 2 * self._street.size_m[:, 2].max() + self._street.antenna_m
+        )
+        trusted = np.where(possible & (self._agreeing >= MIN_AGREEING), reported_m, np.nan)
+        placed = possible & (costs < GATE).any(1)
+        if placed.any():
+            agree = np.abs(reported_m[placed] - roofs_m[costs[placed].argmin(1)]) <= HEIGHT_TOLERANCE_M
             seen = self._heights_seen + len(agree)
             self._agreeing += (agree - self._agreeing).sum() / seen
             self._heights_seen = min(seen, LATEST_HEIGHTS)
-        return heeded
+        return trusted

@@ -51,7 +51,8 @@ class Interpreter:
         """For the users that have a position. None if there are none, or all cameras are silent."""
         assert instant.position_m is not None
         by_camera = self._finder.taken_s(instant)
-        if taken_s := [time_s for time_s in by_camera if time_s is not None]:
+        taken_s = [time_s for time_s in by_camera if time_s is not None]
+        if taken_s:
             self.traffic.see(sum(taken_s) / len(taken_s), instant)
         vehicles = self.traffic.at(instant.time_s)
         rows = np.flatnonzero(np.isfinite(instant.position_m[:, 0]))
@@ -104,12 +105,15 @@ class Interpreter:
         both = self._boxes(np.concatenate([vehicles, matches.own]))
         boxes, owns = both[: len(vehicles)], both[len(vehicles) :]
         tall = boxes[:, obstacles.TOP] > self._low_m
-        index, boxes = np.concatenate([tall * tall.cumsum() - 1, [-1]])[matches.vehicle], boxes[tall]
+        row_among_tall = np.append(np.where(tall, tall.cumsum() - 1, -1), -1)  # the last is for no vehicle
+        index, boxes = row_among_tall[matches.vehicle], boxes[tall]
         mirrors = faces(boxes, street.wall_y_m, street.lane_y_m[0])
         tree = images(mirrors, station, 3)
         everyone, wavelength_m = np.concatenate([boxes, owns[:1]]), self._array.wavelength_m
         traced: dict[tuple[int, float], int] = {}  # users in one vehicle share their paths
-        paths, horizons, rows = list[FloatArray](), list[FloatArray](), []
+        paths: list[FloatArray] = []
+        horizons: list[FloatArray] = []
+        rows = []
         users = (
             matches.vehicle.tolist(),
             index.tolist(),
@@ -117,7 +121,8 @@ class Interpreter:
             matches.height_m.tolist(),
         )
         for row, (vehicle, n, (x, y), height_m) in enumerate(zip(*users, strict=True)):
-            rows.append(traced.setdefault((vehicle if vehicle >= 0 else ~row, height_m), len(paths)))
+            carrier = vehicle if vehicle >= 0 else -1 - row  # an unmatched user shares with nobody
+            rows.append(traced.setdefault((carrier, height_m), len(paths)))
             if rows[-1] == len(paths):
                 everyone[-1] = owns[row]
                 among, own = (boxes, n) if n >= 0 else (everyone, len(boxes))

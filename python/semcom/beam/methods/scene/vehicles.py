@@ -61,7 +61,8 @@ class VehicleFilter:
         unpaired, is_fresh = possible & (known[:, SUPPORT] > VEHICLE_COST), np.ones(len(found), bool)
         unpaired[old] = is_fresh[new] = False
         parts = [self._updated(known[old], found[new], elapsed)]
-        if len(hidden := known[unpaired]):
+        hidden = known[unpaired]
+        if len(hidden):
             parts.append(hidden[~self._overlaps(hidden, found).any(1)])
         if len(new) < len(found):
             fresh = np.zeros((len(found) - len(new), COLUMNS))

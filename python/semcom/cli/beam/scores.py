@@ -1,0 +1,108 @@
+"""Showing the scores of `beam evaluate` and `beam train`, as tables and as a plot."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from semcom.cli.output import print_table
+from semcom.errors import require
+
+BEAM_COLUMNS = {
+    "top1": "Top-1",
+    "top3": "Top-3",
+    "top5": "Top-5",
+    "rate_ratio_top1": "Rate, top-1",
+    "rate_ratio_top5": "Rate, top-5",
+    "power_loss_db": "Loss, dB",
+    "dba": "DBA",
+}
+LOOP_COLUMNS = {
+    "best_beam": "Best beam held",
+    "power_loss_db": "Loss, dB",
+    "probes_per_slot": "Probes a slot",
+}
+BLOCKAGE_COLUMNS = {
+    "accuracy": "Accuracy",
+    "as_now_accuracy": "As it is now",
+    "never_accuracy": "Never blocked",
+    "f1": "F1",
+    "new_recall": "New ones found",
+}
+
+
+def print_scores(scores: Mapping[str, Any]) -> None:
+    if scores["top1"] is not None:
+        _print_beams(scores)
+    if "blockage" in scores:
+        click.echo(f"\nBlockage. New ones are found at {scores['false_alarm_rate']:.0%} false alarms.")
+        table = [(row["slots"], *(_cell(row, key) for key in BLOCKAGE_COLUMNS)) for row in scores["blockage"]]
+        print_table(table, ("Slots ahead", *BLOCKAGE_COLUMNS.values()))
+        click.echo('"As it is now" is given the true present state, which the model is not.')
+    within = [row for row in scores.get("blockage_within", ()) if row["auc"] is not None]
+    if within:
+        click.echo("\nA blockage in any of the next slots, for users who are clear now.")
+        table = [(row["slots"], row["samples"], _cell(row, "auc"), _cell(row, "recall")) for row in within]
+        print_table(table, ("Within slots", "Samples", "AUC", "Found"))
+
+
+def _print_beams(scores: Mapping[str, Any]) -> None:
+    rows = {"All": scores, **{name.title(): scores[name] for name in ("clear", "blocked") if name in scores}}
+    rows |= {f"{each['k']}-NN on {each['input']}": each for each in scores.get("nearest_neighbours", ())}
+    columns = {key: title for key, title in BEAM_COLUMNS.items() if scores[key] is not None}
+    table = [(name, row["samples"], *(_cell(row, key) for key in columns)) for name, row in rows.items()]
+    print_table(table, ("", "Samples", *columns.values()))
+    spread = ""
+    if scores["sequences"] > 1:
+        spread = f"± is half the 95% interval over the {scores['sequences']} sequences. "
+    click.echo(
+        f"\n{spread}"
+        f"Outages, left out above: {scores['outage_fraction']:.1%}.\n"
+        f"Sets made for 90% hold the best beam {scores['set_coverage']:.1%} of the time, "
+        f"with {scores['set_size']:.1f} beams on average."
+    )
+    if "closed_loop" in scores:
+        print_loop(scores["closed_loop"])
+
+
+def print_loop(loop: Mapping[str, Any]) -> None:
+    from semcom.beam.replayed_loop import TITLES
+
+    click.echo(
+        f"\nThe closed loop at --probes {loop['probes']}. The tracker begins each sequence with a sweep."
+    )
+    table = [
+        (title, *(_cell(loop[name], key) for key in LOOP_COLUMNS))
+        for name, title in TITLES.items()
+        if name in loop
+    ]
+    print_table(table, ("", *LOOP_COLUMNS.values()))
+
+
+def _cell(scores: Mapping[str, Any], key: str) -> str | None:
+    if scores[key] is None:
+        return None
+    low, high = scores["intervals"].get(key, (0, 0))
+    if key == "probes_per_slot":
+        return f"{scores[key]:.2f}"
+    if key in ("power_loss_db", "dba", "f1", "auc"):
+        value, half_interval = f"{scores[key]:.3f}", f"{(high - low) / 2:.3f}"
+    else:
+        value, half_interval = f"{scores[key]:.1%}", f"{50 * (high - low):.1f}"
+    return f"{value} ±{half_interval}" if high > low else value
+
+
+def check_plot(plot: Path | None, probes: int | None) -> None:
+    if plot:
+        require(probes is not None, "--plot draws the closed loop: add --probes 2")
+        require(
+            plot.suffix.lower() in (".png", ".pdf", ".svg"), f"cannot draw {plot}: name a .png, .pdf or .svg"
+        )
+
+
+def draw_loop(plot: Path | None, data: Path, scores: Mapping[str, Any]) -> None:
+    if plot:
+        from semcom.plots import probes, style
+
+        style.save(probes.loss_against_probes({data.resolve().name: scores["closed_loop"]}), plot)
