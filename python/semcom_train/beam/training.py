@@ -11,7 +11,6 @@ from warnings import warn as warn_in_python
 import numpy as np
 
 from semcom.beam.evaluate import check_sweeps, close_loop, predict
-from semcom.beam.method import Trainer, trainer_of
 from semcom.beam.methods.track import LOCATION_GRAPH, location_only
 from semcom.beam.model import GRAPH, BeamConfig, BeamModel
 from semcom.beam.patterns import learn
@@ -21,6 +20,7 @@ from semcom.beam.scoring.blockage import fluctuation, score_within
 from semcom.beam.scoring.neighbours import COLUMNS, COUNTS, nearest_neighbours
 from semcom.beam.scoring.scores import Outcomes, Predictions, Scores, score
 from semcom.beam.sensing.replay import AnySegmenter, Replay
+from semcom.beam.trainer import Trainer, trainer_of
 from semcom.datasets import Dataset, folds
 from semcom.errors import require
 from semcom.io.cards import check_destination
