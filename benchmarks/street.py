@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from tabulate import tabulate
 
-from semcom.antenna.rates import beam_rates
+from semcom.beam.rates import beam_rates
 from semcom.datasets import Dataset, pack
 from semcom_street import blockage, scenery, traffic
 from semcom_street.description import describe

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from semcom.antenna.array import LinearArray
-from semcom.antenna.codebook import dft, read_codebook
-from semcom.antenna.rates import Downlink
+from semcom.beam.array import LinearArray
+from semcom.beam.codebook import dft, read_codebook
+from semcom.beam.rates import Downlink
 from semcom.datasets import Camera, Description, Outline
 from semcom_street.scenery import HALF_LENGTH_M
 from semcom_street.settings import DFT, SLOT_S, Mount, Settings

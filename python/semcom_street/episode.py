@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from semcom.antenna.rates import beam_rates
 from semcom.array_types import FloatArray, IntArray
+from semcom.beam.rates import beam_rates
 from semcom.datasets import Description, Episode, Observed, Truth, encode_image, encode_labels
 from semcom_street import blockage, gps, scenery, traffic
 from semcom_street.cameras import Renderer

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semcom.antenna.rates import Paths
 from semcom.array_types import FloatArray
+from semcom.beam.rates import Paths
 from semcom_street import aiming, solids
 from semcom_street.engines import dr, mi, rt
 from semcom_street.scenery import LOTS

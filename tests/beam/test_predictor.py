@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from semcom.antenna.array import LinearArray
-from semcom.antenna.codebook import dft, steered
+from semcom.beam.array import LinearArray
+from semcom.beam.codebook import dft, steered
 from semcom.beam.instant import Instant
 from semcom.beam.methods.motion import Motion
 from semcom.beam.model import BeamModel

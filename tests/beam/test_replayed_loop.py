@@ -10,9 +10,9 @@ import pytest
 from click.testing import CliRunner
 
 import toy_street
-from semcom.antenna.array import LinearArray
-from semcom.antenna.codebook import dft
 from semcom.beam import patterns
+from semcom.beam.array import LinearArray
+from semcom.beam.codebook import dft
 from semcom.beam.control.controller import Controller
 from semcom.beam.control.policy import run_slot
 from semcom.beam.control.settings import ControlSettings

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import toy_street as toy
-from semcom.antenna.codebook import dft, steered
-from semcom.antenna.rates import beam_rates
+from semcom.beam.codebook import dft, steered
+from semcom.beam.rates import beam_rates
 from semcom.datasets import (
     UNKNOWN,
     Camera,

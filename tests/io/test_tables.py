@@ -12,9 +12,9 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from semcom.antenna.array import LinearArray
-from semcom.antenna.codebook import read_codebook, steered
-from semcom.antenna.weights import read_calibration
+from semcom.beam.array import LinearArray
+from semcom.beam.codebook import read_codebook, steered
+from semcom.beam.weights import read_calibration
 from semcom.datasets import Dataset, import_dataset
 from semcom.errors import InputError
 from semcom.io.tables import read_table

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from semcom.antenna.rates import beam_rates
+from semcom.beam.rates import beam_rates
 from semcom.datasets import OUTAGE, Dataset, summarise
 from semcom.io import shipped
 from semcom_street.description import describe

@@ -5,7 +5,7 @@ import pytest
 
 pytest.importorskip("sumo")
 
-from semcom.antenna.rates import beam_rates, channel
+from semcom.beam.rates import beam_rates, channel
 from semcom_street import aiming, blockage, scenery, solids
 from semcom_street.cameras import Renderer
 from semcom_street.description import describe

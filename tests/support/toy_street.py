@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from semcom.antenna.array import SPEED_OF_LIGHT, LinearArray
-from semcom.antenna.codebook import dft
-from semcom.antenna.rates import Downlink, Paths, beam_rates
+from semcom.beam.array import SPEED_OF_LIGHT, LinearArray
+from semcom.beam.codebook import dft
+from semcom.beam.rates import Downlink, Paths, beam_rates
 from semcom.datasets import (
     Camera,
     Description,

@@ -1,1 +1,1 @@
-"""A phased array: its response, its codebook, its weights, and the rate that each beam gives."""
+"""Forwards to `semcom.beam`, for the last imports of the old names."""

@@ -1,1 +1,1 @@
-"""Predicting beams and blockage, and steering an array by them. Knows nothing of GNU Radio."""
+"""Arrays and their beams: predicting beams and blockage, and steering by them. Knows nothing of GNU Radio."""

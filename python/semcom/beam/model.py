@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from semcom.antenna.array import LinearArray
-from semcom.antenna.codebook import MAX_BEAMS, MAX_FILE_BYTES, Codebook
+from semcom.beam.array import LinearArray
+from semcom.beam.codebook import MAX_BEAMS, MAX_FILE_BYTES, Codebook
 from semcom.beam.familiar import AROUND_QUIET_DB, Familiar, box_centres_in, places_in
 from semcom.beam.patterns import BeamPatterns, of_codebook
 from semcom.beam.probabilities import ProbabilityFit

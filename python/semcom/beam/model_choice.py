@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from semcom.antenna.array import LinearArray
-from semcom.antenna.codebook import Codebook
-from semcom.antenna.weights import choose_codebook
+from semcom.beam.array import LinearArray
+from semcom.beam.codebook import Codebook
 from semcom.beam.messages.prediction import codebook_id
 from semcom.beam.model import GEOMETRIC, BeamModel
+from semcom.beam.weights import choose_codebook
 from semcom.errors import InputError, require
 
 WAY_FORWARD = (

@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from semcom.antenna.codebook import Codebook
 from semcom.array_types import FloatArray, IntArray
+from semcom.beam.codebook import Codebook
 from semcom.errors import require
 
 BINS_PER_BEAM, MAX_BINS = 4, 1024

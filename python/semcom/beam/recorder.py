@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from semcom.antenna.codebook import Codebook
+from semcom.beam.codebook import Codebook
 from semcom.beam.drivers.steering import SteeredArray
 from semcom.beam.sensing.cameras import CameraFeed, Shot
 from semcom.beam.sensing.positions import PositionFeed

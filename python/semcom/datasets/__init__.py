@@ -1,6 +1,6 @@
 """The one format for simulated and measured street data. See docs/datasets.md."""
 
-from semcom.antenna.rates import OUTAGE
+from semcom.beam.rates import OUTAGE
 from semcom.datasets.description import Description, Outline
 from semcom.datasets.episode import UNKNOWN, UNLABELLED, Episode, Observed, Truth
 from semcom.datasets.importing import import_dataset

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from semcom.antenna.array import LinearArray
-from semcom.antenna.codebook import MAX_BEAMS, MAX_FILE_BYTES, Codebook
-from semcom.antenna.rates import Downlink
+from semcom.beam.array import LinearArray
+from semcom.beam.codebook import MAX_BEAMS, MAX_FILE_BYTES, Codebook
+from semcom.beam.rates import Downlink
 from semcom.errors import InputError, require
 from semcom.io import npy
 from semcom.io.cards import read_versioned

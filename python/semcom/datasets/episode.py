@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from semcom.antenna.rates import Paths
 from semcom.array_types import ComplexArray, FloatArray, IntArray
+from semcom.beam.rates import Paths
 from semcom.datasets.description import Description
 from semcom.datasets.pictures import decode_image, decode_labels
 from semcom.errors import require

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from semcom.antenna.codebook import MAX_BEAMS
-from semcom.antenna.rates import OUTAGE
 from semcom.array_types import FloatArray, IntArray
+from semcom.beam.codebook import MAX_BEAMS
+from semcom.beam.rates import OUTAGE
 from semcom.datasets.episode import UNKNOWN
 from semcom.datasets.intake import Source
 from semcom.errors import InputError, require

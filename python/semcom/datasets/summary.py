@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from semcom.antenna.rates import OUTAGE
+from semcom.beam.rates import OUTAGE
 from semcom.datasets.archive import file_name
 from semcom.datasets.episode import UNKNOWN, Episode
 from semcom.datasets.reader import Dataset

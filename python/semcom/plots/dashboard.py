@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
-from semcom.antenna.array import LinearArray
-from semcom.antenna.codebook import Codebook
+from semcom.beam.array import LinearArray
+from semcom.beam.codebook import Codebook
 from semcom.beam.messages.prediction import PredictionMessage
 from semcom.datasets import Outline
 from semcom.io.files import atomic

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from semcom.antenna.array import LinearArray
 from semcom.array_types import FloatArray
+from semcom.beam.array import LinearArray
 from semcom.errors import InputError, require
 from semcom.io.cards import read_versioned
 from semcom.site import pose

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from semcom.antenna.codebook import Codebook
+from semcom.beam.codebook import Codebook
 from semcom.site.site import Site
 
 DIRECTIONS = 4096

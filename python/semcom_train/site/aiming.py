@@ -7,8 +7,8 @@ from numpy.polynomial.chebyshev import chebval
 from scipy.optimize import least_squares
 from scipy.stats import rankdata, spearmanr
 
-from semcom.antenna.array import LinearArray
 from semcom.array_types import FloatArray, IntArray
+from semcom.beam.array import LinearArray
 
 #: Of x, y, z and the boresight: the mean and the standard deviation with no hint, and a hint's error.
 PRIOR_POSE = np.array([0, 0, 3.5, 90])

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from tqdm import tqdm
 
-from semcom.antenna.array import LinearArray
 from semcom.array_types import FloatArray, IntArray
+from semcom.beam.array import LinearArray
 from semcom.beam.model import BeamConfig
 from semcom.site.camera import Camera
 from semcom.site.pose import posed

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from semcom.antenna.array import LinearArray
 from semcom.array_types import FloatArray
+from semcom.beam.array import LinearArray
 from semcom.errors import InputError, require
 from semcom.io.cards import MAX_CARD_BYTES
 from semcom.site import pose

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from semcom.antenna.array import LinearArray
-from semcom.antenna.codebook import dft
+from semcom.beam.array import LinearArray
+from semcom.beam.codebook import dft
 from semcom.beam.control.controller import Controller
 from semcom.beam.control.policy import run_slot
 from semcom.beam.control.settings import ControlSettings

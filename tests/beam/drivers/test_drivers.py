@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from semcom.antenna.codebook import dft
-from semcom.antenna.weights import element_weights
+from semcom.beam.codebook import dft
 from semcom.beam.drivers.analog_devices import Pluto
 from semcom.beam.drivers.gpio import PinMap
 from semcom.beam.drivers.meter import Answers, Meter
 from semcom.beam.drivers.steering import SteeredArray
 from semcom.beam.simulation.clip import Scene
 from semcom.beam.simulation.propagation import DELAY, Propagation
+from semcom.beam.weights import element_weights
 from semcom.errors import InputError
 
 CUTS = st.lists(st.integers(0, 200), max_size=5).map(sorted)

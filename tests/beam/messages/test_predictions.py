@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from semcom.antenna.array import LinearArray
-from semcom.antenna.codebook import Codebook, dft, steered
+from semcom.beam.array import LinearArray
+from semcom.beam.codebook import Codebook, dft, steered
 from semcom.beam.control.blockage import BlockageWatch
 from semcom.beam.control.inbox import Inbox
 from semcom.beam.instant import Instant

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import ConvexHull
 
-from semcom.antenna.array import LinearArray
+from semcom.beam.array import LinearArray
 from semcom.beam.instant import Instant
 from semcom.beam.methods.scene import obstacles, rays
 from semcom.beam.methods.scene import vehicles as traffic

@@ -5,7 +5,7 @@ import pmt
 import pytest
 from gnuradio import blocks, gr, semcom
 
-from semcom.antenna.codebook import dft
+from semcom.beam.codebook import dft
 from semcom.beam.messages.prediction import PredictionMessage
 from semcom.beam.simulation.clip import Scene
 from semcom.blocks.messages import to_pmt

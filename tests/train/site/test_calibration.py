@@ -8,8 +8,8 @@ import pytest
 from PIL import Image, ImageDraw
 from scipy.spatial import ConvexHull
 
-from semcom.antenna.array import LinearArray
-from semcom.antenna.codebook import dft, steered
+from semcom.beam.array import LinearArray
+from semcom.beam.codebook import dft, steered
 from semcom.beam.model import BeamConfig
 from semcom.beam.sensing.replay import Replay
 from semcom.datasets import Dataset, Measurements, write_measurements

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from semcom.antenna.codebook import MAX_BEAMS
+from semcom.beam.codebook import MAX_BEAMS
 from semcom.errors import require
 
 BANK_PINS = 32

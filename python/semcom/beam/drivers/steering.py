@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
-from semcom.antenna.codebook import MAX_BEAMS
+from semcom.beam.codebook import MAX_BEAMS
 from semcom.beam.patterns import BeamPatterns
 from semcom.errors import require
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from semcom.antenna.rates import OUTAGE
 from semcom.array_types import FloatArray, IntArray
+from semcom.beam.rates import OUTAGE
 from semcom.beam.scoring.blockage import FALSE_ALARM_RATE, score_within
 from semcom.datasets import UNKNOWN, Dataset
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from semcom.antenna.codebook import Codebook, dft
-from semcom.antenna.rates import beam_rates, channel
 from semcom.array_types import FloatArray, IntArray
+from semcom.beam.codebook import Codebook, dft
 from semcom.beam.patterns import BeamPatterns, of_codebook
+from semcom.beam.rates import beam_rates, channel
 from semcom.datasets import Dataset
 from semcom.errors import InputError, require
 from semcom.io import shipped

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from semcom.antenna.rates import channel
 from semcom.array_types import ComplexArray, FloatArray
+from semcom.beam.rates import channel
 from semcom.beam.simulation.clip import Scene
 from semcom.errors import require
 

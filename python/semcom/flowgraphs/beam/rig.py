@@ -8,10 +8,9 @@ from typing import Any
 
 from gnuradio import blocks
 
-from semcom.antenna.array import SPEED_OF_LIGHT, LinearArray
-from semcom.antenna.codebook import Codebook
-from semcom.antenna.weights import element_weights
 from semcom.array_types import ComplexArray
+from semcom.beam.array import SPEED_OF_LIGHT, LinearArray
+from semcom.beam.codebook import Codebook
 from semcom.beam.control.station import Station
 from semcom.beam.drivers import analog_devices as adi
 from semcom.beam.drivers.driver_file import DriverFile, is_driver, split_name
@@ -23,6 +22,7 @@ from semcom.beam.model import BeamModel
 from semcom.beam.model_choice import check_beams, fitting_codebook
 from semcom.beam.patterns import of_codebook
 from semcom.beam.simulation.clip import DEFAULT_CLIP, Scene
+from semcom.beam.weights import element_weights
 from semcom.blocks.beam.controller import BeamController
 from semcom.blocks.beam.gpio_steering import GpioSteering
 from semcom.blocks.beam.messages import Steer

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from semcom.antenna.weights import element_weights
 from semcom.beam.control.inbox import Inbox
 from semcom.beam.control.settings import ControlSettings
 from semcom.beam.control.station import Record, Station
@@ -14,6 +13,7 @@ from semcom.beam.drivers.steering import SteeredArray
 from semcom.beam.messages.prediction import codebook_id
 from semcom.beam.simulation.clip import Scene
 from semcom.beam.simulation.closed_loop import PROBE_SAMPLES, RateScore
+from semcom.beam.weights import element_weights
 from semcom.blocks.beam.array_channel import ArrayChannel
 from semcom.blocks.beam.beamformer import Beamformer
 from semcom.blocks.beam.messages import Steer

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from semcom.antenna.array import LinearArray
-from semcom.antenna.codebook import dft, read_codebook, steered
+from semcom.beam.array import LinearArray
+from semcom.beam.codebook import dft, read_codebook, steered
 from semcom.errors import InputError
 
 PAIR = LinearArray(2)

@@ -4,9 +4,9 @@ import math
 import numpy as np
 import pytest
 
-from semcom.antenna.array import LinearArray
-from semcom.antenna.codebook import dft
-from semcom.antenna.rates import OUTAGE, Downlink, Paths, beam_rates, channel
+from semcom.beam.array import LinearArray
+from semcom.beam.codebook import dft
+from semcom.beam.rates import OUTAGE, Downlink, Paths, beam_rates, channel
 from semcom.errors import InputError
 
 C = 299_792_458
