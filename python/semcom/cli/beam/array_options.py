@@ -1,19 +1,47 @@
-"""Options that name an array and its wiring."""
+"""The options that describe an array, its wiring and the radio that measures its probes."""
 
 import click
 
-from semcom.cli.link import options as link_options
-from semcom.cli.link.options import Listed
+from semcom.cli.link.options import Decorator, Listed, front_end_options, group, tuning_options
+
+ARRAYS = "sim:DATA, usrp:ARGS for GPIO, phaser:URI, adar1000:URI, or your own driver.py"
 
 
-def _count(name: str, most: int, help: str) -> link_options.Decorator:
+def _count(name: str, most: int, help: str) -> Decorator:
     return click.option(name, type=click.IntRange(1, most), metavar="N", help=help)
 
 
-array_options = link_options.group(
+def _codebook(help: str) -> Decorator:
+    return click.option("--codebook", metavar="FILE", help=help)
+
+
+#: The array that the untrained model points, where no array is driven.
+geometric_options = group(
+    click.option("--elements", type=int, help="For `geometric`: the array's.  [default: DATA's]"),
+    click.option("--spacing", type=float, help="For `geometric`: in wavelengths.  [default: 0.5]"),
+    click.option(
+        "--array-at",
+        "position_m",
+        type=Listed(click.FLOAT, "X,Y,Z", 3),
+        help="For `geometric`: its centre.  [default: 0,0,0]",
+    ),
+    click.option(
+        "--boresight",
+        "boresight_deg",
+        type=float,
+        metavar="DEG",
+        help="For `geometric`: 0 faces east, 90 north.  [default: 90]",
+    ),
+    _codebook("For `geometric`.  [default: the DFT's]"),
+    click.option(
+        "--oversampling", type=click.IntRange(1), help="For `geometric`: DFT beams per element.  [default: 1]"
+    ),
+)
+
+_beam_options = group(
     _count("--beams", 4096, "Of an array that takes an index.  [default: the driver's, model's or pins']"),
     _count("--elements", 1024, "Of a simulated array.  [default: the dataset's]"),
-    click.option("--codebook", metavar="FILE", help="Of an array that takes weights.  [default: the DFT's]"),
+    _codebook("Of an array that takes weights.  [default: the DFT's]"),
     _count("--oversampling", 16, "DFT beams for each element.  [default: 1]"),
     click.option(
         "--spacing", type=float, metavar="WAVELENGTHS", help="Of ADAR1000 elements, for a file of angles."
@@ -22,11 +50,15 @@ array_options = link_options.group(
     click.option(
         "--phase-bits", type=click.IntRange(0, 16), default=0, help="Of a simulated array; 0 for exact."
     ),
+)
+_adar1000_options = group(
     click.option("--mirror", is_flag=True, help="ADAR1000 element 1 is on the right, seen from behind."),
     click.option("--chips", type=Listed(click.STRING, "A,B"), default=(), help="The ADAR1000s' labels."),
     click.option(
         "--wiring", type=Listed(click.INT, "N,N"), default=(), help="The element on each of their channels."
     ),
+)
+_gpio_options = group(
     click.option(
         "--pins",
         type=Listed(click.INT, "N,N"),
@@ -39,6 +71,8 @@ array_options = link_options.group(
     click.option("--active-low", is_flag=True, help="The strobe rests high."),
     click.option("--bank", default="FP0", help="The GPIO bank."),
     click.option("--timed", is_flag=True, help="Time GPIO commands on the radio's clock."),
+)
+_probe_options = group(
     click.option(
         "--power", metavar="RADIO", help="What measures probes: usrp:ARGS, soapy:ARGS or pluto:URI."
     ),
@@ -48,8 +82,9 @@ array_options = link_options.group(
         metavar="S",
         help="From a change of beam to its probe.",
     ),
-    link_options.tuning_options,
-    link_options.front_end_options,
+    tuning_options,
+    front_end_options,
 )
 
-ARRAYS = "sim:DATA, usrp:ARGS for GPIO, phaser:URI, adar1000:URI, or your own driver.py"
+#: Of an array that is driven. With `--array`, they are the fields of an `ArraySpec`.
+array_options = group(_beam_options, _adar1000_options, _gpio_options, _probe_options)

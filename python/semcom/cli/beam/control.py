@@ -10,6 +10,7 @@ import click
 
 from semcom.cli import output
 from semcom.cli.beam.array_options import ARRAYS, array_options
+from semcom.cli.beam.options import PREDICTIONS_ADDRESS, sequence_option
 from semcom.cli.link import options as link_options
 from semcom.cli.link.targets import publishing
 
@@ -42,7 +43,7 @@ probes."""
     "--from",
     "--predictions",
     "address",
-    default="tcp://127.0.0.1:5555",
+    default=PREDICTIONS_ADDRESS,
     metavar="ADDRESS",
     help="The predictor's.",
 )
@@ -64,7 +65,7 @@ probes."""
 @click.option("--warn-above", type=float, default=0.5, metavar="P", help="The probability that raises one.")
 @click.option("--warn-within", type=float, default=0.5, metavar="S", help="How far ahead they look.")
 @click.option("--log", metavar="FILE", help="A line of JSON for each slot; - for standard output.")
-@click.option("--sequence", type=click.IntRange(0), default=0, help="Of a simulated array's dataset.")
+@sequence_option("Of a simulated array's dataset.")
 @click.option("--telemetry", is_flag=True, help="At the end, send the link's bursts on the simulated beams.")
 @array_options
 @link_options.duration_option

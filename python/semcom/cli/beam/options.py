@@ -1,4 +1,4 @@
-"""Options that the `beam` commands share. Those of a driven array are in `array_options`.
+"""Options that the `beam` commands share. Those of an array and its radio are in `array_options`.
 
 Where commands explain one option in different words, a function takes the `help`.
 """
@@ -32,29 +32,6 @@ camera_options = group(
     click.option("--fps", type=float, default=20.0, help="Instants a second, unless a dataset gives them."),
     click.option("--repeat", is_flag=True, help="Start a recording again at its end."),
     duration_option,
-)
-
-#: The array that the untrained model points, where no array is driven.
-geometric_options = group(
-    click.option("--elements", type=int, help="For `geometric`: the array's.  [default: DATA's]"),
-    click.option("--spacing", type=float, help="For `geometric`: in wavelengths.  [default: 0.5]"),
-    click.option(
-        "--array-at",
-        "position_m",
-        type=Listed(click.FLOAT, "X,Y,Z", 3),
-        help="For `geometric`: its centre.  [default: 0,0,0]",
-    ),
-    click.option(
-        "--boresight",
-        "boresight_deg",
-        type=float,
-        metavar="DEG",
-        help="For `geometric`: 0 faces east, 90 north.  [default: 90]",
-    ),
-    click.option("--codebook", metavar="FILE", help="For `geometric`.  [default: the DFT's]"),
-    click.option(
-        "--oversampling", type=click.IntRange(1), help="For `geometric`: DFT beams per element.  [default: 1]"
-    ),
 )
 
 

@@ -8,6 +8,7 @@ import click
 
 from semcom.cli import output
 from semcom.cli.beam import options
+from semcom.cli.beam.array_options import geometric_options
 from semcom.cli.link.options import Listed
 from semcom.cli.link.report import progress
 from semcom.cli.link.targets import publishing
@@ -73,7 +74,7 @@ COUNTS = {
     type=click.FloatRange(0),
     help="1 is real time, and 0 as fast as it goes with nothing dropped.  [default: 1 to a socket, else 0]",
 )
-@options.geometric_options
+@geometric_options
 @output.force_option
 @output.json_option
 def run(
