@@ -4,8 +4,9 @@ import math
 
 GUARD_S, GUARD_SAMPLES = 0.01, 8192  # for the way to the host, and the read that a driver may hold back
 LARGEST_BUFFER = 131_072  # samples, a HackRF's or an RTL-SDR's
-STEADY_MATCHES = 3  # in a row, after which a stream counts as a radio's
-TRUSTED_MATCHES = 12  # in a row, after which the promptest arrival is trusted
+STEADY_MATCHES = 3  # after which a stream counts as a radio's
+TRUSTED_MATCHES = 12  # after which the promptest arrival is trusted
+LATE_COST = 3  # matches that a late buffer takes back, so that a busy host gathers none by luck
 APART_S = 0.03  # the least time between two matches
 LOST_S = 2.0  # with no prompt arrival for so long, samples may have been lost
 DRIFT = 200e-6  # between the two clocks, at most
@@ -19,7 +20,7 @@ class Arrivals:
 
     The promptest arrival gives a closer origin, since buffers and a busy host only make the others later.
     But it is too late by whatever delayed that arrival, and would then name a sample of the previous beam.
-    So it is trusted only after a calm stretch, in which every buffer has matched it and none has beaten it.
+    So it is trusted only after a calm stretch, in which nearly all buffers match it and none beats it.
 
     Args:
         sample_rate_hz: The stream's.
@@ -55,7 +56,7 @@ class Arrivals:
             self._last_prompt_s = now_s
             if len(self._matches_s) < TRUSTED_MATCHES:
                 if gap_s > self._calm_gap_s:
-                    self._matches_s = [now_s]
+                    self._matches_s = [*self._matches_s[:-LATE_COST], now_s]
                 elif now_s - self._matches_s[-1] >= APART_S:
                     self._matches_s.append(now_s)
         self._matched_origin_s = max(self._matched_origin_s - drift_s, self._prompt_origin_s)
