@@ -28,7 +28,7 @@ case "${0##*/} $*" in
     *"llvm.find()"*) [[ ! ${NO_LLVM:-} ]] ;;
     *" -m venv "*) note venv; populate "$4" ;;
     *" -m pip "*) note pip "$@"; eval "${IN_PIP:-}" ;;
-    *" -m semcom.cli.warm_up") note warm; mkdir "$NUMBA_CACHE_DIR" ;;
+    *" -m semcom.cli.warm_up "*) note warm "${@:3}"; mkdir -p "$NUMBA_CACHE_DIR" ;;
     *" -m pytest"*) echo "$PWD ${*:2}" ;;
 esac
 """
@@ -79,7 +79,7 @@ def machine(tmp_path):
 
 @pytest.fixture
 def ready(machine):
-    machine("models")
+    machine("doctor")
     machine.calls()
     return machine
 
@@ -89,22 +89,29 @@ def test_the_first_run_sets_up_and_leaves_the_command_its_streams_and_folder(mac
     assert done.stdout == f"{machine.folder}|link|two words|*|typed"
     assert machine.calls() == ["venv", "pip", "warm"]
     assert machine.lines[1].endswith(f"--editable {machine.root} numpy==1.*")
-    assert (machine("models").stderr, machine.calls()) == ("", [])
+    assert (machine("link", "simulate").stderr, machine.calls()) == ("", [])
+
+
+def test_a_command_compiles_only_the_half_that_it_needs(machine):
+    for command in ("models", "link simulate --help", "link simulate", "demo", "segment run"):
+        machine(*command.split())
+    machine.calls()
+    assert machine.lines[2:] == ["warm link", "warm beam"]
 
 
 def test_without_gnuradio_conda_comes_before_the_distribution(machine):
     (machine.folder / "gnuradio").unlink()
-    machine("models")
+    machine("doctor")
     assert machine.calls() == ["conda", "pip", "warm"]
     (machine.bin / "micromamba").unlink()
-    machine("models", SEMCOM_ENV="other")
+    machine("doctor", SEMCOM_ENV="other")
     assert machine.calls() == ["apt", "apt", "venv", "pip", "warm"]
     assert (machine.folder / "other/prefix/bin/python").exists()
 
 
 def test_a_forced_route_replaces_the_other_and_then_stays(ready):
-    ready("models", SEMCOM_GNURADIO="conda")
-    ready("models")
+    ready("doctor", SEMCOM_GNURADIO="conda")
+    ready("doctor")
     assert ready.calls() == ["conda", "pip", "warm"]
 
 
@@ -162,7 +169,7 @@ def test_the_simulator_arrives_once_with_an_llvm_if_there_is_none(ready, no_llvm
     ],
 )
 def test_a_named_radios_driver_is_installed_and_the_command_keeps_its_streams(machine, route, steps, calls):
-    machine("models", SEMCOM_GNURADIO=route)
+    machine("doctor", SEMCOM_GNURADIO=route)
     machine.calls()
     done = machine("link", "transmit", "--to=soapy:driver=x, serial=1", stdin="typed", STEPS=steps)
     assert done.stdout.endswith("|--to=soapy:driver=x, serial=1|typed") and machine.calls() == calls
@@ -196,16 +203,16 @@ def test_no_driver_is_looked_for_unless_a_radio_is_to_be_opened(ready, command):
 def test_a_change_redoes_what_depends_on_it(ready, name, redone):
     (stale := ready.root / ".env/numba/stale").touch()
     ready.write(name, (ready.root / name).read_text() + "\n# changed")
-    ready("models")
+    ready("doctor")
     assert (ready.calls(), stale.exists()) == (redone, not redone)
 
 
 def test_a_killed_install_starts_afresh_and_a_failed_one_loses_nothing(ready):
     assert "pip failed" in ready("test", status=2, IN_PIP="exit 1").stderr
-    ready("models")
+    ready("doctor")
     assert ready.calls() == ["pip"]
     ready("test", status=-9, IN_PIP="kill -9 $PPID")
-    ready("models")
+    ready("doctor")
     assert ready.calls() == ["pip", "venv", "pip", "warm"]
 
 
@@ -224,16 +231,16 @@ def test_two_runs_at_once_set_up_once(machine):
 def test_a_folder_that_another_run_fills_during_the_look_at_it_is_not_refused(machine):
     real, ls = shutil.which("ls"), machine.bin / "ls"
     ls.unlink()
-    ls.write_text(f'#!/bin/bash\n[[ $RIVAL ]] && RIVAL= "$RIVAL" models >rival\nexec {real} "$@"')
+    ls.write_text(f'#!/bin/bash\n[[ $RIVAL ]] && RIVAL= "$RIVAL" doctor >rival\nexec {real} "$@"')
     ls.chmod(0o755)
     done = machine("demo", RIVAL=str(machine.root / "gr-semcom"))
-    assert "|models|" in (machine.folder / "rival").read_text() and done.stdout.endswith("|demo|")
+    assert "|doctor|" in (machine.folder / "rival").read_text() and done.stdout.endswith("|demo|")
     assert machine.calls() == ["venv", "pip", "warm"]
 
 
 def test_a_moved_checkout_gets_a_new_environment(ready):
     ready.root = ready.root.rename(ready.folder / "moved")
-    ready("models")
+    ready("doctor")
     assert ready.calls() == ["venv", "pip", "warm"]
 
 

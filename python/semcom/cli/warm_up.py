@@ -1,15 +1,12 @@
-"""`python -m semcom.cli.warm_up` compiles every kernel once, so that no command waits for one."""
+"""`python -m semcom.cli.warm_up [link] [beam]` compiles kernels on all cores, so that no command waits."""
 
 import gc
 import os
 import sys
-from collections.abc import Callable
 
 import numpy as np
 
 from semcom.parallel import Pool
-
-MAX_WORKERS = 4  # with more, all would wait for the longest job
 
 
 def _burst() -> None:
@@ -32,11 +29,12 @@ def _predictor() -> None:
 
 def _decoders() -> None:
     from semcom.link.codecs.codec import open_codec
-    from semcom.link.codecs.table.model import DECODERS
+    from semcom.link.decoder import Decoder
+    from semcom.link.model import DECODERS, LinkModel
 
     for method in DECODERS:
         open_codec().decoding(method, None, True)
-    open_codec("baseline-s1").decoding("map", None, False).items(np.ones((1, 2), np.complex64))
+    Decoder(LinkModel.load("baseline-s1"), "map").nearest_m(np.ones((1, 2), np.complex64))
 
 
 def _tracker() -> None:
@@ -61,31 +59,30 @@ def _masks() -> None:
     winners(normalise(np.zeros((1, 1, 3), np.uint8), (0, 0, 0), (1, 1, 1))[None])
 
 
-#: The longest first. A kernel that two of them call must have one signature: numba's cache has no lock.
+#: Each job's name, with the half of the package that needs it. The longest come first.
 JOBS = {
-    "the burst modem": _burst,
-    "the beam predictor": _predictor,
-    "the stream modem": _stream,
-    "the tracker": _tracker,
-    "the decoders": _decoders,
-    "the channel": _channel,
-    "the masks": _masks,
+    "the burst modem": ("link", _burst),
+    "the beam predictor": ("beam", _predictor),
+    "the stream modem": ("link", _stream),
+    "the tracker": ("link", _tracker),
+    "the decoders": ("link", _decoders),
+    "the channel": ("link", _channel),
+    "the masks": ("beam", _masks),
 }
 
 
-def _run(job: Callable[[], None]) -> None:
+def _run(name: str) -> None:
     gc.set_threshold(100_000)  # numba makes millions of lasting objects, which it would revisit
-    job()
+    JOBS[name][1]()
 
 
-def main() -> None:
-    from semcom.blocks import buffers
-
-    with Pool(workers=min(os.cpu_count() or 1, MAX_WORKERS)) as pool:
-        for done, (index, _) in enumerate(pool.map(_run, JOBS.values()), 1):
-            print(f"gr-semcom: compiled {list(JOBS)[index]} ({done} of {len(JOBS)})", file=sys.stderr)
-    buffers.choose_quietly()  # for the user's flowgraphs that hold none of our blocks
+def main(halves: list[str]) -> None:
+    """With no half named, it compiles both."""
+    names = [name for name, (half, _) in JOBS.items() if half in halves or not halves]
+    with Pool(workers=min(os.cpu_count() or 1, len(names))) as pool:
+        for done, (index, _) in enumerate(pool.map(_run, names), 1):
+            print(f"gr-semcom: compiled {names[index]} ({done} of {len(names)})", file=sys.stderr)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])
