@@ -59,7 +59,15 @@ if(NOT GR_PYTHON_DIR)
 endif()
 message(STATUS "Python: ${PYTHON_EXECUTABLE}, with the modules in ${GR_PYTHON_DIR}")
 
-file(WRITE "${PROJECT_BINARY_DIR}/METADATA" "${metadata}")
+# The package finds its own codecs, waveforms and beam methods through these entry points.
+string(REGEX MATCHALL "\\[project.entry-points.[^]]*\\][^[]*" groups "${pyproject}")
+string(JOIN "" entry_points ${groups})
+string(REPLACE "project.entry-points." "" entry_points "${entry_points}")
+string(REPLACE "\"" "" entry_points "${entry_points}")
+
+set(dist_info "${PROJECT_BINARY_DIR}/gr_semcom-${PROJECT_VERSION}.dist-info")
+file(WRITE "${dist_info}/METADATA" "${metadata}")
+file(WRITE "${dist_info}/entry_points.txt" "${entry_points}")
 file(WRITE "${PROJECT_BINARY_DIR}/gr-semcom" "#!${PYTHON_EXECUTABLE}
 import sys
 from pathlib import Path
@@ -72,8 +80,7 @@ main()
 
 install(DIRECTORY python/ DESTINATION "${GR_PYTHON_DIR}" PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY models grc captures DESTINATION "${GR_PYTHON_DIR}/semcom/data" PATTERN __pycache__ EXCLUDE)
-install(FILES "${PROJECT_BINARY_DIR}/METADATA"
-        DESTINATION "${GR_PYTHON_DIR}/gr_semcom-${PROJECT_VERSION}.dist-info")
+install(DIRECTORY "${dist_info}" DESTINATION "${GR_PYTHON_DIR}")
 install(PROGRAMS "${PROJECT_BINARY_DIR}/gr-semcom" DESTINATION bin)
 file(GLOB_RECURSE definitions CONFIGURE_DEPENDS grc/*.yml)
 install(FILES ${definitions} DESTINATION share/gnuradio/grc/blocks)
@@ -85,5 +92,6 @@ file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/blocks/test_*.py)
 foreach(test IN LISTS tests)
     get_filename_component(name "${test}" NAME_WE)
     add_test(NAME ${name} COMMAND "${PYTHON_EXECUTABLE}" -m pytest -p no:cacheprovider "${test}")
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/python:$ENV{PYTHONPATH}")
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT
+                         "PYTHONPATH=${PROJECT_SOURCE_DIR}/python:${PROJECT_BINARY_DIR}:$ENV{PYTHONPATH}")
 endforeach()

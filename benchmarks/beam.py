@@ -108,7 +108,7 @@ def soak() -> None:
                 f"{sent:,} sent, {inbox.counts['predictions']:,} received, {resident_mib:.1f} MiB", flush=True
             )
 
-    predictor.listen("predictions", lambda each: outlet.send(each.encode()))
+    predictor.listen("predictions", lambda each: outlet.send(each.plain()))
     predictor.listen("status", pace)
     flowgraph.execute()
     subscriber.close()

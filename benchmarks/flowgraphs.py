@@ -18,7 +18,7 @@ import numpy as np
 from gnuradio import blocks, digital, filter, gr, semcom
 from tabulate import tabulate
 
-from semcom.link.codecs.table.model import LinkModel
+from semcom.link.model import LinkModel
 from semcom.modem import Framer, baseband
 from semcom.modem.burst import layout
 from semcom.recording import Writer

@@ -16,7 +16,7 @@ from semcom.array_types import ComplexArray
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.distance import Impairments, WaveformChannel
 from semcom.link.channel.fading import PROFILES, Fading
-from semcom.link.codecs.table.model import LinkModel
+from semcom.link.model import LinkModel
 from semcom.modem import Framer, Synchroniser
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))

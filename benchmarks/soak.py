@@ -14,7 +14,7 @@ import numpy as np
 from gnuradio import blocks, semcom
 
 from semcom.flowgraphs.base import Flowgraph
-from semcom.link.codecs.table.model import LinkModel
+from semcom.link.model import LinkModel
 from semcom.modem import baseband
 from semcom.modem.burst import header, layout
 

@@ -25,7 +25,7 @@ from tabulate import tabulate
 from semcom.blocks.base import BUFFER_ITEMS
 from semcom.blocks.link.receiver import Receiver
 from semcom.cli import cli
-from semcom.link.codecs.table.model import LinkModel
+from semcom.link.model import LinkModel
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
 import stream_air

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from semcom.link.codecs.table.model import LinkModel
+from semcom.link.model import LinkModel
 from semcom.link.sources.drives import drive
-from semcom.link.tracking.tracker import Tracker
+from semcom.link.tracker import Tracker
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
 import traffic

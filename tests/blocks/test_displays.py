@@ -22,7 +22,7 @@ from semcom.plots import dashboard, live_link
 def hear(monitor, burst, received_m):
     monitor.sent.add({"burst": burst, "distance_m": np.array([200.0])})
     if received_m is not None:
-        monitor.on_readings({"burst": burst, "distance_m": np.array([received_m]), "snr_db": float(burst)})
+        monitor.pipeline.score({"burst": burst, "distance_m": np.array([received_m]), "snr_db": float(burst)})
 
 
 def test_a_monitors_window_forgets_old_errors_and_losses_and_its_summary_does_not():

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from semcom.beam.predictor import Predictor
 from semcom.errors import InputError
 from semcom.io import cards, shipped
-from semcom.link.codecs.table.decoder import Decoder
-from semcom.link.codecs.table.model import LinkModel
+from semcom.link.decoder import Decoder
+from semcom.link.model import LinkModel
 from semcom.vision import Segmenter
 
 NAMES = ["spl-s1", "min-bler", "street", "street-location", "street-paper", "street-segmenter"]

@@ -1,7 +1,6 @@
 """Every command sees a picture as a viewer shows it, and hears of what is left out."""
 
 import io
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,16 +12,16 @@ from semcom.beam.sensing.cameras import open_camera
 from semcom.datasets import Dataset, decode_image
 from semcom.errors import InputError
 from semcom.io import pictures
-from semcom.link.sources.tensors import open_tensors
+from semcom.link.sources.arrays import ArraySource
+from semcom.link.sources.source import Request
 from semcom.vision.examples import open_examples
 from semcom.vision.sources import open_images
 
 RAMP = np.linspace(8, 232, 64).round().astype(np.uint8).reshape(8, 8)
-CODEC = SimpleNamespace(name="m", item_shape=(3, 8, 8), config=SimpleNamespace(picture=True))
 
 
 def sent(path):
-    return open_tensors(path, CODEC, None, "m", None, 1, 0)
+    return ArraySource("m", (3, 8, 8), picture=True).open(str(path), Request())
 
 
 def by_every_reader(path):

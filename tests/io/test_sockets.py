@@ -1,21 +1,17 @@
 """Against plain pyzmq on loopback: no peer can silence a reader, or starve another subscriber."""
 
-import socket
+import json
 import threading
-import time
 from contextlib import closing
 
 import pytest
 import zmq
-from hypothesis import given
-from hypothesis import strategies as st
 
 from graphs import free_address
 from semcom.errors import InputError
 from semcom.io import publisher, sockets
 from semcom.io.messages import decode
 from semcom.io.publisher import Publisher
-from semcom.io.subscriber import COMMAND, GREETING, Subscriber, framed
 from waiting import wait_until
 
 HUGE = bytes(sockets.MAX_FRAME_BYTES + 8)
@@ -92,94 +88,101 @@ def test_a_bound_reader_gets_an_oversize_frame_to_refuse(context):
     sockets.close(reader)
 
 
-def subscribe(context, outlet, topic=b"", **options):
-    client, before = context.socket(zmq.SUB), len(outlet._subscribed())
+def subscribe(context, outlet, **options):
+    client, before = context.socket(zmq.SUB), outlet.subscribers()
     for name, value in options.items():
         setattr(client, name, value)
-    client.subscribe(topic)
+    client.subscribe(b"")
     client.connect(outlet.address)
-    wait_until(lambda: len(outlet._subscribed()) > before)
+    wait_until(lambda: outlet.subscribers() > before)
     return client
 
 
+def sequence_of(client):
+    return json.loads(client.recv())["sequence"]
+
+
+BULKY = {"text": "x" * 8000}
+
+
 @pytest.mark.parametrize("live", [True, False])
-def test_a_stalled_subscriber_starves_no_other_and_the_counts_add_up(context, monkeypatch, live):
+def test_a_stalled_subscriber_starves_no_other_and_sees_what_it_lost(context, monkeypatch, live):
     monkeypatch.setattr(publisher, "PATIENCE_S", 0.1)
-    frames = [b"%08d" % number * 1000 for number in range(4000)]
     with closing(Publisher(free_address(), live)) as outlet:
         stalled, healthy = subscribe(context, outlet, rcvhwm=10), subscribe(context, outlet)
-        for frame in frames:
-            outlet.send(frame)
-            assert healthy.recv() == frame
-    slow, quick = outlet.subscribers
-    assert (quick["sent"], quick["delivered"], quick["dropped"]) == (4000, 4000, 0)
-    assert (
-        slow["sent"] == 4000 == slow["delivered"] + slow["dropped"] and outlet.dropped == slow["dropped"] > 0
-    )
-    assert [stalled.recv() for _ in range(slow["delivered"])] == frames[: slow["delivered"]]
-    assert not stalled.poll(200) and f"got {slow['delivered']:,} of 4,000" in outlet.warning()
+        for number in range(4000):
+            outlet.send(BULKY)
+            assert sequence_of(healthy) == number
+        heard = [sequence_of(stalled)]
+        while heard[-1] < 4000:
+            if stalled.poll(10):
+                heard.append(sequence_of(stalled))
+            else:
+                outlet.send({})
+    assert heard[:1000] == list(range(1000)) and heard == sorted(set(heard)) and len(heard) < 4000
+    assert live or "passed over" in outlet.warning()
 
 
 def test_a_replay_waits_for_its_only_subscriber_however_slow(context, monkeypatch):
-    monkeypatch.setattr(publisher, "PATIENCE_S", 0.05)
-    with closing(Publisher(free_address(), live=False)) as outlet:
-        client = subscribe(context, outlet, rcvhwm=10)
-        threading.Thread(target=lambda: [outlet.send(bytes(8000)) for _ in range(3000)], daemon=True).start()
-        wait_until(lambda: outlet._peers[0].full)
-        time.sleep(0.3)
-        assert sum(len(client.recv()) for _ in range(3000)) == 8000 * 3000
-    assert (outlet.delivered, outlet.dropped, outlet.warning()) == (3000, 0, None)
+    monkeypatch.setattr(publisher, "PATIENCE_S", 0.0)
+    looks = []
+    outlet = Publisher(free_address(), live=False, stopping=lambda: looks.append(outlet.published))
+
+    def replay():
+        with closing(outlet):
+            for _ in range(3000):
+                outlet.send(BULKY)
+
+    client = subscribe(context, outlet, rcvhwm=10)
+    (thread := threading.Thread(target=replay, daemon=True)).start()
+    wait_until(lambda: len(looks) > 3 and looks[-1] == looks[-4])  # it has found the queue full three times
+    assert [sequence_of(client) for _ in range(3000)] == list(range(3000))
+    thread.join()
+    assert outlet.warning() is None
 
 
-def test_topics_heartbeats_and_strangers(context):
+def test_a_replay_waits_for_a_first_subscriber(context):
+    with closing(Publisher(address := free_address(), live=False)) as outlet:
+        (thread := threading.Thread(target=outlet.send, args=({"burst": 7},))).start()
+        client = context.socket(zmq.SUB)
+        client.subscribe(b"")
+        client.connect(address)
+        assert json.loads(client.recv()) == {"version": 1, "burst": 7, "sequence": 0}
+        thread.join()
+
+
+def test_messages_to_nobody_are_counted_and_a_port_in_use_is_refused(context):
     with closing(Publisher(address := free_address())) as outlet:
-        outlet.send(b"to nobody")
-        with socket.create_connection(("127.0.0.1", int(address.rpartition(":")[2]))) as stranger:
-            stranger.sendall(b"GET / HTTP/1.1\r\n" * 8)
-            client = subscribe(context, outlet, b"a", heartbeat_ivl=50, heartbeat_timeout=500)
-        time.sleep(0.8)
-        for frame in (b"b1", b"a2"):
-            outlet.send(frame)
-        assert client.recv() == b"a2"
+        outlet.send({})
+        client = subscribe(context, outlet)
+        outlet.send({})
+        assert sequence_of(client) == 1
+        client.close()
+        wait_until(lambda: outlet.subscribers() == 0)
+        outlet.send({})
         with pytest.raises(InputError, match="choose a free port"):
             Publisher(address)
-    assert (outlet.unheard, outlet.delivered, len(outlet.subscribers)) == (1, 2, 1)
+    assert (outlet.published, outlet.unheard) == (3, 2)
 
 
-def test_gnu_radios_source_joins_late_and_gets_every_message(context):
+def test_gnu_radios_source_joins_late_and_gets_every_message():
     import pmt
     from gnuradio import blocks, gr, zeromq
 
-    with closing(Publisher(address := free_address())) as outlet:
-        early = subscribe(context, outlet)
-        outlet.send(b"before")
+    def serialised(fields):
+        return pmt.serialize_str(pmt.to_pmt(fields))
+
+    with closing(Publisher(address := free_address(), encode=serialised)) as outlet:
+        outlet.send({})
         top, source, kept = gr.top_block(), zeromq.sub_msg_source(address, 10), blocks.message_debug()
         top.msg_connect(source, "out", kept, "store")
         top.start()
         try:
-            wait_until(lambda: len(outlet._subscribed()) == 2)
-            for size in (1, 300, 100_000):
-                outlet.send(pmt.serialize_str(pmt.make_u8vector(size, 7)))
+            wait_until(outlet.subscribers)
+            for _ in range(3):
+                outlet.send({})
             wait_until(lambda: kept.num_messages() == 3)
         finally:
             top.stop()
             top.wait()
-    assert [pmt.length(kept.get_message(n)) for n in range(3)] == [1, 300, 100_000]
-    assert early.recv() == b"before" and sorted(each["delivered"] for each in outlet.subscribers) == [3, 4]
-
-
-@given(st.integers(1, 100), st.binary(max_size=300), st.binary(max_size=40))
-def test_a_subscription_is_understood_however_it_is_cut_up(step, topic, rubbish):
-    said = GREETING + framed(b"\x05READY", COMMAND) + framed(b"\x01" + topic) + rubbish
-    with (
-        socket.create_server(("127.0.0.1", 0)) as server,
-        socket.create_connection(server.getsockname()) as theirs,
-    ):
-        theirs.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        with closing(Subscriber(server.accept()[0], "")) as ours:
-            ours.connection.settimeout(30)
-            for start in range(0, len(said), step):
-                theirs.sendall(said[start : start + step])
-                ours.read()
-            ours.connection.setblocking(False)
-    assert ours.subscribed and not ours.gone
+    assert [pmt.to_python(kept.get_message(n))["sequence"] for n in range(3)] == [1, 2, 3]

@@ -4,7 +4,6 @@ import csv
 import io
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,8 +18,9 @@ from semcom.datasets import Dataset, import_dataset
 from semcom.errors import InputError
 from semcom.io.tables import read_table
 from semcom.io.tables.times import read_times
+from semcom.link.sources.arrays import ArraySource
 from semcom.link.sources.gap_files import read_gaps
-from semcom.link.sources.tensors import open_tensors
+from semcom.link.sources.source import Request
 
 CASES = Path(__file__).parent / "cases"
 ARRAY = LinearArray(4)
@@ -198,8 +198,8 @@ def test_dates_of_doubtful_order_are_read_as_closest_together(tmp_path):
 
 def test_a_quantity_is_converted_to_its_models_unit(tmp_path):
     (tmp_path / "t.csv").write_text("time,speed (km/h)\n0,36\n")
-    codec = SimpleNamespace(name="speed", item_shape=(), config=SimpleNamespace(unit="m/s"))
-    assert open_tensors(tmp_path / "t.csv", codec, None, "m", None, 1, 0).items == pytest.approx([10])
+    source = ArraySource("speed", (), unit="m/s")
+    assert source.open(str(tmp_path / "t.csv"), Request()).items == pytest.approx([10])
 
 
 def test_blank_lines_hold_no_table(tmp_path):

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from semcom.link.channel.clock import ClockOffset
-from semcom.link.codecs.table.decoder import Decoder
-from semcom.link.codecs.table.measure import wilson
-from semcom.link.codecs.table.model import LinkModel
+from semcom.link.decoder import Decoder
+from semcom.link.intervals import wilson
+from semcom.link.model import LinkModel
 from semcom.link.scoring.counts import Counts
 from semcom.link.sources import feeds, sequence
 

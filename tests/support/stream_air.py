@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from semcom.link.budget import LinkBudget
-from semcom.link.codecs.table.model import LinkModel
+from semcom.link.model import LinkModel
 from semcom.modem import waveform
 
 FINGERPRINT, LEVEL_DBFS, CEILING_DB = 5, -14, 25

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from semcom.link.codecs.table.decoder import Decoder
-from semcom.link.codecs.table.model import LinkModel
-from semcom.link.tracking.tracker import Tracker
+from semcom.link.decoder import Decoder
+from semcom.link.model import LinkModel
+from semcom.link.tracker import Tracker
 
 INTERVAL_S = 0.1
 MODEM_LOSS_DB = 0.5  # noise that the decoder is not told about

@@ -7,8 +7,6 @@ import math
 import pkgutil
 from typing import Any
 
-import semcom.blocks.lifecycle  # noqa: F401  (in time for `top.connect(semcom.receiver(), ...)`)
-
 #: Public name -> "module:class" under semcom.blocks.
 _BLOCKS = {
     "array_channel": "beam.array_channel:ArrayChannel",
@@ -21,7 +19,7 @@ _BLOCKS = {
     "encoder": "link.encoder:Encoder",
     "fleet": "beam.fleet:Fleet",
     "framer": "link.framer:Framer",
-    "gap_source": "link.gap_source:GapSource",
+    "gap_source": "link.item_source:ItemSource",
     "gpio_steering": "beam.gpio_steering:GpioSteering",
     "link_display": "link.display:LinkDisplay",
     "link_monitor": "link.monitor:LinkMonitor",

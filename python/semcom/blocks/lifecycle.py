@@ -1,234 +1,172 @@
-"""When a block's run begins and ends, and which blocks share it.
+"""When a block's run begins and ends, as far as GNU Radio tells a block.
 
-GNU Radio tells a Python block neither its top block nor whether `stop` means a lock, and keeps no reference
-to it. So importing this wraps the methods of `gr.hier_block2` and `gr.top_block` that know.
+GNU Radio calls `stop` at the end of a run and at a `lock`, and a block cannot tell the two apart. So `stop`
+leaves everything valid, and `start` carries on. Each `start`, an `unlock`'s too, comes with empty buffers and
+with offsets that count from 0 again: whatever was on its way between two blocks is lost.
 """
 
 import sys
-import threading
-import time
 import traceback
-import weakref
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial, wraps
-from itertools import pairwise
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import pmt
 from gnuradio import gr
 
-from semcom.blocks import buffers
+from semcom.blocks.messages import symbol
 from semcom.errors import InputError
 
-THREAD_WAIT_S = 2.0
+#: GNU Radio keeps no reference to a Python block, and crashes if it starts one that has been collected.
+_CONNECTED: set["Lifecycle"] = set()
 
 
-class Edge(NamedTuple):
-    """A block inside a hierarchical block that is written in C++ is None."""
+class Lifecycle(gr.basic_block):
+    """A block that keeps itself alive, reports its errors, and ends when all that feed it have.
 
-    writer: Any
-    reader: Any
-    port: int  # the reader's
-
-    def __hash__(self) -> int:
-        return hash((id(self.writer), id(self.reader), self.port))
-
-
-class Member(gr.basic_block):
-    """GNU Radio hangs when a Python block raises. Here the error is kept, printed, and ends the top block."""
+    Attributes:
+        error: What ended its latest run, if anything went wrong.
+        completed: Whether its latest run came to an end, as opposed to being stopped. True before the first.
+        on_error: Called, in place of printing the error, by whoever reports errors and warnings itself.
+    """
 
     def __init__(self, name: str, in_sig: Any, out_sig: Any) -> None:
         super().__init__(name, in_sig, out_sig)
         self.error: Exception | None = None
-        self.quiet = False  # set by a caller that reports errors and warnings itself
-        self._graph = Graph(lambda: None)
-        self._aborted = self._unreleased = False
-        self._repeats_in = 0  # input that comes again after an unlock, for the sake of a slower reader
-        self._winding_up, self._scheduled = threading.Lock(), threading.Lock()
+        self.completed = True
+        self.on_error: Callable[[], None] | None = None
+        self._ended = self._aborted = self._active = False
+        self._detail: Any = None
+        self._handlers: dict[str, Callable[[Any], None]] = {}
+        self._ports_heard: set[str] = set()
+        self._targets: list[tuple[str, str]] = []
+        self._senders_done = 0
+        self.set_msg_handler(symbol("system"), self._on_system)
 
-    def _wind_up(self) -> None:
-        raise NotImplementedError
+    # What a block overrides.
 
-    def stop(self) -> bool:
-        if not self._graph.locks:
-            self._wind_up_once()
-        self._scheduled.release()
+    def prepare(self) -> None:
+        """Sets up a run. An `unlock` does not call it. Heavy loading goes here: GRC builds blocks often."""
+
+    def begin(self) -> None:
+        """At every start, after `prepare`: takes up what `release` gives back, and drops half-read input."""
+
+    def release(self) -> None:
+        """At every stop, a `lock`'s too: leaves files valid, and gives back threads and sockets."""
+
+    def senders_done(self) -> None:
+        """Every block that sends messages here has ended."""
+
+    # What a block or its owner calls.
+
+    def add_input(self, port: str, handler: Callable[[Any], None]) -> None:
+        """Registers a message port, each of whose PMTs goes to `handler`."""
+
+        def guarded(message: Any) -> None:
+            self._ports_heard.add(port)
+            if not self._aborted:
+                self._guard(handler, message)
+
+        guarded.__name__ = f"_on_{port}_message"  # GNU Radio looks a handler up by its name
+        setattr(self, guarded.__name__, guarded)
+        self._handlers[port] = guarded
+        self.message_port_register_in(symbol(port))
+        self.set_msg_handler(symbol(port), guarded)
+
+    def drain(self, *ports: str) -> None:
+        """Handles the messages that wait at these ports."""
+        for port in ports:
+            while not self.empty_p(symbol(port)):
+                self._handlers[port](self.delete_head_nowait(symbol(port)))
+
+    def wake(self) -> None:
+        """From any thread: has the scheduler call the block now, and not at its next poll."""
+        self._post(symbol("system"), pmt.PMT_NIL)
+
+    def end(self) -> None:
+        """Ends the block once its output has gone out."""
+        self._ended = True
+        self._tell_scheduler_done()
+        self.wake()
+
+    def abort(self) -> None:
+        """From any thread: ends the block at once, as after an error."""
+        self._aborted = True
+        self.wake()
+
+    def forget(self) -> None:
+        """Lets the block be collected like any other object. Call it after its last run."""
+        _CONNECTED.discard(self)
+
+    # What GNU Radio calls.
+
+    def to_basic_block(self) -> Any:
+        """Every kind of connection asks for this."""
+        _CONNECTED.add(self)
+        return self.gateway.to_basic_block()
+
+    def start(self) -> bool:
+        _CONNECTED.add(self)
+        while self._detail is not None and not self.empty_p(symbol("system")):
+            self.delete_head_nowait(symbol("system"))  # senders that have ended will say so again
+        self._senders_done, self._targets = 0, self._subscriptions()
+        if self.detail() is not self._detail:  # an unlock keeps a block's detail, and a start makes a new one
+            self._detail = self.detail()
+            self.error, self._ended, self._aborted = None, False, False
+            self._guard(self.prepare)
+        self._active = not (self._ended or self._aborted)
+        if self._active:
+            self._guard(self.begin)
+        else:
+            self.wake()
         return True
 
-    def _wind_up_once(self) -> None:
-        with self._winding_up:
-            if self._unreleased:
-                self._unreleased = False
-                self._wind_up()
+    def stop(self) -> bool:
+        self.completed = self._ended or self._aborted or self._detail.done()
+        if self._active:
+            self._active = False
+            self.drain(*self._handlers)
+            self._guard(self.release)
+        return True
 
     def _guard(self, action: Callable[..., Any], *arguments: Any) -> Any:
+        """An exception would end this block's thread alone, and leave the flowgraph hanging."""
         try:
             return action(*arguments)
         except Exception as error:
-            self.error, self._aborted = self.error or error, True
-            if not self.quiet:
+            self.error = self.error or error
+            self.abort()
+            if self.on_error:
+                self.on_error()
+            else:
                 text = error if isinstance(error, InputError | OSError) else traceback.format_exc()
                 print(f"{self.name()}: {text}", file=sys.stderr, flush=True)
-            self._graph.fail()
             return None
 
+    def _tell_scheduler_done(self) -> None:
+        self.system_handler(pmt.cons(symbol("done"), pmt.from_long(1)))
 
-class Graph:
-    """A top block as its members see it."""
+    def _on_system(self, message: Any) -> None:
+        """The stock handler ends a block at the first sender that is done, with messages still unread."""
+        if self._aborted or self._ended:
+            self._tell_scheduler_done()
+        elif pmt.is_pair(message):
+            self._senders_done += 1
+            self.drain(*self._handlers)
+            if self._senders_done >= self._count_senders():
+                self._guard(self.senders_done)
 
-    def __init__(self, top: Callable[[], Any]) -> None:
-        self.members: list[Member] = []
-        self.resuming: list[Member] = []  # during an unlock, those that ran before it
-        self.unread: dict[Edge, int] = {}  # and the items that each reader of theirs had yet to take
-        self.locks, self.failed = 0, False
-        self._top, self._leaves, self._mutex = top, list[Any](), threading.RLock()
+    def _count_senders(self) -> int:
+        """Our own blocks' connections can be counted. A port that any other has fed counts as one."""
+        alias = self.alias()
+        ports = [port for block in list(_CONNECTED) for to, port in block._targets if to == alias]
+        return len(ports) + len(self._ports_heard - set(ports))
 
-    def edges(self) -> list[Edge]:
-        named = {leaf.alias(): leaf for leaf in self._leaves}
-        lines = self._top().edge_list().splitlines() if self._top() else ()
-        ends = [[end.rpartition(":") for end in line.split("->", 1)] for line in lines]
-        return [Edge(named.get(out[0]), named.get(into[0]), int(into[2])) for out, into in ends]
-
-    def ending(self) -> list[Any]:
-        """The blocks that say when they are done: members, and any other that has a stream."""
-        streaming = [
-            each for each in self._leaves if (own := each.detail()) and own.ninputs() + own.noutputs()
-        ]
-        return self.members + [each for each in streaming if not isinstance(each, Member)]
-
-    def rewind(self, writer: Member) -> int:
-        """How many items to send again. Only a member can skip those that it has had."""
-        counts = {edge: count for edge, count in self.unread.items() if edge.writer is writer}
-        stock = [count for edge, count in counts.items() if not isinstance(edge.reader, Member)]
-        return min(stock) if stock else max(counts.values(), default=0)
-
-    def fail(self) -> None:
-        self.failed = True
-        for member in self.members:
-            member._aborted = True
-        threading.Thread(target=self._halt).start()  # `start` may hold the top block, and wait for this block
-
-    def _halt(self) -> None:
-        with self._mutex:
-            if self.failed and not self.locks and (top := self._top()):  # under a lock, `wait` would hang
-                top.stop()
-
-    def _gather(self) -> None:
-        self._leaves = leaves(self._top())
-        self.members = [leaf for leaf in self._leaves if isinstance(leaf, Member)]
-        for member in self.members:
-            member._graph = self
-
-    def start(self, start: Callable[[], None]) -> None:
-        with self._mutex:
-            self.failed = False
-            self._gather()
-            if self.members:
-                buffers.choose_quietly()
-            start()
-
-    def lock(self, lock: Callable[[], None]) -> None:
-        with self._mutex:
-            self.locks += 1
-            lock()
-
-    def unlock(self, unlock: Callable[[], None]) -> None:
-        with self._mutex:
-            if self.locks != 1:
-                self.locks = max(self.locks - 1, 0)
-                return unlock()
-            self.resuming = self.members
-            for member in self.members:
-                with member._scheduled:
-                    pass
-            self.unread = {edge: _unread(*edge) for edge in self.edges() if isinstance(edge.writer, Member)}
-            self._gather()
-            self.locks = 0
-            try:
-                unlock()  # returns once every block has started
-            finally:
-                before, self.resuming, self.unread = self.resuming, [], {}
-                for member in before:
-                    if not member._scheduled.locked():  # taken out, or the top block was stopped meanwhile
-                        member._wind_up_once()
-                self._halt()
-
-
-def _unread(writer: Member, reader: Any, port: int) -> int:
-    if reader is None:
-        return 0
-    until_s = time.monotonic() + THREAD_WAIT_S
-    while not isinstance(reader, Member) and time.monotonic() < until_s:
-        # A lock only asks it to stop. A list of threads can miss one while another ends.
-        if not any(_has_thread(reader) for _ in range(3)):
-            break
-    taken = reader.detail().nitems_read(port) + getattr(reader, "_repeats_in", 0)
-    return max(int(writer.detail().nitems_written(0) - taken), 0)
-
-
-def _has_thread(block: Any) -> bool:
-    time.sleep(0.001)
-    whole = f"{block.name()}{block.unique_id()}"
-    stem = whole.rstrip("0123456789")
-    number = whole[len(stem) :]
-    name = (stem[: 16 - len(number)] + number)[:15]  # GNU Radio shortens the stem, and Linux cuts the end
-    for path in Path("/proc/self/task").glob("*"):
-        with suppress(OSError):
-            if (path / "comm").read_text()[:-1] == name:
-                return True
-    return False
-
-
-def leaves(block: Any) -> list[Any]:
-    """The blocks that are connected inside a top block, at any depth."""
-    if not isinstance(block, gr.hier_block2):
-        return [block] if hasattr(block, "detail") else []
-    children = vars(block).get("_semcom_children", {}).values()
-    return list({id(leaf): leaf for child, _ in children for leaf in leaves(child)}.values())
-
-
-def _count(sign: int, messages: bool, call: Callable[[], None], owner: Any, *points: Any) -> None:
-    """Keeps each block for as long as it has a connection. By identity, since a block may have no hash."""
-    call()
-    ends = [point[0] if isinstance(point, tuple | list) else point for point in points]
-    ends = ends[::2] if messages and len(ends) == 4 else ends
-    children = vars(owner).setdefault("_semcom_children", {})
-    for end in [end for pair in pairwise(ends) for end in pair] or ends:
-        count = children.pop(id(end), (end, 0))[1] + sign * (end is not owner)
-        if count > 0:
-            children[id(end)] = end, count
-
-
-def _clear(call: Callable[[], None], owner: Any) -> None:
-    call()
-    vars(owner).pop("_semcom_children", None)
-
-
-def _tell(method: Callable[..., None], call: Callable[[], None], top: Any, *_: Any) -> None:
-    method(vars(top).setdefault("_semcom_graph", Graph(weakref.ref(top))), call)
-
-
-def _abandon(top: Any) -> None:
-    """GNU Radio's destructor would wait for our threads, while it holds the GIL that they need."""
-    graph = vars(top).get("_semcom_graph")
-    if graph and any(member._scheduled.locked() for member in graph.members) and not sys.is_finalizing():
-        threading.Thread(target=lambda: (top.stop(), top.wait())).start()
-
-
-def _wrap(kind: type, name: str, hook: Callable[..., None]) -> None:
-    stock = getattr(kind, name, lambda self: getattr(self._impl, name)())
-
-    @wraps(stock)
-    def wrapped(self: Any, *arguments: Any, **named: Any) -> None:
-        hook(partial(stock, self, *arguments, **named), self, *arguments, *named.values())
-
-    setattr(kind, name, wrapped)
-
-
-for _name in ("connect", "disconnect", "msg_connect", "msg_disconnect"):
-    _wrap(gr.hier_block2, _name, partial(_count, -1 if "dis" in _name else 1, "msg" in _name))
-_wrap(gr.hier_block2, "disconnect_all", _clear)
-for _method in (Graph.start, Graph.lock, Graph.unlock):
-    _wrap(gr.top_block, _method.__name__, partial(_tell, _method))
-gr.top_block.__del__ = _abandon
+    def _subscriptions(self) -> list[tuple[str, str]]:
+        """The alias and the port of each block that this one sends messages to."""
+        found = []
+        for port in pmt.to_python(self.message_ports_out()):
+            targets = self.message_subscribers(symbol(port))
+            for place in range(pmt.length(targets)):
+                target = pmt.nth(place, targets)
+                found.append((str(pmt.car(target)), str(pmt.cdr(target))))
+        return found

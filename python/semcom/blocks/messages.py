@@ -17,6 +17,8 @@ def to_pmt(value: Any) -> Any:
         return pmt.from_double(value)
     if isinstance(value, int):
         return pmt.from_long(value)
+    if isinstance(value, np.ndarray) and value.dtype.kind == "U":
+        return to_pmt(value.tolist())
     if isinstance(value, np.ndarray):
         make = pmt.init_f32vector if value.dtype == np.float32 else pmt.init_f64vector
         return make(value.size, value.ravel().tolist())
@@ -69,8 +71,8 @@ def fields_of(message: Any, *needed: str) -> dict[str, Any]:
     return fields
 
 
-def distances_of(message: Any) -> FloatArray | None:
-    """The metres in a number or a vector: bare, in a pair or PDU, or under `distance_m` in a dictionary."""
+def numbers_of(message: Any) -> FloatArray | None:
+    """A number or a vector: bare, in a pair or a PDU, or under `distance_m` or `items` in a dictionary."""
     try:
         value = pmt.to_python(message)
         if isinstance(value, dict):

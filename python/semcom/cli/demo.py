@@ -46,7 +46,7 @@ def demo(out: Path, force: bool, seed: int, as_json: bool) -> None:
 
 def _link(out: Path, seed: int) -> list[dict[str, Any]]:
     from semcom.flowgraphs.link import demo as link_demo
-    from semcom.link.codecs.table.model import LinkModel
+    from semcom.link.model import LinkModel
     from semcom.plots import codec, drive
 
     results = list(output.bar(link_demo.results(seed), total=len(link_demo.RUNS)))

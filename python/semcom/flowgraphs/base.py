@@ -10,7 +10,7 @@ from typing import Any
 
 from gnuradio import gr
 
-from semcom.blocks.lifecycle import Member, leaves
+from semcom.blocks.lifecycle import Lifecycle
 from semcom.io.rows import HangUp
 
 POLL_S = 0.05
@@ -18,8 +18,11 @@ STUCK_S = 2.0  # to wait for the end of a flowgraph whose radio has stalled
 
 
 class Flowgraph(gr.top_block):
+    """A top block that knows its blocks, so that one's error stops all, and is raised to the caller."""
+
     def __init__(self) -> None:
         super().__init__("gr-semcom")
+        self._blocks: list[Any] = []
         self.interrupted = False
         self.interruption = KeyboardInterrupt  # for a caller to raise, if it was `interrupted`
         self.stop_patience_s: float | None = None  # with a driver that never returns
@@ -27,7 +30,19 @@ class Flowgraph(gr.top_block):
         self._ended = threading.Event()
 
     def chain(self, *blocks: Any) -> None:
+        """Connects these blocks' streams, one after the other."""
+        self._blocks += blocks
         self.connect(*blocks)
+
+    def msg_connect(self, sender: Any, output: str, receiver: Any, port: str) -> None:
+        self._blocks += [sender, receiver]
+        super().msg_connect(sender, output, receiver, port)
+
+    @property
+    def members(self) -> list[Lifecycle]:
+        """Its blocks that are this package's. A hierarchical block names its own in `members`."""
+        blocks = (part for block in self._blocks for part in getattr(block, "members", [block]))
+        return list(dict.fromkeys(block for block in blocks if isinstance(block, Lifecycle)))
 
     @property
     def ended(self) -> bool:
@@ -42,10 +57,9 @@ class Flowgraph(gr.top_block):
     @contextmanager
     def running(self, duration_s: float | None = None) -> Iterator[Callable[[], bool]]:
         """Runs its blocks, if any, beside the caller. Yields what says if it is over, or time is up."""
-        blocks = leaves(self)
-        members = [block for block in blocks if isinstance(block, Member)]
+        blocks, members = self._blocks, self.members
         for member in members:
-            member.quiet = True
+            member.on_error = self._fail
         with self._hearing_signals():
             self._ended.clear()
             if blocks:
@@ -63,8 +77,15 @@ class Flowgraph(gr.top_block):
             if member.error:
                 raise member.error
 
+    def _fail(self) -> None:
+        for member in self.members:
+            member.abort()
+        threading.Thread(target=self.stop).start()  # `start` may hold the top block, and wait for the caller
+
     def _wait(self) -> None:
         self.wait()
+        for member in self.members:
+            member.forget()  # this object holds them for as long as they can run
         self._ended.set()
 
     @contextmanager

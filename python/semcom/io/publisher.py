@@ -1,134 +1,116 @@
-"""Publishing to ZeroMQ's SUB sockets, with a queue and a count for each."""
+"""Publishing numbered messages to ZeroMQ's SUB sockets."""
 
-import selectors
-import socket
 import threading
 import time
-from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import orjson
 import zmq
 
-from semcom.errors import InputError
 from semcom.io import sockets
-from semcom.io.subscriber import Subscriber, framed
 
 VERSION = 1  # of every message that crosses ZeroMQ
-MAX_SUBSCRIBERS = 256
-PATIENCE_S = 5.0  # with a subscriber that takes nothing, while another waits
-FAREWELL_S = 0.5
-SERVICE_S = 0.05
+QUEUED_MESSAGES = 1024  # for each subscriber
+PATIENCE_S = 5.0  # with a subscriber that takes nothing, while another may be waiting
+FAREWELL_MS = 500
+
+
+def as_json(fields: Mapping[str, Any]) -> bytes:
+    return orjson.dumps(fields, default=float, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 class Publisher:
-    """A subscriber that is too slow loses frames, and the others none.
+    """Gives each message a `sequence`, counted from 0, by which a subscriber sees what it has lost.
 
-    One that is not `live` waits, until `stopping`, for a first subscriber and then for room. It passes over
-    a subscriber that has stalled only for the sake of another.
+    Each subscriber has its own queue, so one that is too slow loses messages and the others lose none.
+
+    Args:
+        address: The `tcp://HOST:PORT` to bind.
+        live: If false, `send` waits for a first subscriber and then for room. It passes over a subscriber
+            that has stalled only if there is another.
+        stopping: Says when to give up waiting.
+        encode: Turns a message's fields into its frame.
     """
 
-    def __init__(self, address: str, live: bool = True, stopping: Callable[[], bool] = bool) -> None:
-        self.address, self.stopping = address, stopping
-        self.delivered = self.dropped = 0  # summed over the subscribers that have left: after `close`, all
-        self.unheard = 0  # frames sent while there was no subscriber
-        self.subscribers: deque[dict[str, Any]] = deque(maxlen=MAX_SUBSCRIBERS)  # the counts of each of those
-        self._live, self._heard, self._closed = live, False, False
-        self._listener, self._peers = _listen(address), list[Subscriber]()
-        self._changed = threading.Condition()
-        self._thread = threading.Thread(target=self._serve, daemon=True)
-        self._thread.start()
-
-    def send(self, frame: bytes) -> None:
-        with self._changed:
-            while not (self._live or self._may_send() or self.stopping()):
-                self._changed.wait(SERVICE_S)
-            frame, peers = framed(frame), self._subscribed()
-            self.unheard += not peers
-            for peer in peers:
-                peer.offer(frame)
-
-    def close(self) -> None:
-        if self._closed:
-            return
-        until_s = time.monotonic() + FAREWELL_S
-        with self._changed:
-            while any(peer.queue and self._awaited(peer, until_s) for peer in self._subscribed()):
-                self._changed.wait(SERVICE_S)
-            self._closed = True
-        with suppress(OSError):
-            self._listener.shutdown(socket.SHUT_RDWR)  # wakes the thread
-        self._thread.join()
-        self._listener.close()
-        while self._peers:
-            self._part(self._peers[0])
-
-    def warning(self) -> str | None:
-        """After `close`."""
-        slow = [
-            "{address} got {delivered:,} of {sent:,}".format_map(each)
-            for each in self.subscribers
-            if each["dropped"]
-        ]
-        return f"subscribers of {self.address} fell behind: {', '.join(slow[:5])}" if slow else None
-
-    def _subscribed(self) -> list[Subscriber]:
-        return [peer for peer in self._peers if peer.subscribed and not peer.gone]
-
-    def _may_send(self) -> bool:
-        peers = self._subscribed()
-        full = [peer for peer in peers if peer.full]
-        self._heard |= bool(peers)
-        stalled = all(time.monotonic() - peer.moved_s > PATIENCE_S for peer in full)
-        return self._heard and (not full or (stalled and len(full) < len(peers)))
-
-    def _awaited(self, peer: Subscriber, until_s: float) -> bool:
-        return time.monotonic() < (
-            until_s if self._live or self.stopping() else peer.moved_s + 2 * PATIENCE_S
+    def __init__(
+        self,
+        address: str,
+        live: bool = True,
+        stopping: Callable[[], bool] = lambda: False,
+        encode: Callable[[Mapping[str, Any]], bytes] = as_json,
+    ) -> None:
+        self.address = address
+        self.published = 0
+        self.unheard = 0  # messages that were published while there was no subscriber
+        self.stalls = 0  # times that a subscriber was passed over
+        self._live, self._stopping, self._encode = live, stopping, encode
+        self._subscribers = 0
+        self._lock = threading.Lock()
+        self._socket = sockets.open_socket(
+            zmq.XPUB, address, True, SNDHWM=QUEUED_MESSAGES, SNDTIMEO=sockets.POLL_MS, XPUB_VERBOSER=1
         )
 
-    def _serve(self) -> None:
-        while not self._closed:
-            with selectors.PollSelector() as selector:
-                selector.register(self._listener, selectors.EVENT_READ)
-                for peer in self._peers:
-                    wanted = selectors.EVENT_READ | selectors.EVENT_WRITE * bool(peer.queue)
-                    selector.register(peer.connection, wanted, peer)
-                ready = selector.select(SERVICE_S)
-            with self._changed:
-                for key, _ in ready:
-                    key.data.read() if key.data else self._accept()
-                for peer in self._peers.copy():
-                    self._part(peer) if peer.gone else peer.flush()
-                self._changed.notify_all()
+    def subscribers(self) -> int:
+        """How many are connected now."""
+        with self._lock:
+            return self._count_subscribers()
 
-    def _accept(self) -> None:
-        with suppress(OSError):
-            connection, (host, port, *_) = self._listener.accept()
-            self._peers.append(Subscriber(connection, f"{host}:{port}"))
-        if len(self._peers) > MAX_SUBSCRIBERS:  # a connection that never subscribed makes room
-            self._part(next(peer for peer in self._peers if not peer.subscribed))
+    def send(self, fields: Mapping[str, Any]) -> None:
+        """From any thread. `fields` are the message's keys, besides `version` and `sequence`."""
+        with self._lock:
+            frame = self._encode({"version": VERSION, **fields, "sequence": self.published})
+            if not self._live and self.published == 0:
+                while not (self._count_subscribers() or self._stopping()):
+                    self._socket.poll(sockets.POLL_MS)
+            if not self._count_subscribers():
+                self.unheard += 1
+            if self._live or not self._send_to_all(frame):
+                self._socket.setsockopt(zmq.XPUB_NODROP, 0)
+                self._socket.send(frame)
+            self.published += 1
 
-    def _part(self, peer: Subscriber) -> None:
-        self._peers.remove(peer)
-        peer.close()
-        if peer.sent:
-            dropped = peer.sent - peer.delivered
-            self.delivered, self.dropped = self.delivered + peer.delivered, self.dropped + dropped
-            self.subscribers.append(
-                {"address": peer.name, "sent": peer.sent, "delivered": peer.delivered, "dropped": dropped}
-            )
+    def close(self) -> None:
+        """Waits for the queues to empty: briefly if it is live, and without limit for a lone subscriber."""
+        with self._lock:
+            if self._socket.closed:
+                return
+            if self._live or self._stopping():
+                linger_ms = FAREWELL_MS
+            elif self._count_subscribers() > 1:
+                linger_ms = round(2000 * PATIENCE_S)
+            else:
+                linger_ms = -1
+            sockets.close(self._socket, linger_ms)
 
+    def warning(self) -> str | None:
+        if not self.stalls:
+            return None
+        return (
+            f"a subscriber of {self.address} took nothing for {PATIENCE_S:g} s and was passed over: "
+            "the holes in its `sequence` show what it lost"
+        )
 
-def _listen(address: str) -> socket.socket:
-    """ZeroMQ reads the address, so that `*` and the names of interfaces mean what they do elsewhere."""
-    probe = sockets.open_socket(zmq.PUB, address, True)
-    host, _, port = probe.last_endpoint.decode().removeprefix("tcp://").rpartition(":")
-    sockets.close(probe)
-    try:
-        listener = socket.create_server((host, int(port)))
-    except OSError as error:
-        raise InputError(f"cannot use {address} ({error.strerror}): choose a free port") from error
-    listener.setblocking(False)
-    return listener
+    def _count_subscribers(self) -> int:
+        """The socket reports each subscription with a first byte of 1, and each departure with one of 0."""
+        while self._socket.poll(0):
+            first_byte = self._socket.recv()[:1]
+            self._subscribers += {b"\x01": 1, b"\x00": -1}.get(first_byte, 0)
+        return self._subscribers
+
+    def _send_to_all(self, frame: bytes) -> bool:
+        """Waits for room in every queue, and says whether the frame went.
+
+        Once a frame has been sent past a full queue, ZeroMQ leaves that queue out until it has room again.
+        """
+        self._socket.setsockopt(zmq.XPUB_NODROP, 1)
+        began_s = time.monotonic()
+        while not self._stopping():
+            try:
+                self._socket.send(frame)
+                return True
+            except zmq.Again:
+                if self._count_subscribers() > 1 and time.monotonic() - began_s > PATIENCE_S:
+                    self.stalls += 1
+                    break
+        return False

@@ -1,1 +1,3 @@
-"""The telemetry link: budget, codec, channel, tracker and scores. Knows nothing of GNU Radio."""
+"""The link: items to payloads and back, the channel between them, and their scores. It needs no GNU Radio."""
+
+DEFAULT_MODEL = "robust"

@@ -1,50 +1,66 @@
-"""What passes between the link's blocks for each burst, under the names that messages and files use."""
+"""What passes between the link's stages for each burst, under the names that messages and files use."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+import numpy as np
 
 from semcom.modem.synchronising import Burst, ScheduledBurst
 
-
-class Fields(dict[str, Any]):
-    """A message's keys, which can also be read as attributes. Arrays have one entry per item."""
-
-    optional: tuple[str, ...] = ()  # as attributes, these are None where the key is absent
-
-    def __getattr__(self, key: str) -> Any:
-        if key not in self and key not in self.optional:
-            raise AttributeError(key)
-        return self.get(key)
-
-    def fields(self) -> "Fields":
-        return self
+#: Named arrays, each with one entry for each item.
+Values = Mapping[str, Any]
 
 
-class Sent(Fields):
+class Sent(dict[str, Any]):
     """The truth about one burst. It goes to whatever scores or records, and never to a receiver."""
+
+    def fields(self) -> "Sent":
+        """The keys of its message."""
+        return self
 
     def distance(self) -> dict[str, float]:
         """The tag by which a channel follows the sender: a burst has one distance, the mean of its items'."""
-        return (
-            {"distance_m": float(self["distance_m"].sum()) / len(self["distance_m"])}
-            if "distance_m" in self
-            else {}
-        )
-
-    optional = ("run", "sample", "length", "gain_db", "requested_snr_db")
+        if "distance_m" not in self:
+            return {}
+        return {"distance_m": float(self["distance_m"].sum()) / len(self["distance_m"])}
 
 
-class Readings(Fields):
-    """What a receiver made of one burst. The attribute `burst` is that burst, and the key its count."""
+class Readings(dict[str, Any]):
+    """What a receiver made of one burst. Many listeners share it, so neither it nor its arrays can change.
 
-    optional = ("posterior", "track_m", "closing_speed_m_s", "uncertainty_m")
+    Args:
+        fields: The keys of `burst_fields`, and the decoder's arrays with one entry for each item.
+        burst: The received payload, or None for readings that came as a message.
+    """
 
-    def __init__(self, burst: Burst, values: dict[str, Any]) -> None:
-        super().__init__(burst_fields(burst), **values)
+    def __init__(self, fields: Values, burst: Burst | None = None) -> None:
+        super().__init__(fields)
         self.burst = burst
+        for value in self.values():
+            if isinstance(value, np.ndarray):
+                value.setflags(write=False)
+
+    def fields(self) -> "Readings":
+        """The keys of its message."""
+        return self
+
+    def tracked(self, track: Values) -> "Readings":
+        """Other readings, which have these arrays in place of the posterior."""
+        kept = {key: value for key, value in self.items() if key != "posterior"}
+        return Readings({**kept, **track}, self.burst)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Readings, (dict(self), self.burst)
+
+    def _refuse(self, *arguments: Any, **named: Any) -> NoReturn:
+        raise TypeError("readings cannot be changed: make a copy with dict(readings)")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
 
 def burst_fields(burst: Burst) -> dict[str, Any]:
-    return {
+    """What was measured of a burst as a whole."""
+    fields = {
         "run": burst.run,
         "burst": burst.number,
         "fingerprint": burst.fingerprint,
@@ -55,9 +71,7 @@ def burst_fields(burst: Burst) -> dict[str, Any]:
         "noise_dbfs": burst.noise_dbfs,
         "cfo_hz": burst.cfo_hz,
         "sender": burst.run,
-        **(
-            {"interval_s": burst.interval_s, "taken_s": burst.taken_s}
-            if isinstance(burst, ScheduledBurst)
-            else {}
-        ),
     }
+    if isinstance(burst, ScheduledBurst):
+        fields.update(interval_s=burst.interval_s, taken_s=burst.taken_s)
+    return fields

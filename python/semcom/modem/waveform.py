@@ -1,7 +1,7 @@
-"""What a waveform offers to the rest of the package, and the table by which a model's card picks one."""
+"""What a waveform offers to the rest of the package. docs/plugins.md shows how to write one."""
 
-import pkgutil
 import secrets
+from abc import ABC, abstractmethod
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -9,10 +9,10 @@ import numpy as np
 from semcom.array_types import ComplexArray
 from semcom.errors import InputError, require
 from semcom.modem.baseband import FINGERPRINT_BITS, SENDER_BITS
+from semcom.modem.schedule import BurstSchedule, Outlet, Schedule, Timing
 from semcom.modem.synchronising import Synchronising
+from semcom.plugins import WAVEFORMS
 
-#: A card's `waveform` -> "module:class" under semcom.modem.
-WAVEFORMS = {"burst": "burst.waveform:BurstWaveform", "stream": "stream.waveform:StreamWaveform"}
 DEFAULT_WAVEFORM = "burst"
 
 
@@ -64,21 +64,58 @@ class PointCode:
         return self._points
 
 
-class Waveform(Protocol):
+class Waveform(ABC):
+    """Carries payloads of complex symbols as samples, and knows nothing of what they mean.
+
+    The entry point that a card's `waveform` names is called with the codec's `code`, and gives one.
+
+    Attributes:
+        name: Its entry point's.
+        version: Of its format on the air.
+        samples_per_symbol: The sample rate over the symbol rate, in whose bandwidth an Es/N0 is stated.
+        occupancy: The share of the sample rate that its signal takes up.
+        max_symbols: The longest payload of one frame.
+        scheduled: Whether one item goes out in each period, or none, and is read with phase and gain unknown.
+    """
+
     name: str
     version: int
-    scheduled: bool  # one item goes out in each period, or none, and is read with phase and gain unknown
+    samples_per_symbol: float
+    occupancy: float
+    max_symbols: int
+    scheduled = False
 
-    def framer(
-        self, level_dbfs: float, run: int | None, interval_s: float, sample_rate_hz: float
-    ) -> Framing: ...
-    def synchroniser(self, sample_rate_hz: float) -> Synchronising: ...
+    @abstractmethod
+    def framer(self, level_dbfs: float, run: int | None, interval_s: float, sample_rate_hz: float) -> Framing:
+        """A new sender.
 
+        Args:
+            level_dbfs: At which symbols of power 1 go out.
+            run: Its id, or None to draw one.
+            interval_s: From one item to the next, for a waveform that states it on the air.
+            sample_rate_hz: Of its samples.
+        """
+
+    @abstractmethod
+    def synchroniser(self, sample_rate_hz: float) -> Synchronising:
+        """A new receiver of samples at this rate."""
+
+    @abstractmethod
     def span_samples(self, payload_symbols: int) -> int:
-        """The length of a burst or a slot, without its silence."""
+        """The length of a burst or a slot with all its overhead, and without its silence."""
 
-    def warm_up(self, receiving: bool = True) -> None:
+    def schedule(self, outlet: Outlet, timing: Timing, framer: Framing) -> Schedule:
+        """Decides when each of `framer`'s frames goes out."""
+        return BurstSchedule(outlet, timing)
+
+    def warm_up(self, receiving: bool = True) -> None:  # noqa: B027
         """Loads the compiled kernels, so that no sample waits for them."""
+
+    def symbol_rate_hz(self, sample_rate_hz: float) -> float:
+        return sample_rate_hz / self.samples_per_symbol
+
+    def bandwidth_hz(self, sample_rate_hz: float) -> float:
+        return self.occupancy * sample_rate_hz
 
 
 def sender_id(run: int | None) -> int:
@@ -106,5 +143,5 @@ def check_frame(fingerprint: int, gain_db: float) -> None:
 
 
 def named(name: str = DEFAULT_WAVEFORM, code: Sized | None = None) -> Waveform:
-    require(name in WAVEFORMS, f"the waveform {name!r} is unknown here: upgrade gr-semcom")
-    return pkgutil.resolve_name(f"semcom.modem.{WAVEFORMS[name]}")(code)
+    """The waveform that a card names, set up for the payloads of `code`."""
+    return WAVEFORMS.load(name)(code)

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from semcom.link.codecs.table.model import LinkModel
 from semcom.link.experiments.monte_carlo import Evaluation
+from semcom.link.model import LinkModel
 from semcom.plots.style import PALETTE, panels, plain
 
 FEWEST_READINGS = 100  # in a band of confidence, for it to be drawn

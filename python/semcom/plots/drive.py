@@ -12,8 +12,8 @@ from semcom.plots.style import PALETTE, panels, plain
 BANDS = 16
 
 
-def readings(histories: Mapping[str, History], label: str = "Distance [m]") -> Figure:
-    """A panel for each drive: the gap, what was received, the track, and the bursts lost."""
+def readings(histories: Mapping[str, History]) -> Figure:
+    """A panel for each drive: what was sent, what was received, the track, and the bursts lost."""
     single = len(histories) == 1
     columns = min(len(histories), 4)
     figure, grid = panels(
@@ -23,17 +23,17 @@ def readings(histories: Mapping[str, History], label: str = "Distance [m]") -> F
         grid.pop().remove()
     legend: dict[str, Any] = {}
     for axes, (name, history) in zip(grid, histories.items(), strict=True):
-        received_m, track_m = history.values["distance_m"], history.values["track_m"]
-        axes.plot(history.gaps_m, color="0.75", linewidth=4, label="sent")
-        axes.plot(received_m, ".", color=PALETTE[0], markersize=2.5, label="received")
-        if np.isfinite(track_m).any():
-            axes.plot(track_m, color=PALETTE[1], linewidth=1.2, label="tracked")
-        if len(lost := np.flatnonzero(np.isnan(received_m))):
-            axes.plot(lost, history.gaps_m[lost], "kx", markersize=4, label="lost")
+        sent, received, tracked = history.sent[:, 0], history.received[:, 0], history.tracked[:, 0]
+        axes.plot(sent, color="0.75", linewidth=4, label="sent")
+        axes.plot(received, ".", color=PALETTE[0], markersize=2.5, label="received")
+        if np.isfinite(tracked).any():
+            axes.plot(tracked, color=PALETTE[1], linewidth=1.2, label="tracked")
+        if len(lost := np.flatnonzero(np.isnan(received))):
+            axes.plot(lost, sent[lost], "kx", markersize=4, label="lost")
         axes.set(title=plain(name), xlabel="Reading")
         handles, labels = axes.get_legend_handles_labels()
         legend |= dict(zip(labels, handles, strict=True))
-    grid[0].set_ylabel(plain(label))
+    grid[0].set_ylabel(plain(history.axes[0].label))
     figure.legend(legend.values(), legend, loc="outside lower center", ncols=4, frameon=False, markerscale=2)
     return figure
 
@@ -44,9 +44,9 @@ def errors(groups: Mapping[str, Mapping[str, History]], step_m: float) -> Figure
     colours: dict[str, str] = {}
     for axes, (title, histories) in zip(grid, groups.items(), strict=True):
         for name, history in histories.items():
-            heard = np.isfinite(history.values["distance_m"])
-            gaps_m = history.gaps_m[heard]
-            wrong = np.abs(history.values["distance_m"][heard] - gaps_m) > 0.501 * step_m
+            heard = np.isfinite(history.received[:, 0])
+            gaps_m = history.sent[heard, 0]
+            wrong = np.abs(history.received[heard, 0] - gaps_m) > 0.501 * step_m
             counts, edges = np.histogram(gaps_m, BANDS)
             shares = np.histogram(gaps_m[wrong], edges)[0] / np.maximum(counts, 1)
             colour = colours.setdefault(name, PALETTE[len(colours) % len(PALETTE)])

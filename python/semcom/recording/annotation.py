@@ -4,7 +4,7 @@ import math
 import sys
 import zlib
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,13 @@ _PACK_FROM = 16  # numbers in a burst's truth
 TAIL_SAMPLES = 4
 ITEMS = "items"
 MAX_INLINE = 16  # more numbers than this under ITEMS are float32, and are not stored as JSON
+
+
+def stored_truth(sent: Mapping[str, Any]) -> dict[str, Any]:
+    """An annotation's keyword for the truth in a `sent` message: its items, or else its distances."""
+    if ITEMS in sent:
+        return {ITEMS: sent[ITEMS].ravel()}
+    return {_FIRST_KEY: sent.get("distance_m")}
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -70,6 +77,11 @@ class Annotation:
         if isinstance(kept, memoryview):
             return tuple(kept.tolist())
         return tuple(array("d", zlib.decompress(kept))) if isinstance(kept, bytes) else kept
+
+    @property
+    def numbers(self) -> tuple[float, ...] | None:
+        """Its truth, under whichever key it has."""
+        return self.truth(self._key)
 
     @property
     def bulk(self) -> memoryview | None:

@@ -76,7 +76,7 @@ class Writer:
         self._items: list[memoryview] = []  # not yet in their file
         self._bytes_written = 0
         self._failure = ""
-        self._closed = False
+        self._closed = self._paused = False
         with self._writing():  # fails now, and not when the radio is already running
             self._require_free()
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -142,19 +142,18 @@ class Writer:
         with self._lock:
             self._draft.cut(self.samples_written)
 
+    def pause(self) -> None:
+        """Leaves a finished recording on disk. Whatever is written after this carries it on."""
+        with self._lock:
+            self._settle()
+
     def close(self) -> None:
         """Finishes the recording. One with no samples never replaces another."""
         with self._lock:
-            if self._closed:
-                return
-            self._closed = True
             try:
-                if self._data is None and not self._failure and not any(map(os.path.lexists, self._paths)):
-                    self._begin(b"")
-                self._finish()
-            except OSError as error:
-                if not self._failure:  # or else the caller has been told
-                    raise Unwritable(self._explain(error)) from error
+                self._settle()
+            finally:
+                self._closed = True
 
     def __enter__(self) -> "Writer":
         return self
@@ -163,6 +162,32 @@ class Writer:
         if kind is not None and self._data is None:
             self._closed = True
         self.close()
+
+    def _settle(self) -> None:
+        if self._closed or self._paused:
+            return
+        try:
+            if self._data is None and not self._failure and not any(map(os.path.lexists, self._paths)):
+                self._begin(b"")
+            self._paused = self._data is not None
+            self._finish()
+        except OSError as error:
+            if not self._failure:  # or else the caller has been told
+                raise Unwritable(self._explain(error)) from error
+
+    def _carry_on(self) -> None:
+        """After a pause: marks the recording as unfinished again."""
+        require(
+            self._data_path.is_file() and self._data_path.stat().st_size == self._bytes_written,
+            f"{self.path} was changed while its flowgraph stood still: record to another name",
+        )
+        self._data = io.FileIO(self._data_path, "a")
+        with suppress(OSError):  # not every file system has locks
+            fcntl.flock(self._data, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        self._journal = io.FileIO(self._journal_path, "w")
+        with atomic(self.path) as meta:
+            self._dump(meta, {journal.UNFINISHED: True})
+        self._paused = False
 
     def _require_free(self) -> None:
         """The data file comes first: a writer locks it until it has finished, or died."""
@@ -176,6 +201,8 @@ class Writer:
             if self._failure or self._closed:
                 raise InputError(self._failure or f"{self.path} is closed: start another recording")
             try:
+                if self._paused:
+                    self._carry_on()
                 yield
             except OSError as error:
                 self._failure = self._explain(error)

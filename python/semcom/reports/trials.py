@@ -12,11 +12,11 @@ from typing import NamedTuple
 from semcom.errors import require
 from semcom.io import cards
 from semcom.link.budget import SCENARIOS, LinkBudget
-from semcom.link.codecs.table import qam
-from semcom.link.codecs.table.decoder import Decoder
-from semcom.link.codecs.table.model import LinkModel
+from semcom.link.decoder import Decoder
 from semcom.link.experiments import paper
 from semcom.link.experiments.monte_carlo import Evaluation, evaluate
+from semcom.link.model import LinkModel
+from semcom.link.table import qam
 
 QAM, CONTROLLED_QAM = "qam", "qam-power-control"
 CEILINGS_DB = (45, 35, 30, 25, 20)

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from semcom.io.cards import check_destination
 from semcom.io.files import atomic
 from semcom.link.budget import SCENARIOS, LinkBudget
-from semcom.link.codecs.table.model import LinkConfig
 from semcom.link.experiments.paper import MODELS
+from semcom.link.model import LinkConfig
 from semcom_train.link.recipe import Recipe
 
 

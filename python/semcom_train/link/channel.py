@@ -9,7 +9,7 @@ from torch import Tensor
 
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import STEADY, Fading
-from semcom.link.codecs.table.model import LinkConfig
+from semcom.link.model import LinkConfig
 
 TILTED_SHARE = 0.75  # of draws come from the harsher channel; the rest keep every weight under 4
 FADE_SIGMAS = 1.2  # how much deeper its shadowing is

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from semcom.errors import require
 from semcom.io.cards import check_destination
 from semcom.link.budget import LinkBudget
-from semcom.link.codecs.table.model import DECODER_GRAPH, LinkConfig, LinkModel
+from semcom.link.model import DECODER_GRAPH, LinkConfig, LinkModel
 from semcom_train.link import losses
 from semcom_train.link.channel import TrainingChannel
 from semcom_train.link.descent import Trainer

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from semcom.errors import require
 from semcom.io import cards, npy
 from semcom.io.files import atomic
-from semcom.link.codecs.table.decoder import NEURAL_BATCH_LOGITS, NOISE_INPUT, OUTPUT, SYMBOLS_INPUT
-from semcom.link.codecs.table.model import CONSTELLATION, DECODER_GRAPH, WEIGHTS, LinkConfig, LinkModel
+from semcom.link.decoder import NEURAL_BATCH_LOGITS, NOISE_INPUT, OUTPUT, SYMBOLS_INPUT
+from semcom.link.model import CONSTELLATION, DECODER_GRAPH, WEIGHTS, LinkConfig, LinkModel
 from semcom_train.link.tensor.export import export as export_graph
 from semcom_train.link.tensor.reference import Inputs
 

@@ -18,8 +18,8 @@ from semcom.errors import InputError
 from semcom.io import cards
 from semcom.io.cards import check_destination
 from semcom.io.onnx_graph import MAX_GRAPH_BYTES
-from semcom.link.codecs.table.model import WEIGHTS, LinkModel
 from semcom.link.experiments.received_examples import Examples
+from semcom.link.model import WEIGHTS, LinkModel
 from semcom_train.link.descent import BATCH, adam
 from semcom_train.link.export import export
 from semcom_train.link.losses import SOFTNESS

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from semcom.link.codecs.table.prior import SnrPrior
+from semcom.link.table.prior import SnrPrior
 from semcom_train.link.channel import Batch, TrainingChannel
 
 #: From received symbols (N, 2n), the constellation (messages, 2n) and the channel's draws, to logits.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from semcom.errors import require
 from semcom.link.budget import SCENARIOS, LinkBudget
 from semcom.link.channel.fading import STEADY, Fading
-from semcom.link.codecs.table.model import LinkConfig
+from semcom.link.model import LinkConfig
 
 BASELINE_EB_N0_DB = 7.0
 MAX_STEPS = 10_000_000

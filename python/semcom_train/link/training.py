@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from semcom.errors import require
 from semcom.io.cards import check_destination
-from semcom.link.codecs.table.model import LinkModel
-from semcom.link.codecs.table.prior import SnrPrior
-from semcom.link.codecs.table.qam import gray_qam
+from semcom.link.model import LinkModel
+from semcom.link.table.prior import SnrPrior
+from semcom.link.table.qam import gray_qam
 from semcom_train.link import ideal, losses, slots
 from semcom_train.link.channel import TrainingChannel
 from semcom_train.link.descent import BETA2, Rates, Trainer

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from graphs import Graph, tag, through
 from semcom.errors import InputError
-from semcom.link.codecs.table.model import LinkModel
+from semcom.link.model import LinkModel
 
 GAPS = [1.0, 17.2, 99.6, 256.0, 42.0, 180.0, 3.0]
 ROUNDED = [1, 17, 100, 256, 42, 180, 3]

@@ -51,7 +51,7 @@ def test_a_missing_item_uses_up_its_time():
     transmitter, sents = semcom.transmitter(interval_s=0.002, continuous=True), []
     transmitter.listen("sent", sents.append)
     Graph(semcom.gap_source(HOLED_M), transmitter, blocks.null_sink(8)).finish()
-    assert [sent.sample // 2000 for sent in sents] == np.flatnonzero(np.isfinite(HOLED_M)).tolist()
+    assert [sent["sample"] // 2000 for sent in sents] == np.flatnonzero(np.isfinite(HOLED_M)).tolist()
 
 
 def test_a_burst_of_several_with_a_missing_item_is_left_out_and_counted(capfd):
@@ -63,7 +63,7 @@ def test_a_burst_of_several_with_a_missing_item_is_left_out_and_counted(capfd):
 
 def test_a_burst_that_a_full_queue_drops_uses_up_its_count():
     transmitter, receiver = semcom.transmitter(input_type="message"), semcom.receiver()
-    heard, transmitter.max_waiting = listen(receiver), 4
+    heard, transmitter.sender.max_waiting = listen(receiver), 4
     transmitter.submit(GAPS_M)
     transmitter.finish()
     Graph(transmitter, receiver).finish()

@@ -82,7 +82,7 @@ def test_a_command_names_the_missing_driver(cli):
 
 
 @pytest.mark.skipif(packages.manager() != "conda", reason="only conda has a second libstdc++")
-def test_a_library_that_asks_for_the_systems_libstdcxx_first_gets_condas():
-    script = "print(open('/proc/self/maps').read())"
+def test_importing_the_package_loads_condas_libstdcxx_before_any_library_can_ask_for_the_systems():
+    script = "import semcom; print(open('/proc/self/maps').read())"
     maps = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert os.path.realpath(Path(sys.base_prefix, "lib/libstdc++.so.6")) in maps

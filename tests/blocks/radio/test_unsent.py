@@ -40,7 +40,7 @@ def test_a_radio_that_stalls_in_mid_run_ends_it_unasked(tmp_path):
 if __name__ == "__main__":
     from semcom.blocks.radio import hardware
     from semcom.flowgraphs.link.transmitting import Transmitter, Transmitting
-    from semcom.link.sources.named import Trace
+    from semcom.link.sources.source import Trace
 
     sink = hardware.RadioSink("usrp:type=b200", 915e6, 1e5)
     transmitter = Transmitter("stream", sample_rate_hz=1e5, interval_s=0.2, continuous=True, run=1)

@@ -9,10 +9,10 @@ from semcom.cli.link.finetune import finetune
 from semcom.errors import InputError
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import STEADY
-from semcom.link.codecs.table.model import LinkModel
 from semcom.link.experiments.contenders import parity_points, power_control_db
 from semcom.link.experiments.sweeps.steps import Steps
 from semcom.link.experiments.sweeps.tables import Plan
+from semcom.link.model import LinkModel
 
 
 def test_the_stream_wins_at_its_own_energy_and_the_packet_is_clean_at_its(tmp_path):

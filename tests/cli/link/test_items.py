@@ -17,7 +17,7 @@ from semcom.link import measurements
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import open_codec
 from semcom.link.sources.feeds import ItemFeed
-from semcom.link.sources.named import open_trace
+from semcom.link.traces import open_trace
 from semcom.recording import open_recording
 from toy_codecs import analog
 

@@ -5,12 +5,12 @@ import pynmea2
 import pytest
 
 from semcom.link.codecs.codec import open_codec
-from semcom.link.codecs.table.model import LinkConfig
-from semcom.link.codecs.table.quantity import QuantityCodec
+from semcom.link.codecs.scalar import ScalarCodec
+from semcom.link.model import LinkConfig
 from semcom.link.sources import timing
-from semcom.link.sources.named import open_trace
 from semcom.link.sources.positions import PositionFeed
-from semcom.link.to_bursts import are_sendable
+from semcom.link.sources.source import Request
+from semcom.link.traces import open_trace
 from semcom.recording import open_recording
 
 POSITION = "--model", "position", "--rate", "100k"
@@ -69,7 +69,7 @@ def test_gga_and_rmc_with_other_digits_are_one_fix(tmp_path):
             pynmea2.RMC("GP", "RMC", (clock, "A", latitude + "123", *rest, "0", "0", "010126", "", ""))
         )
     (tmp_path / "gps.nmea").write_text("".join(f"{line}\n" for line in lines))
-    trace = open_trace(tmp_path / "gps.nmea", open_codec("position"), origin_deg=(48, 11))
+    trace = open_trace(tmp_path / "gps.nmea", open_codec("position"), Request(origin_deg=(48, 11)))
     feed = PositionFeed("-", "m", (48, 11), print)
     assert (len(trace.items), trace.interval_s) == (4, 1)
     assert [len(feed.parse(str(line).encode())) for line in lines] == [1, 0] * 4
@@ -84,10 +84,10 @@ def test_a_position_outside_the_area_gives_no_reading(cli, inside):
 
 
 def test_a_value_outside_its_range_is_not_sent_and_a_gap_is():
-    speed = object.__new__(QuantityCodec)
+    speed = object.__new__(ScalarCodec)
     speed.config = LinkConfig(open_codec().budget, min_distance_m=-30, max_distance_m=30, unit="m/s")
-    assert are_sendable(speed, np.array([-31, -30.01, 30, 50])).tolist() == [False, True, True, False]
-    assert are_sendable(open_codec(), np.array([0, 900.0])).all()
+    assert speed.sendable(np.array([-31, -30.01, 30, 50])).tolist() == [False, True, True, False]
+    assert open_codec().sendable(np.array([0, 900.0])).all()
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from semcom.link.codecs.conventional.modulation import Qam
 from semcom.link.codecs.conventional.picture_formats import Jpeg, Webp
 from semcom.link.codecs.conventional.pictures import PictureCoder
 from semcom.link.codecs.conventional.transform import TransformCoder
-from semcom.link.codecs.tensor.pictures import to_picture
+from semcom.link.pictures import to_picture
 
 QUICK = settings(max_examples=25, deadline=None, derandomize=True)
 

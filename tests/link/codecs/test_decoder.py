@@ -12,10 +12,10 @@ from scipy import special, stats
 from air import complex_noise
 from semcom.errors import InputError
 from semcom.link.budget import LinkBudget
-from semcom.link.codecs.table import qam
-from semcom.link.codecs.table.decoder import Decoder
-from semcom.link.codecs.table.model import LinkModel
+from semcom.link.decoder import Decoder
 from semcom.link.experiments.monte_carlo import evaluate
+from semcom.link.model import LinkModel
+from semcom.link.table import qam
 
 
 def noisy(model, count, seed=0):

@@ -12,7 +12,7 @@ from semcom.flowgraphs.link.simulation import simulated_link
 from semcom.io import cards
 from semcom.link.codecs.codec import open_codec
 from semcom.link.codecs.position.measure import PositionMeasure
-from semcom.link.to_bursts import transmit
+from semcom.link.sending import transmit
 
 RADIO = {"cfo_hz": 25e3, "clock_ppm": 50, "snr_ceiling_db": 25, "dc_offset": 0.01}
 PLACES = np.random.default_rng(5).uniform(-128, 128, (1500, 2))

@@ -9,10 +9,10 @@ import pytest
 from air import complex_noise
 from semcom.io import cards
 from semcom.link.budget import LinkBudget
-from semcom.link.codecs.table.decoder import Decoder
-from semcom.link.codecs.table.model import DECODERS, LinkModel
+from semcom.link.decoder import Decoder
 from semcom.link.experiments import paper
 from semcom.link.experiments.monte_carlo import evaluate
+from semcom.link.model import DECODERS, LinkModel
 
 SEED = 2305
 PUBLISHED = {  # tables IV and III, typed apart from the product's copy

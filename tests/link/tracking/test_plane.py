@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from semcom.link.tracking.plane import PlaneTrackers
+from semcom.link.codecs.position.tracking import PlaneTracking
 
 TIME_S = np.arange(400) * 0.1
 ROUTE = np.column_stack([100 * np.cos(TIME_S / 8), 60 * np.sin(TIME_S / 8)])
@@ -11,10 +11,10 @@ ROUTE = np.column_stack([100 * np.cos(TIME_S / 8), 60 * np.sin(TIME_S / 8)])
 
 def track(heard, counts=range(400), variance=0.01):
     """Each reading's error in metres, and the tracker's own idea of it."""
-    trackers, rows = PlaneTrackers(0.1, 1), []
+    trackers, rows = PlaneTracking(0.1, 1), []
     for count in counts:
         readings = {"run": 1, "burst": count, "posterior": np.array([*heard[count], 1, variance, variance])}
-        trackers.push(readings)
+        readings = trackers.push(readings)
         miss = np.hypot(readings["track_x"] - ROUTE[count, 0], readings["track_y"] - ROUTE[count, 1])
         rows.append((miss[0], readings["uncertainty_m"][0]))
     return np.array(rows).T
@@ -48,9 +48,9 @@ def test_it_keeps_its_pace_across_losses():
 
 
 def test_a_lost_burst_of_several_readings_takes_the_time_of_them_all():
-    trackers = PlaneTrackers(0.1, 1)
+    trackers = PlaneTracking(0.1, 1)
     for burst in (0, 1, 2, 3, 5):
         places = ROUTE[10 * burst : 10 * burst + 10]
         readings = {"run": 1, "burst": burst, "posterior": np.c_[places, np.tile([1, 0.01, 0.01], (10, 1))]}
-        trackers.push(readings)
+        readings = trackers.push(readings)
     np.testing.assert_allclose(np.c_[readings["track_x"], readings["track_y"]], places, atol=0.5)

@@ -10,7 +10,7 @@ import traffic
 from semcom.errors import InputError
 from semcom.link.sources.drives import drive
 from semcom.link.sources.gap_files import read_gaps
-from semcom.link.tracking.tracker import Tracker
+from semcom.link.tracker import Tracker
 from traffic import rms
 
 DISTANCES_M = np.arange(1.0, 257.0)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import air
-from semcom.link.codecs.table.model import LinkModel
+from semcom.link.model import LinkModel
 from semcom.modem import Framer, Synchroniser
 from semcom.modem.burst import layout
 

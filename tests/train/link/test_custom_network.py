@@ -5,9 +5,9 @@ from torch import nn
 
 from semcom.errors import InputError
 from semcom.link.budget import LinkBudget
-from semcom.link.codecs.table.decoder import Decoder
-from semcom.link.codecs.table.model import LinkConfig
+from semcom.link.decoder import Decoder
 from semcom.link.experiments.monte_carlo import evaluate
+from semcom.link.model import LinkConfig
 from semcom_train.link.custom import make_model
 
 CONFIG = LinkConfig(LinkBudget(40), messages=16, symbols=3, max_distance_m=16)

@@ -10,8 +10,8 @@ from torch.utils.data import TensorDataset
 
 from semcom.errors import InputError
 from semcom.link.budget import LinkBudget
-from semcom.link.codecs.table.decoder import NeuralReceiver
-from semcom.link.codecs.table.model import LinkConfig
+from semcom.link.decoder import NeuralReceiver
+from semcom.link.model import LinkConfig
 from semcom_train.link.custom import make_codec, make_model
 from semcom_train.link.tensor import export
 from semcom_train.link.tensor.pair import Receiver, Sender

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from air import LEVEL, complex_noise, impair
-from semcom.link.codecs.table.decoder import Decoder
-from semcom.link.codecs.table.model import LinkModel
+from semcom.link.decoder import Decoder
 from semcom.link.experiments.received_examples import collect
 from semcom.link.measurements import measure
+from semcom.link.model import LinkModel
 from semcom.modem import Framer
 from semcom.recording import Annotation, Writer, open_recording
 from semcom_train.link.finetune import finetune

@@ -8,9 +8,9 @@ from scipy import stats
 from semcom.errors import InputError
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import Fading
-from semcom.link.codecs.table.decoder import Decoder
-from semcom.link.codecs.table.model import LinkConfig, LinkModel
+from semcom.link.decoder import Decoder
 from semcom.link.experiments.monte_carlo import evaluate
+from semcom.link.model import LinkConfig, LinkModel
 from semcom_train.link import catalogue, losses
 from semcom_train.link.channel import Batch, TrainingChannel
 from semcom_train.link.recipe import Recipe

@@ -81,13 +81,14 @@ class PredictionMessage:
         """For `to_pmt`."""
         return {
             key: np.array(value, np.float64) if key in ("probabilities", "blockage") else value
-            for key, value in self._items().items()
+            for key, value in self.plain().items()
         }
 
     def encode(self) -> bytes:
-        return orjson.dumps(self._items(), default=float)
+        return orjson.dumps(self.plain(), default=float)
 
-    def _items(self) -> dict[str, Any]:
+    def plain(self) -> dict[str, Any]:
+        """Its keys, with numbers and lists as JSON has them."""
         items = {"version": VERSION, **vars(self), "beams": list(self.beams), "unsure": self.unsure or None}
         return {key: value for key, value in items.items() if value is not None and value != ()}
 

@@ -42,9 +42,12 @@ class ArrayChannel(ArrayBlock):
         self._frame_samples = max(round(scene.frame_s * check_sample_rate(sample_rate_hz)), 1)
         self.propagation = Propagation(scene, sample_rate_hz, receive, level_dbfs, noise_dbfs, seed)
 
+    def prepare(self) -> None:
+        self._played = 0  # samples of the scene
+
     def step(self, items: np.ndarray, room: int) -> int:
         first = self.nitems_read(0)
-        frame, within = divmod(first, self._frame_samples)
+        frame, within = divmod(self._played, self._frame_samples)
         items = self.shaped(items[: room if self._tagged else min(room, self._frame_samples - within)])
         if not self._tagged:
             samples = self.scene.samples(frame % len(self.scene.time_s))
@@ -61,4 +64,5 @@ class ArrayChannel(ArrayBlock):
                 self.propagation.move_to(number(tag.value))
                 start, self._tagged = tag.offset - first, True
         self.put_out(self.propagation.push(items[start:]))
+        self._played += len(items)
         return len(items)

@@ -72,6 +72,10 @@ class Beamformer(ArrayBlock):
     def set_beam(self, beam: int) -> None:
         self._post(symbol("beam"), pmt.to_pmt(beam))
 
+    def begin(self) -> None:
+        """Offsets count from 0 again, so a change that still waits takes effect at once."""
+        self._waiting = sorted((0, order, steer._replace(sample=None)) for _, order, steer in self._waiting)
+
     def step(self, items: np.ndarray, room: int) -> int:
         items, first = self.shaped(items[:room]), self.nitems_read(0)
         tags = self.get_tags_in_window(0, 0, len(items), symbol("beam"))

@@ -96,6 +96,9 @@ class BeamController(Block):
         return math.nan if figures.get(key) is None else figures[key]
 
     def prepare(self) -> None:
+        self._new_run = True
+
+    def begin(self) -> None:
         self._finishing = self._stopping = False
         self._answer_s = FIRST_ANSWER_S
         self._begun.clear()
@@ -133,7 +136,8 @@ class BeamController(Block):
                 array.patterns = self._array.patterns
             halted: Callable[[], object] = array.stopping
             array.stopping = lambda: halted() or self._stopping or self._aborted
-            self.station = self._kind(self.inbox, array, self._settings)
+            if self._new_run or self._driver:  # after an unlock it keeps its belief, if it keeps its array
+                self.station, self._new_run = self._kind(self.inbox, array, self._settings), False
             records = slots(self.station, self.upstream, lambda: self._finishing or array.stopping())
             for record in stack.enter_context(closing(records)):
                 self._note(record)

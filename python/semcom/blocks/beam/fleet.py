@@ -10,7 +10,7 @@ from semcom.blocks.base import Block, check_sample_rate
 from semcom.blocks.messages import fields_of
 from semcom.errors import require
 from semcom.link.codecs.codec import Model, open_codec
-from semcom.link.to_bursts import transmit
+from semcom.link.sending import Sender
 from semcom.modem import baseband
 from semcom.modem.waveform import Framing
 
@@ -35,7 +35,11 @@ class Fleet(Block):
     ) -> None:
         super().__init__("Fleet", None, [np.complex64])
         self._codec = codec = open_codec(model)
-        require(codec.item_kind == "position", f"{codec.name} sends no positions: choose the model position")
+        require(
+            codec.has_distance and codec.item_shape == (2,),
+            f"{codec.name} sends no positions: choose the model position",
+        )
+        self._sender = Sender(codec)
         self._rate_hz, self._interval_s = check_sample_rate(sample_rate_hz), interval_s
         self._period = self._framer(0).period_samples or 0
         require(interval_s > 0 and self._period, "a fleet sends on the stream, at an interval above 0 s")
@@ -56,7 +60,7 @@ class Fleet(Block):
         self.wake()
 
     def step(self, items: np.ndarray, room: int) -> int:
-        if len(self._ticks) > (not self._finishing):
+        if len(self._ticks) > (0 if self._finishing else 1):
             tick = self._ticks.popleft()
             periods = round(self._ticks[0].time_s / self._interval_s) if self._ticks else np.inf
             periods -= round(tick.time_s / self._interval_s)
@@ -94,15 +98,15 @@ class Fleet(Block):
         air, tags = np.zeros(self._period, np.complex64), {0: dict[str, float]()}
         for user, framer in self._framers.items():
             start = (framer.place(0).start or 0) - framer.count * self._period
-            if user in places:
-                samples, sent = transmit(framer, self._codec, places[user][None])
+            if user in places and self._codec.sendable(places[user][None])[0]:
+                samples, sent = self._sender.frame(framer, places[user][None])
                 self._distances[user], sent["sample"] = sent.distance(), sent["sample"] + self.emitted + start
                 self.publish("sent", [sent])
             else:  # its slot is empty, and may still have a beacon
                 samples = framer.frame(np.empty(0, np.complex64), self._codec.fingerprint)
             if len(samples):
                 air[start : start + len(samples)] += samples
-                tags[start] = self._distances[user]
+                tags[start] = self._distances.get(user, {})
         starts = sorted(tags)
         for start, piece in zip(starts, np.split(air, starts[1:]), strict=True):
             self.emit(piece, **tags[start])

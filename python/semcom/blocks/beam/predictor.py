@@ -92,6 +92,8 @@ class BeamPredictor(Block):
         self._predictor.warm_up()
         if "masks" in self.beam_model.config.inputs:
             Masks.unpack(Masks(("any",), np.eye(2, dtype=bool)[None]).pack())  # loads its kernels
+
+    def begin(self) -> None:
         for address in self._addresses:
             self._sockets.append(sockets.open_socket(zmq.SUB, address, False))
 

@@ -41,7 +41,7 @@ class SceneSource(Block):
         require(0 <= speed < math.inf, "the speed must be 0 or more")
         self.set_min_output_buffer(0, BUFFER_BYTES)
         self.add_output("positions")
-        self.instants = self.dropped = self.refused = 0
+        self.instants = self.dropped = self.refused = self._refused_before = 0
         self.held: Callable[[], object] = lambda: False  # while it says so, the next instant waits
         self.notify: Callable[[str], None] = lambda text: self.warn(text, lambda: text)
         self.scene: Clip | OwnFeeds | None = None
@@ -61,6 +61,22 @@ class SceneSource(Block):
         return OwnFeeds(self._inputs, self._tell) if self._inputs else Clip(self._dataset, self._sequence)
 
     def prepare(self) -> None:
+        if self.completed:
+            self._close()
+
+    def begin(self) -> None:
+        if self.scene is None:
+            self._open()
+        elif self._next and self._pace:  # it carries on, and the pause makes no instant late
+            self._began_s = time.monotonic() - self._next[0] / self._pace
+
+    def release(self) -> None:
+        if self.scene and self.scene.positions:
+            self.refused = self._refused_before + self.scene.positions.refused
+        if self.is_live or self._ended:
+            self._close()
+
+    def _open(self) -> None:
         self.scene = self.open_scene()
         self._pace = 1.0 if self.is_live else self._speed
         self._moments: Iterator[Moment] = self.scene.moments()
@@ -68,14 +84,20 @@ class SceneSource(Block):
         self._began_s = self._last_s = math.nan
         self._held_s = 0.0
 
+    def _close(self) -> None:
+        if self.scene:
+            self._refused_before += self.scene.positions.refused if self.scene.positions else 0
+            self.scene.close()
+            self.scene = None
+
     def step(self, items: np.ndarray, room: int) -> int:
         self.wake()
         if self._next is None:
             if not self._repeat:
                 self.end()
             elif self._await(self._last_s + self._interval_s):
-                self.release()
-                self.prepare()
+                self._close()
+                self._open()
         elif self.held():
             time.sleep(nap_s := min(0.001 + self._held_s, NAP_S))  # each look costs the others time
             self._held_s += nap_s
@@ -91,12 +113,6 @@ class SceneSource(Block):
                 self.instants += 1
             self._last_s, self._next = due_s, next(self._moments, None)
         return 0
-
-    def release(self) -> None:
-        if self.scene:
-            self.refused += self.scene.positions.refused if self.scene.positions else 0
-            self.scene.close()
-            self.scene = None
 
     def _tell(self, text: str) -> None:
         """A recording that is repeated has nothing new to say."""

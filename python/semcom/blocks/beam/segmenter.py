@@ -39,7 +39,9 @@ class Segmenter(Block):
     def prepare(self) -> None:
         width, height = self._segmenter.size or (64, 64)
         self._packed(np.zeros((height, width, 3), np.uint8))  # loads the graph and the kernels
-        self._pool = ThreadPoolExecutor(THREADS)
+
+    def begin(self) -> None:
+        self._pool, self._reader = ThreadPoolExecutor(THREADS), FrameReader(self)
 
     def release(self) -> None:
         if self._pool:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from semcom.blocks.base import Block, optional, vector
-from semcom.blocks.link.reading_ports import PORTS, ReadingPorts
+from semcom.blocks.link.outputs import PORTS, Outputs
 from semcom.blocks.packets import SKIPPED_TAG, Packet, Packets
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import DEFAULT_MODEL, Model, open_codec
-from semcom.modem import Burst
+from semcom.link.pipeline import Pipeline
 from semcom.modem.parts import Joiner
+from semcom.modem.synchronising import Burst
 
 
 class Decoder(Block):
@@ -30,28 +31,31 @@ class Decoder(Block):
     ) -> None:
         codec = open_codec(model)
         super().__init__("Decoder", [np.complex64], optional(vector(codec.output_shape)))
-        self.ports = ReadingPorts(self, codec, decoder, budget, posterior)
-        self._symbols = self.ports.codec.symbols
+        self.pipeline = Pipeline(codec, decoder, LinkBudget.named(budget) if budget else None, posterior)
+        self._outputs = Outputs(self, self.pipeline)
+        self._symbols = codec.symbols
         self._packets = Packets(self._symbols)
         self._joiner = Joiner(codec.fingerprint, codec.symbols)
         self._snr_db = float(snr_db)
         self._count = 0
 
     def prepare(self) -> None:
-        self.ports.prepare()
+        self.pipeline.warm_up()
+
+    def begin(self) -> None:
+        self._packets = Packets(self._symbols)
 
     def release(self) -> None:
-        self._packets = Packets(self._symbols)
-        self.ports.watch()
+        self._outputs.warn()
 
     def step(self, items: np.ndarray, room: int) -> int:
         packets = self._packets.push(items, self.tags_in(len(items)))
         bursts = self._joiner.push([burst for packet in packets for burst in self._bursts(packet)])
         if not any(map(self.heard, PORTS)):
-            self.ports.emit(*self.ports.reader.own_items(bursts))
-            self.ports.watch()
+            self._outputs.stream(*self.pipeline.decode_items(bursts))
+            self._outputs.warn()
         else:
-            self.ports.deliver(bursts)
+            self._outputs.put(self.pipeline.push(bursts))
         return len(items)
 
     def _bursts(self, packet: Packet) -> list[Burst]:
@@ -65,7 +69,7 @@ class Decoder(Block):
         return Burst(
             run=tags.get("run", 0),
             number=tags.get("burst", self._count - 1),
-            fingerprint=tags.get("fingerprint", self.ports.codec.fingerprint),
+            fingerprint=tags.get("fingerprint", self.pipeline.codec.fingerprint),
             payload=payload,
             position=0,
             sample=tags.get("sample", 0),

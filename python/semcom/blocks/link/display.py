@@ -12,6 +12,7 @@ from semcom.blocks.link.monitor import MAX_WINDOW, LinkMonitor
 from semcom.blocks.window import live_picture
 from semcom.errors import require
 from semcom.link.codecs.codec import DEFAULT_MODEL
+from semcom.link.messages import Values
 from semcom.link.model import LinkModel
 from semcom.plots.live_link import SIZE, Gap, LinkPicture
 
@@ -29,7 +30,7 @@ class LinkDisplay(LinkMonitor):
         self._picture = LinkPicture(loaded, int(window))
         self._symbols = np.empty(0, np.complex64)
         self._gaps: deque[Gap] = deque(maxlen=int(window))
-        self.observers.append(self._note)
+        self.pipeline.observers.append(self._note)
         self.add_input("constellation", self._on_constellation)
 
     def picture(self) -> Any:
@@ -39,7 +40,7 @@ class LinkDisplay(LinkMonitor):
     def widget(self) -> Any:
         return live_picture(self.picture, SIZE)
 
-    def _note(self, readings: dict[str, Any], sent: dict[str, Any] | None) -> None:
+    def _note(self, readings: Values, sent: Values | None) -> None:
         if sent:
             track_m = readings.get("track_m", np.full(len(sent["distance_m"]), math.nan))
             self._gaps.extend(list(map(Gap, sent["distance_m"], readings["distance_m"], track_m)))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from semcom.blocks.base import Block, stretches
-from semcom.blocks.messages import distances_of
+from semcom.blocks.messages import numbers_of
 from semcom.blocks.packets import SKIPPED_TAG
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
@@ -97,6 +97,6 @@ class DistanceChannel(Block):
         return len(items)
 
     def _on_distance(self, message: Any) -> None:
-        distances_m = distances_of(message)
+        distances_m = numbers_of(message)
         require(distances_m is not None, f"the message {message} holds no distance: send a number, in metres")
         self.distance_m = float(np.mean(distances_m))  # type: ignore[arg-type]

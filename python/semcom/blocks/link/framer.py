@@ -28,7 +28,7 @@ class Framer(Block):
     def prepare(self) -> None:
         waveform.named().warm_up(receiving=False)
 
-    def release(self) -> None:
+    def begin(self) -> None:
         self._packets = Packets(self._payload_symbols)
         self._waiting.clear()
 

@@ -1,25 +1,29 @@
-"""Bursts to readings."""
+"""Samples to readings."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from semcom.blocks.base import optional, vector
-from semcom.blocks.link.listening import Listening
-from semcom.blocks.link.reading_ports import ReadingPorts
+from semcom.blocks.base import STOCK_BUFFER_ITEMS, optional, vector
+from semcom.blocks.link.outputs import Outputs
+from semcom.blocks.link.synchroniser import Listening
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import DEFAULT_MODEL, Model, open_codec
 from semcom.link.messages import Readings
+from semcom.link.pipeline import Pipeline
 from semcom.link.scoring.counts import Counts
 from semcom.link.scoring.score import MEANS
-from semcom.modem import Burst, baseband
-
-LATEST_KEYS = ("distance_m", "value", "confidence", "evm_percent", *MEANS)
+from semcom.modem import baseband
+from semcom.modem.synchronising import Burst
 
 
 class Receiver(Listening):
-    """Synchroniser and Decoder in one. `decoder` and `budget` are the model's own when left empty."""
+    """Synchroniser and Decoder in one. `decoder` and `budget` are the model's own when left empty.
+
+    Attributes:
+        pipeline: Decodes its bursts. A command adds a tracker and a score to it.
+    """
 
     def __init__(
         self,
@@ -30,30 +34,36 @@ class Receiver(Listening):
         posterior: bool = False,
     ) -> None:
         codec = open_codec(model)
-        super().__init__("Receiver", optional(vector(codec.output_shape)), sample_rate_hz, codec.waveform)
-        self.ports = ReadingPorts(self, codec, decoder, budget, posterior)
+        out_sig = optional(vector(codec.output_shape))
+        super().__init__("Receiver", out_sig, sample_rate_hz, codec.waveform, STOCK_BUFFER_ITEMS)
+        self.pipeline = Pipeline(codec, decoder, LinkBudget.named(budget) if budget else None, posterior)
         self.counts = Counts()
+        self._outputs = Outputs(self, self.pipeline)
         self._latest: Readings | None = None
 
     def prepare(self) -> None:
         super().prepare()
-        self.ports.prepare()
+        self.pipeline.warm_up()
 
     def found(self, bursts: list[Burst]) -> None:
-        for readings in self.ports.deliver(bursts):
-            self.counts.add(readings.burst.run, readings.burst.number)
-            self._latest = readings
+        readings = self.pipeline.push(bursts)
+        self._outputs.put(readings)
+        for each in readings:
+            self.counts.add(each["run"], each["burst"])
+            self._latest = each
 
     def release(self) -> None:
-        self.ports.watch()
+        super().release()
+        self._outputs.warn()
 
     def status(self, key: str) -> Any:
         """A count so far, or a figure of the latest burst (NaN before the first). For a Function Probe."""
         counts = {"received": self.counts.received, "overflows": self.overflows, "clipped": self.clipped}
         counts |= {"lost": self.counts.holes, "restarts": self.counts.restarts}
-        if key not in LATEST_KEYS:
+        if key not in (*self.pipeline.codec.columns, *MEANS, "evm_percent"):
             return counts[key]
         if self._latest is None:
             return math.nan
-        fields = self._latest | {"evm_percent": 100 * 10 ** (-self._latest.burst.snr_db / 20)}
-        return float(np.ravel(fields.get(key, math.nan))[-1])
+        if key == "evm_percent":
+            return 100 * 10 ** (-self._latest["snr_db"] / 20)
+        return np.ravel(self._latest[key])[-1].item()

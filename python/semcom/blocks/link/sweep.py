@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from semcom.blocks.base import Block
-from semcom.blocks.link.listening import Listening
+from semcom.blocks.link.synchroniser import Listening
 from semcom.blocks.link.transmitter import emit_burst
 from semcom.link.experiments.sweeps.steps import Planning, Tallying
 from semcom.modem.synchronising import Burst

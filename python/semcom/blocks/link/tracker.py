@@ -1,10 +1,12 @@
-"""The tracker as a block."""
+"""The pipeline's tracking stage as a block."""
+
+from typing import Any
 
 from semcom.blocks.base import Block
 from semcom.blocks.messages import fields_of
-from semcom.errors import require
 from semcom.link.codecs.codec import DEFAULT_MODEL, Model, open_codec
-from semcom.link.messages import Fields
+from semcom.link.messages import Readings
+from semcom.link.pipeline import Pipeline
 
 
 class Tracker(Block):
@@ -12,10 +14,9 @@ class Tracker(Block):
 
     def __init__(self, model: Model = DEFAULT_MODEL, interval_s: float = 0.1) -> None:
         super().__init__("Tracker")
-        self._codec = open_codec(model)
-        self._tracking = self._codec.tracking(interval_s)
-        needed = "run", "burst", "fingerprint"
-        self.add_input("readings", lambda message: self.on_readings(Fields(fields_of(message, *needed))))
+        self.pipeline = Pipeline(open_codec(model))
+        self._tracking = self.pipeline.add_tracker(interval_s)
+        self.add_input("readings", self._on_readings)
         self.add_output("track")
 
     def prepare(self) -> None:
@@ -24,11 +25,6 @@ class Tracker(Block):
     def senders_done(self) -> None:
         self.end()
 
-    def on_readings(self, readings: Fields) -> None:
-        name = self._codec.name
-        require(
-            readings["fingerprint"] == self._codec.fingerprint,
-            f"these readings are not {name}'s: set the model",
-        )
-        self._tracking.push(readings)
-        self.publish("track", [readings])
+    def _on_readings(self, message: Any) -> None:
+        readings = Readings(fields_of(message, "run", "burst", "fingerprint"))
+        self.publish("track", [self.pipeline.track(readings)])

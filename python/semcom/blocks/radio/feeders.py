@@ -42,7 +42,18 @@ class Feeder(Block):
         super().__init__("Radio Sink", [np.complex64], [np.complex64])
         self._rate_hz = sample_rate_hz
         self.add_output("handed")
+        self._probe: Any = None
+        self._reader: Any = None
         self.prepare()
+        self.begin()
+
+    def watch(self, probe: Any, reader: Any) -> None:
+        """GNU Radio would end this block with its input, before the radio has sent the last burst.
+
+        So it never waits for input, and sees the end by `probe`, a sink on the same input that does end.
+        `reader` is the block that takes its output.
+        """
+        self._probe, self._reader = probe, reader
 
     def feed(self, room: int) -> bool:
         """Works `_pieces` off. Returns whether it did anything."""
@@ -63,8 +74,7 @@ class Feeder(Block):
 
     def taken(self) -> int:
         """From any thread: how much of its output the radio has taken."""
-        read = (reader.nitems_read(port) for reader, port in self._downstream)
-        return self._shift_out + min(read, default=0)
+        return int(self._reader.nitems_read(0)) if self._reader and self._reader.detail() else 0
 
     def abandon(self) -> int:
         """From any thread: gives up the bursts that a stalled radio has not sent, and says how many."""
@@ -76,8 +86,10 @@ class Feeder(Block):
     def prepare(self) -> None:
         self.late, self.delay_s = 0, 0.0
         self.unsent: set[int] = set()
-        self._recent: deque[Handed] = deque(maxlen=REMEMBERED)
         self._bursts = 0
+
+    def begin(self) -> None:
+        self._recent: deque[Handed] = deque(maxlen=REMEMBERED)
         self._pieces: deque[Packet] = deque()
         self._parts: list[np.ndarray] = []  # of a burst that still lacks samples
         self._tags: dict[str, Any] = {}
@@ -86,17 +98,12 @@ class Feeder(Block):
         self._place = 0  # of the last burst that had one
         self._finishing = self._writer_done = False
 
-    def start(self) -> bool:
-        # GNU Radio would end this block with its input, so it watches its writer and never waits for input.
-        self._writer = next((edge.writer for edge in self._graph.edges() if edge.reader is self), None)
-        return super().start()
-
     def busy(self) -> bool:
-        return bool(self._writer or self._pieces or self._finishing)
+        return bool(self._probe or self._pieces or self._finishing)
 
     def step(self, items: np.ndarray, room: int) -> int:
         self._finishing |= self._writer_done and not len(items)
-        self._writer_done = bool(self._writer and self._writer.detail().done())
+        self._writer_done = bool(self._probe and self._probe.detail().done())
         bite = max(round(BITE_S * self._rate_hz), self._lacking)
         items = items[: 0 if self._pieces or self._finishing else bite]
         if len(items):
@@ -157,8 +164,8 @@ class StreamFeeder(Feeder):
         self._buffer = max(round(buffer_s * sample_rate_hz), LEAST_BUFFER)
         self.set_min_output_buffer(0, self._buffer)
 
-    def prepare(self) -> None:
-        super().prepare()
+    def begin(self) -> None:
+        super().begin()
         self._unbroken = False  # the input has pauses of its own, to which nothing may be added
         self._began_s = self._until_s = 0.0
 
@@ -204,8 +211,8 @@ class TimedFeeder(Feeder):
         self._lead = round(LEAD_S * sample_rate_hz)
         self._margin = 0 if continuous else round(MARGIN_S * sample_rate_hz)
 
-    def prepare(self) -> None:
-        super().prepare()
+    def begin(self) -> None:
+        super().begin()
         self._timed = self._continuous  # once gr-uhd has had a time, it gives one to every burst
         self._next = self._sent = 0  # on the radio's clock: the next input sample, and the end of those sent
 
@@ -242,9 +249,8 @@ class TimedFeeder(Feeder):
     def _now(self) -> int:
         """Reads the clock. Bursts without a time end that much later if gr-uhd has yet to take them."""
         now = round(self._now_s() * self._rate_hz)
-        for reader, port in () if self._timed else self._downstream:
-            if unread := self.emitted - self._shift_out - reader.nitems_read(port):
-                self._sent = max(self._sent, now + unread)
+        if self._reader and not self._timed and (unread := self.emitted - self.taken()):
+            self._sent = max(self._sent, now + unread)
         return now
 
     def _start(self, tags: dict[str, Any], now: int) -> int:

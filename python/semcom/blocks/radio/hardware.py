@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import pmt
-from gnuradio import gr
+from gnuradio import blocks, gr
 
 from semcom.blocks.base import BUFFER_ITEMS, Block
 from semcom.blocks.messages import symbol
@@ -54,6 +54,7 @@ class Radio(gr.hier_block2):
         self._driver = Usrp(tuning, transmit, bursts) if self.reports_losses else Soapy(tuning, transmit)
         self.radio, self.settings = self._driver.block, self._driver.settings
         self.sample_rate_hz = tuning.sample_rate_hz
+        self.members: list[Block] = []  # the blocks inside it that are this package's
 
     def set_gain_db(self, gain_db: float) -> None:
         """A gain out of range is refused on standard error, as an exception would end a slider's window."""
@@ -88,11 +89,16 @@ class RadioSink(Radio):
             self.feeder = TimedFeeder(self.settings["sample_rate_hz"], driver.now_s, continuous)
             self._events = EventCounter(self.feeder.refused)
             self.msg_connect(self.radio, "async_msgs", self._events, "events")
+            self.members.append(self._events)
         else:  # gr-soapy's length tag loses a first buffer, and not every driver can end a burst
             self.feeder = StreamFeeder(sample_rate_hz, driver.queue_s, driver.longest_queue_s)
         self.gave_up = False
         self._taken, self._asked_s, self._waited_s = -1, 0.0, 0.0
-        self.connect(self, self.feeder, *driver.filters, self.radio)
+        readers, probe = [*driver.filters, self.radio], blocks.null_sink(gr.sizeof_gr_complex)
+        self.feeder.watch(probe, readers[0])
+        self.members.append(self.feeder)
+        self.connect(self, self.feeder, *readers)
+        self.connect(self, probe)
 
     def status(self, key: str) -> float:
         """`underflows`, `late` or `delay_s`, and NaN if the driver does not tell. For a Readout."""
@@ -155,6 +161,7 @@ class RadioSource(Radio):
             self._tags = SoapyTags(sample_rate_hz, lo_offset_hz, driver.ask_for_tags)
             chain[-1].set_min_output_buffer(0, BUFFER_ITEMS)
             chain.append(self._tags)
+            self.members.append(self._tags)
         self.connect(*chain, self)
 
     @property

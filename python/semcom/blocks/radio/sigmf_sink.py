@@ -11,6 +11,7 @@ from semcom.blocks.messages import fields_of
 from semcom.blocks.radio.soapy_tags import ESTIMATED
 from semcom.modem import baseband
 from semcom.recording import Annotation, Writer
+from semcom.recording.annotation import stored_truth
 
 
 class SigmfSink(Block):
@@ -37,21 +38,26 @@ class SigmfSink(Block):
             overwrite=overwrite,
         )
         self.writer, self._closed = self._new_writer(), False
+        self._first_sample = 0  # of the recording, where the offsets of its input begin
         self.keep_open = False  # set by a caller that adds to the metadata after the run, and closes it
         self._frequency_hz, self._sample_rate_hz = frequency_hz, sample_rate_hz
         self.add_input("sent", lambda message: self.annotate(fields_of(message, "sample", "length", "burst")))
 
     def annotate(self, sent: dict[str, Any]) -> None:
         counts = [sent.get(key) for key in ("run", "burst", "fingerprint")]
-        truth = (
-            {"items": np.ravel(sent["items"])} if "items" in sent else {"distances_m": sent.get("distance_m")}
-        )
-        self.writer.annotate(Annotation(sent["sample"], sent["length"], *counts, **truth))
+        sample = self._first_sample + sent["sample"]
+        self.writer.annotate(Annotation(sample, sent["length"], *counts, **stored_truth(sent)))
 
     def prepare(self) -> None:
-        self._clock, self._tuned_hz = RadioClock(self._sample_rate_hz), self._frequency_hz
+        if self.completed:
+            self._clock, self._tuned_hz = RadioClock(self._sample_rate_hz), self._frequency_hz
         if self._closed:
             self.writer, self._closed = self._new_writer(), False
+
+    def begin(self) -> None:
+        self._first_sample = self.writer.samples_written
+        if self._first_sample and not self._closed:
+            self.writer.new_segment()
 
     def step(self, items: np.ndarray, room: int) -> int:
         for samples, tags in stretches(self, items, ["rx_time", "rx_freq", "source_sample", ESTIMATED]):
@@ -69,6 +75,9 @@ class SigmfSink(Block):
         clipped = self.writer.clipped
         self.warn("clipped", lambda: f"{clipped:,} samples did not fit the datatype" if clipped else None)
         if not self.keep_open:
-            self._closed = True
             self.writer.trim()
-            self.writer.close()
+            self._closed = self.completed
+            if self._closed:
+                self.writer.close()
+            else:
+                self.writer.pause()

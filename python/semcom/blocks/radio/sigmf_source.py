@@ -52,13 +52,17 @@ class SigmfSource(Block):
         self.set_min_output_buffer(0, 4 * CHUNK)
 
     def prepare(self) -> None:
-        self._chunks, self._first = self._replay(), True
+        if self.completed:
+            self._chunks = self._replay()
         self.warn("data", lambda: "; ".join(self.recording.warnings))
+
+    def begin(self) -> None:
+        self._first = True  # so that its time shows what a stop has cost
 
     def step(self, items: np.ndarray, room: int) -> int:
         chunk = next(self._chunks, None)
         if chunk is None and self._repeat:
-            self.prepare()
+            self._chunks, self._first = self._replay(), True
             chunk = next(self._chunks, None)
         if chunk is None:
             self.end()

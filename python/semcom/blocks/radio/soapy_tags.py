@@ -27,14 +27,14 @@ class SoapyTags(Block):
     ) -> None:
         super().__init__("Radio Source", [np.complex64], [np.complex64])
         self._rate_hz, self._lo_offset_hz, self._ask_for_tags = sample_rate_hz, lo_offset_hz, ask_for_tags
-        self.prepare()
+        self.begin()
 
     @property
     def tagged(self) -> bool:
         """Whether gr-soapy has tagged the stream, which its first releases never do."""
         return self._frequency_hz is not None
 
-    def prepare(self) -> None:
+    def begin(self) -> None:
         self._frequency_hz: float | None = None
         self._origin_s = 0.0  # of sample 0, on the clock of the last tag
         self._tagged_at = self._asked_at = 0

@@ -52,9 +52,9 @@ class TcpSource(Block):
         self.sample_rate_hz, self._address, self._stay = sample_rate_hz, address, stay
         self.oversize = 0  # frames that were too large to take
         self._socket: Any = None
-        self.prepare()
+        self.begin()
 
-    def prepare(self) -> None:
+    def begin(self) -> None:
         if not self._socket or self._socket.closed:
             self._socket = sockets.open_socket(zmq.PULL, self._address, False, RCVHWM=QUEUED_FRAMES)
 

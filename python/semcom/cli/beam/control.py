@@ -128,7 +128,7 @@ def control(
         controller.listen("log", _logger(stack, log, force))
         if warnings:
             publisher = stack.enter_context(closing(Publisher(warnings)))
-            controller.listen("blockage", lambda each: publisher.send(json.dumps(each.fields()).encode()))
+            controller.listen("blockage", lambda each: publisher.send(each.fields()))
         rig = Rig(spec, load_model(model), sequence, seed)
         rig.warn = output.warn
         if spec.kind != "none" and not rig.array.measures:
@@ -140,7 +140,7 @@ def control(
 
         summary |= deliver(station.scene, [station.beams], seed=seed, **spec.imperfections)[0].summary()
     if warnings:
-        summary["subscribers"] = publishing([publisher])["subscribers"]
+        summary |= publishing([publisher])
     if not summary["predictions"]:
         output.warn(f"no usable prediction came from {address}: check that `beam run` publishes there")
     if as_json:

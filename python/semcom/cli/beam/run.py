@@ -147,7 +147,7 @@ def run(
             warn_if_simulated(segmenter, class_map)
         summary = _execute(Sensing(source, masker, predictor), duration)
     if any(outlets):
-        summary["subscribers"] = publishing([each for each in outlets if each])["subscribers"]
+        summary |= publishing([each for each in outlets if each])
     if not summary["predictions"]:
         output.warn("no user had a position, so nothing was predicted")
     _print({"model": loaded.name, **summary}, as_json, err="-" in targets)
@@ -188,16 +188,16 @@ def camera(
 
     frames = SceneSource(cameras={name: source}, rate_hz=fps, repeat=repeat)
     masker = Segmenter(segmenter, send, class_map or "")
-    with closing(Publisher(address)) as outlet:
+    with closing(Publisher(address, encode=serialised)) as outlet:
         warn_if_simulated(segmenter, class_map)
         masker.listen(
             "masks",
             lambda sent: outlet.send(
-                serialised(sent if is_live(source) else sent._replace(time_s=time.time()))
+                (sent if is_live(source) else sent._replace(time_s=time.time())).fields()
             ),
         )
         summary = _execute(Sensing(frames, masker), duration)
-    _print(summary | {"subscribers": publishing([outlet])["subscribers"]}, as_json)
+    _print(summary | publishing([outlet]), as_json)
 
 
 def _model(model: str, dataset: Any, given: dict[str, Any]) -> "BeamModel":
@@ -238,12 +238,12 @@ def _add_output(
     """Returns the publisher, for an address."""
     from semcom.flowgraphs.beam.sensing import serialised
     from semcom.io import sockets
-    from semcom.io.publisher import Publisher
+    from semcom.io.publisher import Publisher, as_json
     from semcom.io.rows import to_rows
 
     if sockets.is_address(target):
-        outlet = stack.enter_context(closing(Publisher(target)))
-        predictor.listen("predictions", lambda each: outlet.send(serialised(each) if pmt else each.encode()))
+        outlet = stack.enter_context(closing(Publisher(target, encode=serialised if pmt else as_json)))
+        predictor.listen("predictions", lambda each: outlet.send(each.fields() if pmt else each.plain()))
         return outlet
     write = stack.enter_context(to_rows(target, live=live, overwrite=force))
     lines: list[bytes] = []

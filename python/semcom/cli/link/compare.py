@@ -73,9 +73,9 @@ def compare(
     from semcom.link.budget import LinkBudget
     from semcom.link.channel.distance import Impairments
     from semcom.link.channel.fading import Fading
-    from semcom.link.codecs.table.model import LinkModel
     from semcom.link.experiments.comparison import NOISE_DBFS, Comparison
     from semcom.link.experiments.contenders import contenders
+    from semcom.link.model import LinkModel
     from semcom.plots import style
     from semcom.plots.comparison import errors_against_energy
 

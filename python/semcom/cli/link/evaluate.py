@@ -72,9 +72,9 @@ def evaluate(
     """
     from semcom.link.budget import SCENARIOS, LinkBudget
     from semcom.link.channel.fading import Fading
-    from semcom.link.codecs.table.decoder import Decoder
-    from semcom.link.codecs.table.model import LinkModel
+    from semcom.link.decoder import Decoder
     from semcom.link.experiments import monte_carlo
+    from semcom.link.model import LinkModel
 
     require(scenario is None or budget is None, "give --scenario or --budget, not both")
     fading = Fading(**motion)
@@ -150,7 +150,7 @@ def constellation(model: str, out: Path | None, force: bool, as_json: bool) -> N
 
     from semcom.io.claims import claiming, refuse_unknown_type
     from semcom.io.files import atomic
-    from semcom.link.codecs.table.model import LinkModel
+    from semcom.link.model import LinkModel
 
     loaded = LinkModel.load(model)
     names = [

@@ -99,7 +99,7 @@ def _kind(model: str) -> str:
 def _adapt_table(
     codec: Any, bursts: Iterable[Any], notes: dict[str, Any], device: str, options: dict[str, Any]
 ) -> tuple[dict[str, Any], list[str]]:
-    from semcom.link.codecs.table.decoder import Decoder
+    from semcom.link.decoder import Decoder
     from semcom.link.experiments.received_examples import collect
 
     original = codec.model

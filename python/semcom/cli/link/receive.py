@@ -52,14 +52,15 @@ track_rmse_m: against the gaps before rounding, if those are the truth.
 
 snr_db, power_dbfs, noise_dbfs, cfo_hz: means over the bursts.
 
+shared_id: if there are any, the bursts left out because several senders use their id.
+
 other_model, damaged: bursts of another constellation, which are not decoded; bursts cut short.
 
 overflows, clipped: breaks in the samples (null on Soapy); samples at full scale.
 
 oversize: frames of over 16 MiB from a tcp:// source.
 
-subscribers: with -o tcp://: each one's sent, which is delivered plus dropped. Those two are also summed,
-and unheard bursts had no subscriber.
+published, unheard: with -o tcp://: the messages in all, and those that had no subscriber.
 
 emulation: with --emulate-distance: offset_db, and bands of requested and achieved SNR.
 
@@ -147,12 +148,13 @@ def receive(
     from semcom.flowgraphs.link.simulation import Air
     from semcom.link.budget import LinkBudget
     from semcom.link.channel.emulation import Achievement, Emulation
-    from semcom.link.codecs.codec import names_distance, open_codec
+    from semcom.link.codecs.codec import open_codec
     from semcom.link.diagnosis import diagnose
     from semcom.link.recorded_model import model_for, waveform_warning
     from semcom.link.scoring import limits
     from semcom.link.scoring.truth import AnnotatedTruth, GivenTruth, Truth, annotated_total
-    from semcom.link.sources.named import open_bursts
+    from semcom.link.sources.source import Request
+    from semcom.link.traces import open_bursts
     from semcom.modem.baseband import SAMPLES_PER_SYMBOL
     from semcom.recording.journal import UNFINISHED
 
@@ -178,26 +180,16 @@ def receive(
             limits.figure_for(LIMITS[name], figures),
             f"--{name.replace('_', '-')} limits a figure that {codec.name} lacks: use --max-distortion",
         )
-    require(
-        not emulate_distance or names_distance(codec), f"{codec.name}'s items name no distance to emulate"
-    )
+    require(not emulate_distance or codec.has_distance, f"{codec.name}'s items name no distance to emulate")
     require(not track or codec.track_columns, f"{codec.name} has no tracker: leave --track out")
     known = Truth(total)
     if recording and not truth and (named := recording.info.get("semcom:truth")):
         truth = str(named if str(named).startswith("drive:") else recording.path.parent / str(named))
     if truth:
-        items_of, length = open_bursts(
-            truth,
-            codec,
-            total,
-            per_burst,
-            output.warn,
-            column=column,
-            unit=unit,
-            seed=seed,
-            origin_deg=origin,
-        )
-        known = GivenTruth(codec, items_of, length or (annotated_total(recording) if recording else None))
+        bursts = open_bursts(truth, codec, Request(column, unit, total, per_burst, seed, origin), output.warn)
+        if recording and not bursts.total:
+            bursts = bursts._replace(total=annotated_total(recording))
+        known = GivenTruth(codec, bursts)
     elif recording and any(each.burst is not None for each in recording.annotations):
         known = AnnotatedTruth(codec, recording.annotations, bool(recording.info.get(UNFINISHED)), total)
     require(
@@ -210,7 +202,7 @@ def receive(
         flowgraph.count_losses()
     achievement = Achievement(Emulation(link, full_snr)) if emulate_distance else None
     if achievement:
-        flowgraph.monitor.observers.append(achievement.add)
+        flowgraph.pipeline.observers.append(achievement.add)
     inputs = [source, truth, budget, *model_files(model)]
     if recording:
         inputs += [recording.data.path, *recording_files(recording.path)]
@@ -228,9 +220,9 @@ def receive(
 
         def done() -> bool:
             show(flowgraph.received, **flowgraph.status())
-            if flowgraph.went_deaf():
+            if flowgraph.radio_stalled():
                 output.warn(f"no samples come from {source}: check its connection, and the outputs")
-            return not recording and duration is None and flowgraph.monitor.score.counts.reached(known.total)
+            return not recording and duration is None and flowgraph.score.counts.reached(known.total)
 
         try:
             flowgraph.receive(done, duration)
@@ -240,12 +232,11 @@ def receive(
             raise
         if recording and flowgraph.interrupted:
             raise flowgraph.interruption
-        reader = flowgraph.receiver.ports.reader
         mismatch = waveform_warning(codec, recording)
         if (
             recording
             and not (gated or flowgraph.received)
-            and (others := reader.others_warning() or mismatch)
+            and (others := flowgraph.pipeline.others_warning() or mismatch)
         ):
             raise InputError(others)
 

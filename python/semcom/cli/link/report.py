@@ -30,9 +30,9 @@ COUNTS = {
     "restarts": "Transmitter restarts",
     "other_model": "Bursts of other models",
     "damaged": "Bursts cut short",
+    "shared_id": "Bursts under a shared id",
     "overflows": "Overflows or gaps",
     "clipped": "Clipped samples",
-    "dropped": "Dropped for slow subscribers",
     "unheard": "Published to no subscriber",
     "oversize": "Frames over 16 MiB",
 }
@@ -96,7 +96,7 @@ def _print_emulation(emulation: dict[str, Any], err: bool) -> None:
             f"{band['requested_snr_db']:.1f}",
             f"{band['achieved_snr_db']:.1f}",
             band["bursts"],
-            "capped" * band["capped"],
+            "capped" if band["capped"] else "",
         )
         for band in emulation["bands"]
     ]

@@ -13,7 +13,7 @@ from semcom.cli.link import options
 from semcom.cli.link.report import print_reception, progress
 from semcom.cli.link.targets import claim_outputs, model_files, open_outputs
 
-PLOTTED = 12  # senders
+MAX_PANELS = 12  # of a plot that has one for each sender
 
 
 @click.command()
@@ -84,8 +84,6 @@ def simulate(
     Several senders share one channel, each with its own offsets within --cfo and --ppm.
     With --model position, a table has x,y or lat,lon, or is an NMEA log, and each of its users is a sender.
     """
-    import numpy as np
-
     from semcom.errors import require
     from semcom.flowgraphs.link.receiving import Receiving
     from semcom.flowgraphs.link.simulation import simulated_link
@@ -93,7 +91,8 @@ def simulate(
     from semcom.link.codecs.codec import open_codec
     from semcom.link.sinks.history import History
     from semcom.link.sinks.items import names_folder
-    from semcom.link.sources.named import Trace, drive_config, open_trace
+    from semcom.link.sources.source import Request
+    from semcom.link.traces import open_trace
 
     require(abs(add_m) <= 1e6, "--add takes at most 1,000 km")
     require(not (as_json and out == "-"), "--json and -o - both use standard output: choose one")
@@ -107,15 +106,12 @@ def simulate(
         link = LinkBudget(snr_db, exponent=0.0, shadowing_db=0.0)
     if distance_m is not None:
         channel |= {"distance_m": distance_m, "follow_tags": False}
-    users: dict[int, Trace] = {}
     given = click.get_current_context().get_parameter_source("interval") is not ParameterSource.DEFAULT
-    if codec.item_kind == "position" and not columns and senders == 1 and unit == "m":
-        from semcom.link.sources.positions import open_users
-
-        users = open_users(gaps, total, origin, interval if given else None, seed)
-    placing = {"origin_deg": origin, "interval_s": interval if given else 0.0}
+    request = Request(None, unit, total, per_burst, seed, origin, interval if given else 0.0)
+    users = {} if columns or senders > 1 else codec.source.senders(gaps, request)
+    require(interval > 0 or not users, "several users need an --interval above 0")
     traces = list(users.values()) or [
-        open_trace(gaps, codec, column, unit, total, per_burst, seed + index, **placing)
+        open_trace(gaps, codec, replace(request, column=column, seed=seed + index))
         for index, column in enumerate((columns or (None,)) * senders)
     ]
     if not given and traces[0].interval_s and codec.waveform.scheduled:
@@ -126,9 +122,8 @@ def simulate(
     channel["senders"] = list(users)
     air = simulated_link(codec, [each.items for each in traces], link, seed, per_burst, interval, **channel)
     flowgraph = Receiving(air, codec, interval if track else None, decoder, link)
-    targets, plot, histories = [out] if out else [], None, {}
-    if out and names_folder(out) and codec.item_kind != "tensor":
-        targets, plot = [str(Path(out, "readings.csv"))], Path(out, "drive.png")
+    targets, axes, histories = [out] if out else [], codec.sink.axes, {}
+    plot = Path(out, "drive.png") if out and names_folder(out) and axes else None
     inputs = [gaps, budget, *model_files(model)]
     click.get_current_context().with_resource(claim_outputs(codec, targets, record, [plot], force, inputs))
     if record:
@@ -136,11 +131,11 @@ def simulate(
     with ExitStack() as stack:
         open_outputs(stack, flowgraph, targets, live=False, force=force)
         if plot:
-            plotted = None if codec.item_kind == "position" else PLOTTED
+            plotted = MAX_PANELS if len(axes) == 1 else None
             for trace, transmitter in zip(traces, flowgraph.transmitters[:plotted], strict=False):
                 sender = transmitter.framer.run
                 name = f"{codec.name}, sender {sender}" if len(traces) > 1 else codec.name
-                histories[name] = History(trace.items, per_burst, sender)
+                histories[name] = History(trace.items, axes, per_burst, sender)
                 flowgraph.listen(histories[name].add)
         show = stack.enter_context(progress(sum(-(-len(each.items) // per_burst) for each in traces)))
         flowgraph.receive(lambda: show(flowgraph.received))
@@ -149,13 +144,17 @@ def simulate(
     if plot:
         from semcom.plots import drive, plane, style
 
-        placed, label = codec.item_kind == "position", drive_config(codec).label
-        style.save(plane.readings(histories) if placed else drive.readings(histories, label), plot)
+        style.save(drive.readings(histories) if len(axes) == 1 else plane.readings(histories), plot)
 
-    trace = Trace(np.concatenate([each.items for each in traces]), sum(each.skipped for each in traces))
-    for text in trace.warnings(codec) + flowgraph.warnings():
+    clamped = sum(each.sender.clamped for each in flowgraph.transmitters)
+    skipped = sum(each.skipped for each in traces)
+    if skipped:
+        output.warn(f"skipped {skipped:,} empty cells")
+    if clamped:
+        output.warn(codec.outside_warning(clamped))
+    for text in flowgraph.warnings():
         output.warn(text)
-    counts = {"clamped": codec.count_outside(trace.whole), "skipped": trace.skipped, "seed": seed}
+    counts = {"clamped": clamped, "skipped": skipped, "seed": seed}
     if as_json:
         output.print_json(flowgraph.summary() | counts)
     else:

@@ -182,7 +182,10 @@ def sweep(
             not codec.waveform.scheduled,
             f"{codec.name} is on the stream waveform, which a sweep does not step: use `link compare`",
         )
-        require(items or codec.item_kind == "gap", f"{codec.name} sends items of your own: give --items")
+        require(
+            items or (codec.has_distance and not codec.item_shape),
+            f"{codec.name} sends items of your own: give --items",
+        )
     target = Endpoint(to, freq, rate, tx_gain, tx_antenna, lo_offset, clock_source) if to else None
     samples = Endpoint(source, freq, rate, rx_gain, rx_antenna, lo_offset, clock_source) if source else None
     rate_hz = Endpoint("", rate=rate).sample_rate_hz

@@ -9,11 +9,11 @@ from semcom.cli import output
 from semcom.cli.link.report import progress
 from semcom.errors import require
 from semcom.link.channel.fading import Fading
-from semcom.link.codecs.table.model import LinkModel
-from semcom.link.codecs.tensor.pictures import to_picture
 from semcom.link.experiments.sweeps import files, study, tables
 from semcom.link.experiments.sweeps.scores import WITH_LOST, ItemTally, Point
 from semcom.link.experiments.sweeps.steps import Steps
+from semcom.link.model import LinkModel
+from semcom.link.pictures import to_picture
 from semcom.plots import distortion, style
 from semcom.plots.sweep import bler
 

@@ -16,10 +16,12 @@ from semcom.io.rows import HangUp, Unwritable
 if TYPE_CHECKING:
     from semcom.flowgraphs.link.receiving import Receiving
     from semcom.io.publisher import Publisher
+    from semcom.link.codecs.codec import Codec
+    from semcom.link.sinks.items import ItemOutput
 
 
 def claim_outputs(
-    codec: Any,
+    codec: "Codec",
     targets: Sequence[str],
     record: Path | None,
     others: Iterable[Path | None],
@@ -28,7 +30,7 @@ def claim_outputs(
 ) -> AbstractContextManager[None]:
     """The one rule for outputs, on the `-o` targets, a recording's files and a command's `others`."""
     from semcom.io import sockets
-    from semcom.link.sinks import items, outputs
+    from semcom.link.sinks import items, rows
 
     require(targets.count("-") < 2, "-o - is named twice: give it once")
     files, folders = [*others, *(recording_files(record) if record else ())], []
@@ -41,8 +43,8 @@ def claim_outputs(
             ".sigmf" not in Path(target).suffix.lower(),
             f"{target} names a recording: make one with --record, or write readings to a .csv file",
         )
-        refuse_unknown_type(target, (".csv", *outputs.JSON_SUFFIXES, ".npy"), "or a folder, as in results/")
-        if items.names_folder(target) and items.takes_items(target, codec):
+        refuse_unknown_type(target, (".csv", *rows.JSON_SUFFIXES, ".npy"), "or a folder, as in results/")
+        if items.names_folder(target) and items.takes_items(target, codec.sink):
             folders.append(Path(target))
         else:
             files.append(Path(target))
@@ -71,60 +73,62 @@ def open_outputs(
     Items and a replay's rows appear when the stack is left, unless by Ctrl-C or bad input.
     """
     from semcom.io import sockets
-    from semcom.link.sinks import items, outputs
+    from semcom.io.publisher import Publisher
+    from semcom.link.sinks import items, rows
 
-    codec, publishers = flowgraph.codec, list["Publisher"]()
-    columns = outputs.columns_of(codec, flowgraph.tracker is not None)
+    codec, publishers = flowgraph.codec, list[Publisher]()
+    tracked = codec.track_columns if flowgraph.pipeline.tracking else ()
+    layout = rows.Layout(codec.columns, tracked, codec.sink, codec.items_in)
     for target in (file for each in targets for file in _files(each, codec)):
         if sockets.is_address(target):
-            publishers.append(
-                publisher := outputs.Publisher(target, columns, live, lambda: flowgraph.stopping)
-            )
-            stack.callback(publisher.close)
-            flowgraph.listen(publisher)
+            publishers.append(Publisher(target, live, lambda: flowgraph.stopping))
+            stack.callback(publishers[-1].close)
             if not live:
                 click.echo(f"Readings wait for a subscriber on {target}", err=True)
-        elif items.takes_items(target, codec):
-            _collect(stack, flowgraph, items.ItemOutput(Path(target), codec, force))
+        elif items.takes_items(target, codec.sink):
+            _collect(stack, flowgraph, items.ItemOutput(Path(target), codec.sink, codec.output_shape, force))
         else:
-            rows = outputs.to_file(target, columns, outputs.width_of(codec), live, force)
-            flowgraph.listen(stack.enter_context(rows))
+            flowgraph.listen(stack.enter_context(rows.to_file(target, layout, live, force)))
+
+    def publish(readings: Any) -> None:
+        message = layout.message(readings)
+        for publisher in publishers:
+            publisher.send(message)
+
+    if publishers:
+        flowgraph.listen(publish)
     return publishers
 
 
-def publishing(publishers: "list[Publisher]") -> dict[str, Any]:
-    """The counts of closed publishers, with a warning for each whose subscribers fell behind."""
+def publishing(publishers: "Sequence[Publisher]") -> dict[str, int]:
+    """The counts of closed publishers, with a warning for each that passed a subscriber over."""
     for text in filter(None, (each.warning() for each in publishers)):
         output.warn(text)
-    counts = {
-        key: sum(getattr(each, key) for each in publishers) for key in ("delivered", "dropped", "unheard")
+    return {
+        "published": sum(each.published for each in publishers),
+        "unheard": sum(each.unheard for each in publishers),
     }
-    return counts | {"subscribers": [entry for each in publishers for entry in each.subscribers]}
 
 
-def _files(target: str, codec: Any) -> list[str]:
-    """A folder takes a vector model's readings and items, as it does from `link simulate`."""
+def _files(target: str, codec: "Codec") -> list[str]:
+    """The codec's sink says what goes into a folder."""
     from semcom.io import sockets
     from semcom.link.sinks.items import names_folder
 
-    vectors = (
-        codec.item_kind == "tensor"
-        and not getattr(codec, "picture", False)
-        and not sockets.is_address(target)
-    )
-    if vectors and names_folder(target):
-        return [str(Path(target, name)) for name in ("readings.csv", "items.npy")]
+    if not sockets.is_address(target) and names_folder(target) and codec.sink.folder_files:
+        return [str(Path(target, name)) for name in codec.sink.folder_files]
     return [target]
 
 
-def _collect(stack: ExitStack, flowgraph: "Receiving", sink: Any) -> None:
-    losses = flowgraph.count_losses()
+def _collect(stack: ExitStack, flowgraph: "Receiving", kept: "ItemOutput") -> None:
+    losses, items_in = flowgraph.count_losses(), flowgraph.codec.items_in
 
     def finish(_: object, failure: BaseException | None, __: object) -> None:
-        if not failure or (isinstance(failure, Unwritable | HangUp) and sink.items):
-            for note in sink.write(losses.missed(flowgraph.cut_short)):
+        if not failure or (isinstance(failure, Unwritable | HangUp) and kept.items):
+            missed = losses.missed(flowgraph.cut_short)
+            for note in kept.write((run, n, len(items_in(sent)) if sent else 0) for run, n, sent in missed):
                 output.warn(note)
 
-    stack.callback(sink.close)
+    stack.callback(kept.close)
     stack.push(finish)
-    flowgraph.listen(sink)
+    flowgraph.listen(lambda readings: kept.add(readings, items_in(readings)))

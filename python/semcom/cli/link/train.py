@@ -123,7 +123,7 @@ def train(
     from semcom.io.cards import check_destination
     from semcom.link.budget import SCENARIOS, LinkBudget
     from semcom.link.channel.fading import Fading
-    from semcom.link.codecs.table.model import LinkConfig
+    from semcom.link.model import LinkConfig
     from semcom_train.link.recipe import SLOT_SYMBOLS, Recipe
 
     slotted, papers = scheme.startswith("stream"), SCENARIOS[given.get("scenario", 1)][1]

@@ -82,8 +82,10 @@ def transmit(
     from semcom.flowgraphs.link import endpoints
     from semcom.flowgraphs.link.transmitting import Transmitter, Transmitting
     from semcom.link.codecs.codec import open_codec
-    from semcom.link.sources.feeds import Feed, ItemFeed, is_feed
-    from semcom.link.sources.named import TEST_SEQUENCE, Trace, open_trace
+    from semcom.link.sources.drives import TEST_SEQUENCE
+    from semcom.link.sources.feeds import Feed, is_feed
+    from semcom.link.sources.source import Request, Trace
+    from semcom.link.traces import open_trace
 
     codec, endpoint, live = open_codec(model), endpoints.Endpoint(to, **settings), is_feed(gaps)
     require(
@@ -95,22 +97,15 @@ def transmit(
         "a burst has one SNR and the test sequence has all distances: emulate it with --per-burst 1",
     )
     source: Feed | Trace
-    if not live:
-        placing = {"origin_deg": origin, "interval_s": interval, "sender": sender}
-        source = open_trace(gaps, codec, column, unit, total, per_burst, seed or 0, **placing)
+    request = Request(column, unit, total, per_burst, seed or 0, origin, interval, sender)
+    if live:
+        source = codec.source.feed(gaps, request, output.warn)
+    else:
+        source = open_trace(gaps, codec, request)
         for note in source.notes:
             output.warn(note)
         if codec.waveform.scheduled:
             interval = interval or float(f"{source.interval_s:.3g}")
-    elif codec.item_kind == "position":
-        from semcom.link.sources.positions import PositionFeed
-
-        source = PositionFeed(gaps, unit, origin, output.warn)
-    elif codec.item_kind != "gap":
-        require(unit == "m", "--unit is for gap files: leave it out")
-        source = ItemFeed(gaps, math.prod(codec.item_shape))
-    else:
-        source = Feed(gaps, unit)
     # A recording's time is its samples, and a radio's clock is better than the host's.
     fills = (
         continuous or not live or codec.waveform.scheduled
@@ -139,11 +134,11 @@ def transmit(
     with progress(total if isinstance(source, Feed) else -(-len(source.items) // per_burst)) as show:
         flowgraph.transmit(lambda sent: show(sent, **endpoints.losses(target)), duration)
 
-    warnings = [codec.outside_warning(transmitter.clamped)] if transmitter.clamped else []
-    warnings += filter(None, [transmitter.withheld_warning()])
+    counts = transmitter.sender
+    warnings = [text for topic, text in counts.warnings().items() if topic in ("clamped", "withheld")]
     if isinstance(source, Feed):
         require(
-            flowgraph.sent or transmitter.clamped or flowgraph.stopping,
+            flowgraph.sent or counts.clamped or flowgraph.stopping,
             source.warning() or f"no {source.noun}s arrived: send one a line",
         )
         warnings += filter(None, [source.warning()])
@@ -161,9 +156,9 @@ def transmit(
         "sender": transmitter.framer.run,
         "sent": flowgraph.sent,
         "readings": flowgraph.readings,
-        "clamped": transmitter.clamped,
+        "clamped": counts.clamped,
         "skipped": source.skipped,
-        "dropped": transmitter.dropped,
+        "dropped": counts.dropped,
         **({"capped": flowgraph.capped} if emulate_distance else {}),
         **endpoints.losses(target),
         **endpoints.delay(target),

@@ -1,12 +1,11 @@
 """Frames and positions to predictions, or a camera's frames to masks."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pmt
 from gnuradio import blocks
 
-from semcom.beam.messages.prediction import PredictionMessage
-from semcom.beam.sensing.observations import MaskMessage
 from semcom.blocks.beam.predictor import BeamPredictor
 from semcom.blocks.beam.scene_source import SceneSource
 from semcom.blocks.beam.segmenter import Segmenter
@@ -40,6 +39,6 @@ class Sensing(Flowgraph):
         return figures
 
 
-def serialised(message: PredictionMessage | MaskMessage) -> bytes:
-    """As GNU Radio's ZMQ message blocks send it."""
-    return bytes(pmt.serialize_str(to_pmt(message.fields())))
+def serialised(fields: Mapping[str, Any]) -> bytes:
+    """A message as GNU Radio's ZMQ message blocks send it."""
+    return bytes(pmt.serialize_str(to_pmt(dict(fields))))

@@ -11,13 +11,13 @@ from semcom.beam.simulation.clip import Scene
 from semcom.blocks.base import Block, stretches
 from semcom.blocks.beam.array_channel import SAMPLE_TAG, ArrayChannel
 from semcom.blocks.beam.beamformer import Beamformer
-from semcom.blocks.link.gap_source import GapSource
+from semcom.blocks.link.item_source import ItemSource
 from semcom.blocks.link.receiver import Receiver
 from semcom.blocks.link.transmitter import Transmitter
 from semcom.blocks.packets import LENGTH_TAG
 from semcom.flowgraphs.base import Flowgraph
-from semcom.link.codecs.table.model import DEFAULT_MODEL, LinkModel
 from semcom.link.messages import Readings
+from semcom.link.model import DEFAULT_MODEL, LinkModel
 from semcom.link.sources import drives
 from semcom.modem import baseband
 
@@ -75,14 +75,14 @@ def deliver(
     sent_m = config.distances_m[config.quantise(gaps_m)]
 
     def hear(readings: Readings) -> None:
-        if (burst := readings.burst.number) < len(stops):
-            heard[stops[burst]] = readings.distance_m[0] - sent_m[burst], readings.burst.snr_db
+        if (burst := readings["burst"]) < len(stops):
+            heard[stops[burst]] = readings["distance_m"][0] - sent_m[burst], readings["snr_db"]
 
     receiver.listen("readings", hear)
     symbol_dbfs = baseband.DEFAULT_LEVEL_DBFS + 10 * math.log10(baseband.SAMPLES_PER_SYMBOL)
     flowgraph = Flowgraph()
     flowgraph.chain(
-        GapSource(gaps_m),
+        ItemSource(gaps_m),
         transmitter,
         Itinerary(iter(stops)),
         Beamformer(scene.array.elements, codebook=scene.codebook, **beamformer),

@@ -1,17 +1,18 @@
 """A clip's vehicles sending their GPS fixes to a predictor, over one simulated channel."""
 
 import numpy as np
-from gnuradio import gr
 
 from semcom.beam.sensing.joiner import AHEAD_S
 from semcom.beam.simulation.clip import Scene
 from semcom.blocks.beam.predictor import BeamPredictor
-from semcom.blocks.link.monitor import LinkMonitor
 from semcom.blocks.link.receiver import Receiver
 from semcom.blocks.link.transmitter import Transmitter
 from semcom.errors import InputError
+from semcom.flowgraphs.base import Flowgraph
 from semcom.flowgraphs.link.simulation import simulated_link
 from semcom.link.codecs.codec import open_codec
+from semcom.link.scoring.score import Score
+from semcom.link.scoring.truth import SentTruth
 
 MODEL, SAMPLE_RATE_HZ = "position", 1e6
 INTERVAL_S = AHEAD_S  # so that a frame's fixes are heard while the predictor waits for them
@@ -24,7 +25,7 @@ def _fixes(scene: Scene) -> np.ndarray:
     return scene.observed.position_m
 
 
-def add_uplink(flowgraph: gr.top_block, scene: Scene, predictor: BeamPredictor, seed: int) -> LinkMonitor:
+def add_uplink(flowgraph: Flowgraph, scene: Scene, predictor: BeamPredictor, seed: int) -> Score:
     """One reading for each user and frame. Only the receiver's readings reach the predictor."""
     codec, (users, column) = open_codec(MODEL), np.unique(scene.user, return_inverse=True)
     slots = np.ceil(scene.time_s / INTERVAL_S - 1e-3).astype(int)
@@ -32,11 +33,10 @@ def add_uplink(flowgraph: gr.top_block, scene: Scene, predictor: BeamPredictor, 
     traces[column, slots[scene.observed.frame]] = _fixes(scene)[:, :2]
     timing = INTERVAL_S, SAMPLE_RATE_HZ
     air = simulated_link(codec, list(traces), codec.budget, seed, 1, *timing, users.tolist(), **RADIOS)
-    receiver, monitor = Receiver(codec, SAMPLE_RATE_HZ), LinkMonitor(report=False, model=codec)
+    receiver, truth = Receiver(codec, SAMPLE_RATE_HZ), SentTruth()
     for chain in [*air.chains[:-1], [*air.chains[-1], receiver]]:
-        flowgraph.connect(*chain)
+        flowgraph.chain(*chain)
         for transmitter in (block for block in chain if isinstance(block, Transmitter)):
-            transmitter.listen("sent", monitor.sent.add)
-    receiver.listen("readings", monitor.on_readings)
+            transmitter.listen("sent", truth.add)
     flowgraph.msg_connect(receiver, "readings", predictor, "positions")
-    return monitor
+    return receiver.pipeline.add_score(truth)

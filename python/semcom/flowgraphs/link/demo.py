@@ -31,7 +31,8 @@ def results(seed: int) -> Iterator[Result]:
     """Every model meets the same shadowing. The default one is tracked too."""
     gaps_m = drives.drive("sweep", READINGS)
     for channel, name in RUNS:
-        codec, history = open_codec(name), History(gaps_m)
+        codec = open_codec(name)
+        history = History(gaps_m, codec.sink.axes)
         budget = replace(LinkBudget.scenario(1), snr_ceiling_db=CEILING_DB if channel == RADIO else None)
         interval_s = drives.INTERVAL_S if name == DEFAULT_MODEL else None
         flowgraph = Receiving(simulated_link(codec, [gaps_m], budget, seed), codec, interval_s)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from semcom.blocks.link.listening import Listening
+from semcom.blocks.link.synchroniser import Listening
 from semcom.blocks.radio.drivers import is_radio
 from semcom.blocks.radio.hardware import Radio, RadioSink, RadioSource
 from semcom.blocks.radio.sigmf_sink import SigmfSink

@@ -1,7 +1,4 @@
-"""Samples to readings, from a source or from a simulated link: the blocks of `link_loopback.grc`.
-
-Their messages go by `listen`, which makes no PMT, to the methods that their message ports call.
-"""
+"""Samples to readings, from a source or from a simulated link, through a Receiver with a whole pipeline."""
 
 import math
 import time
@@ -9,10 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from semcom.blocks.lifecycle import leaves
-from semcom.blocks.link.monitor import LinkMonitor
 from semcom.blocks.link.receiver import Receiver
-from semcom.blocks.link.tracker import Tracker
 from semcom.blocks.link.transmitter import Transmitter
 from semcom.blocks.radio.hardware import RadioSource
 from semcom.blocks.radio.sigmf_sink import SigmfSink
@@ -25,12 +19,12 @@ from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import Codec
 from semcom.link.messages import Readings
 from semcom.link.recorded_model import naming
+from semcom.link.scoring.annotator import Annotator
 from semcom.link.scoring.losses import Losses
 from semcom.link.scoring.shortfall import CUT_SHORT, Shortfall
-from semcom.link.scoring.truth import Truth
-from semcom.link.sinks.annotator import Annotator
+from semcom.link.scoring.truth import SentTruth, Truth
 
-DEAF_S = 10.0
+STALL_S = 10.0
 
 
 class Receiving(Flowgraph):
@@ -47,10 +41,11 @@ class Receiving(Flowgraph):
     ) -> None:
         super().__init__()
         self.codec, self._samples = codec, air.chains[-1][-1]
-        self.tracker = None if track_interval_s is None else Tracker(codec, track_interval_s)
-        self.receiver = Receiver(codec, air.sample_rate_hz, decoder or "", budget or "", bool(self.tracker))
-        self.monitor = LinkMonitor(report=False, model=codec)
-        self.monitor.score.truth = truth or self.monitor.sent
+        self.receiver = Receiver(codec, air.sample_rate_hz, decoder or "", budget or "")
+        self.pipeline, self._sent = self.receiver.pipeline, SentTruth()
+        if track_interval_s is not None:
+            self.pipeline.add_tracker(track_interval_s)
+        self.score = self.pipeline.add_score(truth or self._sent)
         *others, last = air.chains
         for chain in [*others, [*last, self.receiver]]:
             self.chain(*chain)
@@ -58,38 +53,35 @@ class Receiving(Flowgraph):
             block for chain in air.chains for block in chain if isinstance(block, Transmitter)
         ]
         for transmitter in self.transmitters:
-            transmitter.listen("sent", self.monitor.sent.add)
-        if self.tracker:
-            self.receiver.listen("readings", self.tracker.on_readings)
-        self.listen(self.monitor.on_readings)
-        self.monitor.observers.append(self._note_length)
+            transmitter.listen("sent", self._sent.add)
+        self.pipeline.observers.append(self._note_length)
         self._payload_symbols = 1  # of the latest burst
         self._recorder: tuple[SigmfSink, Annotator] | None = None
         self._losses: Losses | None = None
-        self._position, self._deaf_at_s = -1, math.inf
-        if codec.item_kind == "tensor":
+        self._position, self._stalled_at_s = -1, math.inf
+        if "bler" not in codec.measure.summary(None):  # its errors are all a matter of degree
             self.count_losses()
 
     def listen(self, listener: Callable[[Any], Any]) -> None:
         """To each burst's readings, with their track if there is one."""
-        self.tracker.listen("track", listener) if self.tracker else self.receiver.listen("readings", listener)
+        self.receiver.listen("readings", listener)
 
     def count_losses(self) -> Losses:
         """Before the run: keeps what shows which bursts were lost, and adds `with_lost` to the summary."""
         if not self._losses:
-            self._losses, self.monitor.sent.kept = Losses(self.codec, self.monitor.score), []
-            self.monitor.observers.append(self._losses.add)
+            self._losses, self._sent.kept = Losses(self.codec, self.score), []
+            self.pipeline.observers.append(self._losses.add)
         return self._losses
 
     @property
     def cut_short(self) -> bool:
         """A replay or a simulation was stopped before its end, or any run by a failure."""
-        failed = any(getattr(block, "error", None) for block in leaves(self))
+        failed = any(block.error for block in self.members)
         return failed or (self.interrupted and not isinstance(self._samples, RadioSource | TcpSource))
 
     def shortfall(self) -> Shortfall | None:
         """After the run: what is known to be missing of it. A live run of no known length lacks nothing."""
-        score, synchroniser = self.monitor.score, self.receiver.synchroniser
+        score, synchroniser = self.score, self.receiver.synchroniser
         burst_s = self.codec.waveform.span_samples(self._payload_symbols) / synchroniser.sample_rate_hz
         start_s = synchroniser.time_s - synchroniser.position / synchroniser.sample_rate_hz
         missing = score.truth.missing(score.counts, start_s, synchroniser.time_s, burst_s)
@@ -103,27 +95,27 @@ class Receiving(Flowgraph):
         return None
 
     def _note_length(self, readings: Readings, _: object) -> None:
+        assert readings.burst
         self._payload_symbols = len(readings.burst.payload)
 
     @property
     def received(self) -> int:
-        return self.monitor.score.counts.received
+        return self.score.counts.received
 
     def record(
         self, path: Path, frequency_hz: float | None, overwrite: bool, metadata: dict[str, Any]
     ) -> None:
         rate_hz = self.receiver.synchroniser.sample_rate_hz
         sink = SigmfSink(path, rate_hz, frequency_hz or 0.0, overwrite=overwrite)
-        sink.keep_open, self.monitor.sent.kept = True, []
+        sink.keep_open, self._sent.kept = True, []
         sink.writer.update(naming(self.codec) | metadata)
         self._recorder = sink, Annotator(sink.writer, self.codec)
-        self.monitor.observers.append(self._recorder[1].add)
+        self.pipeline.observers.append(self._recorder[1].add)
         self.chain(self._samples, sink)
 
     def receive(self, done: Callable[[], object] = lambda: False, duration_s: float | None = None) -> None:
         self.codec.waveform.warm_up()
-        if self.tracker:
-            self.tracker.prepare()
+        self.pipeline.warm_up()
         if not self._recorder:
             return self._listen_until(done, duration_s)
         writer, annotator = self._recorder[0].writer, self._recorder[1]
@@ -132,7 +124,7 @@ class Receiving(Flowgraph):
         finally:
             try:
                 if not writer.failed:
-                    annotator.finish(self.monitor.score, self.cut_short)
+                    annotator.finish(self.score, self.cut_short)
                     if self.shortfall():
                         writer.update({CUT_SHORT: True})
                 if self.cut_short:
@@ -143,43 +135,44 @@ class Receiving(Flowgraph):
     def _listen_until(self, done: Callable[[], object], duration_s: float | None) -> None:
         self.execute(done, duration_s)
         if self.interrupted or ends_early(self._samples):
-            self.monitor.score.counts.stopped_s = self.receiver.synchroniser.time_s
+            self.score.counts.stopped_s = self.receiver.synchroniser.time_s
 
-    def went_deaf(self) -> bool:
+    def radio_stalled(self) -> bool:
         """To be asked now and then. True once each time that a radio has long given no sample."""
         position, now_s = self.receiver.synchroniser.position, time.monotonic()
         if position != self._position:
-            self._position, self._deaf_at_s = position, now_s + DEAF_S
-        if deaf := now_s > self._deaf_at_s and isinstance(self._samples, RadioSource):
-            self._deaf_at_s = math.inf
-        return deaf
+            self._position, self._stalled_at_s = position, now_s + STALL_S
+        if stalled := now_s > self._stalled_at_s and isinstance(self._samples, RadioSource):
+            self._stalled_at_s = math.inf
+        return stalled
 
     def status(self) -> dict[str, Any]:
         """What to show while it runs."""
-        keys = ("distance_m",) * (self.codec.item_kind == "gap") + ("snr_db", "lost", "overflows", "clipped")
+        keys = [*(axis.column for axis in self.codec.sink.axes), "snr_db", "lost", "overflows", "clipped"]
         return {key: self.receiver.status(key) for key in keys}
 
     def summary(self) -> dict[str, Any]:
-        receiver, reader = self.receiver, self.receiver.ports.reader
+        receiver, pipeline = self.receiver, self.pipeline
         return {
             "model": self.codec.name,
-            **self.monitor.summary(),
+            **self.score.summary(),
             **({"with_lost": self._losses.figures()} if self._losses else {}),
-            "decoder": reader.decoding.method,
-            "other_model": reader.others.total(),
+            "decoder": pipeline.decoding.method,
+            "other_model": pipeline.others.total(),
             "damaged": receiver.synchroniser.damaged,
+            **({"shared_id": left_out} if (left_out := receiver.synchroniser.shared_ids.total()) else {}),
             "overflows": overflows(self._samples, receiver),
             "clipped": receiver.clipped,
             **({"oversize": self._samples.oversize} if isinstance(self._samples, TcpSource) else {}),
         }
 
     def warnings(self) -> list[str]:
-        reader, newer = self.receiver.ports.reader, self.receiver.synchroniser.other_version
-        found = [reader.others_warning(), reader.decoding.warning()]
-        total = self.monitor.score.truth.total
-        if self.interrupted and total and self.monitor.summary()["sent"] < total:
+        pipeline, synchroniser = self.pipeline, self.receiver.synchroniser
+        found = [pipeline.others_warning(), pipeline.decoding.warning(), synchroniser.warning()]
+        total = self.score.truth.total
+        if self.interrupted and total and self.score.summary()["sent"] < total:
             found.append(STOPPED)
-        if newer:
+        if newer := synchroniser.other_version:
             found.append(f"{newer:,} bursts are in another format version: upgrade gr-semcom")
         if oversize := getattr(self._samples, "oversize", 0):
             found.append(f"dropped {oversize:,} frames of over 16 MiB, and reconnected: send smaller ones")

@@ -8,7 +8,7 @@ from gnuradio import blocks, gr
 
 from semcom.blocks.base import BUFFER_ITEMS
 from semcom.blocks.link.distance_channel import DistanceChannel
-from semcom.blocks.link.gap_source import GapSource
+from semcom.blocks.link.item_source import ItemSource
 from semcom.blocks.link.transmitter import Transmitter
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
@@ -49,22 +49,23 @@ def simulated_link(
     scheduled = codec.waveform.scheduled
     require(
         scheduled or all(len(trace) == longest for trace in traces),
-        "these senders have different numbers of gaps: give --total, or --model stream",
+        "these senders have different numbers of items: give --total, or --model stream",
     )
     timed = scheduled or count > 1  # else no sample is spent between bursts
     if not timed and (channel.get("continuous_fading") or channel.get("shadowing_time_s")):
         channel["interval_s"] = interval_s * per_burst
-    wanted = min(BUFFERED_INTERVALS * interval_s * sample_rate_hz * timed, BUFFERED_SAMPLES / max(count, 4))
+    pause_s = interval_s if timed else 0.0
+    wanted = min(BUFFERED_INTERVALS * pause_s * sample_rate_hz, BUFFERED_SAMPLES / max(count, 4))
     buffer = max(int(wanted), BUFFER_ITEMS)
     chains, rng = [], np.random.default_rng(seed)
     for index, trace in enumerate(traces):
         run = senders[index] if senders else (seed + index) % (1 << SENDER_BITS)
-        sender = Transmitter(codec, per_burst, "stream", sample_rate_hz, interval_s * timed, timed, run=run)
+        sender = Transmitter(codec, per_burst, "stream", sample_rate_hz, pause_s, timed, run=run)
         sender.fills_last_interval = timed
         offsets = {key: channel.get(key, 0) * rng.uniform(-1, 1) for key in ("cfo_hz", "clock_ppm") if index}
         own: dict[str, Any] = channel | offsets | {"noise": not index, "seed": seed + (index << 32)}
         empty = np.full((longest - len(trace), *np.shape(trace)[1:]), np.nan)
-        chain = [GapSource(np.concatenate([trace, empty]), model=codec), sender]
+        chain = [ItemSource(np.concatenate([trace, empty]), model=codec), sender]
         chains.append([*chain, DistanceChannel(budget, sample_rate_hz=sample_rate_hz, **own)])
         for block in chains[-1][1:]:
             block.set_min_output_buffer(0, buffer)

@@ -10,8 +10,8 @@ import numpy as np
 from semcom.array_types import FloatArray
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
-from semcom.link.from_bursts import link_snr_db
-from semcom.link.messages import Readings
+from semcom.link.codecs.codec import link_snr_db
+from semcom.link.messages import Readings, Values
 from semcom.link.sources import sequence
 
 BAND_DB = 5.0
@@ -42,8 +42,8 @@ class Achievement:
         self._emulation = emulation
         self._bands: defaultdict[float, FloatArray] = defaultdict(lambda: np.zeros(3))
 
-    def add(self, readings: Readings, sent: dict[str, Any] | None) -> None:
-        if sent is None:
+    def add(self, readings: Readings, sent: Values | None) -> None:
+        if sent is None or readings.burst is None:
             return
         requested_db = self._emulation.requested_snr_db(readings["burst"], sent["distance_m"])
         full_db, achieved_db = self._emulation.full_snr_db, link_snr_db(readings.burst)

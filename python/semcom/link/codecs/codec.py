@@ -1,100 +1,240 @@
-"""What a codec offers to the rest of the package, and the table by which a model's card picks one."""
+"""What a codec offers to the rest of the package. docs/plugins.md shows how to write one."""
 
-import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from semcom.array_types import ComplexArray, FloatArray
-from semcom.errors import require
+from semcom.errors import InputError
 from semcom.io import cards
+from semcom.link import DEFAULT_MODEL
 from semcom.link.budget import LinkBudget
+from semcom.link.messages import Readings, Values
+from semcom.link.sinks.sink import Sink
+from semcom.link.sources.source import Source, are_finite
+from semcom.modem.baseband import SILENCE_DBFS
+from semcom.modem.synchronising import Burst
 from semcom.modem.waveform import Waveform
-
-#: A card's `codec` -> "module:class" or "module:function" under semcom.link.codecs.
-CODECS = {
-    "tensor": "tensor.codec:TensorCodec",
-    "table": "table.quantity:open_table",
-    "position": "position.codec:PositionCodec",
-}
-DEFAULT_MODEL = "robust"
+from semcom.plugins import CODECS
 
 #: A shipped name, a folder, a loaded model or a codec.
 Model = Any
-#: Named arrays, each with one entry per item.
-Values = dict[str, Any]
 
 
-class Decoding(Protocol):
+@dataclass(frozen=True)
+class LinkState:
+    """What a transmitter knows of its link when it encodes.
+
+    Args:
+        snr_db: The Es/N0 at which it expects the payload to arrive, or None if it has not been told.
+    """
+
+    snr_db: float | None = None
+
+
+UNKNOWN = LinkState()
+
+
+class Decoding(ABC):
+    """One receiver's decoder, which may keep counts of its own.
+
+    Attributes:
+        method: Which of its codec's `methods` it is.
+    """
+
     method: str
 
-    def decode(self, symbols: ComplexArray, snr_db: FloatArray, link_snr_db: FloatArray) -> Values:
-        """From (N, symbols), each row with its effective SNR and its power over the idle floor."""
+    @abstractmethod
+    def decode(self, bursts: Sequence[Burst]) -> list[Values]:
+        """For each of the bursts: its `items`, (N, *output_shape), and the codec's `columns`, (N,)."""
 
-    def items(self, symbols: ComplexArray) -> FloatArray | None:
-        """The items alone, where those are much quicker to have than all that `decode` gives."""
+    def items(self, bursts: Sequence[Burst]) -> FloatArray | None:
+        """The bursts' items alone, end to end, where those are much quicker to have than all of `decode`."""
+        return None
 
-    def warning(self) -> str | None: ...
+    def warning(self) -> str | None:
+        """One line, if what has been decoded so far suggests a wrong setting."""
+        return None
 
 
-class Measure(Protocol):
-    """A codec's own measure of error."""
+class RowDecoding(Decoding):
+    """For items that all take the same number of `symbols`, so that many bursts are decoded in one call."""
 
+    def __init__(self, symbols: int) -> None:
+        self._symbols = symbols
+
+    @abstractmethod
+    def decode_rows(self, symbols: ComplexArray, snr_db: FloatArray, link_snr_db: FloatArray) -> Values:
+        """Gives arrays with one entry for each row.
+
+        Args:
+            symbols: (N, symbols), with gain and phase corrected.
+            snr_db: (N,), the Es/N0 of each row's burst.
+            link_snr_db: (N,), that burst's power over the idle floor, or NaN where there is no floor.
+        """
+
+    def decode(self, bursts: Sequence[Burst]) -> list[Values]:
+        counts = [len(burst.payload) // self._symbols for burst in bursts]
+        snrs_db = np.repeat([(burst.snr_db, link_snr_db(burst)) for burst in bursts], counts, axis=0)
+        values = self.decode_rows(self._rows(bursts), *snrs_db.T)
+        decoded: list[Values] = []
+        start = 0
+        for count in counts:
+            decoded.append({key: array[start : start + count] for key, array in values.items()})
+            start += count
+        return decoded
+
+    def _rows(self, bursts: Sequence[Burst]) -> ComplexArray:
+        return np.concatenate([burst.payload for burst in bursts]).reshape(-1, self._symbols)
+
+
+def link_snr_db(burst: Burst) -> float:
+    """Power over the idle floor. A file without noise has none."""
+    return burst.power_dbfs - burst.noise_dbfs if burst.noise_dbfs > SILENCE_DBFS else np.nan
+
+
+class Measure(ABC):
+    """A codec's measure of error, as sums that can be added over bursts and senders."""
+
+    @abstractmethod
     def sums(self, sent: Values, readings: Values) -> tuple[float, ...] | FloatArray:
-        """What one burst adds to the totals. Arrays that came as messages are flat."""
+        """What one burst adds to the totals.
 
+        Args:
+            sent: The burst's truth, as `Codec.truth` gives it.
+            readings: What was decoded. Arrays that came as messages are flat, in both.
+        """
+
+    @abstractmethod
     def summary(self, sums: FloatArray | None) -> dict[str, Any]:
-        """A figure that nothing was scored for is None."""
+        """The count `scored`, and figures under the keys of `scoring.figures`, such as `distortion`.
+
+        `sums` is None before anything has been scored, and so then is each figure.
+        """
+
+    def with_losses(self, sums: FloatArray | None, lost: int) -> dict[str, Any]:
+        """Those figures of `summary` that always count the `lost` bursts too."""
+        return {}
 
 
-class Tracking(Protocol):
-    def push(self, readings: Values) -> None:
-        """Adds the sender's track to one burst's readings."""
+class Tracking(ABC):
+    """Follows each sender from burst to burst."""
 
-    def warm_up(self) -> None: ...
+    @abstractmethod
+    def push(self, readings: Readings) -> Values:
+        """The codec's `track_columns`, each (N,), from one burst's readings and their `posterior`."""
+
+    def warm_up(self) -> None:  # noqa: B027
+        """Loads what is slow to load, so that no reading waits for it."""
 
 
-class Codec(Protocol):
+class Codec(ABC):
+    """Turns items into payloads and back, and says where its items come from, go to, and how they are scored.
+
+    The entry point that a card's `codec` names is called with the model's name or folder, and gives one.
+
+    Attributes:
+        name: Of the model.
+        fingerprint: 20 bits that go in each burst. Models that could misread each other differ in it.
+        item_shape: Of an item that is sent, which is an array of real numbers.
+        output_shape: Of a decoded item: the same, unless the decoder gives classes or labels.
+        symbols: The most complex symbols that one item takes.
+        waveform: What carries its payloads, which its card names.
+        budget: The link that it was made for, which a simulation takes by default.
+        source: Reads its items from files and live feeds.
+        sink: Says how its decoded items are written and drawn.
+        measure: Scores them.
+        methods: Its ways of decoding, which `--decoder` chooses from.
+        columns: The keys of its readings that go into tables, with one number or text for each item.
+        track_columns: Likewise for its tracker. Empty if it has none.
+        has_distance: Whether its truth has `distance_m`, how far away the sender is, which a channel follows.
+    """
+
     name: str
     fingerprint: int
-    symbols: int  # for each item
-    budget: LinkBudget
-    waveform: Waveform
-    measure: Measure
-    methods: tuple[str, ...]  # of decoding
-    item_kind: str  # which of `link.sources.named.SOURCES` reads its items
     item_shape: tuple[int, ...]
-    output_shape: tuple[int, ...]  # of a decoded item: the same, unless the decoder gives classes or labels
-    columns: tuple[str, ...]  # the keys of its readings that go into tables, one number for each item
-    track_columns: tuple[str, ...]
-    item_key: str  # of the items in readings and in `encode`'s values: `items`, but for gaps
-    truth_key: str  # of the same in a recording's annotations
+    output_shape: tuple[int, ...]
+    symbols: int
+    waveform: Waveform
+    budget: LinkBudget
+    source: Source
+    sink: Sink
+    measure: Measure
+    methods: tuple[str, ...]
+    columns: tuple[str, ...] = ()
+    track_columns: tuple[str, ...] = ()
+    has_distance = False
 
-    def encode(self, items: np.ndarray) -> tuple[ComplexArray, Values]:
-        """The payload, and the truth that `measure` needs. With `distance_m`, a channel can follow it."""
+    @abstractmethod
+    def encode(self, items: FloatArray, state: LinkState = UNKNOWN) -> tuple[ComplexArray, Values]:
+        """One burst's payload, and `truth(items)`.
 
-    def stand_in(self, sent: Values) -> Values:
-        """The readings that a lost burst is scored as."""
+        The payload is complex64 of mean power about 1, and has any length up to N times `symbols`.
 
-    def count_outside(self, items: np.ndarray) -> int:
-        """How many items are beyond what it can send."""
+        Args:
+            items: (N, *item_shape), all of them `sendable`.
+            state: What is known of the link.
+        """
 
-    def outside_warning(self, count: int) -> str: ...
-    def decoding(self, method: str | None, budget: LinkBudget | None, posterior: bool) -> Decoding: ...
-    def tracking(self, interval_s: float) -> Tracking: ...
+    @abstractmethod
+    def decoding(self, method: str | None, budget: LinkBudget | None, posterior: bool) -> Decoding:
+        """A new decoder.
 
+        Args:
+            method: One of `methods`, or None for the model's own.
+            budget: The link that a prior should believe, or None for the model's own.
+            posterior: Whether its readings must have the `posterior` that a tracker takes.
+        """
 
-def names_distance(codec: Codec) -> bool:
-    """Whether its items say how far away their sender is."""
-    return "distance_m" in codec.encode(np.zeros((1, *codec.item_shape)))[1]
+    def truth(self, items: FloatArray) -> Values:
+        """What `measure` needs to know of these items. This encodes nothing."""
+        return {"items": items}
+
+    def items_in(self, values: Values) -> FloatArray:
+        """The items in a burst's truth or readings."""
+        return values["items"]
+
+    def count_in(self, payload: ComplexArray) -> int:
+        """How many items a received payload holds, or 0 if it cannot be this codec's.
+
+        A codec whose items differ in length overrides this.
+        """
+        count, rest = divmod(len(payload), self.symbols)
+        return 0 if rest else count
+
+    def fallback_for_lost(self, sent: Values) -> Values:
+        """The readings that a lost burst with this truth is scored as."""
+        return {"items": np.zeros((len(self.items_in(sent)), *self.output_shape), np.float32)}
+
+    def tracking(self, interval_s: float) -> Tracking:
+        """A new tracker, for readings that are `interval_s` apart unless they say otherwise."""
+        raise InputError(f"{self.name} has no tracker, since one of its items says nothing of the next")
+
+    def sendable(self, items: FloatArray) -> NDArray[np.bool_]:
+        """(N,): which items go out. Each other one leaves a hole, so that none after it moves up."""
+        return are_finite(items)
+
+    def count_outside(self, items: FloatArray) -> int:
+        """How many of these finite items lie outside its range. This encodes nothing."""
+        return 0
+
+    def count_peaky(self, payload: ComplexArray) -> int:
+        """How many items of its payload have a peak that lowers their burst. They count as outside."""
+        return 0
+
+    def outside_warning(self, count: int) -> str:
+        """One line on so many items that were outside its range."""
+        return f"{count:,} items are outside the range of {self.name}"
 
 
 def open_codec(model: Model = DEFAULT_MODEL) -> Codec:
     """The codec of a shipped name, a model folder or a loaded model."""
-    if hasattr(model, "encode") and not isinstance(model, str):
+    if isinstance(model, Codec):
         return model
     card = cards.read(cards.locate(model)) if isinstance(model, str | Path) else model.card
-    name = str(card.get("codec", "table"))
-    require(name in CODECS, f"{model} uses the codec {name!r}, unknown here: upgrade gr-semcom")
-    return pkgutil.resolve_name(f"semcom.link.codecs.{CODECS[name]}")(model)
+    return CODECS.load(str(card.get("codec", "table")))(model)

@@ -16,8 +16,8 @@ from semcom.array_types import ComplexArray, FloatArray, IntArray
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.distance import Impairments, WaveformChannel
-from semcom.link.codecs.table.measure import wilson
 from semcom.link.experiments.contenders import Contender, power_control_db
+from semcom.link.intervals import wilson
 from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ, SAMPLES_PER_SYMBOL, SENDER_BITS
 from semcom.modem.synchronising import Burst
 

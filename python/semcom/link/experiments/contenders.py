@@ -12,8 +12,8 @@ from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import Fading
 from semcom.link.codecs.codec import open_codec
-from semcom.link.codecs.table.model import LinkModel
-from semcom.link.from_bursts import BurstReader
+from semcom.link.model import LinkModel
+from semcom.link.pipeline import Pipeline
 from semcom.modem.synchronising import Burst
 from semcom.modem.waveform import Framing, PointCode, Waveform, named
 
@@ -44,11 +44,10 @@ def contenders(models: Sequence[LinkModel]) -> list[Contender]:
 
 
 def _model(model: LinkModel) -> Contender:
-    codec = open_codec(model)
-    reader = BurstReader(codec, codec.decoding(None, None, False))
+    pipeline = Pipeline(open_codec(model))
 
     def read(bursts: list[Burst]) -> list[int]:
-        return model.config.quantise(reader.items(bursts)).tolist()
+        return model.config.quantise(pipeline.decode_items(bursts)[1]).tolist()
 
     return Contender(model.name, model.waveform, _sending(model.constellation, model.fingerprint), read)
 

@@ -10,10 +10,10 @@ from semcom.array_types import FloatArray, IntArray
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import STEADY, Course, Fading
-from semcom.link.codecs.table.decoder import Decoder
-from semcom.link.codecs.table.measure import Z_95, wilson
-from semcom.link.codecs.table.model import ESTIMATORS
+from semcom.link.decoder import Decoder
 from semcom.link.experiments.back_off import back_off_db
+from semcom.link.intervals import Z_95, wilson
+from semcom.link.model import ESTIMATORS
 
 MIN_PER_DISTANCE = 4000  # the average RMSE reads too low on fewer, since most distances then see no error
 MAX_PER_DISTANCE = 10_000_000

@@ -7,10 +7,11 @@ import numpy as np
 
 from semcom.array_types import ComplexArray, FloatArray, IntArray
 from semcom.errors import InputError, require
-from semcom.link.codecs.table.decoder import Decoder
-from semcom.link.codecs.table.model import LinkModel
-from semcom.link.from_bursts import link_snr_db, model_name
+from semcom.link.codecs.codec import link_snr_db
+from semcom.link.decoder import Decoder
 from semcom.link.measurements import Measurement
+from semcom.link.model import LinkModel
+from semcom.link.pipeline import model_name
 
 MAX_MESSAGES = 1 << 20  # reading stops here; more would teach nothing more
 MIN_MESSAGES = 500

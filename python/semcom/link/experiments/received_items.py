@@ -51,7 +51,7 @@ def collect(measurements: Iterable[Measurement], codec: TensorCodec) -> tuple[Re
     width, config = math.prod(codec.item_shape), codec.config
     rows, total, lost, others = [], 0, 0, 0
     for truth, burst in measurements:
-        values = truth.truth(codec.truth_key)
+        values = truth.numbers
         if burst is None:
             lost += values is not None and truth.fingerprint in (None, codec.fingerprint)
         elif burst.fingerprint != codec.fingerprint:

@@ -33,3 +33,19 @@ def describe(summary: dict[str, Any]) -> list[tuple[str, str]]:
             text += f" ({all_sent:.{digits}g} {unit}".rstrip() + " with those lost)"
         rows.append((label, text))
     return rows
+
+
+def one_line(summary: dict[str, Any]) -> str:
+    """A score's counts and main figures."""
+    parts = [f"{summary['sent']:,} bursts sent", f"{summary['lost']:,} lost"]
+    if summary.get("median_error_m") is not None:
+        parts.append(f"median error {summary['median_error_m']:.3g} m")
+        parts.append(f"{summary['within_2_m']:.1%} within 2 m")
+    elif "estimator" not in summary or "unit" in summary:
+        return ", ".join([*parts, *map(" ".join, describe(summary))])
+    elif summary["bler"] is not None:
+        parts.append(f"BLER {summary['bler']:.4g}")
+        parts.append(f"RMSE {summary['rmse_m']:.3g} m ({summary['estimator']})")
+    if "track_rmse_m" in summary:
+        parts.append(f"tracked {summary['track_rmse_m']:.3g} m")
+    return ", ".join(parts)

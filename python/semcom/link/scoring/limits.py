@@ -1,7 +1,7 @@
 """Holding a replay to limits, for a user's CI."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -53,7 +53,7 @@ def is_junit(path: Path) -> bool:
         return b"<testsuite" in file.read(256)
 
 
-def write_junit(path: Path, capture: str, verdicts: dict[str, str | None], report: str) -> None:
+def write_junit(path: Path, capture: str, verdicts: Mapping[str, str | None], report: str) -> None:
     name = re.sub(r"[\x00-\x1f\ud800-\udfff]", "?", capture)  # XML cannot hold these at all
     counts = {"tests": str(len(verdicts)), "failures": str(sum(map(bool, verdicts.values()))), "errors": "0"}
     root = ElementTree.Element("testsuites", counts)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from semcom.link.codecs.codec import Codec, Values
+from semcom.link.codecs.codec import Codec
+from semcom.link.messages import Values
 from semcom.link.scoring.figures import FIGURES
 from semcom.link.scoring.score import Score
 from semcom.link.scoring.truth import Missed
@@ -17,19 +18,19 @@ class Losses:
 
     def add(self, readings: Values, sent: Values | None) -> None:
         self._heard.add((readings["run"], readings["burst"]))
-        self._count = len(readings[self._codec.item_key])
+        self._count = len(self._codec.items_in(readings))
 
     def missed(self, cut_short: bool = False) -> Iterator[Missed]:
         return self._score.missed(self._heard, self._count, cut_short)
 
     def figures(self) -> dict[str, Any]:
-        """Each lost item is scored as the codec's stand-in for it."""
+        """Each lost item is scored as the codec's fallback for it."""
         measure, sums = self._codec.measure, self._score.sums()
         heard, lost = measure.summary(sums), 0
         for _, _, sent in self.missed():
-            lost += self._count if sent is None else len(sent[self._codec.item_key])
+            lost += self._count if sent is None else len(self._codec.items_in(sent))
             if sent is not None:
-                sums = self._score.added(sums, sent, self._codec.stand_in(sent))
+                sums = self._score.added(sums, sent, self._codec.fallback_for_lost(sent))
         summary = measure.summary(sums)
         figures = {key: summary[key] for key in ("scored", *FIGURES) if key in summary and "track" not in key}
         if "bler" in heard:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from semcom.link.codecs.codec import Measure, Values
+from semcom.link.codecs.codec import Measure
+from semcom.link.messages import Values
 
 
 class Recent:
@@ -26,6 +27,5 @@ class Recent:
         sums = np.sum(rows, axis=0)
         lost, snr_db = int(sums[0]), float(sums[1]) / len(rows)
         counts = {"sent": len(rows) + lost, "received": len(rows), "lost": lost}
-        with_losses = getattr(self._measure, "with_losses", None)
-        figures = self._measure.summary(sums[2:]) | (with_losses(sums[2:], lost) if with_losses else {})
+        figures = self._measure.summary(sums[2:]) | self._measure.with_losses(sums[2:], lost)
         return counts | figures | {"snr_db": snr_db}

@@ -1,5 +1,6 @@
 """The score of a link: counts, errors and means, for each sender and for all."""
 
+import math
 from collections import Counter
 from collections.abc import Container, Iterator
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from semcom.array_types import FloatArray
-from semcom.link.codecs.codec import Measure, Values
+from semcom.link.codecs.codec import Codec, Measure
+from semcom.link.messages import Values
 from semcom.link.scoring.counts import Counts
 from semcom.link.scoring.truth import Missed, Truth
 
@@ -17,15 +19,16 @@ MEANS = ("snr_db", "power_dbfs", "noise_dbfs", "cfo_hz")
 class Score:
     """Errors are those of the readings that arrived. Whoever reports them adds the bursts lost."""
 
-    def __init__(self, measure: Measure, truth: Truth, item_key: str, item_size: int = 1) -> None:
+    def __init__(self, codec: Codec, truth: Truth, measure: Measure | None = None) -> None:
         self.truth, self.counts = truth, Counts()
-        self._measure, self._item_key, self._item_size = measure, item_key, item_size
+        self.measure = measure or codec.measure
+        self._codec, self._item_size = codec, math.prod(codec.output_shape)
         self._errors: dict[int, FloatArray] = {}
         self._heard: dict[int, FloatArray] = {}  # bursts, readings, and the sums of MEANS
 
     def add(self, readings: Values) -> Values | None:
         """Returns the burst's truth, if that is known."""
-        sender, count = readings.get("run", 0), readings[self._item_key].size // self._item_size
+        sender, count = readings.get("run", 0), self._codec.items_in(readings).size // self._item_size
         sent = self.truth.take(readings, count)
         if sent is None and self.truth.knows_senders:
             return None
@@ -37,7 +40,7 @@ class Score:
         return sent
 
     def added(self, sums: FloatArray | None, sent: Values, readings: Values) -> FloatArray:
-        return np.add(0.0 if sums is None else sums, self._measure.sums(sent, readings))
+        return np.add(0.0 if sums is None else sums, self.measure.sums(sent, readings))
 
     def sums(self) -> FloatArray | None:
         """The measure's, over all senders."""
@@ -62,13 +65,12 @@ class Score:
         heard = sum((self._heard.get(sender, 0.0) for sender in senders), np.zeros(2 + len(MEANS)))
         bursts, readings, *sums = np.asarray(heard).tolist()
         total, missing = np.sum(errors, axis=0) if errors else None, sum(lost[sender] for sender in senders)
-        with_losses = getattr(self._measure, "with_losses", None)
         return {
             "sent": sum(sent[sender] for sender in senders),
             "received": int(bursts),
             "lost": missing,
             "readings": int(readings),
-            **self._measure.summary(total),
-            **(with_losses(total, missing) if with_losses else {}),
+            **self.measure.summary(total),
+            **self.measure.with_losses(total, missing),
             **{key: value / bursts if bursts else None for key, value in zip(MEANS, sums, strict=True)},
         }

@@ -3,15 +3,17 @@
 import math
 import threading
 from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator
 
 import numpy as np
 
 from semcom.errors import require
-from semcom.link.codecs.codec import Codec, Values
+from semcom.link.codecs.codec import Codec
 from semcom.link.measurements import Pairing
+from semcom.link.messages import Values
 from semcom.link.scoring.counts import Counts
 from semcom.link.scoring.shortfall import CUT_SHORT
+from semcom.link.traces import KnownBursts
 from semcom.recording import Annotation, Recording
 
 MAX_UNANSWERED = 100_000  # a sender's bursts kept for their readings, which a flowgraph's buffers delay
@@ -57,23 +59,23 @@ class Truth:
 
 
 class GivenTruth(Truth):
-    """`items` gives those of a burst, from its count and from how many arrived in it."""
+    """The transmitter's own source, opened at the receiving end."""
 
     knows_items = True
 
-    def __init__(self, codec: Codec, items: Callable[[int, int], np.ndarray], total: int | None) -> None:
-        super().__init__(total)
-        self._codec, self._items = codec, items
-        self._holes: frozenset[int] = getattr(items, "holes", frozenset())
+    def __init__(self, codec: Codec, bursts: KnownBursts) -> None:
+        super().__init__(bursts.total)
+        self._codec, self._items, self._holes = codec, bursts.items, bursts.holes
 
-    def take(self, readings: Values, count: int) -> Values:
-        items = self._items(readings["burst"], count)
+    def take(self, readings: Values, count: int) -> Values | None:
+        sent = self._sent_in(readings["burst"], count)
+        given = len(self._codec.items_in(sent)) if sent else 0
         require(
-            len(items) == count,
-            f"burst {readings['burst']} has {count} messages and the truth has {len(items)} for it: "
-            "give the transmitter's gaps, --per-burst and --total",
+            given == count,
+            f"burst {readings['burst']} has {count} messages and the truth has {given} for it: "
+            "give the transmitter's source, --per-burst and --total",
         )
-        return self._codec.encode(items)[1]
+        return sent
 
     def sent_and_lost(self, counts: Counts, ended: bool) -> tuple[Counter, Counter]:
         """A hole in the source was not sent, so it is not lost."""
@@ -88,7 +90,8 @@ class GivenTruth(Truth):
         return (each for each in super().missed(counts, heard, count) if each[1] not in self._holes)
 
     def _sent_in(self, number: int, count: int) -> Values | None:
-        return self._codec.encode(items)[1] if len(items := self._items(number, count)) else None
+        items = self._items(number, count)
+        return None if items is None else self._codec.truth(items)
 
 
 class AnnotatedTruth(Truth):
@@ -109,7 +112,7 @@ class AnnotatedTruth(Truth):
         numbered = [each for each in annotations if each.burst is not None]
         ours = [each for each in numbered if each.fingerprint in (None, codec.fingerprint)] or numbered
         super().__init__(len(ours))
-        self.knows_items = any(each.truth(codec.truth_key) for each in ours)
+        self.knows_items = any(each.numbers for each in ours)
         self._codec, self._pairing = codec, Pairing(ours)
         self._known = {(each.run, each.burst) for each in ours} if unfinished else None
         self._declared = declared
@@ -126,7 +129,7 @@ class AnnotatedTruth(Truth):
         if self._known is not None:
             self._known.add((readings["run"], readings["burst"]))
         sent = self._values(annotation) if annotation else None
-        if sent and (given := len(sent[self._codec.item_key])) != count:
+        if sent and (given := len(self._codec.items_in(sent))) != count:
             message = f"burst {readings['burst']} has {count} messages and its annotation {given}"
             require(False, f"{message}: fix the annotation")
         return sent
@@ -151,7 +154,7 @@ class AnnotatedTruth(Truth):
             yield from ((sender, n, None) for n in numbers if known.isdisjoint([(sender, n), (None, n)]))
 
     def _values(self, annotation: Annotation) -> Values | None:
-        items = annotation.truth(self._codec.truth_key)
+        items = annotation.numbers
         if items is None:
             return None
         shape = self._codec.item_shape
@@ -159,7 +162,7 @@ class AnnotatedTruth(Truth):
             len(items) % math.prod(shape) == 0 and math.isfinite(sum(items)),
             f"the truth of burst {annotation.burst} is no items of shape {shape}: give the sender's --model",
         )
-        return self._codec.encode(np.reshape(items, (-1, *shape)))[1]
+        return self._codec.truth(np.reshape(items, (-1, *shape)))
 
 
 def annotated_total(recording: Recording) -> int | None:
@@ -201,8 +204,8 @@ class SentTruth(Truth):
 
     def sent_and_lost(self, counts: Counts, ended: bool) -> tuple[Counter, Counter]:
         with self._lock:
-            left = Counter({sender: len(waiting) * ended for sender, waiting in self._waiting.items()})
-            return self._sent.copy(), self._lost + left
+            left = Counter({sender: len(waiting) for sender, waiting in self._waiting.items()})
+            return self._sent.copy(), self._lost + left if ended else self._lost.copy()
 
     def missed(self, counts: Counts, heard: Container[tuple[int, int]], count: int) -> Iterator[Missed]:
         yield from self.kept or ()

@@ -1,25 +1,39 @@
-"""One sender's readings beside its gaps or positions, kept for a plot."""
+"""One sender's readings beside what it sent, kept for a plot."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from semcom.array_types import FloatArray
-from semcom.link.codecs.table.model import QUANTITY_KEYS
-
-KEYS = ("distance_m", "estimate_m", "track_m", "snr_db", "x", "y", "track_x", "track_y")
+from semcom.link.messages import Values
+from semcom.link.sinks.sink import Axis
 
 
 class History:
-    """Each array of `values` has an entry for each gap, which is NaN if its burst was lost."""
+    """Takes each burst's readings through `add`.
 
-    def __init__(self, gaps_m: FloatArray, per_burst: int = 1, sender: int | None = None) -> None:
-        self.gaps_m, self._per_burst, self._sender = gaps_m, per_burst, sender
-        self.values = {key: np.full(len(gaps_m), np.nan) for key in KEYS}
+    Args:
+        items: All that the sender sends, (N,) or (N, axes).
+        axes: The codec's, which name the readings to keep.
+        per_burst: Items in each burst.
+        sender: Whose readings to keep, or None for anyone's.
 
-    def add(self, fields: dict[str, Any]) -> None:
-        if self._sender in (None, fields["sender"]):
-            start = fields["burst"] * self._per_burst
-            for key, values in self.values.items():
-                if (given := fields.get(key, fields.get(QUANTITY_KEYS.get(key, key)))) is not None:
-                    values[start : start + self._per_burst] = given
+    Attributes:
+        sent, received, tracked: Each (N, axes), with NaN where a burst was lost or not tracked.
+    """
+
+    def __init__(
+        self, items: FloatArray, axes: Sequence[Axis], per_burst: int = 1, sender: int | None = None
+    ) -> None:
+        self.axes, self._per_burst, self._sender = axes, per_burst, sender
+        self.sent = np.reshape(items, (len(items), len(axes)))
+        self.received, self.tracked = np.full((2, *self.sent.shape), np.nan)
+
+    def add(self, readings: Values) -> None:
+        if self._sender not in (None, readings["sender"]):
+            return
+        start = readings["burst"] * self._per_burst
+        rows = slice(start, start + self._per_burst)
+        for place, axis in enumerate(self.axes):
+            self.received[rows, place] = readings[axis.column]
+            self.tracked[rows, place] = readings.get(axis.track_column, np.nan)

@@ -18,9 +18,8 @@ from semcom.errors import require
 from semcom.io.claims import file_type
 from semcom.io.files import atomic, is_stream, refuse_existing
 from semcom.io.rows import unwritable
-from semcom.link.codecs.codec import Codec, Values
-from semcom.link.codecs.tensor.pictures import to_picture
-from semcom.link.scoring.truth import Missed
+from semcom.link.messages import Values
+from semcom.link.sinks.sink import Sink
 
 MAX_LEAD_BYTES = 1 << 30  # of NaN, for what was sent before a receiver began to listen
 SPARE_BYTES = 1 << 16
@@ -31,10 +30,9 @@ def names_folder(target: str | Path) -> bool:
     return str(target) != "-" and not (file_type(target) or is_stream(Path(target)))
 
 
-def takes_items(target: str | Path, codec: Codec) -> bool:
-    return Path(target).suffix.lower() == ".npy" or (
-        names_folder(target) and getattr(codec, "picture", False)
-    )
+def takes_items(target: str | Path, sink: Sink) -> bool:
+    """Whether the output of this name holds the items themselves, and no rows."""
+    return Path(target).suffix.lower() == ".npy" or (names_folder(target) and not sink.folder_files)
 
 
 @dataclass
@@ -47,10 +45,17 @@ class _Run:
 
 
 class ItemOutput:
-    """Items wait in a temporary file until `write`, since only the end of a run shows what was lost."""
+    """Items wait in a temporary file until `write`, since only the end of a run shows what was lost.
 
-    def __init__(self, path: Path, codec: Codec, overwrite: bool) -> None:
-        self._path, self._key, self._shape = path, codec.item_key, codec.output_shape
+    Args:
+        path: An `.npy` file, or a folder for pictures.
+        sink: The codec's, which makes those pictures.
+        shape: Of a decoded item.
+        overwrite: Whether an earlier output may be replaced.
+    """
+
+    def __init__(self, path: Path, sink: Sink, shape: tuple[int, ...], overwrite: bool) -> None:
+        self._path, self._sink, self._shape = path, sink, shape
         self._overwrite, self._folder = overwrite, path.suffix.lower() != ".npy"
         self._item_bytes = 4 * math.prod(self._shape)
         if not self._folder:
@@ -66,9 +71,10 @@ class ItemOutput:
         self._runs: list[_Run] = []
         self._latest: dict[int | None, _Run] = {}
 
-    def __call__(self, readings: Values) -> None:
-        items, sender, number = np.asarray(readings[self._key], "<f4"), readings["sender"], readings["burst"]
-        place = self._store(items.tobytes())
+    def add(self, readings: Values, items: np.ndarray) -> None:
+        """Takes one burst's readings, and their items."""
+        sender, number = readings["sender"], readings["burst"]
+        place = self._store(np.asarray(items, "<f4").tobytes())
         run = self._latest.get(sender)
         if run is None or number <= next(reversed(run.heard)):
             self._latest[sender] = run = _Run(sender)
@@ -90,33 +96,38 @@ class ItemOutput:
     def close(self) -> None:
         self._spool.close()
 
-    def write(self, missed: Iterable[Missed]) -> list[str]:
-        """Returns what the user should know of where the items went."""
-        for sender, number, sent in missed:
+    def write(self, missed: Iterable[tuple[int | None, int, int]]) -> list[str]:
+        """Returns what the user should know of where the items went.
+
+        `missed` has each lost burst's sender and count, and how many items it held, or 0 if not known.
+        """
+        for sender, number, size in missed:
             run = self._runs[0] if sender is None and self._runs else self._latest.get(sender)
             if run is None:
                 self._latest[sender] = run = _Run(sender)
                 self._runs.append(run)
-            run.lost[number] = len(sent[self._key]) if sent else 0
+            run.lost[number] = size
         runs, notes = sorted(self._runs, key=lambda run: (not run.heard, run.sender or 0)) or [_Run(None)], []
         if self._folder:
             with atomic(self._path.resolve()) as folder:
                 for run in runs:
                     place = folder if run is runs[0] else self._free(folder / f"sender-{run.sender}", "")
                     self._write_pictures(run, place)
-                    notes += [f"sender {run.sender} is in {self._path / place.name}"] * (place != folder)
+                    if place != folder:
+                        notes.append(f"sender {run.sender} is in {self._path / place.name}")
             return notes
         taken: set[Path] = set()
         for run in runs:
             other = self._path.with_name(f"{self._path.stem}-sender-{run.sender}")
             path = self._path if run is runs[0] else self._free(other, ".npy", taken)
             notes += self._write_array(run, path)
-            notes += [f"sender {run.sender} is in {path}"] * (path != self._path)
+            if path != self._path:
+                notes.append(f"sender {run.sender} is in {path}")
             taken.add(path)
         return notes
 
     def _free(self, stem: Path, suffix: str, taken: set[Path] | None = None) -> Path:
-        paths = (Path(f"{stem}{f'-{n}' * (n > 1)}{suffix}") for n in count(1))
+        paths = (Path(f"{stem}-{n}{suffix}" if n > 1 else f"{stem}{suffix}") for n in count(1))
         replaces = self._overwrite and taken is not None
         return next(path for path in paths if not (path in (taken or ()) if replaces else path.exists()))
 
@@ -138,12 +149,15 @@ class ItemOutput:
         folder.mkdir()
         for start, items in self._bursts(run, self._starts(run)):
             for index, item in enumerate(items, start):
-                to_picture(item).save(folder / f"{index:06}.png")
+                picture = self._sink.picture(item)
+                assert picture, "a sink that names no files for a folder makes pictures"
+                picture.save(folder / f"{index:06}.png")
 
     def _write_array(self, run: _Run, path: Path) -> list[str]:
         starts = self._starts(run)
         lead = int(starts[min(run.heard, default=0)])
-        lead *= lead * self._item_bytes > MAX_LEAD_BYTES
+        if lead * self._item_bytes <= MAX_LEAD_BYTES:
+            lead = 0
         total, failure = int(starts[-1]) - lead, None
         with atomic(path) as staged, staged.open("wb", buffering=0) as file:
             first = self._write_header(file, total)

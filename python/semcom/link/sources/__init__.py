@@ -1,1 +1,1 @@
-"""Where gaps come from."""
+"""Where items come from: files, built-in drives and live feeds."""

@@ -7,6 +7,8 @@ import numpy as np
 from semcom.array_types import FloatArray
 from semcom.errors import require
 
+PREFIX, TEST = "drive:", "test"
+TEST_SEQUENCE = PREFIX + TEST
 DRIVES = ("sweep", "follow")
 MAX_READINGS = 10_000_000
 INTERVAL_S = 0.1
@@ -16,6 +18,18 @@ BRAKING_SHARE = 0.25
 CUT_IN_EVERY_S = 60.0
 ROUTE_SPEED_M_S = 16.0
 FULL_SIZE_SPAN_M = 100.0  # a narrower range gets the same drive, scaled down
+
+
+def is_drive(source: str) -> bool:
+    return source.lower().startswith(PREFIX)
+
+
+def name_of(source: str, readings: int) -> str:
+    """The drive that `drive:NAME` names, if there is one of that name and length."""
+    name, names = source.lower().removeprefix(PREFIX), (*DRIVES, TEST)
+    require(name in names, f"no drive {name!r}: choose one of {', '.join(PREFIX + each for each in names)}")
+    require(readings <= MAX_READINGS, f"a drive has at most {MAX_READINGS:,} readings")
+    return name
 
 
 def drive(name: str, readings: int, min_m: float = 1.0, max_m: float = 256.0, seed: int = 0) -> FloatArray:

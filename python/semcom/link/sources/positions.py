@@ -5,7 +5,9 @@ import json
 import math
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +19,9 @@ from semcom.io.messages import decode
 from semcom.io.tables import units
 from semcom.io.tables.names import ROLES, heading
 from semcom.link.sources import drives, sequence, timing
+from semcom.link.sources.arrays import ArraySource
 from semcom.link.sources.feeds import Feed
-from semcom.link.sources.named import DRIVE, drive_name
-from semcom.link.sources.trace import Trace
+from semcom.link.sources.source import Request, Trace
 from semcom.modem.baseband import SENDER_BITS
 from semcom.positions import files
 from semcom.positions.fixes import FirstFix, Fix, Origin, check_origin, parse_message
@@ -30,59 +32,59 @@ IN_METRES = "positions are in metres or degrees: leave --unit out"
 _NO_POSITION = re.compile(rb"[-+.,;\s\d\[]*((nan|null)[-+.,;\s\d]*){1,3}(\]\s*)?", re.IGNORECASE)
 
 
-def open_positions(
-    source: str | Path,
-    codec: Any,
-    user: str | None,
-    unit: str,
-    readings: int | None,
-    usual: int,
-    seed: int,
-    origin_deg: Origin = None,
-    interval_s: float = 0.0,
-    sender: int | None = None,
-) -> Trace:
-    """One sender's. Of a table with several users it takes `user`, or else the one named like `sender`."""
-    require(unit == "m", IN_METRES)
-    if str(source).lower().startswith(DRIVE):
-        name, count = drive_name(source, readings or usual), readings or usual
-        if name == "test":
-            return Trace(sequence.positions_m(codec.area_m, 0, count))
-        return Trace(drives.route(name, count, codec.area_m, seed))
-    users, notes = _users(source, origin_deg, interval_s)
-    user = user or (next(iter(users)) if len(users) == 1 else str(sender))
-    listed = ", ".join(list(users)[:12])
-    require(user in users, f"a sender has one user of {source}: pass --column with one of {listed}")
-    step_s = timing.usual_step_s(_times_s(users[user]))
-    notes += timing.pace_notes(source, step_s, interval_s)
-    return Trace(_slots(source, users[user], step_s)[:readings], 0, notes, step_s)
+class PositionSource(ArraySource):
+    """x and y in metres. Drives keep within `area_m`: the least x and y, and then the greatest."""
 
+    def __init__(self, model: str, area_m: tuple[float, ...]) -> None:
+        super().__init__(model, (2,))
+        self._area_m = area_m
 
-def open_users(
-    source: str, readings: int | None, origin_deg: Origin, interval_s: float | None, seed: int
-) -> dict[int, Trace]:
-    """By sender id, a trace for each user of a table, empty until its first time. None for other sources.
+    def open(self, name: str, request: Request) -> Trace:
+        """Of a table's several users it takes the request's `column`, or the one named like its `sender`."""
+        if name.lower().endswith(".npy"):
+            return super().open(name, replace(request, origin_deg=None))
+        require(request.unit == "m", IN_METRES)
+        if drives.is_drive(name):
+            drive, count = drives.name_of(name, request.drive_length), request.drive_length
+            if drive == drives.TEST:
+                return Trace(self.test_sequence(0, count))
+            return Trace(drives.route(drive, count, self._area_m, request.seed))
+        users, notes = _users(name, request.origin_deg, request.interval_s)
+        user = request.column or (next(iter(users)) if len(users) == 1 else str(request.sender))
+        listed = ", ".join(list(users)[:12])
+        require(user in users, f"a sender has one user of {name}: pass --column with one of {listed}")
+        step_s = timing.usual_step_s(_times_s(users[user]))
+        notes += timing.pace_notes(name, step_s, request.interval_s)
+        return Trace(_slots(name, users[user], step_s)[: request.most], 0, notes, step_s)
 
-    With no `interval_s`, they will be sent at the file's own pace.
-    """
-    if source.lower().startswith(DRIVE) or source.lower().endswith(".npy"):
-        return {}
-    users, notes = _users(source, origin_deg, interval_s or 0.0)
-    if list(users) == ["0"]:
-        return {}
-    require(interval_s is None or interval_s > 0, "several users need an --interval above 0")
-    if all(name.isdecimal() and name == str(int(name) % (1 << SENDER_BITS)) for name in users):
-        ids = list(map(int, users))
-    else:
-        ids = [(seed + n) % (1 << SENDER_BITS) for n in range(len(users))]
-        notes += ("the senders are " + ", ".join(map("{} for {}".format, ids, users)),)
-    step_s = min(filter(None, (timing.usual_step_s(_times_s(own)) for own in users.values())), default=0.0)
-    notes += timing.pace_notes(source, step_s, interval_s or 0.0)
-    traces: dict[int, Trace] = {}
-    for sender, fixes in zip(ids, users.values(), strict=True):
-        items = _slots(source, fixes[:readings], step_s or interval_s or drives.INTERVAL_S, 0.0)
-        traces[sender] = Trace(items, 0, () if traces else notes, step_s)
-    return traces
+    def senders(self, name: str, request: Request) -> dict[int, Trace]:
+        """Each user of a table is a sender, whose slots are empty until its first time."""
+        if drives.is_drive(name) or name.lower().endswith(".npy"):
+            return {}
+        require(request.unit == "m", IN_METRES)
+        users, notes = _users(name, request.origin_deg, request.interval_s)
+        if list(users) == ["0"]:
+            return {}
+        if all(user.isdecimal() and user == str(int(user) % (1 << SENDER_BITS)) for user in users):
+            ids = list(map(int, users))
+        else:
+            ids = [(request.seed + n) % (1 << SENDER_BITS) for n in range(len(users))]
+            notes += ("the senders are " + ", ".join(map("{} for {}".format, ids, users)),)
+        steps_s = (timing.usual_step_s(_times_s(fixes)) for fixes in users.values())
+        step_s = min(filter(None, steps_s), default=0.0)
+        notes += timing.pace_notes(name, step_s, request.interval_s)
+        traces: dict[int, Trace] = {}
+        for sender, fixes in zip(ids, users.values(), strict=True):
+            slot_s = step_s or request.interval_s or drives.INTERVAL_S
+            items = _slots(name, fixes[: request.most], slot_s, 0.0)
+            traces[sender] = Trace(items, 0, () if traces else notes, step_s)
+        return traces
+
+    def test_sequence(self, first: int, count: int) -> FloatArray:
+        return sequence.positions_m(self._area_m, first, count)
+
+    def feed(self, name: str, request: Request, warn: Callable[[str], None]) -> Feed:
+        return PositionFeed(name, request.unit, request.origin_deg, warn)
 
 
 def _users(

@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from semcom.array_types import FloatArray
-from semcom.link.codecs.table.model import LinkConfig
+from semcom.link.model import LinkConfig
 
 _SHADOWING_STREAM = 1 << 62
 

@@ -1,16 +1,20 @@
-"""Format 1, behind the waveform seam."""
+"""The burst waveform."""
 
 import numpy as np
 
+from semcom.modem import baseband
 from semcom.modem.burst import divided, header
 from semcom.modem.burst.framer import Framer
 from semcom.modem.burst.synchroniser import Synchroniser
 from semcom.modem.parts import Joiner, part_count
-from semcom.modem.waveform import Sized
+from semcom.modem.waveform import Sized, Waveform
 
 
-class BurstWaveform:
-    name, version, scheduled = "burst", header.VERSION, False
+class BurstWaveform(Waveform):
+    name, version = "burst", header.VERSION
+    samples_per_symbol = baseband.SAMPLES_PER_SYMBOL
+    occupancy = (1 + baseband.ROLL_OFF) / samples_per_symbol
+    max_symbols = baseband.MAX_PAYLOAD_SYMBOLS
 
     def __init__(self, code: Sized | None = None) -> None:
         """A burst carries any payload, so the code matters only if one item takes several."""

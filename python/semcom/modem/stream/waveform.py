@@ -1,20 +1,25 @@
-"""The stream, behind the waveform seam."""
+"""The stream waveform."""
 
 import numpy as np
 
 from semcom.errors import require
-from semcom.modem.baseband import DEFAULT_LEVEL_DBFS
+from semcom.modem.baseband import DEFAULT_LEVEL_DBFS, MAX_PAYLOAD_SYMBOLS, ROLL_OFF, SAMPLES_PER_SYMBOL
 from semcom.modem.dsp import pulse
+from semcom.modem.schedule import Outlet, Timing
 from semcom.modem.stream import layout
 from semcom.modem.stream.framer import SlotFramer
+from semcom.modem.stream.schedule import SlotSchedule
 from semcom.modem.stream.synchroniser import SlotSynchroniser
-from semcom.modem.waveform import Code, PointCode
+from semcom.modem.waveform import Code, Framing, PointCode, Waveform
 
 DEFAULT_INTERVAL_S = 0.1
 
 
-class StreamWaveform:
+class StreamWaveform(Waveform):
     name, version, scheduled = "stream", 1, True
+    samples_per_symbol = SAMPLES_PER_SYMBOL
+    occupancy = (1 + ROLL_OFF) / samples_per_symbol
+    max_symbols = MAX_PAYLOAD_SYMBOLS
 
     def __init__(self, code: Code | None = None) -> None:
         self._code = code or PointCode(0, np.ones((1, 2), np.complex64))
@@ -29,6 +34,9 @@ class StreamWaveform:
 
     def synchroniser(self, sample_rate_hz: float) -> SlotSynchroniser:
         return SlotSynchroniser(sample_rate_hz, self._code)
+
+    def schedule(self, outlet: Outlet, timing: Timing, framer: Framing) -> SlotSchedule:
+        return SlotSchedule(outlet, timing, framer, self._code)
 
     def span_samples(self, payload_symbols: int) -> int:
         return pulse.span(payload_symbols)

@@ -9,7 +9,7 @@ from semcom.errors import require
 from semcom.link.codecs.conventional.pictures import PictureCoder
 from semcom.link.codecs.conventional.transform import TransformCoder
 from semcom.link.codecs.tensor.codec import TensorCodec
-from semcom.link.codecs.tensor.pictures import to_picture
+from semcom.link.pictures import to_picture
 
 _CLEAN_DB = 20.0  # what a decoder that asks is told of symbols without noise
 

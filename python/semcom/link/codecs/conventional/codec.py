@@ -1,4 +1,4 @@
-"""Separate coding at one fixed rate, behind the codec seam."""
+"""Separate coding at one fixed rate."""
 
 import math
 import zlib
@@ -9,11 +9,12 @@ import numpy as np
 from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
-from semcom.link.codecs.codec import Tracking, Values
+from semcom.link.codecs.codec import UNKNOWN, Codec, LinkState, RowDecoding
 from semcom.link.codecs.conventional.answers import SourceCoder, answers
 from semcom.link.codecs.conventional.fec import Ldpc
 from semcom.link.codecs.conventional.modulation import DEPTHS, Qam, Rate
 from semcom.link.codecs.tensor.codec import TensorCodec
+from semcom.link.messages import Values
 from semcom.modem.baseband import FINGERPRINT_BITS
 
 
@@ -21,16 +22,15 @@ def item_bits(rate: Rate, symbols: int) -> int:
     return math.floor(symbols * DEPTHS[rate.modulation] * rate.code)
 
 
-class ConventionalCodec:
+class ConventionalCodec(Codec, RowDecoding):
     """Takes `learned`'s items, symbols, waveform and measure. Each `group` of items is coded as one.
 
     Symbols have the mean `power`. A group that fails its parity checks is read as `mean`.
     """
 
-    item_kind, item_key, truth_key, method = "tensor", "items", "items", "ldpc"
-    columns: tuple[str, ...] = ("failed",)
-    track_columns: tuple[str, ...] = ()
-    methods: tuple[str, ...] = (method,)
+    method = "ldpc"
+    methods = (method,)
+    columns = ("failed",)
 
     def __init__(
         self,
@@ -41,6 +41,8 @@ class ConventionalCodec:
         group: int,
         power: float,
     ) -> None:
+        RowDecoding.__init__(self, learned.symbols)
+        self.output_shape, self.source, self.sink = learned.output_shape, learned.source, learned.sink
         self._learned, self._source, self._mean, self._group = learned, source, mean, group
         self.symbols, self.item_shape, self.budget = learned.symbols, learned.item_shape, learned.budget
         self.waveform, self.measure = learned.waveform, learned.measure
@@ -57,7 +59,7 @@ class ConventionalCodec:
         words = np.random.PCG64(0).random_raw(self._group * self.symbols * self._depth)
         return (words % 2).astype(np.uint8).reshape(-1, self._depth)
 
-    def encode(self, items: FloatArray) -> tuple[ComplexArray, Values]:
+    def encode(self, items: FloatArray, state: LinkState = UNKNOWN) -> tuple[ComplexArray, Values]:
         require(len(items) % self._group == 0, f"{self.name} codes {self._group} items at a time")
         data = self._source.compress(answers(self._learned, items), self.bits)
         data = data.reshape(len(items) // self._group, -1)
@@ -65,7 +67,7 @@ class ConventionalCodec:
         symbols = np.concatenate([self._qam.modulate(word ^ self._scrambler) for word in words])
         return symbols * np.float32(self._amplitude), {"items": items}
 
-    def decode(self, symbols: ComplexArray, snr_db: FloatArray, link_snr_db: FloatArray) -> Values:
+    def decode_rows(self, symbols: ComplexArray, snr_db: FloatArray, link_snr_db: FloatArray) -> Values:
         require(len(symbols) % self._group == 0, f"{self.name} codes {self._group} items at a time")
         items = np.repeat(self._mean[None].astype(np.float32), len(symbols), 0)
         failed = np.ones(len(symbols), bool)
@@ -81,18 +83,3 @@ class ConventionalCodec:
 
     def decoding(self, method: str | None, budget: LinkBudget | None, posterior: bool) -> "ConventionalCodec":
         return self
-
-    def items(self, symbols: ComplexArray) -> None:
-        return None
-
-    def warning(self) -> None:
-        return None
-
-    def count_outside(self, items: FloatArray) -> int:
-        return int(np.count_nonzero(~np.isfinite(items.reshape(len(items), -1)).all(1)))
-
-    def outside_warning(self, count: int) -> str:
-        return f"{count:,} items hold NaN or infinity"
-
-    def tracking(self, interval_s: float) -> Tracking:
-        return self._learned.tracking(interval_s)

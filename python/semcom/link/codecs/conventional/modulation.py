@@ -7,7 +7,7 @@ import numpy as np
 
 from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import InputError, require
-from semcom.link.codecs.table.qam import gray_qam
+from semcom.link.table.qam import gray_qam
 
 DEPTHS = {"qpsk": 2, "16qam": 4, "64qam": 6, "256qam": 8}
 #: Their cliffs lie one to five decibels apart, from -3 to 19 dB.

@@ -9,7 +9,7 @@ from PIL import Image
 
 from semcom.array_types import FloatArray
 from semcom.link.codecs.conventional.picture_formats import Jpeg, Webp
-from semcom.link.codecs.tensor.pictures import channels_first, to_picture
+from semcom.link.pictures import channels_first, to_picture
 
 FORMATS = Webp(), Jpeg()
 QUALITIES = range(1, 101)

@@ -1,4 +1,4 @@
-"""A position, behind the codec seam."""
+"""A position in the plane, sent on an analog map or a quantiser."""
 
 import hashlib
 import json
@@ -12,10 +12,14 @@ from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import InputError, require
 from semcom.io import cards
 from semcom.link.budget import LinkBudget
-from semcom.link.codecs.codec import Values
+from semcom.link.codecs.codec import UNKNOWN, Codec, LinkState, RowDecoding
 from semcom.link.codecs.position import maps
 from semcom.link.codecs.position.measure import PositionMeasure
-from semcom.link.tracking.plane import PlaneTrackers
+from semcom.link.codecs.position.tracking import COLUMNS, PlaneTracking
+from semcom.link.messages import Values
+from semcom.link.sinks.sink import Axis, Sink
+from semcom.link.sources.positions import PositionSource
+from semcom.link.sources.source import are_finite
 from semcom.modem import waveform
 
 PEAKS = 3  # rows of a reading's posterior
@@ -37,13 +41,13 @@ def open_map(settings: dict[str, Any]) -> maps.Map:
     return maps.Tones(**settings) if "frequencies" in settings else maps.Quantised(**settings)
 
 
-class PositionCodec:
-    item_kind, item_key, truth_key = "position", "items", "items"
-    item_shape: tuple[int, ...] = (2,)
-    output_shape = item_shape
-    columns: tuple[str, ...] = ("x", "y", "confidence")
-    track_columns: tuple[str, ...] = ("track_x", "track_y", "speed_m_s", "uncertainty_m")
-    methods: tuple[str, ...] = ("map",)
+class PositionCodec(Codec):
+    """Runs a position model, by its shipped name or its folder. It is its own `Code` for the stream."""
+
+    item_shape = output_shape = (2,)
+    track_columns = COLUMNS
+    methods = ("map",)
+    has_distance = True
 
     def __init__(self, model: str | Path) -> None:
         folder = cards.locate(model)
@@ -61,14 +65,25 @@ class PositionCodec:
         self.fingerprint = int.from_bytes(digest.digest()[:3], "big") >> 4
         self.symbols, self.size, self.measure = self.map.symbols, self.map.size, PositionMeasure()
         self.waveform = waveform.named(str(self.card.get("waveform")), self)
-        self.columns += ("taken_s", "interval_s") * self.waveform.scheduled
+        self.columns = ("x", "y", "confidence")
+        if self.waveform.scheduled:
+            self.columns += ("taken_s", "interval_s")
+        x0, y0, x1, y1 = self.area_m
+        self.source = PositionSource(self.name, self.area_m)
+        self.sink = Sink(
+            [Axis("x, east [m]", "x", "track_x", (x0, x1)), Axis("y, north [m]", "y", "track_y", (y0, y1))]
+        )
 
-    def encode(self, items: FloatArray) -> tuple[ComplexArray, Values]:
+    def encode(self, items: FloatArray, state: LinkState = UNKNOWN) -> tuple[ComplexArray, Values]:
         """A position outside the area is silence, since any symbols would name one inside it."""
         items = np.asarray(items, np.float64)
         symbols = self.map.encode(np.clip((items - self._centre) / self._half, -1, 1))
-        symbols[self.beyond(items)] = 0
-        return symbols.ravel(), {"items": items, "distance_m": np.hypot(*items.T)}
+        symbols[self._beyond(items)] = 0
+        return symbols.ravel(), self.truth(items)
+
+    def truth(self, items: FloatArray) -> Values:
+        items = np.asarray(items, np.float64)
+        return {"items": items, "distance_m": np.hypot(*items.T)}
 
     def near(self, seen: ComplexArray) -> ComplexArray:
         energies = np.square(np.abs(seen)).sum(1)
@@ -80,17 +95,20 @@ class PositionCodec:
         peaks = maps.read(self.map, received, noise, PEAKS)
         return peaks * [*self._half, 1, *self._half**2] + [*self._centre, 0, 0, 0]
 
-    def stand_in(self, sent: Values) -> Values:
+    def fallback_for_lost(self, sent: Values) -> Values:
         """The middle of the area."""
         x, y = np.tile(self._centre, (len(sent["items"]), 1)).T
         return {"x": x, "y": y}
 
-    def beyond(self, items: FloatArray) -> NDArray[np.bool_]:
+    def sendable(self, items: FloatArray) -> NDArray[np.bool_]:
+        return are_finite(items) & ~self._beyond(items)
+
+    def _beyond(self, items: FloatArray) -> NDArray[np.bool_]:
         """Which positions lie outside the area, and so are not sent."""
         return np.asarray((np.abs(items - self._centre) > self._reach).any(axis=1))
 
     def count_outside(self, items: FloatArray) -> int:
-        return int(np.count_nonzero(self.beyond(items)))
+        return int(np.count_nonzero(self._beyond(items)))
 
     def outside_warning(self, count: int) -> str:
         area = "x from {0:g} to {2:g} m and y from {1:g} to {3:g} m".format(*self.area_m)
@@ -102,26 +120,21 @@ class PositionCodec:
     def decoding(self, method: str | None, budget: LinkBudget | None, posterior: bool) -> "PositionDecoding":
         return PositionDecoding(self, posterior)
 
-    def tracking(self, interval_s: float) -> PlaneTrackers:
-        return PlaneTrackers(interval_s, PEAKS)
+    def tracking(self, interval_s: float) -> PlaneTracking:
+        return PlaneTracking(interval_s, PEAKS)
 
 
-class PositionDecoding:
+class PositionDecoding(RowDecoding):
     method = "map"
 
     def __init__(self, codec: PositionCodec, posterior: bool) -> None:
+        super().__init__(codec.symbols)
         self._codec, self._posterior = codec, posterior
 
-    def decode(self, symbols: ComplexArray, snr_db: FloatArray, link_snr_db: FloatArray) -> Values:
+    def decode_rows(self, symbols: ComplexArray, snr_db: FloatArray, link_snr_db: FloatArray) -> Values:
         noises = 10 ** (-np.clip(np.nan_to_num(snr_db, nan=20.0), -60, 120) / 10)
         rows = [self._codec.peaks_m(*row) for row in zip(symbols, noises.tolist(), strict=True)]
         peaks = np.reshape(rows, (-1, PEAKS, 5))
         x, y, confidence = peaks[:, 0, :3].T
         values = {"items": peaks[:, 0, :2].astype(np.float32), "x": x, "y": y, "confidence": confidence}
         return values | ({"posterior": peaks} if self._posterior else {})
-
-    def items(self, symbols: ComplexArray) -> None:
-        return None
-
-    def warning(self) -> None:
-        return None

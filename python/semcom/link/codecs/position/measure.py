@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from semcom.array_types import FloatArray
-from semcom.link.codecs.codec import Values
+from semcom.link.codecs.codec import Measure
+from semcom.link.messages import Values
 
 NEAR_M = 2.0
 #: The median comes from a histogram, whose bins are 2% wide.
 EDGES_M = np.geomspace(1e-3, 1e4, 815)
 
 
-class PositionMeasure:
+class PositionMeasure(Measure):
     """A reading is wrong if it is over 2 m from the position given."""
 
     def sums(self, sent: Values, readings: Values) -> FloatArray:

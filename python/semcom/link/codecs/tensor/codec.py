@@ -1,4 +1,4 @@
-"""A researcher's own encoder and decoder, behind the codec seam."""
+"""A researcher's own encoder and decoder, as ONNX graphs."""
 
 import hashlib
 from pathlib import Path
@@ -9,10 +9,13 @@ from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import InputError, require
 from semcom.io import cards
 from semcom.link.budget import LinkBudget
-from semcom.link.codecs.codec import Measure, Values
+from semcom.link.codecs.codec import UNKNOWN, Codec, LinkState, RowDecoding
 from semcom.link.codecs.tensor.config import DECODER, ENCODER, MEASURE, TensorConfig
 from semcom.link.codecs.tensor.measure import TensorMeasure
 from semcom.link.codecs.tensor.network import Network
+from semcom.link.messages import Values
+from semcom.link.sinks.sink import ArraySink, PictureSink
+from semcom.link.sources.arrays import NO_LABEL, ArraySource, LabelledSource
 from semcom.modem import baseband, waveform
 
 #: A larger symbol is beyond full scale at the default level.
@@ -20,17 +23,18 @@ PEAK_AMPLITUDE = baseband.MAX_PEAK / 10 ** (baseband.DEFAULT_LEVEL_DBFS / 20)
 _LARGEST = 1e12  # of a symbol's parts, so that a burst's energy stays finite in float32
 
 
-class TensorCodec:
+class TensorCodec(Codec):
     """Runs the model folder that `make_codec` wrote, without torch.
+
+    Args:
+        model: That folder.
 
     >>> codec = TensorCodec("my-codec")  # doctest: +SKIP
     >>> symbols, _ = codec.encode(vectors)  # doctest: +SKIP
     >>> received = codec.decode(symbols, snr_db=20)  # doctest: +SKIP
     """
 
-    item_kind, item_key, truth_key = "tensor", "items", "items"
-    track_columns: tuple[str, ...] = ()
-    methods: tuple[str, ...] = ("neural",)
+    methods = ("neural",)
 
     def __init__(self, model: str | Path) -> None:
         self.folder = folder = cards.locate(model)
@@ -43,24 +47,35 @@ class TensorCodec:
         self.symbols, self.budget = config.symbols, config.budget
         self.item_shape, self.output_shape = config.item_shape, config.output_shape
         self.picture = config.picture and config.target == "item"
-        self.columns: tuple[str, ...] = ("class", "confidence") if config.target == "class" else ()
+        self.columns = ("class", "confidence") if config.target == "class" else ()
         self._encoder = Network(folder, ENCODER, (2 * config.symbols,), config.rows)
         self._decoder = Network(folder, DECODER, config.output_shape, config.rows)
         own = Network(folder, MEASURE, (), config.rows) if config.own_measure else None
-        self.measure: Measure = TensorMeasure(config, own)
+        self.measure = TensorMeasure(config, own)
         digest = hashlib.sha256(self._encoder.path.read_bytes() + repr(config.scale).encode())
         self.fingerprint = int.from_bytes(digest.digest()[:3], "big") >> 4
-        self.waveform = waveform.named("burst", self)
+        self.waveform = waveform.named(str(self.card.get("waveform", waveform.DEFAULT_WAVEFORM)), self)
+        if config.target == "class":
+            self.source = LabelledSource(self.name, config.input_shape, config.picture)
+        else:
+            self.source = ArraySource(self.name, self.item_shape, self.picture)
+        self.sink = PictureSink() if self.picture else ArraySink(self.output_shape)
 
-    def encode(self, items: FloatArray) -> tuple[ComplexArray, Values]:
+    def encode(self, items: FloatArray, state: LinkState = UNKNOWN) -> tuple[ComplexArray, Values]:
         """The symbols of `(N, *item_shape)`, end to end and at mean power 1, and the truth for a score.
 
-        A classifier's items may come without their labels.
+        A classifier's items may come without their labels. These graphs take no notice of the `state`.
         """
+        truth = self.truth(items)
+        return _bounded(self._parts(truth["items"])).view(np.complex64).ravel(), truth
+
+    def truth(self, items: FloatArray) -> Values:
         items = np.asarray(items, np.float32)
         if self.config.target == "class" and items.shape[1:] == self.config.input_shape:
-            items = np.column_stack([items.reshape(len(items), -1), np.full(len(items), -1, np.float32)])
-        return _bounded(self._parts(items)).view(np.complex64).ravel(), {"items": items}
+            items = np.column_stack(
+                [items.reshape(len(items), -1), np.full(len(items), NO_LABEL, np.float32)]
+            )
+        return {"items": items}
 
     def decode(self, symbols: ComplexArray, snr_db: FloatArray | float) -> FloatArray:
         """`(N, *output_shape)` from N items' symbols, at one Es/N0 or one each. Classes get probabilities."""
@@ -90,22 +105,20 @@ class TensorCodec:
         with np.errstate(over="ignore"):
             return self._encoder(items=self.config.inputs(items)) / np.float32(self.config.scale)
 
-    def stand_in(self, sent: Values) -> Values:
+    def fallback_for_lost(self, sent: Values) -> Values:
         """A grey picture, a wrong class, or zeros."""
-        outputs = np.full((len(sent["items"]), *self.output_shape), 0.5 * self.picture, np.float32)
+        outputs = np.full((len(sent["items"]), *self.output_shape), 0.5 if self.picture else 0.0, np.float32)
         if self.config.target == "class":
             outputs -= 1e-9 * (self.config.targets(sent["items"])[:, None] == np.arange(outputs.shape[1]))
         return {"items": outputs}
 
-    def count_outside(self, items: FloatArray) -> int:
-        rows = self.config.rows
-        parts = (self._parts(items[start : start + rows]) for start in range(0, len(items), rows))
-        return sum(int((~(np.abs(part.view(np.complex64)).max(1) <= PEAK_AMPLITUDE)).sum()) for part in parts)
+    def count_peaky(self, payload: ComplexArray) -> int:
+        return int(np.count_nonzero(np.abs(payload).reshape(-1, self.symbols).max(1) > PEAK_AMPLITUDE))
 
     def outside_warning(self, count: int) -> str:
         return (
             f"{count:,} items have a symbol that would clip at {baseband.DEFAULT_LEVEL_DBFS:g} dBFS, being "
-            f"over {PEAK_AMPLITUDE:.2f} times the RMS or not finite. Their bursts go out lower, and so at a "
+            f"over {PEAK_AMPLITUDE:.2f} times the RMS. Their bursts go out lower, and so at a "
             "lower SNR: limit the encoder's peaks, or train it on such items"
         )
 
@@ -113,36 +126,21 @@ class TensorCodec:
         require(method in (None, "", *self.methods), f"{self.name} has only the decoder `neural`")
         return TensorDecoding(self)
 
-    def tracking(self, interval_s: float) -> "NoTracking":
-        return NoTracking()
-
 
 def _bounded(values: FloatArray) -> FloatArray:
     return np.nan_to_num(values).clip(-_LARGEST, _LARGEST)
 
 
-class TensorDecoding:
+class TensorDecoding(RowDecoding):
     method = "neural"
 
     def __init__(self, codec: TensorCodec) -> None:
+        super().__init__(codec.symbols)
         self._codec = codec
         codec.decode(np.zeros(codec.symbols, np.complex64), 0.0)  # loads the graph, and shows any damage
 
-    def decode(self, symbols: ComplexArray, snr_db: FloatArray, link_snr_db: FloatArray) -> Values:
+    def decode_rows(self, symbols: ComplexArray, snr_db: FloatArray, link_snr_db: FloatArray) -> Values:
         outputs = self._codec.decode(symbols, snr_db)
         if self._codec.columns:
             return {"items": outputs, "class": outputs.argmax(1), "confidence": outputs.max(1)}
         return {"items": outputs}
-
-    def items(self, symbols: ComplexArray) -> None:
-        return None
-
-    def warning(self) -> None:
-        return None
-
-
-class NoTracking:
-    """One item says nothing of the next."""
-
-    def push(self, readings: Values) -> None: ...
-    def warm_up(self) -> None: ...

@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 
 from semcom.array_types import FloatArray
-from semcom.link.codecs.codec import Values
+from semcom.link.codecs.codec import Measure
 from semcom.link.codecs.tensor.config import TensorConfig
 from semcom.link.codecs.tensor.network import Network
+from semcom.link.messages import Values
 
 BEST_PSNR_DB = 100.0  # of a picture that came whole
 
 
-class TensorMeasure:
+class TensorMeasure(Measure):
     """NMSE is pooled. PSNR and the user's own measure are means over the items."""
 
     def __init__(self, config: TensorConfig, own: Network | None) -> None:

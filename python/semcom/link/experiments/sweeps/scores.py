@@ -25,7 +25,7 @@ class ItemTally:
     def __init__(self, plan: ItemPlan, mean: FloatArray, live: bool) -> None:
         self.plan, self.counts, self.unplanned, self.complete = plan, Counts(), 0, False
         self._mean, self._live = mean, live
-        self.decodings = [scheme.decoding(None, None, False) for scheme in plan.schemes]
+        self.decodings: list[Any] = [scheme.decoding(None, None, False) for scheme in plan.schemes]
         steps, schemes = shape = len(plan.steps.snrs_db), len(plan.schemes)
         require(
             not live or plan.symbols * steps <= MAX_HELD_SYMBOLS,
@@ -65,7 +65,7 @@ class ItemTally:
             noise = sum(10 ** (-part.snr_db / 10) for part in parts) / len(parts)
             snrs_db = np.full(plan.group, -10 * math.log10(noise))
             symbols = np.concatenate([part.payload for part in parts]).reshape(plan.group, -1)
-            readings = self.decodings[scheme].decode(symbols, snrs_db, snrs_db)
+            readings = self.decodings[scheme].decode_rows(symbols, snrs_db, snrs_db)
             sums = plan.schemes[scheme].measure.sums({"items": plan.items(round_)}, readings)
             self._sums[step, scheme] += np.array(sums)
             self._heard[round_, step, scheme] += 1

@@ -15,7 +15,7 @@ from semcom.link.codecs.tensor.codec import TensorCodec
 from semcom.link.experiments.sweeps.items import ItemPlan, usual_group, usual_rounds
 from semcom.link.experiments.sweeps.scores import MEASURES, ItemTally, Point, envelope, with_lost
 from semcom.link.experiments.sweeps.steps import Steps
-from semcom.link.sources.named import open_trace
+from semcom.link.traces import open_trace
 
 
 def tensor_codecs(codecs: Sequence[Codec]) -> list[TensorCodec]:
@@ -29,7 +29,9 @@ def tensor_codecs(codecs: Sequence[Codec]) -> list[TensorCodec]:
 def read_items(codec: Codec, source: Path, fit: Path | None) -> tuple[FloatArray, FloatArray, list[str]]:
     """Those to send; the others, which give the mean item and fit the rival; and warnings."""
     trace = open_trace(source, codec)
-    items, warnings = trace.whole, trace.warnings(codec)
+    items, warnings = trace.whole, list(trace.notes)
+    if trace.skipped:
+        warnings.append(f"skipped {trace.skipped:,} empty cells")
     if fit is None:
         require(len(items) > 1, f"{source} holds one item: give others with --fit")
         return items[len(items) // 2 :], items[: len(items) // 2], warnings

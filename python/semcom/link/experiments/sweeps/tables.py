@@ -12,15 +12,15 @@ from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import STEADY, SYMBOL_RATE_HZ, Fading
 from semcom.link.codecs.codec import Codec, open_codec
-from semcom.link.codecs.table.decoder import Decoder
-from semcom.link.codecs.table.measure import wilson
-from semcom.link.codecs.table.model import LinkModel
+from semcom.link.decoder import Decoder
 from semcom.link.experiments.sweeps.steps import Steps
+from semcom.link.intervals import wilson
 from semcom.link.messages import Sent
+from semcom.link.model import LinkModel
 from semcom.link.scoring.counts import Counts
+from semcom.link.sending import Sender
 from semcom.link.sources import sequence
 from semcom.link.sources.drives import MAX_READINGS
-from semcom.link.to_bursts import transmit
 from semcom.modem.synchronising import Burst
 from semcom.modem.waveform import Framing, Waveform
 
@@ -75,7 +75,7 @@ class Plan:
     def transmit(self, framer: Framing) -> tuple[ComplexArray, Sent]:
         burst = framer.count
         codec = self.codecs[burst % len(self.models)]
-        samples, sent = transmit(framer, codec, self.distances_m(burst))
+        samples, sent = Sender(codec).frame(framer, self.distances_m(burst))
         # The step stands for loss on the way, which comes after the back-off that a peak costs.
         gain_db = self.steps.emulation.gain_db(self.snr_db(burst))
         sent.update(gain_db=gain_db, requested_snr_db=self.snr_db(burst))

@@ -9,7 +9,7 @@ from scipy.special import erfc
 from semcom.array_types import ComplexArray
 from semcom.errors import require
 from semcom.link.budget import NEAREST_M, LinkBudget
-from semcom.link.codecs.table.model import LinkConfig
+from semcom.link.model import LinkConfig
 
 
 def gray_qam(messages: int, symbols: int) -> ComplexArray:

@@ -1,9 +1,10 @@
 """Annotating a receiver's recording, so that its replay scores as the live run did."""
 
-from semcom.link.codecs.codec import Codec, Values
-from semcom.link.messages import Readings
+from semcom.link.codecs.codec import Codec
+from semcom.link.messages import Readings, Values
 from semcom.link.scoring.score import Score
 from semcom.recording import Annotation, Writer
+from semcom.recording.annotation import stored_truth
 
 
 class Annotator:
@@ -17,9 +18,10 @@ class Annotator:
 
     def add(self, readings: Readings, sent: Values | None) -> None:
         burst = readings.burst
+        assert burst, "readings that came as a message have no place in the samples"
         length = self._codec.waveform.span_samples(len(burst.payload))
         self._heard[burst.run, burst.number] = self.heard_until = burst.position + length
-        self._count = len(burst.payload) // self._codec.symbols
+        self._count = self._codec.count_in(burst.payload)
         self._write(burst.position, length, burst.run, burst.number, sent)
 
     def finish(self, score: Score, cut_short: bool = False) -> None:
@@ -30,6 +32,5 @@ class Annotator:
             self._write(min(position, self._writer.samples_written), 0, run, number, sent)
 
     def _write(self, sample: int, length: int, run: int | None, number: int, sent: Values | None) -> None:
-        codec = self._codec
-        truth = {codec.truth_key: sent[codec.item_key].ravel()} if sent else {}
-        self._writer.annotate(Annotation(sample, length, run, number, codec.fingerprint, **truth))
+        truth = stored_truth(sent) if sent else {}
+        self._writer.annotate(Annotation(sample, length, run, number, self._codec.fingerprint, **truth))

@@ -4,7 +4,7 @@ import numpy as np
 
 from semcom.array_types import FloatArray, IntArray
 from semcom.jit import kernel
-from semcom.link.codecs.table.posterior import HUGE_POWER
+from semcom.link.table.posterior import HUGE_POWER
 
 LANES = 512  # rows searched side by side, so that no running minimum waits for another
 UNROLL = 4  # points tried for each load of a row

@@ -1,4 +1,4 @@
-"""Gaps as a stream."""
+"""A model's items as a stream. GRC calls this block the Gap Source."""
 
 import math
 from pathlib import Path
@@ -9,13 +9,14 @@ from semcom.array_types import FloatArray
 from semcom.blocks.base import Block, flat, vector
 from semcom.errors import require
 from semcom.link.codecs.codec import DEFAULT_MODEL, Model, open_codec
-from semcom.link.sources.named import Trace, open_trace
+from semcom.link.sources.source import Request, Trace
+from semcom.link.traces import as_streamed, open_trace
 
 LAST_TAG = "last_gap"  # a block cannot see that its input has ended, and a last burst may not be full
 
 
-class GapSource(Block):
-    """Streams a file, a drive or an array: gaps in metres, or whatever other items `model` sends."""
+class ItemSource(Block):
+    """Streams a file, a drive or an array of whatever items `model` sends."""
 
     def __init__(
         self,
@@ -30,25 +31,32 @@ class GapSource(Block):
         codec = open_codec(model)
         super().__init__("Gap Source", None, [vector(codec.item_shape)])
         if isinstance(source, str | Path):
-            trace = open_trace(source, codec, column or None, unit, readings or None, 1, seed)
+            trace = open_trace(source, codec, Request(column or None, unit, readings or None, seed=seed))
         else:
             fits = np.size(source) % math.prod(codec.item_shape) == 0
             require(fits, f"{codec.name} sends items of shape {codec.item_shape}, not {np.shape(source)[1:]}")
             trace = Trace(np.reshape(source, (-1, *codec.item_shape)))
-        require(len(trace.items), "there are no gaps to send")
+        require(len(trace.items), "there are no items to send")
         self.skipped, self._notes = trace.skipped, trace.notes
-        self._items = flat(np.clip(trace.items, -1e30, 1e30)).astype(np.float32, copy=False)
-        self._repeat = repeat
+        self._items, self._repeat = flat(as_streamed(trace.items)), repeat
+        self._next = 0
 
     def prepare(self) -> None:
+        if self.completed:
+            self._next = 0
         self.warn("skipped", lambda: f"skipped {self.skipped:,} empty cells" if self.skipped else None)
         self.warn("source", lambda: "; ".join(self._notes))
 
     def step(self, items: np.ndarray, room: int) -> int:
+        first, total = self._next, len(self._items)
         if self._repeat:
-            self.emit(np.concatenate([self._items] * (1 + min(room, 4096) // len(self._items))))
+            self.emit(self._items.take(np.arange(first, first + room) % total, axis=0))
+            self._next = (first + room) % total
+        elif first + room < total:
+            self.emit(self._items[first : first + room])
+            self._next += room
         else:
-            self.emit(self._items[:-1])
+            self.emit(self._items[first:-1])
             self.emit(self._items[-1:], **{LAST_TAG: True})
             self.end()
         return 0

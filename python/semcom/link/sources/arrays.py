@@ -5,7 +5,7 @@ import re
 import tokenize
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,9 @@ from semcom.array_types import FloatArray
 from semcom.errors import InputError, require
 from semcom.io import pictures, video
 from semcom.io.tables import Table, read_table, units
-from semcom.link.codecs.codec import Codec
-from semcom.link.codecs.tensor.pictures import channels_first
+from semcom.link.pictures import channels_first, to_item
 from semcom.link.sources.gap_files import is_clock, row_places
-from semcom.link.sources.pictures import to_item
-from semcom.link.sources.trace import Trace
+from semcom.link.sources.source import Request, Source, Trace
 
 MAX_BYTES = 2 << 30  # of items, which are held in memory
 NO_LABEL = -1
@@ -36,36 +34,71 @@ class WrongShape(InputError):
     """The source is sound, and holds other items."""
 
 
-def open_tensors(
-    source: str | Path,
-    codec: Codec,
-    column: str | None,
-    unit: str,
-    readings: int | None,
-    usual: int,
-    seed: int,
-) -> Trace:
-    """At most `readings` items. `column` names a table's columns, with commas between them.
+class ArraySource(Source):
+    """Reads items of one `shape`. A request's `column` names a table's columns, with commas between them.
 
-    A classifier's items may come without their labels.
+    Args:
+        model: The model's name, for messages.
+        shape: Of one item.
+        picture: Whether items are pictures, and so may come from picture files and as bytes.
+        unit: Of a single value, to which a table's own is converted.
     """
-    path, shape = Path(source).expanduser(), codec.item_shape
-    require(
-        path.exists(),
-        f"no file {source}: give {codec.name} items of shape {shape}, as .npy, a table or pictures",
-    )
-    require(unit == "m", "--unit is for a text table of gaps: leave it out, and convert the items")
-    config: Any = getattr(codec, "config", None)
-    picture, inputs = getattr(config, "picture", False), getattr(config, "input_shape", shape)
-    own = units.spelt(getattr(config, "unit", ""))
-    try:
-        return _read(path, Kind(codec.name, shape, picture and inputs == shape, own), column, readings)
-    except WrongShape:
-        if getattr(config, "target", None) != "class":
-            raise
-    trace = _read(path, Kind(codec.name, inputs, picture), column, readings)
-    rows = trace.items.reshape(len(trace.items), -1)
-    return replace(trace, items=np.pad(rows, ((0, 0), (0, 1)), constant_values=NO_LABEL))
+
+    def __init__(self, model: str, shape: tuple[int, ...], picture: bool = False, unit: str = "") -> None:
+        super().__init__(model, shape)
+        self._picture, self._unit = picture, unit
+
+    def open(self, name: str, request: Request) -> Trace:
+        path = Path(name).expanduser()
+        request.refuse_origin()
+        require(
+            path.exists(),
+            f"no file {name}: give {self.model} items of shape {self.shape}, as .npy, a table or pictures",
+        )
+        require(
+            request.unit == "m", "--unit is for a text table of gaps: leave it out, and convert the items"
+        )
+        kind = Kind(self.model, self.shape, self._picture, units.spelt(self._unit))
+        return _read(path, kind, request.column, request.most)
+
+    def from_message(self, values: np.ndarray, shape: tuple[int, ...] | None) -> FloatArray | None:
+        """Unless the message gives a shape, a picture's floats are in the model's order, and its bytes in a
+        camera's, with the channels last."""
+        own = self.shape
+        if not self._picture or values.size % math.prod(own):
+            return super().from_message(values, shape)
+        turned = (*own[1:], own[0]) if channels_first(own) else (own[-1], *own[:-1])
+        if values.dtype == np.uint8:
+            values = values / np.float32(255)
+            shape = shape or (turned if channels_first(own) else own)
+        if shape is None or shape == own:
+            return values
+        if shape != turned or len(own) != 3:
+            return None
+        given = values.reshape(-1, *turned)
+        return np.moveaxis(given, 3, 1) if channels_first(own) else np.moveaxis(given, 1, 3)
+
+
+class LabelledSource(ArraySource):
+    """A classifier's items, which are rows of its input's values and then a class. They may come without it.
+
+    Args:
+        model: The model's name, for messages.
+        input_shape: Of what is classified.
+        picture: Whether that is a picture.
+    """
+
+    def __init__(self, model: str, input_shape: tuple[int, ...], picture: bool) -> None:
+        super().__init__(model, (math.prod(input_shape) + 1,))
+        self._unlabelled = ArraySource(model, input_shape, picture)
+
+    def open(self, name: str, request: Request) -> Trace:
+        try:
+            return super().open(name, request)
+        except WrongShape:
+            trace = self._unlabelled.open(name, request)
+        rows = trace.items.reshape(len(trace.items), -1)
+        return replace(trace, items=np.pad(rows, ((0, 0), (0, 1)), constant_values=NO_LABEL))
 
 
 def _read(path: Path, kind: Kind, column: str | None, readings: int | None) -> Trace:

@@ -1,1 +1,0 @@
-"""The table codec: one point for each step of a range."""

@@ -1,0 +1,74 @@
+"""What a codec's sink says of its decoded items: how they go into rows, into folders and onto plots."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from PIL import Image
+
+from semcom.array_types import FloatArray
+from semcom.link.pictures import to_picture
+
+READINGS_FILE, ITEMS_FILE = "readings.csv", "items.npy"
+MAX_CSV_WIDTH = 4096
+
+
+class Axis(NamedTuple):
+    """One coordinate of an item that can be drawn as a point.
+
+    Args:
+        label: For a plot, with its unit.
+        column: The key of the readings that holds it.
+        track_column: And the key of its track.
+        limits: The least and the greatest that the model can send.
+    """
+
+    label: str
+    column: str
+    track_column: str
+    limits: tuple[float, float]
+
+
+class Sink:
+    """For items that the codec's columns say all about.
+
+    Args:
+        axes: One for an item that is drawn against time, two for one that is drawn in the plane, or none.
+
+    Attributes:
+        lists_items: Whether each row of JSON has its item's numbers too, under `item`.
+        csv_width: How many of those numbers each row of CSV has: all or none.
+        folder_files: What a folder that is named as an output gets. If none, it gets a picture for each item.
+    """
+
+    lists_items = False
+    csv_width = 0
+    folder_files: tuple[str, ...] = (READINGS_FILE,)
+
+    def __init__(self, axes: Sequence[Axis] = ()) -> None:
+        self.axes = tuple(axes)
+
+    def picture(self, item: FloatArray) -> Image.Image | None:
+        """One decoded item to look at, or None if items are no pictures."""
+        return None
+
+
+class ArraySink(Sink):
+    """For items that are arrays of this `shape`."""
+
+    lists_items = True
+    folder_files: tuple[str, ...] = (READINGS_FILE, ITEMS_FILE)
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.csv_width = math.prod(shape) if math.prod(shape) <= MAX_CSV_WIDTH else 0
+
+
+class PictureSink(Sink):
+    """For items that are pictures: (C, H, W), (H, W, C) or (H, W), from 0 to 1."""
+
+    lists_items = True
+    folder_files = ()
+
+    def picture(self, item: FloatArray) -> Image.Image:
+        return to_picture(item)

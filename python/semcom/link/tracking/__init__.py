@@ -1,1 +1,0 @@
-"""Following each sender's gap through its readings."""
