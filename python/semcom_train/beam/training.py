@@ -47,7 +47,6 @@ def train(
     steps: int | None = None,
     seed: int = 0,
     overwrite: bool = False,
-    method: str | None = None,
     **card: Any,
 ) -> BeamModel:
     """Trains a beam model into the folder `out`, as `beam train` does.
@@ -62,13 +61,14 @@ def train(
         steps: For each network. By default they go by the dataset's size.
         seed: Of all that is random.
         overwrite: Whether to replace a model that `out` holds.
-        method: The name of an installed beam method that has a trainer. By default one of ours is chosen,
-            and the card says why.
-        card: More fields for the card. `site=` is instead the path of a file of what is known of the place.
+        card: More fields for the card, but for two. `site=` is the path of a file of what is known of the
+            place. `method=` names an installed beam method that has a trainer. By default one of ours is
+            chosen, and the card says why.
 
     >>> model = train(Dataset("drive"), Path("my-model"), inputs=["position"])  # doctest: +SKIP
     """
     check_destination(out, overwrite)
+    method = card.pop("method", None)
     names = [method] if method else OUR_METHODS
     trainers = {name: trainer_of(name) for name in names}
     description = dataset.description
