@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import orjson
 
-from semcom.antenna.codebook import MAX_BEAMS, Codebook
+from semcom.beam.codebook import MAX_BEAMS, Codebook
 from semcom.errors import require
 from semcom.io.messages import MAX_NAME, MAX_TIME_S, decode, is_name, is_number, is_user
 from semcom.io.publisher import VERSION

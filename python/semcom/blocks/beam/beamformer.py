@@ -9,9 +9,9 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
-from semcom.antenna.array import LinearArray
-from semcom.antenna.codebook import Codebook
-from semcom.antenna.weights import choose_codebook, element_weights
+from semcom.beam.array import LinearArray
+from semcom.beam.codebook import Codebook
+from semcom.beam.weights import choose_codebook, element_weights
 from semcom.blocks.base import Block
 from semcom.blocks.beam.messages import Steer, steer_of
 from semcom.blocks.messages import symbol

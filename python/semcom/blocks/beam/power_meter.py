@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from semcom.antenna.codebook import MAX_BEAMS
+from semcom.beam.codebook import MAX_BEAMS
 from semcom.beam.drivers.arrivals import Arrivals
 from semcom.beam.drivers.meter import Meter
 from semcom.blocks.base import Block, check_sample_rate, stretches

@@ -1,1 +1,0 @@
-"""Forwards to `semcom.beam`, for the last imports of the old names."""
