@@ -103,7 +103,7 @@ def receiver() -> list[Row]:
 
     def ours() -> Any:
         block = semcom.receiver()
-        block.listen("readings", lambda readings: heard.append(len(readings.confidence)))
+        block.listen("readings", lambda readings: heard.append(len(readings["confidence"])))
         return block
 
     rows = []

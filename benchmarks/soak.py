@@ -39,7 +39,7 @@ def main(samples: int) -> None:
         nonlocal heard
         assert readings.burst.number == first + heard, "a burst was lost or repeated"
         assert abs(readings.burst.sample - heard * PERIOD - layout.LEAD_GUARD) <= 1, "a burst is misplaced"
-        assert np.array_equal(readings.distance_m, gaps_m[heard]), "a reading is wrong"
+        assert np.array_equal(readings["distance_m"], gaps_m[heard]), "a reading is wrong"
         heard += 1
         if heard % (bursts // REPORTS) == 0:
             resident_mib = int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 2**20

@@ -91,10 +91,10 @@ def make(path, name):
         if name == "overflow":
             writer.new_segment(lost_samples=lost.stop - lost.start)
             writer.write(samples[lost.stop :])
-        for each in sorted(sent, key=lambda each: each.sample):
-            edges = IDLE_SAMPLES + each.sample + np.array([0, each.length])
+        for each in sorted(sent, key=lambda each: each["sample"]):
+            edges = IDLE_SAMPLES + each["sample"] + np.array([0, each["length"]])
             start, stop = edges - (np.clip(edges, lost.start, lost.stop) - lost.start)
-            truth = each.run, each.burst, each.fingerprint, tuple(each.distance_m)
+            truth = each["run"], each["burst"], each["fingerprint"], tuple(each["distance_m"])
             writer.annotate(Annotation(start, stop - start, *truth))
 
 

@@ -108,7 +108,8 @@ class Lifecycle(gr.basic_block):
         _CONNECTED.add(self)
         while self._detail is not None and not self.empty_p(symbol("system")):
             self.delete_head_nowait(symbol("system"))  # senders that have ended will say so again
-        self._senders_done, self._targets = 0, self._subscriptions()
+        self._senders_done = 0
+        self._targets = self._guard(self._subscriptions) or []
         if self.detail() is not self._detail:  # an unlock keeps a block's detail, and a start makes a new one
             self._detail = self.detail()
             self.error, self._ended, self._aborted = None, False, False
@@ -140,7 +141,15 @@ class Lifecycle(gr.basic_block):
             else:
                 text = error if isinstance(error, InputError | OSError) else traceback.format_exc()
                 print(f"{self.name()}: {text}", file=sys.stderr, flush=True)
+                self._abort_senders()
             return None
+
+    def _abort_senders(self) -> None:
+        """GNU Radio passes an end both ways along streams, but only downstream along messages."""
+        for sender, _ in self._senders():
+            if sender._active and not sender._aborted:
+                sender.abort()
+                sender._abort_senders()
 
     def _tell_scheduler_done(self) -> None:
         self.system_handler(pmt.cons(symbol("done"), pmt.from_long(1)))
@@ -157,9 +166,13 @@ class Lifecycle(gr.basic_block):
 
     def _count_senders(self) -> int:
         """Our own blocks' connections can be counted. A port that any other has fed counts as one."""
-        alias = self.alias()
-        ports = [port for block in list(_CONNECTED) for to, port in block._targets if to == alias]
+        ports = [port for _, port in self._senders()]
         return len(ports) + len(self._ports_heard - set(ports))
+
+    def _senders(self) -> list[tuple["Lifecycle", str]]:
+        """Each of our own blocks that sends messages here, with the port that it sends them to."""
+        alias = self.alias()
+        return [(block, port) for block in list(_CONNECTED) for to, port in block._targets if to == alias]
 
     def _subscriptions(self) -> list[tuple[str, str]]:
         """The alias and the port of each block that this one sends messages to."""

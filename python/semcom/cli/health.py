@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module, metadata
+from importlib.util import find_spec
 from pathlib import Path
 
 from semcom.blocks.radio import packages as radios
@@ -120,6 +121,15 @@ def training() -> str:
     return ", ".join(f"{name} {import_module(name).__version__}" for name in ("torch", "onnx", "safetensors"))
 
 
+def import_order() -> str:
+    """Under conda, PyPI's torch loads the system's libstdc++, which can be too old for GNU Radio."""
+    if not (Path(sys.base_prefix, "conda-meta").is_dir() and find_spec("torch")):
+        return "any will do"
+    done = _python("-c", "import torch, gnuradio.gr, scipy.signal")
+    require(done.returncode == 0, f"GNU Radio does not load after torch ({_complaint(done)})")
+    return "GNU Radio loads after torch"
+
+
 def usrp() -> str:
     version, images = import_module("gnuradio.uhd").get_version_string(), radios.uhd_images()
     require(images, f"UHD {version} has no images, which a USRP on USB needs")
@@ -168,6 +178,12 @@ CHECKS = (
 )
 CHECKS_OVER_GNURADIO = (
     Check("GRC", companion, "run gr-semcom install-blocks", required=False),
+    Check(
+        "Import order",
+        import_order,
+        "write `import semcom` before `import torch`, or take conda-forge's pytorch in place of PyPI's",
+        required=False,
+    ),
     Check("Qt examples", "gnuradio.qtgui", "install GNU Radio's gr-qtgui and PyQt5", required=False),
     Check("USRP support", usrp, f"with GNU Radio's gr-uhd installed, {radios.get_images()}", required=False),
     Check(

@@ -80,8 +80,8 @@ class Annotation:
 
     @property
     def numbers(self) -> tuple[float, ...] | None:
-        """Its truth, under whichever key it has."""
-        return self.truth(self._key)
+        """What its burst carried, if that is known: its items, or else its distances."""
+        return self.truth(ITEMS) or self.truth(_FIRST_KEY)
 
     @property
     def bulk(self) -> memoryview | None:

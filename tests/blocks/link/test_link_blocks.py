@@ -130,7 +130,7 @@ def test_the_monitor_counts_every_burst_and_scores_as_numpy_does():
     heard = []
     receiver.listen("readings", heard.append)
     graph.finish()
-    miss = np.array([each.distance_m[0] - round(gaps[each.burst.number] - 1) - 1 for each in heard])
+    miss = np.array([each["distance_m"][0] - round(gaps[each["burst"]] - 1) - 1 for each in heard])
     summary = monitor.summary()
     assert summary["sent"] == 600 and summary["lost"] == 600 - len(heard) > 20
     assert (summary["bler"], summary["rmse_m"]) == pytest.approx(
@@ -155,7 +155,6 @@ def test_the_tracker_block_mends_errors_and_finds_the_closing_speed():
 def test_an_error_in_a_block_ends_an_endless_flowgraph_with_its_message(capfd):
     receiver, tracker = semcom.receiver(), semcom.tracker()
     graph = Graph(semcom.gap_source(GAPS, repeat=True), semcom.transmitter(), receiver)
-    graph.chain(blocks.null_source(8), semcom.distance_channel(), blocks.null_sink(8))
     graph.join(receiver, "readings", tracker)
     graph.finish()
     assert isinstance(tracker.error, InputError)

@@ -7,6 +7,7 @@ from gnuradio import blocks, gr, semcom
 
 from graphs import Graph
 from semcom.link.codecs.codec import open_codec
+from semcom.link.sources.arrays import ArraySource
 from waiting import wait_until
 
 GAPS_M = np.arange(20.0, 32.0)
@@ -97,7 +98,7 @@ def test_after_a_stop_no_count_carries_another_counts_item(model):
 @pytest.mark.parametrize("own", [(3, 2, 5), (5, 6, 3)])
 def test_a_pictures_bytes_are_a_cameras_unless_the_pdu_gives_a_shape(own):
     codec = open_codec("position")
-    codec.item_shape, codec.picture = own, True
+    codec.item_shape, codec.source = own, ArraySource("pictures", own, picture=True)
     encoder = semcom.encoder(codec, input_type="message")
     submitted = []
     encoder.submit = submitted.append
@@ -106,6 +107,6 @@ def test_a_pictures_bytes_are_a_cameras_unless_the_pdu_gives_a_shape(own):
     planes = camera.transpose(2, 0, 1)
     for values, shape in ((camera, None), (camera, camera.shape), (planes, planes.shape), (planes, (9, 9))):
         metadata = pmt.to_pmt({"shape": shape} if shape else {})
-        encoder._on_distances(pmt.cons(metadata, pmt.to_pmt(values.ravel())))
+        encoder._on_message(pmt.cons(metadata, pmt.to_pmt(values.ravel())))
     assert (len(submitted), encoder.skipped) == (3, 1)
     assert all(np.allclose(255 * each.reshape(own), picture) for each in submitted)

@@ -64,27 +64,34 @@ def test_a_live_reading_takes_the_next_slot_and_the_host_keeps_the_pace():
         transmitter.submit(np.array([gap_m]))
         after = transmitter.emitted
         wait_until(lambda count=count: len(heard) == count)
-        assert before <= sent[-1].sample and sent[-1].burst <= after // PERIOD + 1
+        assert before <= sent[-1]["sample"] and sent[-1]["burst"] <= after // PERIOD + 1
     assert transmitter.emitted < 1.002 * (time.monotonic() - began_s) * RATE_HZ + PERIOD
     transmitter.finish()
     graph.finish(started=True)
-    assert heard == [(each.burst, gap_m) for each, gap_m in zip(sent, GAPS_M[:3], strict=True)]
+    assert heard == [(each["burst"], gap_m) for each, gap_m in zip(sent, GAPS_M[:3], strict=True)]
 
 
 @pytest.mark.parametrize("live", [False, True])
-def test_the_schedule_holds_across_a_lock(live):
+def test_after_a_lock_the_stream_is_found_again_and_each_count_has_its_own_reading(live):
     *chain, heard = link(input_type="message" if live else "stream")
-    gaps_m = GAPS_M if live else np.tile(GAPS_M, 30)
-    graph = Graph(*([] if live else [semcom.gap_source(gaps_m)]), *chain)
-    if live:
-        chain[0].submit(gaps_m)
-        chain[0].finish()
+    gaps_m, sent = np.tile(GAPS_M, 30), {}
+    chain[0].listen("sent", lambda truth: sent.update({truth["burst"]: truth["distance_m"][0]}))
+    graph = Graph(*([] if live else [semcom.gap_source(gaps_m, repeat=True)]), *chain)
+
+    def has_heard(count):
+        if live and not chain[0].waiting:
+            chain[0].submit(GAPS_M[len(sent) % len(GAPS_M) :][:1])
+        return len(heard) > count
+
     graph.start()
-    wait_until(lambda: len(heard) > 3)
+    wait_until(lambda: has_heard(3))
     graph.lock()
     graph.unlock()
-    graph.finish(started=True)
-    assert heard == list(enumerate(gaps_m))
+    before = len(heard)
+    wait_until(lambda: has_heard(before + 10))
+    graph.stop()
+    graph.wait()
+    assert heard == sorted(set(heard)) and all(sent[count] == gap_m for count, gap_m in heard)
 
 
 def test_messages_tracks_and_scores_are_per_sender():
