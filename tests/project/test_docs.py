@@ -8,7 +8,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "captures/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "captures/README.md",
+    *sorted(ROOT.glob("docs/**/*.md")),
+]
 PROMISED = re.findall(r"^\| `(semcom[\w.]*)` \| (`.*?`) \|", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
 
 
