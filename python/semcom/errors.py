@@ -45,4 +45,6 @@ def _without_login(url: re.Match[str]) -> str:
 
 def quoted(word: object) -> str:
     """For a command that is printed as a hint, where a path that starts with a dash would be an option."""
-    return shlex.quote("./" * (isinstance(word, PurePath) and str(word).startswith("-")) + str(word))
+    if isinstance(word, PurePath) and str(word).startswith("-"):
+        return shlex.quote(f"./{word}")
+    return shlex.quote(str(word))

@@ -98,7 +98,7 @@ def _run() -> None:
     except InputError as error:
         _fail(str(error))
     except OSError as error:
-        remedy = ": free some space, or write to another folder" * (error.errno in FULL)
+        remedy = ": free some space, or write to another folder" if error.errno in FULL else ""
         _fail((f"{error.filename}: {error.strerror}" if error.filename else str(error)) + remedy)
     except ImportError as error:
         _fail(f"this command needs a package that is missing or broken ({error}): run gr-semcom doctor")

@@ -92,10 +92,12 @@ class Flowgraph(gr.top_block):
     def _hearing_signals(self) -> Iterator[None]:
         def interrupt(number: int, _: object) -> None:
             self.interrupted = True
-            self.interruption = HangUp if number == signal.SIGHUP else self.interruption
+            if number == signal.SIGHUP:
+                self.interruption = HangUp
 
         stops = [signal.SIGINT, signal.SIGTERM]
-        stops += [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)  # as under nohup
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+            stops.append(signal.SIGHUP)
         before = {number: signal.signal(number, interrupt) for number in stops}
         try:
             yield

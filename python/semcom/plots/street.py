@@ -55,7 +55,9 @@ def draw(dataset: Dataset, sequence: int | None = None, frame: int | None = None
     columns = min(len(views), 4)
     view_rows = -(-len(views) // 4)
     shape = max((pixels.shape[0] / pixels.shape[1] for _, _, pixels in views), default=0)
-    heights = [view_rows * (min(WIDTH / max(columns, 1) * shape, 3.2) + 0.35) + 0.4] * bool(views) + [5.0]
+    heights = [5.0]
+    if views:
+        heights.insert(0, view_rows * (min(WIDTH / columns * shape, 3.2) + 0.35) + 0.4)
     figure = Figure(figsize=(WIDTH, sum(heights) + 0.3), layout="constrained")
     origin = "simulated" if about.simulated else "measured"
     name, title = plain(dataset.folder.resolve().name), plain(about.sequences[sequence][:40])
@@ -135,8 +137,10 @@ def _draw_radio(part: Any, moment: _Moment) -> None:
     if values is None and truth.power is not None:
         values, unit = 10 * np.log10(np.where(truth.power > 0, truth.power, np.nan)), "Power (dB)"
     placed = truth.position_m is not None or moment.observed.position_m is not None
-    right = ["now"] * (values is not None) + ["track"] * (truth.beam is not None and len(moment.samples) > 0)
-    layout = [["above"] * placed + [name] for name in right] or [["above"]]
+    right = [] if values is None else ["now"]
+    if truth.beam is not None and len(moment.samples) > 0:
+        right.append("track")
+    layout = [["above", name] if placed else [name] for name in right] or [["above"]]
     grid = part.subplot_mosaic(layout, width_ratios=[1.6, 1][: len(layout[0])])
     if "above" in grid:
         episode = Episode(moment.observed, truth)

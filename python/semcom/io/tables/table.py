@@ -131,7 +131,7 @@ class Table:
         if rows:
             shown = [f"line {line}, {','.join(cells).strip(',')[:40]!r}" for line, cells in rows[:3]]
             count = "1 row is" if len(rows) == 1 else f"{len(rows):,} rows are"
-            more = "; ..." * (len(rows) > 3)
+            more = "; ..." if len(rows) > 3 else ""
             self.notes.append(f"{self.path}: {count} left out {why}: {'; '.join(shown)}{more}")
 
     def report(self, taken: Collection[int], renamed: dict[int, str] | None = None) -> list[str]:
@@ -166,7 +166,9 @@ class Table:
             self.numeric.append(index)
             stated += self._units_beside(index, of_units)
         key, unit, marked = self.headings[index]
-        if found := sorted({*stated, unit * (marked or len(unit) > 1)} - {""}) if any(stated) else []:
+        own = unit if marked or len(unit) > 1 else ""
+        if any(stated):
+            found = sorted({*stated, own} - {""})
             self.headings[index] = Heading(key, " and ".join(found), True)
 
     def _units_beside(self, index: int, of_units: dict[str, int]) -> list[str]:

@@ -50,7 +50,9 @@ def read_times(
     clock_s, days = [], []
     for row in rows:  # a day is parsed once, not once for each of its rows
         if match := _CLOCK.search(cell := cells[row]):
-            hours = int(match[1]) % 12 + 12 * (match[4] in "pP") if match[4] else int(match[1])
+            hours = int(match[1])
+            if match[4]:  # a.m. or p.m.
+                hours = hours % 12 + (12 if match[4] in "pP" else 0)
             clock_s.append(3600 * hours + 60 * int(match[2]) + float(re.sub("[,:]", ".", match[3])))
             days.append(f"{cell[: match.start()]}00:00:00{cell[match.end() :]}")
         elif _ISO.match(cell) and _midnight_s(cell, "year") is not None:
