@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from semcom.cli import output
-from semcom.cli.link import options
+from semcom.cli.link import channel_options, options
 
 MODELS = ("stream", "stream-qpsk", "robust")
 MULTIPLES = (0.5, 1, 2, 4, 8, 32)  # of the first scheme's own energy
@@ -32,7 +32,7 @@ PLOT, RECORD = "compare.png", "compare.json"
 @click.option("--cfo", "cfo_hz", type=options.Hertz(signed=True), default="25k", help="Carrier offset.")
 @click.option("--ppm", "clock_ppm", type=float, default=50.0, help="Sample clock offset.")
 @click.option("--dc", type=click.FloatRange(-100, 80), default=40.0, metavar="DB", help="Over the noise.")
-@options.fading_options
+@channel_options.fading_options
 @click.option(
     "--out", "-o", type=output.FOLDER, default="compare-out", metavar="DIR", help="For the results."
 )

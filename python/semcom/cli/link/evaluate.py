@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from semcom.cli import output
-from semcom.cli.link import options
+from semcom.cli.link import channel_options
 from semcom.cli.link.targets import model_files
 from semcom.errors import require
 
@@ -29,8 +29,8 @@ per_distance_option = click.option(
 @output.budget_option
 @output.decoder_option
 @click.option("--snr-ceiling", "snr_ceiling_db", type=float, metavar="DB", help="The radio's best SNR.")
-@options.fading_options
-@options.burst_interval_option
+@channel_options.fading_options
+@channel_options.burst_interval_option
 @click.option(
     "--budget-error",
     "budget_error_db",

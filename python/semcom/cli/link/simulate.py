@@ -9,7 +9,7 @@ import click
 from click.core import ParameterSource
 
 from semcom.cli import output
-from semcom.cli.link import options
+from semcom.cli.link import channel_options, options
 from semcom.cli.link.report import print_reception, progress
 from semcom.cli.link.targets import claim_outputs, model_files, open_outputs
 
@@ -43,7 +43,7 @@ MAX_PANELS = 12  # of a plot that has one for each sender
 @click.option(
     "--rate", "--sample-rate", "sample_rate_hz", type=options.Hertz(), default=1e6, help="Samples a second."
 )
-@options.channel_options
+@channel_options.channel_options
 @options.track_options
 @click.option(
     "-o",

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from semcom.cli import output
-from semcom.cli.link import options
+from semcom.cli.link import channel_options, options
 from semcom.cli.link.report import progress
 from semcom.cli.link.targets import recording_files
 from semcom.errors import InputError, require
@@ -90,11 +90,11 @@ def steps_db(text: str) -> tuple[float, ...]:
 @click.option("--rx-gain", type=float, default=0.0, metavar="DB", help="The receiving radio's gain.")
 @click.option("--tx-antenna", default="", help="The transmitting radio's port.")
 @click.option("--rx-antenna", default="", help="The receiving radio's port.")
-@options.channel_options
+@channel_options.channel_options
 @click.option(
     "--shadowing", "shadowing_db", type=float, default=0.0, metavar="DB", help="Simulated, as a sigma."
 )
-@options.burst_interval_option
+@channel_options.burst_interval_option
 @options.duration_option
 @click.option(
     "--out", type=output.FOLDER, default="sweep-out", metavar="DIR", help="For table, plot and record."

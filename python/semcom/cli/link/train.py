@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from semcom.cli.link.options import profile_options
+from semcom.cli.link.channel_options import profile_options
 from semcom.cli.output import FOLDER, force_option, json_option, print_json, seed_option
 from semcom.errors import require
 from semcom.io.claims import claiming

@@ -1,0 +1,68 @@
+"""The options of the simulated channel. Each is passed on as the Distance Channel's argument of its name."""
+
+import click
+
+from semcom.cli.link.options import Decorator, Hertz, group
+
+profile_options = group(
+    click.option("--rician-k", "rician_k_db", type=float, metavar="DB", help="Simulated Rician fading."),
+    click.option(
+        "--profile",
+        default="",
+        metavar="NAME",
+        help="Simulated echoes: rural-los, urban-los, urban-nlos, highway-los or highway-nlos.",
+    ),
+)
+
+fading_options = group(
+    click.option(
+        "--doppler", "doppler_hz", type=Hertz(signed=True), default=0, help="Simulated Doppler shift."
+    ),
+    profile_options,
+    click.option("--continuous-fading", is_flag=True, help="The fading carries on from burst to burst."),
+    click.option(
+        "--shadowing-time",
+        "shadowing_time_s",
+        type=float,
+        default=0.0,
+        metavar="S",
+        help="The shadowing carries on too, with this correlation time.",
+    ),
+)
+
+burst_interval_option = click.option(
+    "--interval",
+    "interval_s",
+    type=float,
+    default=0.1,
+    metavar="S",
+    help="Simulated seconds between bursts, for fading and shadowing that carry on.",
+)
+
+
+def ceiling_option(default: str = "the budget's") -> Decorator:
+    """`default` is the help's word for what holds without it."""
+    return click.option(
+        "--snr-ceiling",
+        "snr_ceiling_db",
+        type=float,
+        metavar="DB",
+        help=f"The simulated radio's best SNR.  [default: {default}]",
+    )
+
+
+def offset_options(cfo: str = "0", ppm: float = 0.0) -> Decorator:
+    """The offsets between two radios' oscillators, with these defaults."""
+    return group(
+        click.option(
+            "--cfo", "cfo_hz", type=Hertz(signed=True), default=cfo, help="Simulated carrier offset."
+        ),
+        click.option("--ppm", "clock_ppm", type=float, default=ppm, help="Simulated sample clock offset."),
+    )
+
+
+channel_options = group(
+    ceiling_option(),
+    offset_options(),
+    fading_options,
+)
