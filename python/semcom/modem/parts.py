@@ -57,9 +57,13 @@ class Joiner:
 
 def _joined(parts: list[Burst]) -> Burst:
     noise = np.mean([10 ** (-each.snr_db / 10) for each in parts])
+    power_dbfs = float(np.mean([each.power_dbfs for each in parts]))
+    gains = [each.gain * 10 ** ((each.power_dbfs - power_dbfs) / 20) for each in parts]
     return parts[0]._replace(
         number=parts[0].number // len(parts),
         payload=np.concatenate([each.payload for each in parts]),
         snr_db=float(-10 * np.log10(noise)),
-        power_dbfs=float(np.mean([each.power_dbfs for each in parts])),
+        power_dbfs=power_dbfs,
+        gain=np.concatenate(gains),
+        noise_variance=np.concatenate([each.noise_variance for each in parts]),
     )

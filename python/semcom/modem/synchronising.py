@@ -1,41 +1,141 @@
-"""What every waveform's receiver has: a clock to date its bursts by, and counts that do not wrap."""
+"""What every waveform's receiver gives, and what it has: a clock, and counts that do not wrap."""
 
 import math
 from collections import Counter
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, NoReturn
 
-from semcom.array_types import ComplexArray
+import numpy as np
+
+from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import require
 from semcom.modem.baseband import COUNT_BITS, DEFAULT_SAMPLE_RATE_HZ
 
 MAX_SENDERS = 1024  # that are followed at once
 
 
-class Burst(NamedTuple):
-    """One payload, as it was received.
+class _Fields(NamedTuple):
+    run: int
+    number: int
+    fingerprint: int
+    payload: ComplexArray
+    position: int
+    sample: int
+    time_s: float
+    snr_db: float
+    power_dbfs: float
+    noise_dbfs: float
+    cfo_hz: float
 
-    `power_dbfs - noise_dbfs` is the link Es/N0, which one burst reads with a standard deviation of 0.87 dB.
-    `noise_dbfs` is -200 where the guard holds exact zeros or NaN.
+
+class Burst(_Fields):
+    """One payload, as it was received. Neither it nor its arrays can be changed.
+
+    It is a named tuple of the arguments up to `cfo_hz`. `power_dbfs - noise_dbfs` is the link Es/N0, which
+    one burst reads with a standard deviation of 0.87 dB.
+
+    Args:
+        run: The sender's id.
+        number: The sender's count of its bursts, from 0.
+        fingerprint: Names the payload's meaning.
+        payload: (N,) symbols, with gain and phase corrected, so that the known symbols have power 1.
+        position: In the samples pushed, where the burst's first pulse begins, after its guard.
+        sample: The same place in the samples of their source, which may have been resampled.
+        time_s: Of that sample.
+        snr_db: Es/N0 of the burst as a whole, from the residual of the known symbols.
+        power_dbfs: The level of a symbol of power 1.
+        noise_dbfs: The idle floor before the burst, in the bandwidth of the symbol rate. It is -200 where the
+            guard holds exact zeros or NaN.
+        cfo_hz: The carrier offset.
+        gain: (N,), or one number for all symbols.
+        noise_variance: Likewise, or None for the variance of `snr_db`.
     """
 
-    run: int  #: the sender's id
-    number: int  #: the sender's count of its bursts, from 0
-    fingerprint: int  #: names the payload's meaning
-    payload: ComplexArray  #: gain and phase corrected, so that the known symbols have power 1
-    position: int  #: in the samples pushed, where the burst's first pulse begins, after its guard
-    sample: int  #: the same place in the samples of their source, which may have been resampled
-    time_s: float  #: of that sample
-    snr_db: float  #: Es/N0, from the residual of the known symbols
-    power_dbfs: float  #: the level of a symbol of power 1
-    noise_dbfs: float  #: the idle floor before the burst, in the bandwidth of the symbol rate
-    cfo_hz: float  #: the carrier offset
+    def __new__(
+        cls,
+        run: int,
+        number: int,
+        fingerprint: int,
+        payload: ComplexArray,
+        position: int,
+        sample: int,
+        time_s: float,
+        snr_db: float,
+        power_dbfs: float,
+        noise_dbfs: float,
+        cfo_hz: float,
+        gain: ComplexArray | complex = 1.0,
+        noise_variance: FloatArray | float | None = None,
+    ) -> "Burst":
+        payload = np.asarray(payload).view()  # the caller's own array stays as it is
+        payload.setflags(write=False)
+        fields = run, number, fingerprint, payload, position, sample, time_s, snr_db, power_dbfs, noise_dbfs
+        burst = tuple.__new__(cls, (*fields, cfo_hz))
+        vars(burst)["_given"] = gain, noise_variance
+        return burst
+
+    #: The gain and the noise variance as they were given. They become arrays only when asked for.
+    _given: tuple[ComplexArray | complex, FloatArray | float | None] = (1.0, None)
+
+    @cached_property
+    def gain(self) -> ComplexArray:
+        """complex64 (N,): what the channel did to each payload symbol, relative to `power_dbfs`.
+
+        The carrier offset is no part of it, and neither are echoes that an equaliser has taken out.
+        """
+        return np.broadcast_to(np.asarray(self._given[0], np.complex64), self.payload.shape)
+
+    @cached_property
+    def noise_variance(self) -> FloatArray:
+        """float32 (N,): of the complex error in each symbol of `payload`, where a symbol has power 1."""
+        variance = self._given[1]
+        if variance is None:
+            variance = np.power(10.0, -self.snr_db / 10)
+        return np.broadcast_to(np.asarray(variance, np.float32), self.payload.shape)
+
+    @cached_property
+    def unequalised(self) -> ComplexArray:
+        """(N,): the symbols as the channel left them, which is `payload * gain`."""
+        symbols = self.payload * self.gain
+        symbols.setflags(write=False)
+        return symbols
+
+    def _replace(self, **changes: Any) -> "Burst":  # type: ignore[override]
+        """Another burst with these arguments changed. A payload of another length has no gains of its own."""
+        arguments = self._asdict()
+        if len(changes.get("payload", self.payload)) == len(self.payload):
+            arguments["gain"], arguments["noise_variance"] = self._given
+        return Burst(**{**arguments, **changes})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Burst, (*self, *self._given)
+
+    def __setattr__(self, name: str, value: Any) -> NoReturn:
+        raise AttributeError("a burst cannot be changed: make another with _replace")
 
 
 class ScheduledBurst(Burst):
-    """One whose sender states the time from one count to the next."""
+    """One whose sender states the time from one count to the next.
+
+    Args:
+        burst: All else that is known of it.
+        interval_s: That time.
+        taken_s: When its period began, on the clock of `time_s`. Its slot hops within the period.
+    """
 
     interval_s: float
-    taken_s: float  # when its period began, on the clock of `time_s`. Its slot hops within the period
+    taken_s: float
+
+    def __new__(cls, burst: Burst, interval_s: float, taken_s: float) -> "ScheduledBurst":
+        scheduled = tuple.__new__(cls, burst)
+        vars(scheduled).update(_given=burst._given, interval_s=interval_s, taken_s=taken_s)
+        return scheduled
+
+    def _replace(self, **changes: Any) -> "ScheduledBurst":  # type: ignore[override]
+        return ScheduledBurst(super()._replace(**changes), self.interval_s, self.taken_s)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ScheduledBurst, (super()._replace(), self.interval_s, self.taken_s)
 
 
 class Synchronising:

@@ -41,7 +41,16 @@ PLACES = st.integers(0, len(CLEAN.samples) - 1)
 
 
 def exactly(bursts):
-    return [burst._replace(payload=burst.payload.tobytes()) for burst in bursts]
+    return [
+        (
+            *burst[:3],
+            *burst[4:],
+            burst.payload.tobytes(),
+            burst.gain.tobytes(),
+            burst.noise_variance.tobytes(),
+        )
+        for burst in bursts
+    ]
 
 
 @given(st.sampled_from([CLEAN, WEAK]), st.lists(PLACES, max_size=60), st.none() | PLACES)

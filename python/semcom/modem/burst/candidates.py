@@ -21,17 +21,19 @@ _FIELDS = len(header.FIELD_BITS)
 @kernel
 def demodulate(
     samples: ComplexArray, candidates: FloatArray, ending: bool, walk: IntArray
-) -> tuple[IntArray, FloatArray, list[ComplexArray]]:
+) -> tuple[IntArray, FloatArray, list[tuple[ComplexArray, ComplexArray, FloatArray]]]:
     """For each whole burst: its run, count, fingerprint and place; its SNR, power and idle floor in dB, and
-    its carrier offset in cycles per sample; and its payload. Fills `walk`."""
+    its carrier offset in cycles per sample; and its payload's symbols, gains and variances. Fills
+    `walk`."""
     labels, levels = np.empty((len(candidates), 4), np.int64), np.empty((len(candidates), 4))
     fields, state = np.zeros(_FIELDS, np.int64), np.zeros(fit.STATE_SIZE)
-    payloads: list[ComplexArray] = []
+    payloads: list[tuple[ComplexArray, ComplexArray, FloatArray]] = []
     for index in range(len(candidates)):
         at, fraction, cycles = int(candidates[index, 0]), candidates[index, 1], candidates[index, 2]
         if at >= walk[FREE_FROM]:
             own = samples[at - LEAD :]
-            outcome, needed, payload, floor = demodulator.demodulate(own, fraction, cycles, fields, state)
+            outcome, needed, received = demodulator.demodulate(own, fraction, cycles, fields, state)
+            payload, gains, variances, floor = received
             if outcome == demodulator.INCOMPLETE and not ending:
                 walk[WAIT_FOR] = at - LEAD + needed
                 break
@@ -42,7 +44,7 @@ def demodulate(
                 level[0], level[1] = -10 * np.log10(state[fit.NOISE]), 20 * np.log10(state[fit.LEVEL])
                 level[2] = 10 * np.log10(floor) if 1e-20 < floor < np.inf else SILENCE_DBFS
                 level[3] = state[fit.CYCLES]
-                payloads.append(payload)
+                payloads.append((payload, gains, variances))
             walk[OTHER_VERSION] += outcome == demodulator.OTHER_VERSION
             walk[DAMAGED] += needed > demodulator.HEAD_SAMPLES and outcome != demodulator.DECODED
             if outcome != demodulator.NO_BURST:

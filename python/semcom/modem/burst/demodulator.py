@@ -6,7 +6,7 @@ from semcom.array_types import ComplexArray, FloatArray, IntArray
 from semcom.jit import kernel
 from semcom.modem import baseband
 from semcom.modem.baseband import SAMPLES_PER_SYMBOL
-from semcom.modem.burst import carrier, doppler, equaliser, fit, header, layout, peaks
+from semcom.modem.burst import carrier, doppler, equaliser, fit, header, layout, peaks, reliability
 from semcom.modem.burst.layout import HEAD_SYMBOLS, PREAMBLE_SYMBOLS, TAIL
 from semcom.modem.dsp import pulse
 from semcom.modem.dsp.tones import power
@@ -26,6 +26,9 @@ _FIRST_REACH = 2048  # symbols over which an unknown clock offset stays well ins
 _TAIL_PILOTS = 24
 _LONG_PAYLOAD = 256  # symbols, among which lie enough pilots to measure what their fades left
 _MOST_NOISE = 0.4  # with more of its power than this, a header is too weak for a second try
+
+#: A payload's symbols, their gains and noise variances, and the idle floor before it.
+Received = tuple[ComplexArray, ComplexArray, FloatArray, float]
 
 
 @kernel
@@ -54,6 +57,7 @@ def _acquire(samples: ComplexArray, fraction: float, cycles: float, state: Float
     state[fit.DC_I], state[fit.DC_Q] = dc.real, dc.imag
     state[fit.LEVEL], state[fit.NOISE] = np.sqrt(energy * match), max(1 / match - 1, 1e-3)
     state[fit.WIDTH], state[fit.FADE], state[fit.PEAKS] = 0.0, 1.0, 0.0
+    state[fit.REFERENCE] = 0.0
     return match > _LEAST_MATCH
 
 
@@ -61,7 +65,7 @@ def _acquire(samples: ComplexArray, fraction: float, cycles: float, state: Float
 def _read_header(head: ComplexArray, state: FloatArray, fields: IntArray) -> bool:
     """As from a steady channel, and failing that as from one that fades within the header."""
     known, acquired = layout.known_symbols(1)[:HEAD_SYMBOLS], state.copy()
-    symbols = fit.fit(head, state, known, np.zeros(0, np.complex64), False)
+    symbols, _ = fit.fit(head, state, known, np.zeros(0, np.complex64), False)
     if fit.is_sane(state) and header.decode(symbols[PREAMBLE_SYMBOLS:], fields):
         return True
     for i in range(len(state)):
@@ -105,21 +109,23 @@ def _pilot_error(symbols: ComplexArray, known: ComplexArray, most: int) -> float
 
 
 @kernel
-def _whole_burst(samples: ComplexArray, state: FloatArray, known: ComplexArray) -> ComplexArray:
+def _whole_burst(
+    samples: ComplexArray, state: FloatArray, known: ComplexArray
+) -> tuple[ComplexArray, ComplexArray]:
     """Fits ever more of the burst, so that the clock offset is known before it matters."""
     taps = np.zeros(0, np.complex64)
     reach = min(_FIRST_REACH, len(known))
-    symbols = fit.fit(samples, state, known[:reach], taps, True)
+    symbols, corrections = fit.fit(samples, state, known[:reach], taps, True)
     if equaliser.is_needed(symbols, known):
         taps = equaliser.untrained()
-        symbols = fit.fit(samples, state, known[:reach], taps, True)
+        symbols, corrections = fit.fit(samples, state, known[:reach], taps, True)
     elif not state[fit.WIDTH] and peaks.is_smooth(symbols, known, state[fit.NOISE]):
         state[fit.PEAKS] = 1.0
-        symbols = fit.fit(samples, state, known[:reach], taps, True)
+        symbols, corrections = fit.fit(samples, state, known[:reach], taps, True)
     while reach < len(known):
         reach = min((2 if state[fit.WIDTH] else 4) * reach, len(known))
-        symbols = fit.fit(samples, state, known[:reach], taps, True)
-    return symbols
+        symbols, corrections = fit.fit(samples, state, known[:reach], taps, True)
+    return symbols, corrections
 
 
 @kernel
@@ -140,43 +146,47 @@ def _idle_floor(samples: ComplexArray) -> float:
 @kernel
 def demodulate(
     samples: ComplexArray, fraction: float, cycles: float, fields: IntArray, state: FloatArray
-) -> tuple[int, int, ComplexArray, float]:
+) -> tuple[int, int, Received]:
     """`samples` start LEAD before the candidate and run as far as is known. Fills `fields` and `state`.
 
-    Returns the outcome, the number of samples that it rests on or waits for, the payload and the idle floor.
+    Returns the outcome, the number of samples that it rests on or waits for, and what was received.
     Nothing past that number is read, so the result does not depend on how much has arrived.
     """
-    nothing = np.zeros(0, np.complex64)
+    empty = np.zeros(0, np.complex64)
+    nothing = empty, empty, np.zeros(0, np.float32), 0.0
     if len(samples) < HEAD_SAMPLES:
-        return INCOMPLETE, HEAD_SAMPLES, nothing, 0.0
+        return INCOMPLETE, HEAD_SAMPLES, nothing
     head = samples[:HEAD_SAMPLES]
     if not _acquire(head, fraction, cycles, state):
-        return NO_BURST, 0, nothing, 0.0
+        return NO_BURST, 0, nothing
     if not _read_header(head, state, fields):
-        return NO_BURST, 0, nothing, 0.0
+        return NO_BURST, 0, nothing
     version, length = fields[0], fields[3]
     if version != header.VERSION:
-        return OTHER_VERSION, HEAD_SAMPLES, nothing, 0.0
+        return OTHER_VERSION, HEAD_SAMPLES, nothing
     if not 1 <= length <= baseband.MAX_PAYLOAD_SYMBOLS:
-        return NO_BURST, 0, nothing, 0.0
+        return NO_BURST, 0, nothing
 
     needed = layout.LEAD_GUARD + layout.span_samples(length) - _SPARED_SAMPLES
     if len(samples) < needed:
-        return INCOMPLETE, needed, nothing, 0.0
+        return INCOMPLETE, needed, nothing
     known = layout.known_symbols(length)
     header.encode(fields, known[PREAMBLE_SYMBOLS:])
     noise = state[fit.NOISE]
-    symbols = _whole_burst(samples[:needed], state, known)
+    symbols, corrections = _whole_burst(samples[:needed], state, known)
     if state[fit.WIDTH]:  # the head's figure holds its fading
         noise = min(noise, state[fit.NOISE])
     # The last pilots are out of place when samples were lost inside the burst.
     if not (fit.is_sane(state) and _pilot_error(symbols, known, _TAIL_PILOTS) < 0.35 + 3.5 * noise):
-        return DAMAGED, needed, nothing, 0.0
+        return DAMAGED, needed, nothing
     state[fit.NOISE] *= state[fit.FADE]  # both as the payload met them
     state[fit.LEVEL] /= np.sqrt(state[fit.FADE])
-    if state[fit.WIDTH] and length >= _LONG_PAYLOAD:
+    long_fading = state[fit.WIDTH] != 0 and length >= _LONG_PAYLOAD
+    if long_fading:
         state[fit.NOISE] = _pilot_error(symbols, known, length)
     payload = np.empty(length, np.complex64)
     for index in range(length):
         payload[index] = symbols[layout.payload_position(index)]
-    return DECODED, needed, payload, _idle_floor(samples[:_IDLE_SAMPLES])
+    scale = state[fit.REFERENCE] / state[fit.LEVEL]
+    gains, variances = reliability.of_payload(symbols, known, corrections, scale, length, long_fading)
+    return DECODED, needed, (payload, gains, variances, _idle_floor(samples[:_IDLE_SAMPLES]))

@@ -20,7 +20,8 @@ NOISE = 6  # residual per symbol, relative to LEVEL squared
 WIDTH = 7  # of the tracker that follows a fading burst, or 0 if the burst is steady
 FADE = 8  # by how much correcting the symbols after the head has raised their noise over NOISE
 PEAKS = 9  # 1 if the pilots' own peaks help to time the burst. Echoes would move them
-STATE_SIZE = 10
+REFERENCE = 10  # the amplitude that the last step's corrections are relative to
+STATE_SIZE = 11
 
 _STRETCH_PRIOR = 60e-6 * SAMPLES_PER_SYMBOL  # one standard deviation: short, weak bursts cannot measure it
 _MAX_STRETCH = 2e-3
@@ -101,11 +102,11 @@ def _unit_dc(state: FloatArray, taps: ComplexArray, count: int, level: float) ->
 @kernel
 def _step(
     samples: ComplexArray, state: FloatArray, known: ComplexArray, taps: ComplexArray, tries: int
-) -> tuple[ComplexArray, ComplexArray, FloatArray, bool]:
-    """One step: the corrected symbols, their slopes and strengths, and whether they have settled."""
+) -> tuple[ComplexArray, ComplexArray, ComplexArray, FloatArray, bool]:
+    """One step: the corrected symbols, their slopes, corrections and strengths, and if they have settled."""
     count, assumed_noise = len(known), state[NOISE]
     symbols, slopes = _received(samples, state, known)
-    level = state[LEVEL]
+    level = state[REFERENCE] = state[LEVEL]
     corrections, strengths = _corrections(equaliser.apply(taps, symbols, slopes), known, state, tries)
     for k in range(count):
         symbols[k] *= corrections[k]
@@ -158,12 +159,8 @@ def _step(
         change += strengths[k] * power(update)
         residual += power(known[k]) * strengths[k] * power(symbols[k] - known[k])
     state[NOISE] = max(residual / members, _LEAST_NOISE)
-    return (
-        symbols,
-        slopes,
-        strengths,
-        float(change) < 0.05 * noise * count and 0.5 < noise / assumed_noise < 2,
-    )
+    settled = float(change) < 0.05 * noise * count and 0.5 < noise / assumed_noise < 2
+    return symbols, slopes, corrections, strengths, settled
 
 
 @kernel
@@ -175,22 +172,24 @@ def is_sane(state: FloatArray) -> bool:
 @kernel
 def fit(
     samples: ComplexArray, state: FloatArray, known: ComplexArray, taps: ComplexArray, whole: bool
-) -> ComplexArray:
-    """Refines `state` over as many symbols as `known` has, and returns them corrected. Check `is_sane` after.
+) -> tuple[ComplexArray, ComplexArray]:
+    """Refines `state` over as many symbols as `known` has. Check `is_sane` after.
+
+    Returns the symbols corrected, and what each was multiplied by to undo the channel's gain and phase.
 
     `taps` is empty, or an equaliser that each step trains anew. A fit that is not of the `whole` burst
     serves only to read the header: it takes one step, and assumes how fast phase and gain wander.
     """
     symbols, tries = np.zeros(len(known), np.complex64), len(carrier.PHASE_WALKS) if whole else 1
-    slopes, strengths = symbols, np.zeros(0, np.float32)
+    slopes, corrections, strengths = symbols, symbols, np.zeros(0, np.float32)
     for _ in range(_MAX_STEPS):
         if not is_sane(state):
             break
-        symbols, slopes, strengths, settled = _step(samples, state, known, taps, tries)
+        symbols, slopes, corrections, strengths, settled = _step(samples, state, known, taps, tries)
         if settled or not whole:
             break
     if state[WIDTH] and is_sane(state):
         left = doppler.cancel_echoes(symbols, slopes, known, strengths)
         state[NOISE] = max(left / np.count_nonzero(known), _LEAST_NOISE)
         state[FADE] = np.mean(1 / (strengths[HEAD_SYMBOLS:] + state[NOISE])) * (1 + state[NOISE])
-    return symbols
+    return symbols, corrections

@@ -3,7 +3,7 @@
 import numpy as np
 
 from semcom.array_types import ComplexArray, IntArray
-from semcom.errors import require
+from semcom.errors import InputError, require
 from semcom.jit import kernel
 from semcom.modem import baseband
 from semcom.modem.baseband import MAX_PEAK
@@ -14,7 +14,7 @@ from semcom.modem.waveform import Place, check_frame, one_antenna, sender_id
 
 
 class Framer:
-    """Wraps any complex payload in a burst of format 1, at 2 samples a symbol.
+    """Wraps any complex payload in a frame of the burst waveform, at 2 samples a symbol.
 
     Numbers its bursts from 0. Without a `run` id it draws one, by which a receiver knows a restart.
 
@@ -38,11 +38,19 @@ class Framer:
         return Place(None, layout.LEAD_GUARD, layout.span_samples(payload_symbols))
 
     def frame(self, payload: ComplexArray, fingerprint: int = 0, gain_db: float = 0.0) -> ComplexArray:
-        """One burst with its guards, from symbols (N,). Those of power 1 go out at the level, unless a peak
-        would clip: then the whole burst goes out lower, which the receiver follows like any other gain."""
+        """The samples of one burst with its guards, as complex64.
+
+        Args:
+            payload: (N,) symbols. Those of power 1 go out at the level, unless a peak would clip. Then the
+                whole burst goes out lower, which the receiver follows like any other gain.
+            fingerprint: 20 bits that name the payload's meaning.
+            gain_db: Added to the level, for this burst alone.
+        """
         symbols = one_antenna(payload, "a payload").copy()
         if not 1 <= len(symbols) <= baseband.MAX_PAYLOAD_SYMBOLS:
-            require(False, f"a burst carries 1 to {baseband.MAX_PAYLOAD_SYMBOLS} symbols, not {len(symbols)}")
+            raise InputError(
+                f"a burst carries 1 to {baseband.MAX_PAYLOAD_SYMBOLS} symbols, not {len(symbols)}"
+            )
         check_frame(fingerprint, gain_db)
         fields = np.array([header.VERSION, self.run, self.count, len(symbols), fingerprint], np.int64)
         samples, finite = _frame(symbols, fields, 10 ** ((self.level_dbfs + gain_db) / 20))

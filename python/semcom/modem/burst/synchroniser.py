@@ -18,7 +18,7 @@ THRESHOLD = 12.0  # noise passes this about once in 10^5 samples, and a preamble
 
 
 class Synchroniser(Synchronising):
-    """Finds and equalises bursts of format 1, in samples at 2 a symbol and `sample_rate_hz`.
+    """Finds and equalises the frames of the burst waveform, in samples at 2 a symbol and `sample_rate_hz`.
 
     The bursts are the same, bit for bit, however the samples are cut up. While several senders use one id,
     their bursts are left out: `shared_ids` counts them, and `warning()` says so.
@@ -87,7 +87,7 @@ class Synchroniser(Synchronising):
         self._candidates = self._candidates[done:]
         self.damaged, self.other_version = self.damaged + damaged, self.other_version + other_version
         levels[:, 3] *= self.sample_rate_hz
-        for (run, count, fingerprint, place), level, payload in zip(
+        for (run, count, fingerprint, place), level, (payload, gain, variance) in zip(
             labels.tolist(), levels.tolist(), payloads, strict=True
         ):
             placed = self._placed(max(self._began, origin + place))
@@ -95,7 +95,7 @@ class Synchroniser(Synchronising):
             if self._shared(run, number):
                 self.shared_ids[run] += 1
             else:
-                bursts.append(Burst._make((run, number, fingerprint, payload, *placed, *level)))
+                bursts.append(Burst(run, number, fingerprint, payload, *placed, *level, gain, variance))
         return bursts
 
     def _shared(self, run: int, number: int) -> bool:

@@ -52,7 +52,7 @@ class Window(NamedTuple):
 class Slot(NamedTuple):
     time: float
     payload: ComplexArray  # at the phase and scale of the likeliest point
-    gain: float  # the power of a unit symbol
+    gain: complex  # of a unit symbol
     noise: float
 
 
@@ -221,7 +221,7 @@ class Sender:
         if self._doubtful(chance, foreign, tries * math.exp(-along / floor)):
             noise = max(noise, along / (math.log(self._code.size) + DOUBTFUL_NATS))
         self._filled = foreign == FILLING
-        return Slot(time, seen[row] / np.complex64(gain), abs(gain) ** 2, noise)
+        return Slot(time, seen[row] / np.complex64(gain), gain, noise)
 
     def advance(self) -> None:
         self._expect(self.count + 1, self.clock)

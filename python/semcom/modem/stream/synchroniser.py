@@ -174,20 +174,31 @@ class SlotSynchroniser(Synchronising):
         if slot.time < self._shared_until.get(sender.id, -math.inf):
             self.shared_ids[sender.id] += 1
             return None
-        figures = slot.time, slot.gain, slot.noise, idle[1], sender.cycles
-        burst = ScheduledBurst(
-            *self._burst(sender.id, number, self._code.fingerprint, slot.payload, *figures)
+        figures = slot.time, abs(slot.gain) ** 2, slot.noise, idle[1], sender.cycles
+        burst = self._burst(
+            sender.id,
+            number,
+            self._code.fingerprint,
+            slot.payload,
+            *figures,
+            phasor=slot.gain / abs(slot.gain),
         )
-        burst.interval_s = SAMPLES_PER_SYMBOL * sender.period / self.sample_rate_hz
-        burst.taken_s = burst.time_s + (TAIL - SAMPLES_PER_SYMBOL * hop) / self.sample_rate_hz
-        return burst
+        interval_s = SAMPLES_PER_SYMBOL * sender.period / self.sample_rate_hz
+        taken_s = burst.time_s + (TAIL - SAMPLES_PER_SYMBOL * hop) / self.sample_rate_hz
+        return ScheduledBurst(burst, interval_s, taken_s)
 
     def _schedule(self, sender: Sender) -> None:
         self._due[sender.id] = ticket = next(self._tickets)
         self._expect(sender.needs, sender.id, ticket, 0.0)
 
     def _burst(
-        self, run: int, number: int, fingerprint: int, payload: ComplexArray, *figures: float
+        self,
+        run: int,
+        number: int,
+        fingerprint: int,
+        payload: ComplexArray,
+        *figures: float,
+        phasor: complex = 1.0,
     ) -> Burst:
         time, gain, noise, floor, cycles = figures
         return Burst(
@@ -200,4 +211,5 @@ class SlotSynchroniser(Synchronising):
             power_dbfs=10 * math.log10(gain),
             noise_dbfs=10 * math.log10(floor) if floor > SILENCE else SILENCE_DBFS,
             cfo_hz=cycles * self.sample_rate_hz,
+            gain=phasor,
         )
