@@ -40,8 +40,12 @@ templates:
         ${gui_hint() % ('self._%s_win' % id)}
 
 documentation: |-
-    Shows the model's points behind the received ones, the gaps sent, received and tracked, and their
-    scores. It is a Link Monitor with a picture, for one sender.
+    Shows the received symbols, the latest items and their scores. It is a Link Monitor with a picture,
+    for one sender.
+
+    Gaps and other single numbers are drawn against time, as sent, received and tracked, with the
+    model's points behind the received ones. Positions are drawn in the plane, and a picture beside
+    the one that was sent. For any other item it draws the error, by the model's own measure.
 
     Input
         sent: from a Transmitter or an Encoder.
@@ -49,7 +53,7 @@ documentation: |-
         constellation: from a Receiver or a Decoder.
 
     Parameters
-        Model: the link's, a table of gaps.
+        Model: the link's, of any codec.
         Window: the latest readings that are drawn, and the bursts that are scored.
         GUI Hint: its place in the window.
 

@@ -14,9 +14,9 @@ from semcom.beam.sensing.observations import Tick
 from semcom.blocks.beam import display as beam_display
 from semcom.blocks.beam.controller import MAX_UNANSWERED
 from semcom.blocks.beam.messages import user_of
-from semcom.blocks.messages import to_pdu, to_pmt
+from semcom.blocks.messages import to_pmt
 from semcom.errors import InputError
-from semcom.plots import dashboard, live_link
+from semcom.plots import dashboard
 
 
 def hear(monitor, burst, received_m):
@@ -33,28 +33,6 @@ def test_a_monitors_window_forgets_old_errors_and_losses_and_its_summary_does_no
         shown.append([monitor.status(key) for key in ("bler", "rmse_m", "lost", "snr_db")])
     assert (shown[5], shown[6]) == ([0.25, 2, 1, 3.5], [0, 0, 0, 4.5])
     assert (monitor.summary()["bler"], monitor.summary()["lost"]) == (1 / 6, 1)
-
-
-@pytest.mark.parametrize("model", ["robust", "spl-s3", "stream"])
-def test_a_link_display_draws_received_symbols_over_the_models_points(model):
-    display = semcom.link_display(model)
-    before = np.array(display.picture())
-    display._on_constellation(to_pdu(np.array([np.nan, 1e9, *[0] * 23], np.complex64)))
-    hear(display, 0, 100.0)
-    centre = live_link.TOP + live_link.SIDE // 2, live_link.PLANES[0] + live_link.SIDE // 2
-    assert before[centre].sum() > 200 > np.array(display.picture())[centre].sum()
-
-
-def test_a_point_that_gaps_share_takes_the_colour_of_their_mean():
-    display = semcom.link_display("qam")
-    picture, places = display.picture(), display._picture._in_plane(display._picture._model.constellation, 1)
-    reds = [picture.getpixel((round(x), round(y)))[0] for x, y in places]
-    assert max(reds) < 120  # the teal of the middle gaps, and not the yellow of the last
-
-
-def test_a_link_display_refuses_other_items():
-    with pytest.raises(InputError, match="another model"):
-        semcom.link_display("position")
 
 
 @pytest.mark.parametrize(

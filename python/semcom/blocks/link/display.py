@@ -1,8 +1,5 @@
 """A running link in a Qt window."""
 
-import math
-from collections import deque
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,10 +8,9 @@ import pmt
 from semcom.blocks.link.monitor import MAX_WINDOW, LinkMonitor
 from semcom.blocks.window import live_picture
 from semcom.errors import require
-from semcom.link.codecs.codec import DEFAULT_MODEL
+from semcom.link.codecs.codec import DEFAULT_MODEL, Model
 from semcom.link.messages import Values
-from semcom.link.model import LinkModel
-from semcom.plots.live_link import SIZE, Gap, LinkPicture
+from semcom.plots.live_link import SIZE, LinkPicture
 
 
 class LinkDisplay(LinkMonitor):
@@ -22,28 +18,24 @@ class LinkDisplay(LinkMonitor):
 
     LABEL = "Link Display"
 
-    def __init__(self, model: str | Path = DEFAULT_MODEL, window: int = 250) -> None:
-        loaded = LinkModel.load(model)
-        require(loaded.config.is_gap, f"{loaded.name} sends no gaps: score it with a Link Monitor")
+    def __init__(self, model: Model = DEFAULT_MODEL, window: int = 250) -> None:
         require(2 <= window <= MAX_WINDOW, f"the window holds 2 to {MAX_WINDOW:,} readings")
-        super().__init__(loaded.config.estimator, report=False, window=window)
-        self._picture = LinkPicture(loaded, int(window))
+        super().__init__(report=False, model=model or DEFAULT_MODEL, window=window)
+        self._picture = LinkPicture(self.codec, int(window))
         self._symbols = np.empty(0, np.complex64)
-        self._gaps: deque[Gap] = deque(maxlen=int(window))
         self.pipeline.observers.append(self._note)
         self.add_input("constellation", self._on_constellation)
 
     def picture(self) -> Any:
         """The latest state as a Pillow image, from any thread."""
-        return self._picture.draw(self._symbols, list(self._gaps), self.figures())
+        return self._picture.draw(self._symbols, self.figures())
 
     def widget(self) -> Any:
         return live_picture(self.picture, SIZE)
 
     def _note(self, readings: Values, sent: Values | None) -> None:
         if sent:
-            track_m = readings.get("track_m", np.full(len(sent["distance_m"]), math.nan))
-            self._gaps.extend(list(map(Gap, sent["distance_m"], readings["distance_m"], track_m)))
+            self._picture.add(sent, readings)
 
     def _on_constellation(self, message: Any) -> None:
         require(

@@ -107,7 +107,8 @@ class ItemOutput:
                 self._latest[sender] = run = _Run(sender)
                 self._runs.append(run)
             run.lost[number] = size
-        runs, notes = sorted(self._runs, key=lambda run: (not run.heard, run.sender or 0)) or [_Run(None)], []
+        runs = sorted(self._runs, key=lambda run: (not run.heard, run.sender or 0)) or [_Run(None)]
+        notes: list[str] = []
         if self._folder:
             with atomic(self._path.resolve()) as folder:
                 for run in runs:
@@ -127,16 +128,19 @@ class ItemOutput:
         return notes
 
     def _free(self, stem: Path, suffix: str, taken: set[Path] | None = None) -> Path:
+        """The first of `stem`, `stem-2`, ... that is not there or, when overwriting, is not `taken`."""
         paths = (Path(f"{stem}-{n}{suffix}" if n > 1 else f"{stem}{suffix}") for n in count(1))
-        replaces = self._overwrite and taken is not None
-        return next(path for path in paths if not (path in (taken or ()) if replaces else path.exists()))
+        if self._overwrite and taken is not None:
+            return next(path for path in paths if path not in taken)
+        return next(path for path in paths if not path.exists())
 
     def _starts(self, run: _Run) -> np.ndarray:
         """The place of each burst's first item among all that were sent, and lastly their number."""
         sizes = {**run.lost, **{number: size for number, (_, size) in run.heard.items()}}
         usual = max(sizes.values(), default=0) or 1
         each = np.full(max(sizes, default=-1) + 2, usual)
-        each[0], each[[number + 1 for number in sizes]] = 0, [size or usual for size in sizes.values()]
+        each[0] = 0
+        each[[number + 1 for number in sizes]] = [size or usual for size in sizes.values()]
         return np.cumsum(each)
 
     def _bursts(self, run: _Run, starts: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

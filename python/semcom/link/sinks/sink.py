@@ -17,7 +17,7 @@ class Axis(NamedTuple):
     """One coordinate of an item that can be drawn as a point.
 
     Args:
-        label: For a plot, with its unit.
+        label: For a plot, with any unit in square brackets, as in `Speed [m/s]`.
         column: The key of the readings that holds it.
         track_column: And the key of its track.
         limits: The least and the greatest that the model can send.
@@ -27,6 +27,16 @@ class Axis(NamedTuple):
     column: str
     track_column: str
     limits: tuple[float, float]
+
+    @property
+    def quantity(self) -> str:
+        """The label without its unit."""
+        return self.label.partition(" [")[0]
+
+    @property
+    def unit(self) -> str:
+        """Empty if the label has none."""
+        return self.label.partition(" [")[2].removesuffix("]")
 
 
 class Sink:

@@ -185,7 +185,8 @@ def _read_array(path: Path, kind: Kind, readings: int | None) -> FloatArray:
             f"{path} has shape {array.shape}, and {name} sends items of shape {shape}: "
             f"save an array of ({', '.join(['N', *map(str, shape)])})"
         )
-    _require_room(path, len(items := items[:readings]), shape)
+    items = items[:readings]
+    _require_room(path, len(items), shape)
     with np.errstate(over="ignore"):
         values = np.array(items, np.float32).reshape(-1, *shape)
     return values / np.float32(255) if picture and array.dtype == np.uint8 else values
@@ -201,7 +202,10 @@ def _columns(table: Table, kind: Kind, column: str | None) -> list[int]:
     for choice in choices:
         if len(choice) == size:
             return choice
+    listed = ",".join(names[:12])
+    if len(names) > 12:
+        listed += ",..."
     raise WrongShape(
         f"{table.path}: {kind.name} takes {size:,} of its columns, not {len(choices[-1]):,}: "
-        f"pass --column with that many of {','.join(names[:12])}{',...' * (len(names) > 12)}"
+        f"pass --column with that many of {listed}"
     )

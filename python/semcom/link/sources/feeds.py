@@ -93,10 +93,9 @@ class ItemFeed(Feed):
 
     def __init__(self, source: str, size: int) -> None:
         super().__init__(source)
-        self._size, self.remedy = (
-            size,
-            f"send a JSON list of {size:,} numbers in each" if size > 1 else Feed.remedy,
-        )
+        self._size = size
+        if size > 1:
+            self.remedy = f"send a JSON list of {size:,} numbers in each"
 
     def parse(self, text: bytes) -> list[Any] | None:
         try:

@@ -84,15 +84,18 @@ def row_places(table: Table, values: list[int]) -> tuple[IntArray, float, list[i
         except InputError as error:
             table.notes.append(f"holes in the times are not seen, since {error}")
             continue
-        if np.count_nonzero(known := np.isfinite(times_s)) < 2:
+        known = np.isfinite(times_s)
+        if np.count_nonzero(known) < 2:
             continue
         times_s = np.interp(rows, rows[known], times_s[known])
         step_s = timing.usual_step_s(times_s)
         places = timing.places(table.path, times_s, step_s)
-        if empty := int(places[-1] - rows[-1]):
+        empty = int(places[-1] - rows[-1])
+        if empty:
             line = table.lines[np.argmax(places > rows)]
             table.notes.append(f"{table.path}: its times leave {empty:,} places empty, from line {line}")
-        return places, 0.0 if lacks_unit(table, index, step_s) else step_s, [index] if empty else []
+        interval_s = 0.0 if lacks_unit(table, index, step_s) else step_s
+        return places, interval_s, [index] if empty else []
     return rows, 0.0, []
 
 

@@ -45,6 +45,8 @@ class ValueSource(ArraySource):
 class GapSource(ValueSource):
     """Gaps between vehicles, whose tables have their own column names, units and marks for no gap."""
 
+    noun = "gap"
+
     def feed(self, name: str, request: Request, warn: Callable[[str], None]) -> Feed:
         return Feed(name, request.unit)
 

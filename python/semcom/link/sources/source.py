@@ -91,7 +91,12 @@ class Source(ABC):
     Args:
         model: The model's name, for messages.
         shape: Of one item.
+
+    Attributes:
+        noun: What a display calls one item, or None for the name of the sink's axis.
     """
+
+    noun: str | None = None
 
     def __init__(self, model: str, shape: tuple[int, ...]) -> None:
         self.model, self.shape = model, shape
