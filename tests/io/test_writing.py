@@ -106,7 +106,7 @@ def record(folder, count, append):
 
 @pytest.mark.parametrize("torn", [b"", b"0,9.000,0,1.000,2.000,3.000,1e-06,3.123"])
 def test_no_sweep_is_torn_or_glued_to_another(tmp_path, torn):
-    with pytest.raises(Unwritable, match=r"beams\.csv"), full_at(41 + 3 * 45 + 39):
+    with pytest.raises(Unwritable, match=r"beams\.csv"), full_at(59 + 3 * 45 + 39):
         record(tmp_path, 10, False)
     with (tmp_path / "beams.csv").open("ab") as file:
         file.write(torn)  # as a power cut may leave it

@@ -29,6 +29,7 @@ CODEBOOK = "beams-codebook.npy"
 IMAGES = "images"
 TORN = "beams-unended-rows.txt"
 _PICTURES = f"{IMAGES}/*/[0-9]*_[0-9][0-9][0-9][0-9][0-9][0-9][0-9].jpg"  # sequence and frame
+POWER_UNIT = " (linear)"
 JPEG_QUALITY = 90
 NAP_S = 0.05
 STALE_S = 1.0  # a frame that is older, as the last of a camera that failed, does not show the sweep
@@ -81,7 +82,7 @@ class Recorder:
         self._cameras = cameras
         self._header = ["sequence", "time", "user", "x", "y", "z"]
         self._header += [f"image_{name}" for name in cameras]
-        self._header += [f"power_{beam}" for beam in range(beams)]
+        self._header += [f"power_{beam}{POWER_UNIT}" for beam in range(beams)]
         if simulated:
             self._header.append(SIMULATED)
         self.rows = self.frames = self.sequences = self.missing_images = 0
@@ -97,6 +98,7 @@ class Recorder:
         if append:  # pictures outlive rows that were cut off, or moved to another table
             pictured = (path.name.partition("_")[0] for path in folder.glob(_PICTURES))
             self._first_sequence = max(self._first_sequence, _next_number(pictured))
+        self._file.check()
 
     def _continue_table(self) -> None:
         """Checks that the table that is there is of the same array and cameras, and finds its end."""
@@ -109,8 +111,12 @@ class Recorder:
         with self.path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
             rows = csv.reader(file)
             header = next(rows, [])
+            # Older tables name no unit, and may not say that they are simulated.
+            found, wanted = (
+                [name.removesuffix(POWER_UNIT) for name in names] for names in (header, self._header)
+            )
             require(
-                self._header in (header, [*header, SIMULATED]),  # older tables are not marked
+                wanted in (found, [*found, SIMULATED]),
                 f"{self.path} has other columns: record to another folder",
             )
             self._header = header

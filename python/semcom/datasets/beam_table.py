@@ -49,7 +49,9 @@ def read_beam_table(
         fields["blocked"] = columns.flags("blocked")
     if SIMULATED in columns and {cell.casefold() for cell in columns.text(SIMULATED)} & {"1", "true", "yes"}:
         fields["simulated"] = True
-    fields |= _labels(columns, warn, power_unit or ("linear" if "simulated" in fields else None))
+    if not power_unit and ("simulated" in fields or _was_recorded_without_units(columns)):
+        power_unit = "linear"
+    fields |= _labels(columns, warn, power_unit)
     require(
         has_inputs or "power" in fields,
         f"{columns.path} has nothing to predict from{columns.hint()}: "
@@ -60,6 +62,19 @@ def read_beam_table(
     if table.beams is None and table.beam is not None:
         warn(f"taking the codebook to end at beam {np.nanmax(table.beam):g}: pass --beams if it is larger")
     return table
+
+
+def _was_recorded_without_units(columns: Columns) -> bool:
+    """Whether `beam record` of 0.1 wrote this table, whose powers are linear and do not say so.
+
+    It is known by its exact header, its one user, and its Unix times to the millisecond.
+    """
+    header = ",".join(columns.table.names)
+    return (
+        re.fullmatch(r"sequence,time,user,x,y,z(,image_\w+)*(,power_\d+)+", header) is not None
+        and set(columns.text("user")) == {"0"}
+        and all(re.fullmatch(r"\d{10}\.\d{3}", cell) for cell in columns.text("time"))
+    )
 
 
 def read_position(columns: Columns, warn: Warn) -> dict[str, Any]:

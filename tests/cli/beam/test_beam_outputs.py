@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from semcom.beam.recorder import CODEBOOK, TABLE, Recorder, SweptFrame, measured
+from semcom.datasets import Dataset
+from semcom.errors import InputError
 
 PICTURE = "images/near/0000_0000000.jpg"
 
@@ -58,3 +60,37 @@ def test_the_last_frame_of_a_failed_camera_goes_with_no_later_sweep(age_s, kept)
     camera = SimpleNamespace(live=True, ended=lambda _: False, at=lambda time_s: (time_s - age_s, image))
     array = SimpleNamespace(beams=2, measure=list, stopping=lambda: False)
     assert bool(next(measured(array, {"near": camera}, None, None, 0.1, 20, lambda: False)).images[0]) == kept
+
+
+def released_table(path, time_s):
+    """As `beam record` of 0.1 wrote it for a real array, with powers that might be dB."""
+    path.parent.mkdir(exist_ok=True)
+    rows = (f"{n // 2},{time_s + n:.3f},0,{n}.000,5.000,,20,{40 + n}\n" for n in range(4))
+    path.write_text("sequence,time,user,x,y,z,power_0,power_1\n" + "".join(rows))
+
+
+def test_a_recorded_table_says_that_its_powers_are_linear(cli, tmp_path):
+    with closing(Recorder(tmp_path / "out", 2, [], False, False)) as table:
+        table.add(SweptFrame(0, 0.0, [], [(0, (1, 2, 3), (20, 40))]))
+    cli("dataset", "import", table.path, "data")
+    assert Dataset(tmp_path / "data").column("truth.power")[0] == pytest.approx([20, 40])
+
+
+def test_a_released_table_is_added_to_and_imported_with_no_question(cli, tmp_path):
+    released_table(tmp_path / "out" / TABLE, 1.8e9)
+    with closing(Recorder(tmp_path / "out", 2, [], True, False)) as table:
+        table.add(SweptFrame(0, 1.8e9 + 9, [], [(0, (1, 2, np.nan), (30, 60))]))
+    cli("dataset", "import", table.path, "data")
+    assert Dataset(tmp_path / "data").column("truth.power")[:, 1] == pytest.approx([40, 41, 42, 43, 60])
+
+
+def test_a_users_own_table_with_the_same_columns_is_still_asked_about(cli, tmp_path):
+    released_table(tmp_path / "own.csv", 0)
+    assert "Are these dB?" in cli.error("dataset", "import", "own.csv", "data")
+
+
+@pytest.mark.parametrize("append", [False, True])
+def test_a_table_is_claimed_before_its_first_row(tmp_path, append):
+    with closing(Recorder(tmp_path, 2, [], False, False)), pytest.raises(InputError, match="writ"):
+        Recorder(tmp_path, 2, [], append, not append)
+    assert not list(tmp_path.iterdir())
