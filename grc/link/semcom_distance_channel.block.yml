@@ -119,6 +119,71 @@ parameters:
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
     hide: ${ 'part' if noise else 'none' }
+-   id: waveform
+    label: Waveform
+    dtype: string
+    default: burst
+    hide: ${ 'part' if waveform == 'burst' else 'none' }
+-   id: hardware
+    label: Hardware File
+    category: Hardware
+    dtype: file_open
+    default: ''
+    hide: ${ 'none' if hardware else 'part' }
+-   id: backoff_db
+    label: Back-off (dB)
+    category: Hardware
+    dtype: raw
+    default: None
+    hide: part
+-   id: smoothness
+    label: Smoothness
+    category: Hardware
+    dtype: raw
+    default: None
+    hide: part
+-   id: am_pm_deg
+    label: AM/PM (deg)
+    category: Hardware
+    dtype: raw
+    default: None
+    hide: part
+-   id: iq_gain_db
+    label: IQ Gain (dB)
+    category: Hardware
+    dtype: raw
+    default: None
+    hide: part
+-   id: iq_phase_deg
+    label: IQ Phase (deg)
+    category: Hardware
+    dtype: raw
+    default: None
+    hide: part
+-   id: iq_image
+    label: IQ Image
+    category: Hardware
+    dtype: raw
+    default: None
+    hide: part
+-   id: linewidth_hz
+    label: Linewidth (Hz)
+    category: Hardware
+    dtype: raw
+    default: None
+    hide: part
+-   id: phase_noise_deg
+    label: Phase Noise (deg)
+    category: Hardware
+    dtype: raw
+    default: None
+    hide: part
+-   id: phase_noise_bandwidth_hz
+    label: Phase Noise Bandwidth (Hz)
+    category: Hardware
+    dtype: raw
+    default: None
+    hide: part
 
 inputs:
 -   domain: stream
@@ -161,12 +226,23 @@ templates:
             shadowing_time_s=${shadowing_time_s},
             interval_s=${interval_s},
             noise=${noise},
+            waveform=${waveform},
+            hardware=${hardware},
+            backoff_db=${backoff_db},
+            smoothness=${smoothness},
+            am_pm_deg=${am_pm_deg},
+            iq_gain_db=${iq_gain_db},
+            iq_phase_deg=${iq_phase_deg},
+            iq_image=${iq_image},
+            linewidth_hz=${linewidth_hz},
+            phase_noise_deg=${phase_noise_deg},
+            phase_noise_bandwidth_hz=${phase_noise_bandwidth_hz},
         )
     callbacks:
     - set_distance_m(${distance_m})
 
 documentation: |-
-    Path loss, log-normal shadowing, fading and noise.
+    Path loss, log-normal shadowing, fading and noise, behind a transmitter's amplifier, IQ imbalance and phase noise.
 
     Input
         Bursts or symbols.
@@ -182,7 +258,7 @@ documentation: |-
         Seed: the same seed gives the same draws.
         Symbol Level: between an Encoder and a Decoder: adds noise to symbols whose gain is already
             removed.
-        Sample Rate: in samples a second, twice the symbol rate.
+        Sample Rate: in samples a second.
         SNR Ceiling (dB): the radio's best SNR. None for the budget's own.
         Doppler (Hz): the shift of the direct path, and the widest of the scattered ones.
         Rician K (dB): direct over scattered power. None for no fading.
@@ -196,5 +272,16 @@ documentation: |-
         Shadowing Time (s): over which the shadowing's correlation falls to 1/e. With 0 each burst draws its own.
         Burst Interval (s): the least time from one burst to the next, for a stream that has no idle samples.
         Add Noise and DC: to add several senders' channels, leave this on in only one.
+        Waveform: the one that the model's card names. An Es/N0 is stated at its symbol rate.
+        Hardware File: as `link calibrate` writes it. Each setting below that is not None replaces the file's.
+        Back-off (dB): the amplifier's saturation power over the input level. None for no amplifier.
+        Smoothness: Rapp's p. None for 2.
+        AM/PM (deg): the phase shift that the strongest samples approach.
+        IQ Gain (dB): the Q branch's gain over the I branch's.
+        IQ Phase (deg): the Q branch's phase error.
+        IQ Image: the complex weight of the mirror image, in place of that gain and phase.
+        Linewidth (Hz): of a free-running oscillator.
+        Phase Noise (deg): the RMS phase error of a locked oscillator.
+        Phase Noise Bandwidth (Hz): up to which the locked oscillator's noise is flat. None for 10 kHz.
 
 file_format: 1

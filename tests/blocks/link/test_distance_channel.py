@@ -6,6 +6,7 @@ from scipy import stats
 
 from graphs import Graph, through
 from semcom.link.budget import LinkBudget
+from semcom.link.channel.hardware import Hardware
 
 STEADY = LinkBudget(80.0, 3.0, 0.0)  # 20 dB at 100 m, and 50 dB at 10 m
 
@@ -81,3 +82,16 @@ def test_a_stream_without_bursts_gets_the_parameters_snr():
     out, tags = through(np.ones(20_000), semcom.distance_channel(STEADY, 100, symbol_level=True))
     assert np.var(out) == pytest.approx(0.01, rel=0.03)
     assert {tag.key: tag.value for tag in tags}["snr_db"] == pytest.approx(20)
+
+
+def test_hardware_comes_from_its_parameters_or_a_file(tmp_path):
+    def run(**settings):
+        samples = np.float32(10 ** (-14 / 20)) * np.array([0.01, 0.01j, 100])
+        channel = semcom.distance_channel(LinkBudget(76, 0, 0), noise=False, **settings)
+        return through(samples, channel)[0] / samples
+
+    small_i, small_q, large = run(backoff_db=6, iq_gain_db=1)
+    assert abs(small_q / small_i) == pytest.approx(10 ** (1 / 20), rel=1e-4)
+    assert abs(large) == pytest.approx(10 ** (6 / 20) / 100, rel=1e-4)
+    Hardware.of(backoff_db=6, iq_gain_db=1).save(tmp_path / "bench.json")
+    assert run(hardware=tmp_path / "bench.json") == pytest.approx([small_i, small_q, large])

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,14 @@ import numpy as np
 from semcom.blocks.base import Block, stretches
 from semcom.blocks.messages import numbers_of
 from semcom.blocks.packets import SKIPPED_TAG
-from semcom.errors import require
+from semcom.errors import InputError, require
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.distance import DEFAULT_NOISE_DBFS, Impairments, SymbolChannel, WaveformChannel
 from semcom.link.channel.fading import Fading
+from semcom.link.channel.hardware import Hardware
+from semcom.link.channel.spectrum import SpectrumMeter
 from semcom.modem import baseband
+from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
 
 TRUTH_TAGS = ("distance_m", "gain_db")
 PACKET_TAGS = ("packet_len", "fingerprint", SKIPPED_TAG)
@@ -26,6 +30,10 @@ class DistanceChannel(Block):
     message. No tag passes to a receiver but those that mark the packets of a symbol-level stream.
 
     To put several senders on one channel, add their channels' outputs, and give all but one `noise=False`.
+
+    `waveform` is the one that it carries, or its name: an Es/N0 is stated at that waveform's symbol rate.
+    `hardware` and the arguments after it are the transmitter's amplifier, IQ imbalance and phase noise, as
+    `semcom.link.channel.hardware.Hardware.of` takes them.
     """
 
     def __init__(
@@ -49,6 +57,18 @@ class DistanceChannel(Block):
         shadowing_time_s: float = 0.0,
         interval_s: float = 0.0,
         noise: bool = True,
+        waveform: str | Waveform = DEFAULT_WAVEFORM,
+        *,
+        hardware: Hardware | str | Path | None = None,
+        backoff_db: float | None = None,
+        smoothness: float | None = None,
+        am_pm_deg: float | None = None,
+        iq_gain_db: float | None = None,
+        iq_phase_deg: float | None = None,
+        iq_image: complex | None = None,
+        linewidth_hz: float | None = None,
+        phase_noise_deg: float | None = None,
+        phase_noise_bandwidth_hz: float | None = None,
     ) -> None:
         super().__init__("Distance Channel", [np.complex64], [np.complex64])
         require(seed >= 0, "the seed must be 0 or more")
@@ -56,13 +76,28 @@ class DistanceChannel(Block):
         if snr_ceiling_db is not None:
             budget = replace(budget, snr_ceiling_db=snr_ceiling_db)
         fading = Fading(doppler_hz, rician_k_db, profile, continuous_fading, shadowing_time_s, interval_s)
-        impairments = Impairments(fading, cfo_hz, clock_ppm, dc_offset, noise)
+        hardware = Hardware.of(
+            hardware,
+            backoff_db=backoff_db,
+            smoothness=smoothness,
+            am_pm_deg=am_pm_deg,
+            iq_gain_db=iq_gain_db,
+            iq_phase_deg=iq_phase_deg,
+            iq_image=iq_image,
+            linewidth_hz=linewidth_hz,
+            phase_noise_deg=phase_noise_deg,
+            phase_noise_bandwidth_hz=phase_noise_bandwidth_hz,
+        )
+        impairments = Impairments(fading, cfo_hz, clock_ppm, dc_offset, noise, hardware)
+        if isinstance(waveform, str):
+            waveform = named(waveform)
         self._channel = (
-            SymbolChannel(budget, impairments, seed, sample_rate_hz)
+            SymbolChannel(budget, impairments, seed, sample_rate_hz, waveform)
             if symbol_level
-            else WaveformChannel(budget, impairments, seed, sample_rate_hz, level_dbfs, noise_dbfs)
+            else WaveformChannel(budget, impairments, seed, sample_rate_hz, level_dbfs, noise_dbfs, waveform)
         )
         self._symbol_level, self._follow_tags = symbol_level, follow_tags
+        self._occupancy = waveform.occupancy
         self._in_bursts = False
         self._drawn_for_m = math.nan
         self.distance_m = distance_m
@@ -81,6 +116,13 @@ class DistanceChannel(Block):
         """Takes effect at the next burst, or at once on a stream that has no bursts."""
         self.distance_m = distance_m
 
+    def measure_output(self) -> SpectrumMeter:
+        """Before the run: a meter of the transmitter's samples, behind its hardware and before the path."""
+        if not isinstance(self._channel, WaveformChannel):
+            raise InputError("PAPR and out-of-band power are those of samples: measure them on a waveform")
+        self._channel.meter = SpectrumMeter(self._occupancy)
+        return self._channel.meter
+
     def step(self, items: np.ndarray, room: int) -> int:
         for samples, tags in stretches(self, items, [*PACKET_TAGS, *TRUTH_TAGS, "tx_sample"]):
             if "tx_sample" in tags and isinstance(self._channel, WaveformChannel):
@@ -89,7 +131,8 @@ class DistanceChannel(Block):
             self._in_bursts |= begins
             measured = {}
             if begins or not (self._in_bursts or self._drawn_for_m == self.distance_m):
-                self._drawn_for_m = (tags if self._follow_tags else {}).get("distance_m", self.distance_m)
+                tagged = self._follow_tags and "distance_m" in tags
+                self._drawn_for_m = tags["distance_m"] if tagged else self.distance_m
                 measured = self._channel.begin(self._drawn_for_m, tags.get("gain_db", 0.0))
             kept = {key: tags[key] for key in PACKET_TAGS if self._symbol_level and key in tags}
             for index, part in enumerate(self._channel.parts(samples)):

@@ -145,7 +145,7 @@ def receive(
     """
     from semcom.flowgraphs.link import endpoints
     from semcom.flowgraphs.link.receiving import Receiving
-    from semcom.flowgraphs.link.simulation import Air
+    from semcom.flowgraphs.link.simulation import SampleChains
     from semcom.link.budget import LinkBudget
     from semcom.link.channel.emulation import Achievement, Emulation
     from semcom.link.codecs.codec import open_codec
@@ -197,7 +197,9 @@ def receive(
         f"{source} does not say which distances or items were sent: add --truth",
     )
     tracking = interval if track else None
-    flowgraph = Receiving(Air([[samples]], samples.sample_rate_hz), codec, tracking, decoder, link, known)
+    flowgraph = Receiving(
+        SampleChains([[samples]], samples.sample_rate_hz), codec, tracking, decoder, link, known
+    )
     if gated.keys() - {"bler", "lost"}:
         flowgraph.count_losses()
     achievement = Achievement(Emulation(link, full_snr)) if emulate_distance else None

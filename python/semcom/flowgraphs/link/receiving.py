@@ -14,7 +14,7 @@ from semcom.blocks.radio.sigmf_source import SigmfSource
 from semcom.blocks.radio.tcp import TcpSource
 from semcom.flowgraphs.base import Flowgraph
 from semcom.flowgraphs.link.endpoints import STOPPED, ends_early, overflows
-from semcom.flowgraphs.link.simulation import Air
+from semcom.flowgraphs.link.simulation import SampleChains
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import Codec
 from semcom.link.messages import Readings
@@ -32,7 +32,7 @@ class Receiving(Flowgraph):
 
     def __init__(
         self,
-        air: Air,
+        air: SampleChains,
         codec: Codec,
         track_interval_s: float | None = None,
         decoder: str | None = None,

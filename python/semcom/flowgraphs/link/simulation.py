@@ -21,7 +21,7 @@ MAX_SENDERS = 256
 BUFFERED_INTERVALS, BUFFERED_SAMPLES = 8, 1 << 22
 
 
-class Air(NamedTuple):
+class SampleChains(NamedTuple):
     """Chains of blocks, which all end in the one that gives the samples."""
 
     chains: list[list[Any]]
@@ -38,7 +38,7 @@ def simulated_link(
     sample_rate_hz: float = DEFAULT_SAMPLE_RATE_HZ,
     senders: Sequence[int] = (),
     **channel: Any,
-) -> Air:
+) -> SampleChains:
     """One sender for each trace, with the ids `senders`, or else from the seed up.
 
     `channel` has arguments of the Distance Channel. The first sender has its carrier and clock offsets, and
@@ -66,7 +66,8 @@ def simulated_link(
         own: dict[str, Any] = channel | offsets | {"noise": not index, "seed": seed + (index << 32)}
         empty = np.full((longest - len(trace), *np.shape(trace)[1:]), np.nan)
         chain = [ItemSource(np.concatenate([trace, empty]), model=codec), sender]
-        chains.append([*chain, DistanceChannel(budget, sample_rate_hz=sample_rate_hz, **own)])
+        link = DistanceChannel(budget, sample_rate_hz=sample_rate_hz, waveform=codec.waveform, **own)
+        chains.append([*chain, link])
         for block in chains[-1][1:]:
             block.set_min_output_buffer(0, buffer)
         if index and not scheduled:  # bursts do not hop, so the senders take turns
@@ -76,4 +77,4 @@ def simulated_link(
         adder = blocks.add_cc()
         adder.set_min_output_buffer(0, buffer)
         chains = [[*chain, (adder, index)] for index, chain in enumerate(chains)] + [[adder]]
-    return Air(chains, sample_rate_hz)
+    return SampleChains(chains, sample_rate_hz)

@@ -53,12 +53,17 @@ class Achievement:
 
     def summary(self) -> dict[str, Any]:
         """`offset_db` is achieved minus requested, over the bursts that were not `capped` at full level."""
-        rows = [
-            {"bursts": int(count), "requested_snr_db": requested / count, "achieved_snr_db": achieved / count}
-            | {"capped": band == math.inf}
-            for band, sums in sorted(self._bands.items())
-            for count, requested, achieved in [sums.tolist()]
-        ]
+        rows = []
+        for band, sums in sorted(self._bands.items()):
+            count, requested, achieved = sums.tolist()
+            rows.append(
+                {
+                    "bursts": int(count),
+                    "requested_snr_db": requested / count,
+                    "achieved_snr_db": achieved / count,
+                    "capped": band == math.inf,
+                }
+            )
         free = [sums for band, sums in self._bands.items() if band < math.inf]
         count, requested, achieved = np.sum(free, axis=0).tolist() if free else (0, 0, 0)
         return {"offset_db": (achieved - requested) / count if count else None, "bands": rows}

@@ -28,7 +28,9 @@ PROFILES = {
 }
 SCATTERERS = 16  # of a tap, in one burst
 LASTING_SCATTERERS = 32  # of a tap that is drawn once for the whole run
+# What a study at symbol level assumes where it is given no waveform.
 SYMBOL_RATE_HZ = baseband.DEFAULT_SAMPLE_RATE_HZ / baseband.SAMPLES_PER_SYMBOL
+ROLL_OFF = baseband.ROLL_OFF
 
 
 class Paths(NamedTuple):
@@ -44,9 +46,9 @@ def noise(rng: np.random.Generator, count: int, variance: float) -> ComplexArray
     return parts.view(np.complex64)
 
 
-def _pulse(symbols: FloatArray) -> FloatArray:
-    """The raised cosine that the transmitter's filter and the receiver's make together."""
-    edge = baseband.ROLL_OFF * symbols
+def _pulse(symbols: FloatArray, roll_off: float) -> FloatArray:
+    """The signal's autocorrelation at lags in symbols: a raised cosine, and with no roll-off OFDM's sinc."""
+    edge = roll_off * symbols
     return np.sinc(symbols) * np.pi / 4 * (np.sinc(edge + 0.5) + np.sinc(edge - 0.5))
 
 
@@ -95,21 +97,22 @@ class Fading:
         return (1 - share) / total, [power / total for power in (share, *echoes)]
 
     def describe(self) -> str:
-        parts = {
-            self.profile: self.profile,
-            f"Rician K {self.rician_k_db or 0:g} dB": self.rician_k_db is not None,
-            f"Doppler {self.doppler_hz:g} Hz": self.doppler_hz,
-            "continuous": self.continuous_fading,
-            f"shadowing time {self.shadowing_time_s:g} s": self.shadowing_time_s,
-        }
-        return ", ".join(text for text, given in parts.items() if given)
+        parts = [self.profile] if self.profile else []
+        if self.rician_k_db is not None:
+            parts.append(f"Rician K {self.rician_k_db:g} dB")
+        if self.doppler_hz:
+            parts.append(f"Doppler {self.doppler_hz:g} Hz")
+        if self.continuous_fading:
+            parts.append("continuous")
+        if self.shadowing_time_s:
+            parts.append(f"shadowing time {self.shadowing_time_s:g} s")
+        return ", ".join(parts)
 
     def paths(self, rng: np.random.Generator) -> list[Paths]:
         """One draw of every tap."""
         if not self.fades:
-            return [
-                Paths(np.array([cmath.rect(1, math.tau * rng.random())]), np.array([self.doppler_hz], float))
-            ]
+            gain = cmath.rect(1, math.tau * rng.random())
+            return [Paths(np.array([gain]), np.array([self.doppler_hz], float))]
         direct, scattered = self._powers
         first = cmath.rect(math.sqrt(direct), math.tau * rng.random())
         spectra = [(self.doppler_hz, math.tau), *((edge_hz, math.pi / 2) for _, _, edge_hz in self._echoes)]
@@ -127,7 +130,8 @@ class Fading:
             gains = math.sqrt(power / count) * np.exp(1j * math.tau * rng.random(count))
         else:
             count = SCATTERERS if edge_hz else 1
-            angles, gains = arc * rng.random(count), noise(rng, count, power / count).astype(complex)
+            angles = arc * rng.random(count)
+            gains = noise(rng, count, power / count).astype(complex)
         return Paths(gains, edge_hz * np.cos(angles))
 
     def gains(self, rng: np.random.Generator, count: int) -> ComplexArray:
@@ -140,20 +144,26 @@ class Fading:
         gains[:, 0] += math.sqrt(direct)
         return gains
 
-    def power_db(self, gains: ComplexArray, symbol_rate_hz: float = SYMBOL_RATE_HZ) -> FloatArray:
+    def power_db(
+        self, gains: ComplexArray, symbol_rate_hz: float = SYMBOL_RATE_HZ, roll_off: float = ROLL_OFF
+    ) -> FloatArray:
         """(count,): what `gains` add to a burst's Es/N0, for a receiver that gathers every echo."""
-        overlap = _pulse(np.subtract.outer(self.delays_s, self.delays_s) * symbol_rate_hz)
+        overlap = _pulse(np.subtract.outer(self.delays_s, self.delays_s) * symbol_rate_hz, roll_off)
         return 10 * np.log10(np.maximum(((gains @ overlap) * gains.conj()).real.sum(1), 1e-20))
 
     def symbol_taps(
-        self, gains: ComplexArray, times: FloatArray, symbol_rate_hz: float = SYMBOL_RATE_HZ
+        self,
+        gains: ComplexArray,
+        times: FloatArray,
+        symbol_rate_hz: float = SYMBOL_RATE_HZ,
+        roll_off: float = ROLL_OFF,
     ) -> ComplexArray:
         """(count, lags): what the matched filter gives at `times`, in symbols, after a symbol of 1 was sent.
 
         `times` is (lags,), or (count, lags) to give each burst its own timing error.
         """
         late = np.asarray(times)[..., None] - self.delays_s * symbol_rate_hz
-        return (_pulse(late) * gains[:, None, :]).sum(-1)
+        return (_pulse(late, roll_off) * gains[:, None, :]).sum(-1)
 
 
 STEADY = Fading()
@@ -171,7 +181,8 @@ class Course:
     def advance(self, elapsed_s: float, count: int = 1) -> tuple[FloatArray, FloatArray]:
         """The times of the next bursts, each `elapsed_s` after the last, and their shadowing in sigmas."""
         step_s = max(elapsed_s, self._fading.interval_s)
-        times_s, fresh = self._time_s + step_s * np.arange(1, count + 1), self._rng.standard_normal(count)
+        times_s = self._time_s + step_s * np.arange(1, count + 1)
+        fresh = self._rng.standard_normal(count)
         self._time_s = float(times_s[-1])
         if not self._fading.shadowing_time_s:
             return times_s, fresh
@@ -184,13 +195,19 @@ class Course:
     def paths(self, time_s: float, cfo_hz: float) -> list[Paths]:
         """The taps of a burst that begins at `time_s`, with a carrier offset."""
         taps = self._lasting or self._fading.paths(self._rng)
-        taps = [Paths(gains, hz + cfo_hz) for gains, hz in taps] if cfo_hz else taps
+        if cfo_hz:
+            taps = [Paths(gains, hz + cfo_hz) for gains, hz in taps]
         if not self._lasting:
             return taps
         return [Paths(gains * np.exp(1j * math.tau * time_s * hz), hz) for gains, hz in taps]
 
     def offsets_db(
-        self, shadowing_db: float, count: int, elapsed_s: float = 0.0, symbol_rate_hz: float = SYMBOL_RATE_HZ
+        self,
+        shadowing_db: float,
+        count: int,
+        elapsed_s: float = 0.0,
+        symbol_rate_hz: float = SYMBOL_RATE_HZ,
+        roll_off: float = ROLL_OFF,
     ) -> FloatArray:
         """What shadowing and fading add to the Es/N0 of each of the next bursts, as it begins."""
         times_s, shadowing = self.advance(elapsed_s, count)
@@ -201,4 +218,4 @@ class Course:
             gains = np.stack(taps, 1)
         else:
             gains = self._fading.gains(self._rng, count)
-        return shadowing_db * shadowing + self._fading.power_db(gains, symbol_rate_hz)
+        return shadowing_db * shadowing + self._fading.power_db(gains, symbol_rate_hz, roll_off)

@@ -21,7 +21,8 @@ def _runs(words: IntArray, tail: int, busy_until: int) -> IntArray:
                 last += 1
                 runs[last, 0] = start
             runs[last, 1] = min(start + _GRAIN + tail, len(words))
-    return runs[(0 if runs[0, 1] else 1) : last + 1]
+    first = 0 if runs[0, 1] else 1
+    return runs[first : last + 1]
 
 
 def silence(count: int) -> ComplexArray:
@@ -34,4 +35,5 @@ def sounding(samples: ComplexArray, tail: int = 0, ringing: bool = False) -> lis
 
     With `ringing`, the sample before the first counts as one that is not zero.
     """
-    return _runs(np.ascontiguousarray(samples, np.complex64).view(np.int64), tail, tail * ringing).tolist()
+    words = np.ascontiguousarray(samples, np.complex64).view(np.int64)
+    return _runs(words, tail, tail if ringing else 0).tolist()
