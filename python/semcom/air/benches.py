@@ -1,0 +1,202 @@
+"""Calls through a running flowgraph: the channel block, or radios and sockets."""
+
+import inspect
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from semcom.air import snr
+from semcom.air.call import COUNTS, Call, Format
+from semcom.air.payload import Payload
+from semcom.air.reception import Conditions, Error, Reception
+from semcom.air.recordings import Recorder
+from semcom.array_types import ComplexArray
+from semcom.blocks.link.distance_channel import DistanceChannel
+from semcom.errors import require
+from semcom.flowgraphs.link.calling import Calling, ChannelCalling, RadioCalling
+from semcom.flowgraphs.link.endpoints import Endpoint
+from semcom.link.budget import LinkBudget
+from semcom.link.channel.distance import DEFAULT_NOISE_DBFS
+
+QUIET_SNR_DB = 80.0  # of a channel that was given no SNR: its noise lies far below the modem's own error
+PROBE_SYMBOLS = 2048
+_SNR_AT_1_M_DB, _EXPONENT = 200.0, 2.0
+_CHANNEL_SETTINGS = inspect.signature(DistanceChannel).parameters
+
+
+class Bench:
+    """Sends calls through one flowgraph, and records them if it has a `recorder`."""
+
+    flowgraph: Calling
+
+    def __init__(self, form: Format, level_dbfs: float) -> None:
+        self.form, self._level_dbfs = form, level_dbfs
+        self.recorder: Recorder | None = None
+        self._count = 0
+
+    def open(self) -> None:
+        self.form.waveform.warm_up()
+        self.flowgraph = self._build()
+        try:
+            if self.recorder:
+                self.recorder.writer.update({"semcom:setup": self.flowgraph.setup()})
+            self.flowgraph.open()
+        except BaseException:
+            self.flowgraph.close()
+            raise
+
+    def close(self) -> None:
+        try:
+            self.flowgraph.close()
+        finally:
+            if self.recorder:
+                self.recorder.writer.close()
+
+    def exchange(self, given: Payload, snr_db: float | None) -> Reception:
+        first_sample = self.recorder.writer.samples_written if self.recorder else 0
+        call, conditions = self._exchange(given, snr_db)
+        conditions = replace(conditions, papr_db=call.papr_db)
+        if self.recorder:
+            self.recorder.note(first_sample, given, call, conditions)
+        return Reception.of(given, call, conditions)
+
+    def counts(self) -> dict[str, Any]:
+        return self.flowgraph.counts()
+
+    def _build(self) -> Calling:
+        raise NotImplementedError
+
+    def _exchange(self, given: Payload, snr_db: float | None) -> tuple[Call, Conditions]:
+        raise NotImplementedError
+
+    def _carry(
+        self, symbols: ComplexArray, gain_db: float, clips: bool, recorded: bool = True, **tags: float
+    ) -> Call:
+        call = Call(self.form, symbols, self._count)
+        self._count = (self._count + len(call.parts)) % COUNTS
+        if call.parts:
+            listener = self.recorder.tap(call) if self.recorder and recorded else call
+            self.flowgraph.carry(call.frames(self._level_dbfs, gain_db, clips), listener, **tags)
+            call.flush()
+        return call
+
+
+class ChannelBench(Bench):
+    """The channel block. A call's SNR sets its path loss, so an amplifier is driven alike at every SNR.
+
+    There is no converter here that could clip, and so no burst is lowered for its peaks.
+    """
+
+    def __init__(self, form: Format, level_dbfs: float, seed: int, settings: dict[str, Any]) -> None:
+        super().__init__(form, level_dbfs)
+        check_channel_settings(settings)
+        require(
+            not settings.get("symbol_level"),
+            "symbol_level leaves out the modem, which Air always uses: leave that setting out",
+        )
+        settings = {key: value for key, value in settings.items() if key != "follow_tags"}
+        budget = LinkBudget(QUIET_SNR_DB, exponent=0.0, shadowing_db=0.0)
+        if settings.keys() & {"budget", "distance_m"}:
+            budget = LinkBudget.named(settings.pop("budget", _CHANNEL_SETTINGS["budget"].default))
+        distance_m = settings.pop("distance_m", _CHANNEL_SETTINGS["distance_m"].default)
+        require(0 <= distance_m < math.inf, f"a distance of {distance_m} m cannot be: give 0 m or more")
+        self._own_snr_db = float(budget.mean_snr_db(distance_m))
+        self._noise_dbfs = settings.get("noise_dbfs", DEFAULT_NOISE_DBFS)
+        budget = replace(budget, reference_snr_db=_SNR_AT_1_M_DB, exponent=_EXPONENT)
+        self._settings = settings | {"budget": budget, "seed": seed, "level_dbfs": level_dbfs}
+
+    def _build(self) -> Calling:
+        return ChannelCalling(self.form.sample_rate_hz, **self._settings)
+
+    def _exchange(self, given: Payload, snr_db: float | None) -> tuple[Call, Conditions]:
+        mean_db = self._own_snr_db if snr_db is None else snr_db
+        distance_m = 10 ** ((_SNR_AT_1_M_DB - mean_db) / (10 * _EXPONENT))
+        call = self._carry(given.aired, 0.0, clips=False, distance_m=distance_m)
+        return call, Conditions(
+            snr_db, None if snr_db is None else "channel", unit_dbfs=self._noise_dbfs + mean_db
+        )
+
+
+class RadioBench(Bench):
+    """Radios or sockets. With `by_level`, noise is added only where no level is low enough."""
+
+    def __init__(
+        self,
+        form: Format,
+        level_dbfs: float,
+        seed: int,
+        ends: tuple[Endpoint, Endpoint],
+        by_level: bool,
+        timeout_s: float,
+    ) -> None:
+        super().__init__(form, level_dbfs)
+        for end in ends:
+            require(
+                not end.is_file,
+                f"{end.name} is no radio or socket: give usrp:ARGS, soapy:ARGS or tcp://HOST:PORT, and a "
+                "recording as `record` or `replay`",
+            )
+        self._ends, self._by_level, self._timeout_s = ends, by_level, timeout_s
+        self._rng = np.random.default_rng(seed)
+        self._own_error = snr.OwnError()
+        self._ladder: snr.Ladder | None = None
+        self._full_dbfs: float | None = None  # at which the first call arrived, as if at full level
+        self._probes = 0
+
+    def counts(self) -> dict[str, Any]:
+        return super().counts() | {"probes": self._probes}
+
+    def _build(self) -> Calling:
+        return RadioCalling(*self._ends, self._timeout_s)
+
+    def _exchange(self, given: Payload, snr_db: float | None) -> tuple[Call, Conditions]:
+        ladder = self._measured_ladder() if self._by_level and snr_db is not None and given.scale else None
+        gain_db = ladder.gain_db(snr_db) if ladder and snr_db is not None else None
+        call = self._carry(given.aired, gain_db or 0.0, clips=True)
+        plain = Conditions(snr_db, None, unit_dbfs=self._unit_dbfs(call, gain_db or 0.0))
+        if snr_db is None:
+            return call, plain
+        error = Error.of(given, call)
+        if ladder and gain_db is not None:
+            attainable = ladder.reaches(snr_db)
+            if call.bursts:
+                ladder.correct(snr_db, error.snr_db, error.symbols)
+            return call, replace(plain, snr_by="level", attainable=attainable)
+        if not call.bursts:
+            return call, replace(plain, snr_by="noise")
+        stated = sum(len(burst.payload) * snr.variance_of(burst.snr_db) for burst in call.bursts.values())
+        own = self._own_error.update(error.energy, stated, error.symbols)
+        return call, replace(
+            plain,
+            snr_by="noise",
+            attainable=own <= snr.variance_of(snr_db - snr.TOLERANCE_DB),
+            added_variance=max(snr.variance_of(snr_db) - own, 0.0),
+            noise_seed=int(self._rng.integers(1 << 53)),  # a recording keeps it as a float
+        )
+
+    def _unit_dbfs(self, call: Call, gain_db: float) -> float:
+        if self._full_dbfs is None and call.bursts:
+            power = np.mean([10 ** (burst.power_dbfs / 10) for burst in call.bursts.values()])
+            self._full_dbfs = 10 * math.log10(power) - gain_db
+        return (self._full_dbfs or 0.0) + gain_db
+
+    def _measured_ladder(self) -> snr.Ladder | None:
+        self._ladder = self._ladder or snr.Ladder(self._probe)
+        if not self._ladder.measured:
+            self._ladder = None
+        return self._ladder
+
+    def _probe(self, gain_db: float) -> float:
+        given = Payload.of(self._rng.standard_normal(2 * PROBE_SYMBOLS), skip_zeros=False)
+        self._probes += 1
+        return Error.of(given, self._carry(given.aired, gain_db, clips=True, recorded=False)).snr_db
+
+
+def check_channel_settings(settings: dict[str, Any]) -> None:
+    for key in settings:
+        require(
+            key in _CHANNEL_SETTINGS,
+            f"{key} is no argument of Air and no setting of the channel block: check its spelling",
+        )
