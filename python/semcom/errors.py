@@ -25,6 +25,7 @@ class Note(str):
 
 
 def require(condition: object, message: str) -> None:
+    """Raises an `InputError` unless the condition holds. The message names the cause and the remedy."""
     if not condition:
         raise InputError(message)
 

@@ -43,9 +43,9 @@ class Registry:
         (point,) = points.values()
         try:
             return point.load()
-        except (ImportError, AttributeError) as error:
+        except Exception as error:  # importing another package's module may raise anything
             raise InputError(
-                f"the {self.noun} {name!r} cannot be loaded from {point.value} ({error}): "
+                f"the {self.noun} {name!r} cannot be loaded from {point.value} ({error!r}): "
                 "install its package again"
             ) from error
 

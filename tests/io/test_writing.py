@@ -88,10 +88,10 @@ def test_a_full_disk_names_the_file_and_keeps_the_old_one(tmp_path):
 
 def test_a_full_disk_leaves_the_whole_items(tmp_path):
     codec, path = open_codec("position"), tmp_path / "x.npy"
-    with closing(ItemOutput(path, codec, False)) as sink, full_at(1003):
+    with closing(ItemOutput(path, codec.sink, codec.output_shape, False)) as sink, full_at(1003):
         with pytest.raises(Unwritable, match=r"x\.npy"):
             for burst in range(0, 1000, 2):
-                sink({codec.item_key: [[burst, 0]], "sender": 1, "burst": burst})
+                sink.add({"sender": 1, "burst": burst}, [[burst, 0]])
         with pytest.raises(Unwritable, match="109 whole items"):
             sink.write([])
     np.testing.assert_array_equal(np.load(path)[:, 0], [np.nan if n % 2 else n for n in range(109)])

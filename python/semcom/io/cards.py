@@ -43,6 +43,7 @@ def member(folder: Path, name: str, max_bytes: int) -> Path:
 
 
 def read(folder: Path) -> dict[str, Any]:
+    """The card of a model folder, unless it is damaged or of a newer format."""
     return read_versioned(member(folder, CARD, MAX_CARD_BYTES), FORMAT_VERSION, "export the model again")
 
 
