@@ -1,5 +1,6 @@
 """Calls through a running flowgraph: the channel block, or radios and sockets."""
 
+import gc
 import inspect
 import math
 from dataclasses import replace
@@ -29,27 +30,32 @@ _CHANNEL_SETTINGS = inspect.signature(DistanceChannel).parameters
 class Bench:
     """Sends calls through one flowgraph, and records them if it has a `recorder`."""
 
-    flowgraph: Calling
-
     def __init__(self, form: Format, level_dbfs: float) -> None:
         self.form, self._level_dbfs = form, level_dbfs
         self.recorder: Recorder | None = None
+        self._flowgraph: Calling | None = None
+        self._counts: dict[str, Any] = {}
         self._count = 0
 
     def open(self) -> None:
         self.form.waveform.warm_up()
-        self.flowgraph = self._build()
+        self._flowgraph = self._build()
         try:
             if self.recorder:
-                self.recorder.writer.update({"semcom:setup": self.flowgraph.setup()})
-            self.flowgraph.open()
+                self.recorder.writer.update({"semcom:setup": self._flowgraph.setup()})
+            self._flowgraph.open()
         except BaseException:
-            self.flowgraph.close()
+            self._stop()
             raise
+
+    def hang_up(self) -> None:
+        """From any thread: ends the call that is under way with an error."""
+        if flowgraph := self._flowgraph:
+            flowgraph.hang_up()
 
     def close(self) -> None:
         try:
-            self.flowgraph.close()
+            self._stop()
         finally:
             if self.recorder:
                 self.recorder.writer.close()
@@ -57,13 +63,20 @@ class Bench:
     def exchange(self, given: Payload, snr_db: float | None) -> Reception:
         first_sample = self.recorder.writer.samples_written if self.recorder else 0
         call, conditions = self._exchange(given, snr_db)
-        conditions = replace(conditions, papr_db=call.papr_db)
         if self.recorder:
             self.recorder.note(first_sample, given, call, conditions)
         return Reception.of(given, call, conditions)
 
     def counts(self) -> dict[str, Any]:
-        return self.flowgraph.counts()
+        flowgraph = self._flowgraph
+        return flowgraph.counts() if flowgraph else dict(self._counts)
+
+    def _stop(self) -> None:
+        if self._flowgraph:
+            try:
+                self._flowgraph.close()
+            finally:
+                self._counts, self._flowgraph = self._flowgraph.counts(), None
 
     def _build(self) -> Calling:
         raise NotImplementedError
@@ -76,9 +89,9 @@ class Bench:
     ) -> Call:
         call = Call(self.form, symbols, self._count)
         self._count = (self._count + len(call.parts)) % COUNTS
-        if call.parts:
+        if call.parts and self._flowgraph:
             listener = self.recorder.tap(call) if self.recorder and recorded else call
-            self.flowgraph.carry(call.frames(self._level_dbfs, gain_db, clips), listener, **tags)
+            self._flowgraph.carry(call.frames(self._level_dbfs, gain_db, clips), listener, **tags)
             call.flush()
         return call
 
@@ -108,7 +121,7 @@ class ChannelBench(Bench):
         self._settings = settings | {"budget": budget, "seed": seed, "level_dbfs": level_dbfs}
 
     def _build(self) -> Calling:
-        return ChannelCalling(self.form.sample_rate_hz, **self._settings)
+        return ChannelCalling(self.form.sample_rate_hz, waveform=self.form.waveform, **self._settings)
 
     def _exchange(self, given: Payload, snr_db: float | None) -> tuple[Call, Conditions]:
         mean_db = self._own_snr_db if snr_db is None else snr_db
@@ -148,6 +161,11 @@ class RadioBench(Bench):
     def counts(self) -> dict[str, Any]:
         return super().counts() | {"probes": self._probes}
 
+    def close(self) -> None:
+        super().close()
+        if any(end.is_radio for end in self._ends):
+            gc.collect()  # a driver frees its radio only with its block, and blocks refer to each other
+
     def _build(self) -> Calling:
         return RadioCalling(*self._ends, self._timeout_s)
 
@@ -166,7 +184,7 @@ class RadioBench(Bench):
             return call, replace(plain, snr_by="level", attainable=attainable)
         if not call.bursts:
             return call, replace(plain, snr_by="noise")
-        stated = sum(len(burst.payload) * snr.variance_of(burst.snr_db) for burst in call.bursts.values())
+        stated = sum(float(burst.noise_variance.sum()) for burst in call.bursts.values())
         own = self._own_error.update(error.energy, stated, error.symbols)
         return call, replace(
             plain,

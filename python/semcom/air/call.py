@@ -1,6 +1,7 @@
 """One call's symbols as bursts, and the bursts that arrive as symbols again. Needs no GNU Radio."""
 
 import hashlib
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -8,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from semcom.array_types import ComplexArray, FloatArray
+from semcom.link.channel.spectrum import SpectrumMeter
 from semcom.modem.baseband import COUNT_BITS
 from semcom.modem.synchronising import Burst
 from semcom.modem.waveform import Waveform
@@ -67,7 +69,6 @@ class Call:
         self.bursts: dict[int, Burst] = {}
         self.received = np.zeros(len(symbols), np.complex64)
         self._synchroniser = form.waveform.synchroniser(form.sample_rate_hz)
-        self._peak = self._energy = 0.0
 
     def frames(self, level_dbfs: float, gain_db: float, clips: bool) -> Iterator[ComplexArray]:
         """Each burst's samples. If the transmitter `clips`, one that would pass full scale goes out lower."""
@@ -80,14 +81,15 @@ class Call:
             else:
                 samples = framer.frame(payload, FINGERPRINT, gain_db - _HEADROOM_DB)
                 samples *= np.float32(10 ** (_HEADROOM_DB / 20))
-            power = np.square(samples.real) + np.square(samples.imag)
-            self._peak, self._energy = max(self._peak, float(power.max())), self._energy + float(power.sum())
             yield samples
 
-    @property
     def papr_db(self) -> float:
-        """Of the samples that `frames` has given, without their silence."""
-        return float(10 * np.log10(self._peak * self.samples / self._energy)) if self._energy else np.nan
+        """Frames the symbols again, so that a call costs nothing for this until it is asked for."""
+        meter = SpectrumMeter(self.form.waveform.occupancy)
+        for samples in self.frames(0.0, 0.0, clips=False):
+            meter.push(samples)
+        papr_db = meter.figures()["papr_db"]
+        return math.nan if papr_db is None else papr_db
 
     @property
     def samples(self) -> int:
@@ -110,7 +112,7 @@ class Call:
         """Whether the last burst has arrived, after which no other can."""
         return len(self.parts) - 1 in self.bursts
 
-    def gathered(self, value: Callable[[Burst], np.ndarray | float], lost: np.generic) -> np.ndarray:
+    def gathered(self, value: Callable[[Burst], np.ndarray | bool], lost: np.generic) -> np.ndarray:
         """(N,) of `lost`'s type: each burst's `value` in its part, and `lost` in the others."""
         whole = np.full(len(self.symbols), lost)
         for index, burst in self.bursts.items():
@@ -123,7 +125,7 @@ class Call:
             if (burst.run, burst.fingerprint) != (self.form.run, FINGERPRINT) or index >= len(self.parts):
                 continue
             place = self.received[self.parts[index]]
-            if len(burst.payload) == len(place) and np.isfinite(burst.payload.view(np.float32)).all():
+            if len(burst.payload) == len(place) and np.isfinite(burst.payload).all():
                 place[:] = self._scrambled(index, burst.payload)
                 self.bursts[index] = burst
 

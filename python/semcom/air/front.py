@@ -199,7 +199,6 @@ class Session:
         self._turn = threading.RLock()
         self._process: int | None = None  # the one that opened it
         self._closed = self._told_of_snr = False
-        self._counts: dict[str, Any] = {}
 
     def open(self) -> None:
         self._require_own_process()
@@ -239,8 +238,7 @@ class Session:
         )
 
     def summary(self) -> dict[str, Any]:
-        opened = self._process is not None or isinstance(self._link, Replay)
-        return self._totals.summary() | (self._link.counts() if opened else {})
+        return self._totals.summary() | self._link.counts()
 
     def close(self, failing: bool = False) -> None:
         """With `failing`, an error is on its way to the caller, and nothing is added to it."""
@@ -248,7 +246,7 @@ class Session:
         if self._closed or self._process not in (None, os.getpid()):
             return
         if self._process is not None and not isinstance(link, Replay):
-            link.flowgraph.hang_up()
+            link.hang_up()
         with self._turn:
             was_open, self._closed = self._process is not None and not self._closed, True
             atexit.unregister(self.close)

@@ -14,8 +14,10 @@ from semcom.air.call import Call
 from semcom.air.payload import Payload
 from semcom.array_types import ComplexArray, FloatArray
 from semcom.link.channel.white import WhiteNoise
+from semcom.link.payload_snr import payload_snr_db
 
 WAYS = (None, "channel", "level", "noise")
+_PIECE = 8192  # symbols. On more, BLAS would start threads that spin beside the flowgraph's
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,6 @@ class Conditions:
         added_variance: Of the noise that is added to the received symbols, for a payload of power 1.
         noise_seed: Of that noise.
         unit_dbfs: The received level at which a symbol's gain is 1.
-        papr_db: Of the samples that were sent.
     """
 
     requested_snr_db: float | None
@@ -38,7 +39,6 @@ class Conditions:
     added_variance: float = 0.0
     noise_seed: int = 0
     unit_dbfs: float = 0.0
-    papr_db: float = math.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,6 @@ class Reception:
             to so many symbols. True if nothing was asked for.
         bursts: How many were sent.
         lost: How many of those did not arrive.
-        papr_db: The peak over the mean power of the samples that were sent.
     """
 
     payload: np.ndarray = field(repr=False)
@@ -65,7 +64,6 @@ class Reception:
     reached: bool
     bursts: int
     lost: int
-    papr_db: float
     _given: Payload = field(repr=False)
     _call: Call = field(repr=False)
     _conditions: Conditions = field(repr=False)
@@ -86,9 +84,7 @@ class Reception:
             or (conditions.attainable and not lost and snr.agrees(error.snr_db, requested_db, error.symbols))
         )
         figures = error.snr_db, requested_db, conditions.snr_by, reached, len(call.parts), lost
-        return cls(
-            given.restored(call.received), *figures, conditions.papr_db, given, call, conditions, error
-        )
+        return cls(given.restored(call.received), *figures, given, call, conditions, error)
 
     @property
     def sent(self) -> ComplexArray:
@@ -110,7 +106,7 @@ class Reception:
         """The receiver's estimate of each symbol's complex gain: 0 where erased, and 1 if it was not sent."""
         unit_dbfs = self._conditions.unit_dbfs
         gains = self._call.gathered(
-            lambda burst: 10 ** ((burst.power_dbfs - unit_dbfs) / 20), np.complex64(0)
+            lambda burst: burst.gain * 10 ** ((burst.power_dbfs - unit_dbfs) / 20), np.complex64(0)
         )
         return self._given.spread(gains, 1)
 
@@ -120,7 +116,7 @@ class Reception:
 
         It is infinite where a symbol was erased, and 0 where one was not sent.
         """
-        variances = self._call.gathered(lambda burst: 10 ** (-burst.snr_db / 10), np.float32(np.inf))
+        variances = self._call.gathered(lambda burst: burst.noise_variance, np.float32(np.inf))
         variances += np.float32(self._conditions.added_variance)
         scale = self._given.scale
         with np.errstate(over="ignore", invalid="ignore"):
@@ -131,6 +127,11 @@ class Reception:
     def unequalised(self) -> ComplexArray:
         """The symbols before the equaliser: `gain` times `sent`, plus noise."""
         return self.gain * self.received
+
+    @cached_property
+    def papr_db(self) -> float:
+        """The power that 0.1% of the samples sent exceed, over their mean, before any amplifier."""
+        return self._call.papr_db()
 
     def _scaled(self, aired: np.ndarray, factor: float) -> np.ndarray:
         """(S,), in the precision of `sent`."""
@@ -155,14 +156,18 @@ class Error:
 
     @classmethod
     def of(cls, given: Payload, call: Call) -> "Error":
+        """Drops what has arrived in the q of an odd last value."""
         energy, symbols = [0.0, 0.0], [0.0, 0.0]
         for index, part in enumerate(call.parts):
-            values = (call.received[part] - call.symbols[part]).view(np.float32)
-            if given.padded and part is call.parts[-1]:
-                values = values[:-1]
-            lost = int(index not in call.bursts)
-            energy[lost] += float(np.square(values).sum())
-            symbols[lost] += len(values) / 2
+            lost, sent, received = int(index not in call.bursts), call.symbols[part], call.received[part]
+            symbols[lost] += len(sent)
+            if given.padded and index == len(call.parts) - 1:
+                received[-1] = received[-1].real
+                symbols[lost] -= 0.5
+            for start in range(0, len(sent), _PIECE):
+                piece = sent[start : start + _PIECE]
+                snr_db = payload_snr_db(piece, received[start : start + _PIECE], power=1.0)
+                energy[lost] += len(piece) * snr.variance_of(snr_db)
         return cls(energy[0], symbols[0], energy[1], symbols[1])
 
     @property
@@ -177,7 +182,6 @@ class Totals:
         self._counts: Counter[str] = Counter()
         self._sums: Counter[str] = Counter()
         self._ways: Counter[str] = Counter()
-        self._papr_db: float | None = None
 
     def add(self, reception: Reception) -> None:
         call, error = reception._call, reception._error
@@ -194,8 +198,6 @@ class Totals:
         self._sums.update(vars(error))
         if reception.snr_by:
             self._ways[reception.snr_by] += 1
-        if reception.bursts:
-            self._papr_db = max(self._papr_db or 0.0, reception.papr_db)
 
     def summary(self) -> dict[str, Any]:
         """Plain values that JSON takes. A figure that nothing has given yet is None."""
@@ -211,7 +213,6 @@ class Totals:
             **{key: self._counts[key] for key in counts},
             **{key: None if math.isnan(value) else value for key, value in figures.items()},
             "snr_by": dict(self._ways),
-            "max_papr_db": self._papr_db,
         }
 
 

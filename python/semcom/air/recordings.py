@@ -34,7 +34,6 @@ FIELDS = (
     "added_variance",
     "noise_seed",
     "unit_dbfs",
-    "papr_db",
 )
 _CALL = "call"
 _READ_SAMPLES = 1 << 18
@@ -85,7 +84,6 @@ class Recorder:
             "is_complex": given.is_complex,
             "snr_by": WAYS.index(conditions.snr_by),
             "requested_snr_db": conditions.requested_snr_db or 0.0,
-            "papr_db": conditions.papr_db if call.parts else 0.0,
         }
         place = first_sample, self.writer.samples_written - first_sample, None, self._calls, FINGERPRINT
         if given.scale:
@@ -206,7 +204,6 @@ class Replay:
             values["added_variance"],
             int(values["noise_seed"]),
             values["unit_dbfs"],
-            values["papr_db"] if scale else math.nan,
         )
         given = Payload(shape, dtype, symbols.astype(np.complex128) * scale, symbols, scale, self.skip_zeros)
         return RecordedCall(

@@ -20,11 +20,13 @@ COMMANDS = {
     "models": "models:models",
 }
 LINK_COMMANDS = {
+    "bridge": "link.bridge:bridge",
     "calibrate": "link.calibrate:calibrate",
     "compare": "link.compare:compare",
     "constellation": "link.evaluate:constellation",
     "evaluate": "link.evaluate:evaluate",
     "finetune": "link.finetune:finetune",
+    "pairs": "link.pairs:pairs",
     "receive": "link.receive:receive",
     "reproduce": "link.reproduce:reproduce",
     "simulate": "link.simulate:simulate",

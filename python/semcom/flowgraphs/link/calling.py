@@ -11,7 +11,6 @@ from semcom.blocks.link.calls import CallSink, CallSource, Listener
 from semcom.blocks.link.distance_channel import DistanceChannel
 from semcom.blocks.radio.hardware import RadioSink
 from semcom.blocks.radio.soapy import driver_of
-from semcom.blocks.radio.tcp import TcpSource
 from semcom.errors import InputError, require
 from semcom.flowgraphs.base import POLL_S, STUCK_S, Flowgraph
 from semcom.flowgraphs.link import endpoints
@@ -134,8 +133,9 @@ class RadioCalling(Calling):
         try:
             self._target = target.open_target(False, False)
         except BaseException:
-            if isinstance(self._samples, TcpSource):
-                self._samples.release()
+            for block in getattr(self._samples, "members", [self._samples]):
+                block.release()
+                block.forget()
             raise
         self._held.callback(endpoints.close_target, self._target, hurry=True)
         self.stop_patience_s = STUCK_S
@@ -171,7 +171,7 @@ class RadioCalling(Calling):
             lambda: listener.complete, self._timer(lambda: (listener.arrived, self._source.emitted))
         )
         target, source = (end.name for end in self._ends)
-        if not listener.complete and (not self._source.idle or endpoints.stalled(self._target)):
+        if not (listener.complete or self._source.idle):
             raise InputError(f"{target} takes no samples: check its connection, and that its other end runs")
         if self._sink.taken == taken:
             raise InputError(

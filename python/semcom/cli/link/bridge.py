@@ -1,0 +1,70 @@
+"""`link bridge`."""
+
+import re
+
+import click
+
+from semcom.cli import output
+from semcom.cli.link import options
+
+_LOOPBACK = re.compile(r"tcp://(127\.[\d.]+|localhost|\[::1\]):\d+/?", re.IGNORECASE)
+
+
+@click.command()
+@click.option("--to", metavar="RADIO", help="The radio that transmits: usrp:ARGS or soapy:ARGS.")
+@click.option("--from", "--source", "source", metavar="RADIO", help="The radio that receives.")
+@click.option("--pull", default="tcp://127.0.0.1:5555", metavar="ADDRESS", help="Connect here: Air's `to`.")
+@click.option("--push", default="tcp://127.0.0.1:5556", metavar="ADDRESS", help="Bind here: Air's `source`.")
+@options.tuning_options
+@click.option("--tx-gain", type=float, default=0.0, metavar="DB", help="The transmitting radio's gain.")
+@click.option("--rx-gain", type=float, default=0.0, metavar="DB", help="The receiving radio's gain.")
+@click.option("--tx-antenna", default="", help="The transmitting radio's port.")
+@click.option("--rx-antenna", default="", help="The receiving radio's port.")
+@options.duration_option
+@output.json_option
+def bridge(
+    to: str | None,
+    source: str | None,
+    pull: str,
+    push: str,
+    freq: float | None,
+    rate: float | None,
+    lo_offset: float,
+    clock_source: str,
+    tx_gain: float,
+    rx_gain: float,
+    tx_antenna: str,
+    rx_antenna: str,
+    duration: float | None,
+    as_json: bool,
+) -> None:
+    """Lend this host's radios to a program on another, until Ctrl-C.
+
+    It transmits the bursts that it pulls from one socket, and pushes what it receives to another. There is
+    no authentication or encryption: keep to loopback and tunnel both ports with SSH, or trust the network.
+
+    --json gives bursts and received_samples, and for a USRP underflows and late.
+    """
+    from semcom.flowgraphs.link.bridging import Bridging
+    from semcom.flowgraphs.link.endpoints import Endpoint
+
+    target = Endpoint(to, freq, rate, tx_gain, tx_antenna, lo_offset, clock_source) if to else None
+    samples = Endpoint(source, freq, rate, rx_gain, rx_antenna, lo_offset, clock_source) if source else None
+    flowgraph = Bridging(target, samples, pull, push)
+    if target and not _LOOPBACK.fullmatch(pull):
+        output.warn(f"there is no authentication: whatever answers at {pull} can transmit with this radio")
+    if samples and not _LOOPBACK.fullmatch(push):
+        output.warn(f"there is no authentication: whoever reaches {push} can take this radio's samples")
+
+    def started() -> None:
+        if target:
+            click.echo(f"Transmitting what comes from {pull}", err=True)
+        if samples:
+            click.echo(f"Offering what is received at {push}", err=True)
+
+    flowgraph.serve(started, duration)
+    summary = flowgraph.summary()
+    if as_json:
+        output.print_json(summary)
+    else:
+        output.print_table((key.replace("_", " ").capitalize(), value) for key, value in summary.items())
