@@ -18,6 +18,11 @@ parameters:
     dtype: int
     default: '-1'
     hide: part
+-   id: waveform
+    label: Waveform
+    dtype: string
+    default: burst
+    hide: part
 
 inputs:
 -   domain: stream
@@ -28,7 +33,7 @@ outputs:
     dtype: complex
 
 asserts:
-- ${ 1 <= payload_symbols <= 32768 }
+- ${ 1 <= payload_symbols and (payload_symbols <= 32768 or waveform != 'burst') }
 - ${ level_dbfs <= 0 }
 - ${ run <= 65535 }
 
@@ -39,6 +44,7 @@ templates:
             payload_symbols=${payload_symbols},
             level_dbfs=${level_dbfs},
             run=${run},
+            waveform=${waveform},
         )
 
 documentation: |-
@@ -50,11 +56,12 @@ documentation: |-
             into the header.
 
     Output
-        Bursts at 2 samples per symbol, each tagged packet_len.
+        Bursts, each tagged packet_len.
 
     Parameters
         Untagged Payload: symbols in a burst, for input that has no packet_len tags.
         Level (dBFS): the mean power of a burst.
         Run ID: 0 to 65535, or -1 to draw one, by which a receiver knows a restart.
+        Waveform: burst, or a plug-in's name. The stream needs a Transmitter.
 
 file_format: 1

@@ -8,6 +8,11 @@ parameters:
     label: Sample Rate
     dtype: real
     default: samp_rate
+-   id: waveform
+    label: Waveform
+    dtype: string
+    default: burst
+    hide: part
 
 inputs:
 -   domain: stream
@@ -25,19 +30,22 @@ templates:
     make: |-
         semcom.synchroniser(
             sample_rate_hz=${sample_rate_hz},
+            waveform=${waveform},
         )
 
 documentation: |-
     Finds bursts at unknown time, frequency, phase and level, and equalises them.
 
     Input
-        Samples at 2 per symbol, with no AGC before them. A jump in rx_time marks lost samples.
+        Samples, with no AGC before them. A jump in rx_time marks lost samples.
 
     Output
         Payloads at the scale that the Framer was given, each tagged packet_len, run, burst,
-            fingerprint, sample, time_s, snr_db, power_dbfs, noise_dbfs and cfo_hz.
+            fingerprint, sample, time_s, snr_db, power_dbfs, noise_dbfs and cfo_hz. If its channel was not
+            steady, it has gain and noise_variance too, each with a value for each symbol.
 
     Parameters
-        Sample Rate: in samples a second, twice the symbol rate.
+        Sample Rate: in samples a second. Bursts and the stream have 2 samples a symbol.
+        Waveform: burst, or a plug-in's name. The stream needs a Receiver.
 
 file_format: 1

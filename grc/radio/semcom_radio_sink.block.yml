@@ -39,6 +39,11 @@ parameters:
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
     hide: part
+-   id: waveform
+    label: Waveform
+    dtype: string
+    default: burst
+    hide: part
 
 inputs:
 -   domain: stream
@@ -59,6 +64,7 @@ templates:
             lo_offset_hz=${lo_offset_hz},
             clock_source=${clock_source},
             continuous=${continuous},
+            waveform=${waveform},
         )
     callbacks:
     - set_gain_db(${gain_db})
@@ -74,12 +80,13 @@ documentation: |-
     Parameters
         Device: usrp:ARGS or soapy:ARGS, such as usrp:serial=31A5F2B. Without one no radio is opened.
         Frequency (Hz): there is no default. Choose one that you may use.
-        Sample Rate: in samples a second, twice the symbol rate.
+        Sample Rate: in samples a second. Bursts and the stream have 2 samples a symbol.
         Gain (dB): may change while running. One outside the radio's range is refused.
         Antenna: such as TX/RX or RX2. Empty for the radio's own choice.
         LO Offset (Hz): moves the radio's DC spike off the signal. A Soapy radio then runs at a multiple
             of the sample rate.
         Clock Source: internal, external or gpsdo, checked for lock. Empty for the radio's own choice.
         Continuous: keep a USRP on between bursts. Set the Transmitter alike. Other radios always stream.
+        Waveform: burst, stream or a plug-in's name, for the signal's bandwidth.
 
 file_format: 1

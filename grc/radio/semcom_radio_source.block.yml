@@ -32,6 +32,11 @@ parameters:
     label: Clock Source
     dtype: string
     hide: part
+-   id: waveform
+    label: Waveform
+    dtype: string
+    default: burst
+    hide: part
 
 outputs:
 -   domain: stream
@@ -51,6 +56,7 @@ templates:
             antenna=${antenna},
             lo_offset_hz=${lo_offset_hz},
             clock_source=${clock_source},
+            waveform=${waveform},
         )
     callbacks:
     - set_gain_db(${gain_db})
@@ -64,11 +70,12 @@ documentation: |-
     Parameters
         Device: usrp:ARGS or soapy:ARGS, such as usrp:serial=31A5F2B. Without one no radio is opened.
         Frequency (Hz): there is no default. Choose one that you may use.
-        Sample Rate: in samples a second, twice the symbol rate.
+        Sample Rate: in samples a second. Bursts and the stream have 2 samples a symbol.
         Gain (dB): may change while running. One outside the radio's range is refused.
         Antenna: such as TX/RX or RX2. Empty for the radio's own choice.
         LO Offset (Hz): moves the radio's DC spike off the signal. A Soapy radio then runs at a multiple
             of the sample rate.
         Clock Source: internal, external or gpsdo, checked for lock. Empty for the radio's own choice.
+        Waveform: burst, stream or a plug-in's name, for the signal's bandwidth.
 
 file_format: 1

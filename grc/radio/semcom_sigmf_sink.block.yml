@@ -33,6 +33,11 @@ parameters:
     default: 'False'
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
+-   id: waveform
+    label: Waveform
+    dtype: string
+    default: burst
+    hide: part
 
 inputs:
 -   domain: stream
@@ -54,6 +59,7 @@ templates:
             datatype="${datatype}",
             description=${description},
             overwrite=${overwrite},
+            waveform=${waveform},
         )
 
 documentation: |-
@@ -65,10 +71,11 @@ documentation: |-
 
     Parameters
         Recording: a name that ends in .sigmf-meta.
-        Sample Rate: in samples a second, twice the symbol rate.
+        Sample Rate: in samples a second. Bursts and the stream have 2 samples a symbol.
         Frequency (Hz): the centre, or 0 for none.
         Datatype: of the samples on disk.
         Description: goes into the metadata.
         Overwrite: replace a recording of that name, unless it is still being written.
+        Waveform: burst, stream or a plug-in's name, for the symbol rate and the bandwidth.
 
 file_format: 1

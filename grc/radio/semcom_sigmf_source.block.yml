@@ -43,6 +43,10 @@ parameters:
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
     hide: part
+-   id: waveform
+    label: Waveform
+    dtype: string
+    hide: part
 
 outputs:
 -   domain: stream
@@ -63,6 +67,7 @@ templates:
             file_rate_hz=${file_rate_hz},
             repeat=${repeat},
             invert=${invert},
+            waveform=${waveform},
         )
 
 documentation: |-
@@ -74,12 +79,13 @@ documentation: |-
 
     Parameters
         Recording: a .sigmf-meta file, a .sigmf archive, IQ WAV, a .npy array, a File Meta Sink's file or raw IQ.
-        Output Rate: twice the symbol rate. 0 takes it from the metadata.
+        Output Rate: the waveform's, such as twice the symbol rate. 0 takes it from the metadata.
         Signal Frequency (Hz): is shifted to 0 Hz. 0 takes it from the metadata.
         Channel: of a recording with several.
         Raw Format: such as cf32, sc16 or cu8, for a file without metadata.
         Raw Sample Rate: for a file without metadata.
         Repeat: start again at the end.
         Invert Spectrum: for a recording in which I and Q are swapped.
+        Waveform: burst, stream or a plug-in's name. Empty takes it from the metadata.
 
 file_format: 1

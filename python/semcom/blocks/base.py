@@ -17,7 +17,6 @@ from semcom.errors import require
 WORK_DONE = -1
 BUFFER_ITEMS = 1 << 17  # with the default size, calling into Python costs more than the work
 STOCK_BUFFER_ITEMS = 1 << 13  # a block learns that its readers have ended only once its buffer is full
-RATE_ERROR = 1e-8  # by its own clock, a radio's rate may be this far from the one asked for
 
 
 def check_sample_rate(sample_rate_hz: float) -> float:
@@ -176,18 +175,3 @@ def stretches(block: Block, items: np.ndarray, keys: list[str]) -> list[tuple[np
     starts = tags if tags and tags[0][0] == 0 else [(0, {}), *tags]
     stops = [offset for offset, _ in starts[1:]] + [len(items)]
     return [(items[start:stop], group) for (start, group), stop in zip(starts, stops, strict=True)]
-
-
-class RadioClock:
-    """gr-uhd tags `rx_time` on the first sample, after an overflow, and after a retune that loses nothing."""
-
-    def __init__(self, sample_rate_hz: float) -> None:
-        self._rate_hz = sample_rate_hz
-        self._last: tuple[float, ...] = (0, 0, -math.inf)
-
-    def breaks(self, tags: dict[str, Any], position: int) -> bool:
-        """Whether the sample with these tags does not follow on. SigMF Source tags nothing but breaks."""
-        before, self._last = self._last, (position, *tags["rx_time"])
-        count, seconds, fraction = (now - then for now, then in zip(self._last, before, strict=True))
-        lost = (seconds + fraction) * self._rate_hz - count
-        return "source_sample" in tags or abs(lost) > 0.5 + RATE_ERROR * count

@@ -19,6 +19,8 @@ def to_pmt(value: Any) -> Any:
         return pmt.from_long(value)
     if isinstance(value, np.ndarray) and value.dtype.kind == "U":
         return to_pmt(value.tolist())
+    if isinstance(value, np.ndarray) and value.dtype.kind == "c":
+        return pmt.init_c32vector(value.size, value.ravel().tolist())
     if isinstance(value, np.ndarray):
         make = pmt.init_f32vector if value.dtype == np.float32 else pmt.init_f64vector
         return make(value.size, value.ravel().tolist())

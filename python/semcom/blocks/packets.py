@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from semcom.errors import require
-from semcom.modem.baseband import MAX_PAYLOAD_SYMBOLS
 
 LENGTH_TAG = "packet_len"
 PLACE_TAG = "tx_sample"  # where a burst that must keep its place begins, on its sender's clock
 SKIPPED_TAG = "skipped"  # how many packets an Encoder left out before this one, whose counts are used up
+CLIPPED_TAG = "clipped_samples"  # how many of a radio's own samples have been at full scale so far
 
 
 class Packet(NamedTuple):
@@ -18,10 +18,15 @@ class Packet(NamedTuple):
 
 
 class Packets:
-    """Items outside a packet come out too, in stretches of a multiple of `loose` items."""
+    """Gathers packets.
 
-    def __init__(self, loose: int) -> None:
-        self._loose = loose
+    Args:
+        loose: Items outside a packet come out too, in stretches of a multiple of so many.
+        longest: A packet of more items is refused.
+    """
+
+    def __init__(self, loose: int, longest: int) -> None:
+        self._loose, self._longest = loose, longest
         self._held = np.empty(0, np.complex64)
         self._tags: dict[str, Any] = {}
 
@@ -33,8 +38,8 @@ class Packets:
                 self._take(items[start:offset], packets)
                 require(not len(self._held), f"a {LENGTH_TAG} tag came before the last packet was whole")
                 require(
-                    group[LENGTH_TAG] in range(1, MAX_PAYLOAD_SYMBOLS + 1),
-                    f"a packet has 1 to {MAX_PAYLOAD_SYMBOLS} symbols, not {group[LENGTH_TAG]}",
+                    group[LENGTH_TAG] in range(1, self._longest + 1),
+                    f"a packet has 1 to {self._longest} symbols, not {group[LENGTH_TAG]}",
                 )
                 self._tags, start = group, offset
         self._take(items[start:], packets)
@@ -42,10 +47,12 @@ class Packets:
 
     def _take(self, items: np.ndarray, packets: list[Packet]) -> None:
         held = np.concatenate([self._held, items])
-        if self._tags and len(held) >= (length := int(self._tags[LENGTH_TAG])):
+        if self._tags and len(held) >= self._tags[LENGTH_TAG]:
+            length = int(self._tags[LENGTH_TAG])
             packets.append(Packet(held[:length], self._tags))
             held, self._tags = held[length:], {}
-        if not self._tags and (length := len(held) - len(held) % self._loose):
+        if not self._tags and len(held) >= self._loose:
+            length = len(held) - len(held) % self._loose
             packets.append(Packet(held[:length], {}))
             held = held[length:]
         self._held = held

@@ -106,7 +106,7 @@ class Decoder:
         self.snr_prior = model.config.snr_prior if snr_prior is None else snr_prior
         require(self.method in DECODERS, f"no decoder {self.method!r}: choose {' or '.join(DECODERS)}")
         self._network = NeuralReceiver(model) if self.method == "neural" else None
-        if model.waveform.scheduled and not self._network:
+        if not (model.waveform.coherent or self._network):
             self._network = BlindReceiver(model)
         self._prior = SnrPrior(self.budget, model.config.link_distances_m) if self.snr_prior else None
         self._costs = self._prior.costs if self._prior else np.zeros((1, model.config.messages), np.float32)

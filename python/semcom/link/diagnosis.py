@@ -9,10 +9,11 @@ from typing import IO
 import numpy as np
 
 from semcom.errors import InputError
-from semcom.link.codecs.codec import DEFAULT_MODEL, Codec
-from semcom.link.measurements import receive
-from semcom.modem import baseband
-from semcom.recording import Recording, replay, storage
+from semcom.link.codecs.codec import DEFAULT_MODEL, Codec, open_codec
+from semcom.link.measurements import has_burst
+from semcom.modem.waveform import Waveform, named
+from semcom.plugins import WAVEFORMS
+from semcom.recording import Recording, replay, storage, symbol_rate_of
 from semcom.recording.datatypes import Datatype
 from semcom.recording.segments import Segment
 
@@ -23,6 +24,7 @@ SAMPLE_RATES_HZ = (1e6, 2e6, 2.048e6, 2.4e6, 2.5e6, 3e6, 3.2e6, 4e6, 5e6, 6e6, 8
 SYMBOL_RATES_HZ = (50e3, 100e3, 125e3, 250e3, 500e3, 1e6, 2e6, 2.5e6, 5e6)
 MAX_CHANNELS = 8
 BINS = 1024
+SHIPPED = {"burst": DEFAULT_MODEL, "stream": "stream"}  # a model of each waveform
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class _Trial:
     recording: Recording
     symbol_rate_hz: float
     frequency_hz: float | None
-    model: Codec | str
+    waveform: Waveform
     advice: str = ""
 
     def with_recording(self, advice: str, **changes: object) -> "_Trial":
@@ -51,7 +53,7 @@ class _Trial:
 
     def works(self) -> bool:
         with suppress(InputError), np.errstate(all="ignore"):
-            return any(receive(self.recording, self.symbol_rate_hz, self.frequency_hz, self.model))
+            return has_burst(self.recording, self.waveform, self.symbol_rate_hz, self.frequency_hz)
         return False
 
 
@@ -62,9 +64,12 @@ def diagnose(
     if not recording.samples:
         return "it holds no samples"
     for part in _parts(recording):
-        given = _Trial(part, symbol_rate_hz, frequency_hz, codec)
-        if not given.works() and (found := next(filter(_Trial.works, _trials(given)), None)):
-            return found.advice
+        given = _Trial(part, symbol_rate_hz, frequency_hz, codec.waveform)
+        if given.works():
+            continue
+        for trial in _trials(given):
+            if trial.works():
+                return trial.advice
     return None
 
 
@@ -92,7 +97,8 @@ def _trials(given: _Trial) -> Iterator[_Trial]:
     recording = given.recording
     advice = "its spectrum is inverted (I and Q are swapped): add --invert"
     advice = "its spectrum is not inverted: leave --invert out" if recording.inverted else advice
-    yield (mirrored := given.with_recording(advice, inverted=not recording.inverted))
+    mirrored = given.with_recording(advice, inverted=not recording.inverted)
+    yield mirrored
     for datatype in map(Datatype.parse, DATATYPES):
         cause = f"its samples are not of the type {recording.datatype.name}"
         if datatype.name != recording.datatype.name:
@@ -101,22 +107,32 @@ def _trials(given: _Trial) -> Iterator[_Trial]:
         yield given.with_recording(
             f"the signal is on another channel: add --channel {channel}", channel=channel
         )
-    assert not isinstance(given.model, str)
-    model, waveform = (DEFAULT_MODEL, "burst") if given.model.waveform.scheduled else ("stream", "stream")
-    yield replace(
-        given,
-        model=model,
-        advice=f"it is in the {waveform} waveform: give the sender's --model, such as {model}",
-    )
+    yield from _other_waveforms(given)
     yield from _retuned(given)
     yield from _retuned(mirrored)
     yield from _other_rates(given)
 
 
+def _other_waveforms(given: _Trial) -> Iterator[_Trial]:
+    for name in WAVEFORMS.names():
+        if name == given.waveform.name:
+            continue
+        try:
+            waveform = open_codec(SHIPPED[name]).waveform if name in SHIPPED else named(name)
+        except InputError:  # a plug-in that is broken is no cause
+            continue
+        symbol_rate_hz = given.symbol_rate_hz
+        if waveform.samples_per_symbol != given.waveform.samples_per_symbol:
+            symbol_rate_hz = symbol_rate_of(given.recording, None, waveform)
+        example = f", such as {SHIPPED[name]}" if name in SHIPPED else ""
+        advice = f"it is in the {name} waveform: give the sender's --model{example}"
+        yield replace(given, waveform=waveform, symbol_rate_hz=symbol_rate_hz, advice=advice)
+
+
 def _other_rates(given: _Trial) -> Iterator[_Trial]:
     """Only their ratio shows, so either may be the wrong one."""
     rate_hz, symbol_rate_hz = given.recording.sample_rate_hz, given.symbol_rate_hz
-    ratios = {baseband.SAMPLES_PER_SYMBOL, *(each / symbol_rate_hz for each in SAMPLE_RATES_HZ)}
+    ratios = {given.waveform.samples_per_symbol, *(each / symbol_rate_hz for each in SAMPLE_RATES_HZ)}
     ratios |= {rate_hz / each for each in SYMBOL_RATES_HZ}
     for ratio in sorted(ratios - {rate_hz / symbol_rate_hz}):
         remedy = f"add --symbol-rate {rate_hz / ratio:.10g}, or --rate {symbol_rate_hz * ratio:.10g}"
@@ -128,14 +144,16 @@ def _retuned(given: _Trial) -> Iterator[_Trial]:
     """To the centre, and to where a band of the signal's width holds the most power."""
     recording = replace(given.recording, carrier_hz=None)
     rate_hz, centre_hz = recording.sample_rate_hz, recording.frequency_hz
-    samples = np.concatenate(
-        [chunk.samples for chunk in replay(recording, rate_hz / baseband.SAMPLES_PER_SYMBOL)]
-    )
+    waveform = given.waveform
+    chunks = replay(recording, waveform.symbol_rate_hz(rate_hz), waveform=waveform)
+    samples = np.concatenate([chunk.samples for chunk in chunks])
+    half_width_hz = waveform.bandwidth_hz(waveform.sample_rate_hz(given.symbol_rate_hz)) / 2
     with np.errstate(all="ignore"):
         spectra = np.fft.fft(np.pad(samples, (0, -len(samples) % BINS)).reshape(-1, BINS))
         magnitude = np.sqrt(np.mean(np.abs(spectra) ** 2, axis=0))  # a DC spike weighs less than in power
-        distance = np.abs(np.fft.fftfreq(BINS, 1 / rate_hz)) / given.symbol_rate_hz
-        band = np.fft.ifft(np.fft.fft(magnitude) * np.fft.fft(np.clip(0.65 - distance, 0, 0.3))).real
+        distance = np.abs(np.fft.fftfreq(BINS, 1 / rate_hz)) / half_width_hz
+        shape = np.clip(0.963 - distance, 0, 0.444)  # flat, and then falling to nothing at the band's edge
+        band = np.fft.ifft(np.fft.fft(magnitude) * np.fft.fft(shape)).real
     step_hz = 10.0 ** np.floor(np.log10(given.symbol_rate_hz / 50))
     strongest_hz = step_hz * round(np.fft.fftfreq(BINS, 1 / rate_hz)[np.argmax(band)] / step_hz)
     for offset_hz in dict.fromkeys((0.0, strongest_hz)):

@@ -1,14 +1,17 @@
 """Replaying a recording through the synchroniser, and pairing what is received with the recording's truth."""
 
 import bisect
+import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
 from semcom.link.codecs.codec import Model, open_codec
 from semcom.link.recorded_model import model_for
-from semcom.modem import Burst, baseband, waveform
+from semcom.modem import Burst, baseband
+from semcom.modem.waveform import Waveform
 from semcom.recording import Annotation, Recording, replay, symbol_rate_of
+from semcom.recording.playback import replay_rate_hz, waveform_in
 
 _WRAP = 1 << baseband.COUNT_BITS  # a recording that begins late cannot show how often the count has wrapped
 
@@ -18,10 +21,12 @@ class Measurement(NamedTuple):
     burst: Burst | None  # None if it was lost
 
 
-def waveform_of(recording: Recording, model: Model) -> waveform.Waveform:
-    info = recording.info
-    if not model and info.get("semcom:waveform", "burst") == "burst" and "semcom:parts" not in info:
-        return waveform.named("burst")
+def waveform_of(recording: Recording, model: Model) -> Waveform:
+    """The model's. With none it is the recording's, for which its model is looked up only if need be."""
+    if not model and "semcom:parts" not in recording.info:
+        waveform = waveform_in(recording)
+        if not waveform.scheduled:
+            return waveform
     return open_codec(model or model_for(None, recording)).waveform
 
 
@@ -34,16 +39,27 @@ def receive(
     """Every burst in the samples, annotated or not. `frequency_hz` is the signal's, as in `replay`.
 
     The stream, and items that take several bursts, are read with their `model`. A recording that we made
-    names it, and it is looked for beside the recording.
+    names it, and it is looked for beside the recording. Where several senders use one id, their bursts are
+    left out, and a warning at the end says so.
 
     >>> from semcom.link.measurements import receive
     >>> from semcom.recording import open_recording
     >>> len(list(receive(open_recording("captures/simulated-clean.sigmf-meta"))))
     96
     """
-    symbol_rate_hz = symbol_rate_of(recording, symbol_rate_hz)
-    chunks = replay(recording, symbol_rate_hz, frequency_hz)
-    synchroniser = waveform_of(recording, model).synchroniser(baseband.SAMPLES_PER_SYMBOL * symbol_rate_hz)
+    waveform = waveform_of(recording, model)
+    symbol_rate_hz = symbol_rate_of(recording, symbol_rate_hz, waveform)
+    warning = yield from _bursts(recording, waveform, symbol_rate_hz, frequency_hz)
+    if warning:
+        warnings.warn(warning, stacklevel=2)
+
+
+def _bursts(
+    recording: Recording, waveform: Waveform, symbol_rate_hz: float, frequency_hz: float | None
+) -> Generator[Burst, None, str | None]:
+    """Returns the synchroniser's warning."""
+    chunks = replay(recording, symbol_rate_hz, frequency_hz, waveform=waveform)
+    synchroniser = waveform.synchroniser(replay_rate_hz(recording, symbol_rate_hz, waveform))
     ratio = recording.sample_rate_hz / synchroniser.sample_rate_hz
     for chunk in chunks:
         if chunk.gap:
@@ -52,16 +68,23 @@ def receive(
             synchroniser.set_clock(chunk.time_s, chunk.source_sample, ratio)
         yield from synchroniser.push(chunk.samples)
     yield from synchroniser.flush()
+    return synchroniser.warning()
 
 
-def find_symbol_rate(recording: Recording, frequency_hz: float | None, model: Model) -> float:
-    """For a file that does not say: the usual one, unless only half the sample rate gives a burst."""
-    usual_hz, half_hz = symbol_rate_of(recording), recording.sample_rate_hz / baseband.SAMPLES_PER_SYMBOL
-    if usual_hz == half_hz or frequency_hz not in (None, recording.frequency_hz):
+def has_burst(
+    recording: Recording, waveform: Waveform, symbol_rate_hz: float, frequency_hz: float | None
+) -> bool:
+    """Whether the recording gives any with these settings."""
+    return any(_bursts(recording, waveform, symbol_rate_hz, frequency_hz))
+
+
+def find_symbol_rate(recording: Recording, frequency_hz: float | None, waveform: Waveform) -> float:
+    """For a file that does not say: the usual one, unless a burst is found only without resampling."""
+    usual_hz = symbol_rate_of(recording, None, waveform)
+    own_hz = waveform.symbol_rate_hz(recording.sample_rate_hz)
+    if usual_hz == own_hz or frequency_hz not in (None, recording.frequency_hz):
         return usual_hz
-    heard = (
-        rate for rate in (usual_hz, half_hz) if next(receive(recording, rate, frequency_hz, model), None)
-    )
+    heard = (rate for rate in (usual_hz, own_hz) if has_burst(recording, waveform, rate, frequency_hz))
     return next(heard, usual_hz)
 
 

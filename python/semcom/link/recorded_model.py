@@ -14,7 +14,7 @@ from semcom.recording import Recording
 
 def naming(codec: Codec) -> dict[str, Any]:
     """The metadata by which a replay finds the model and the waveform."""
-    parts = part_count(codec.symbols)
+    parts = part_count(codec.symbols, codec.waveform.max_symbols)
     return {
         "semcom:model": codec.name,
         "semcom:fingerprint": codec.fingerprint,
@@ -49,9 +49,11 @@ def _candidates(name: str, folder: Path, by_fingerprint: bool) -> Iterator[str]:
     if name and name == Path(name).name:
         yield from (str(folder / name), str(Path.cwd() / name))
     if by_fingerprint:  # a renamed model, or the shipped one that it was fine-tuned from
-        yield from [DEFAULT_MODEL] * bool(name)
+        if name:
+            yield DEFAULT_MODEL
         yield from (str(card.parent) for card in sorted(folder.glob(f"*/{cards.CARD}")))
-        yield from cards.shipped_names() * bool(name)
+        if name:
+            yield from cards.shipped_names()
 
 
 def waveform_warning(codec: Codec, recording: Recording | None) -> str | None:

@@ -37,7 +37,8 @@ class Sender:
     def __init__(self, codec: Codec, per_burst: int = 1) -> None:
         require(per_burst in range(1, MAX_PER_BURST + 1), f"a burst carries 1 to {MAX_PER_BURST:,} messages")
         most = max(codec.waveform.max_symbols // codec.symbols, 1)
-        require(per_burst <= most, f"a burst holds {most:,} of {codec.name}'s items at most: ask for fewer")
+        fits = per_burst <= most or codec.waveform.scheduled  # a schedule's transmitter has its own rule
+        require(fits, f"a burst holds {most:,} of {codec.name}'s items at most: ask for fewer")
         self.codec, self.per_burst = codec, int(per_burst)
         self.state = UNKNOWN
         self.max_waiting = MAX_WAITING_BURSTS

@@ -2,13 +2,15 @@
 
 import secrets
 from abc import ABC, abstractmethod
+from functools import cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from semcom.array_types import ComplexArray
 from semcom.errors import InputError, require
-from semcom.modem.baseband import FINGERPRINT_BITS, SENDER_BITS
+from semcom.modem.baseband import DEFAULT_LEVEL_DBFS, DEFAULT_SAMPLE_RATE_HZ, FINGERPRINT_BITS, SENDER_BITS
+from semcom.modem.parts import Joiner, JoiningSynchroniser, Parts
 from semcom.modem.schedule import BurstSchedule, Outlet, Schedule, Timing
 from semcom.modem.synchronising import Synchronising
 from semcom.plugins import WAVEFORMS
@@ -17,31 +19,55 @@ DEFAULT_WAVEFORM = "burst"
 
 
 class Place(NamedTuple):
-    """Of a frame, in samples."""
+    """Where a frame lies, in samples.
 
-    start: int | None  # on its sender's clock, or None if it may go out at any time
-    offset: int  # of its burst or slot, within the frame
+    Args:
+        start: On its sender's clock, or None if it may go out at any time.
+        offset: Of its burst or slot, within the frame.
+        length: Of that burst or slot, as `Waveform.span_samples` gives it.
+    """
+
+    start: int | None
+    offset: int
     length: int
 
 
 class Framing(Protocol):
-    """One sender's payloads to samples."""
+    """One sender's payloads to samples.
+
+    Attributes:
+        run: The sender's id, 0 to 65,535.
+        count: Of its next frame. Each frame adds 1, and a caller may move it on to leave counts out.
+        period_samples: On a schedule, the samples of each count. Otherwise None.
+    """
 
     run: int
     count: int
-    period_samples: int | None  # on a schedule, each count has so many
+    period_samples: int | None
 
     def place(self, payload_symbols: int) -> Place:
-        """Of the next frame."""
+        """Of the next frame, if its payload has this length."""
 
-    def frame(self, payload: ComplexArray, fingerprint: int = 0, gain_db: float = 0.0) -> ComplexArray: ...
+    def frame(self, payload: ComplexArray, fingerprint: int = 0, gain_db: float = 0.0) -> ComplexArray:
+        """The complex64 samples of the next frame with its silence, at a full scale of 1.0.
+
+        Args:
+            payload: (N,) symbols, at most `max_symbols`. Those of power 1 go out at the sender's level.
+            fingerprint: 20 bits that name the payload's meaning, which the receiver gets back.
+            gain_db: Added to the level, for this frame alone.
+        """
 
 
 class Sized(Protocol):
+    """What any waveform may know of a model's payloads. Every codec is one."""
+
     @property
-    def fingerprint(self) -> int: ...
+    def fingerprint(self) -> int:
+        """The 20 bits that its frames carry."""
+
     @property
-    def symbols(self) -> int: ...
+    def symbols(self) -> int:
+        """The most that one item takes."""
 
 
 class Code(Sized, Protocol):
@@ -52,10 +78,19 @@ class Code(Sized, Protocol):
         """How many payloads can be told apart."""
 
     def near(self, seen: ComplexArray) -> ComplexArray:
-        """Rows of payloads, among them those that fit the rows of `seen` best at any phase and gain."""
+        """(M, symbols) payloads, among them those that fit the rows of `seen` best at any phase and gain."""
+
+
+class Payloads(NamedTuple):
+    """A `Sized` that is no more than that."""
+
+    fingerprint: int
+    symbols: int
 
 
 class PointCode:
+    """The `Code` of a constellation, whose `points` are complex64 (size, symbols)."""
+
     def __init__(self, fingerprint: int, points: ComplexArray) -> None:
         self.fingerprint, self._points = fingerprint, points
         self.size, self.symbols = points.shape
@@ -67,15 +102,17 @@ class PointCode:
 class Waveform(ABC):
     """Carries payloads of complex symbols as samples, and knows nothing of what they mean.
 
-    The entry point that a card's `waveform` names is called with the codec's `code`, and gives one.
+    The entry point that a card's `waveform` names is called with the codec's `Sized`, and gives one. It is
+    called with None where only rates and bandwidth matter, or payloads of any model are carried.
 
     Attributes:
         name: Its entry point's.
         version: Of its format on the air.
         samples_per_symbol: The sample rate over the symbol rate, in whose bandwidth an Es/N0 is stated.
         occupancy: The share of the sample rate that its signal takes up.
-        max_symbols: The longest payload of one frame.
-        scheduled: Whether one item goes out in each period, or none, and is read with phase and gain unknown.
+        max_symbols: The longest payload of one frame. `named` divides a model's longer ones among several.
+        scheduled: Whether one item goes out in each period, or none.
+        coherent: Whether known symbols give a payload its phase and gain. If not, decoders do without.
     """
 
     name: str
@@ -84,6 +121,7 @@ class Waveform(ABC):
     occupancy: float
     max_symbols: int
     scheduled = False
+    coherent = True
 
     @abstractmethod
     def framer(self, level_dbfs: float, run: int | None, interval_s: float, sample_rate_hz: float) -> Framing:
@@ -105,17 +143,86 @@ class Waveform(ABC):
         """The length of a burst or a slot with all its overhead, and without its silence."""
 
     def schedule(self, outlet: Outlet, timing: Timing, framer: Framing) -> Schedule:
-        """Decides when each of `framer`'s frames goes out."""
+        """Decides when each frame goes out.
+
+        Args:
+            outlet: The transmitter that it directs.
+            timing: What that transmitter asks for.
+            framer: Makes the frames.
+        """
         return BurstSchedule(outlet, timing)
 
     def warm_up(self, receiving: bool = True) -> None:  # noqa: B027
-        """Loads the compiled kernels, so that no sample waits for them."""
+        """Loads the compiled kernels, so that no sample waits for them. A receiver's too, if `receiving`."""
+
+    def sample_rate_hz(self, symbol_rate_hz: float) -> float:
+        """At which it is sent and received, for this symbol rate."""
+        return self.samples_per_symbol * symbol_rate_hz
 
     def symbol_rate_hz(self, sample_rate_hz: float) -> float:
+        """The inverse of `sample_rate_hz`."""
         return sample_rate_hz / self.samples_per_symbol
 
     def bandwidth_hz(self, sample_rate_hz: float) -> float:
+        """The whole width of its signal, which is centred on 0 Hz."""
         return self.occupancy * sample_rate_hz
+
+
+class DividedWaveform(Waveform):
+    """Sends each payload of `code` as frames of `inner`, back to back. Counts are of payloads."""
+
+    def __init__(self, inner: Waveform, code: Sized) -> None:
+        require(
+            not inner.scheduled,
+            f"an item of {code.symbols:,} symbols does not fit the {inner.name} waveform, which sends up to "
+            f"{inner.max_symbols:,} in a period: use the burst waveform, or fewer symbols",
+        )
+        self.name, self.version, self.coherent = inner.name, inner.version, inner.coherent
+        self.samples_per_symbol, self.occupancy = inner.samples_per_symbol, inner.occupancy
+        self.max_symbols = inner.max_symbols
+        self.parts = Parts(code.symbols, inner.max_symbols)
+        self._inner, self._fingerprint = inner, code.fingerprint
+        self._frame_samples = cache(self._count_frame_samples)
+
+    def framer(self, level_dbfs: float, run: int | None, interval_s: float, sample_rate_hz: float) -> Framing:
+        return DividingFramer(self, self._inner.framer(level_dbfs, run, interval_s, sample_rate_hz))
+
+    def synchroniser(self, sample_rate_hz: float) -> Synchronising:
+        joiner = Joiner(self._fingerprint, self.parts)
+        return JoiningSynchroniser(self._inner.synchroniser(sample_rate_hz), joiner)
+
+    def span_samples(self, payload_symbols: int) -> int:
+        *others, last = self.parts.lengths_of(payload_symbols)
+        return sum(map(self._frame_samples, others)) + self._inner.span_samples(last)
+
+    def schedule(self, outlet: Outlet, timing: Timing, framer: Framing) -> Schedule:
+        return self._inner.schedule(outlet, timing, framer)
+
+    def warm_up(self, receiving: bool = True) -> None:
+        self._inner.warm_up(receiving)
+
+    def _count_frame_samples(self, payload_symbols: int) -> int:
+        """With its silence."""
+        framer = self._inner.framer(DEFAULT_LEVEL_DBFS, 0, 0.0, DEFAULT_SAMPLE_RATE_HZ)
+        return len(framer.frame(np.ones(payload_symbols, np.complex64)))
+
+
+class DividingFramer:
+    def __init__(self, waveform: DividedWaveform, inner: Framing) -> None:
+        self.run, self.count, self.period_samples = inner.run, 0, inner.period_samples
+        self._waveform, self._inner = waveform, inner
+
+    def place(self, payload_symbols: int) -> Place:
+        first = self._inner.place(self._waveform.parts.lengths_of(payload_symbols)[0])
+        return first._replace(length=self._waveform.span_samples(payload_symbols))
+
+    def frame(self, payload: ComplexArray, fingerprint: int = 0, gain_db: float = 0.0) -> ComplexArray:
+        parts = self._waveform.parts
+        self._inner.count = self.count * parts.count
+        pieces = parts.split(one_antenna(payload, "a payload"), fingerprint)
+        samples = np.concatenate([self._inner.frame(*piece, gain_db) for piece in pieces])
+        self.count += 1
+        return samples
 
 
 def sender_id(run: int | None) -> int:
@@ -138,10 +245,22 @@ def one_antenna(values: ComplexArray, what: str) -> ComplexArray:
 
 
 def check_frame(fingerprint: int, gain_db: float) -> None:
+    """Refuses what no `Framing.frame` takes."""
     require(0 <= fingerprint < 1 << FINGERPRINT_BITS, "a fingerprint has at most 20 bits")
     require(-400 <= gain_db <= 400, "a burst's gain must lie between -400 and 400 dB")
 
 
-def named(name: str = DEFAULT_WAVEFORM, code: Sized | None = None) -> Waveform:
-    """The waveform that a card names, set up for the payloads of `code`."""
-    return WAVEFORMS.load(name)(code)
+def named(name: str | Waveform = DEFAULT_WAVEFORM, code: Sized | None = None) -> Waveform:
+    """The waveform of an entry point.
+
+    Args:
+        name: As a card or a block gives it. A waveform stands for itself.
+        code: The model whose payloads it is set up for, however long they are. None for any payload that
+            fits one frame.
+    """
+    if isinstance(name, Waveform):
+        return name
+    waveform = WAVEFORMS.load(name)(code)
+    if code is not None and code.symbols > waveform.max_symbols:
+        return DividedWaveform(waveform, code)
+    return waveform

@@ -7,7 +7,7 @@ from typing import IO, Any
 import numpy as np
 
 from semcom.errors import InputError, require
-from semcom.modem import baseband
+from semcom.modem.waveform import Waveform
 from semcom.recording import fields, metadata
 from semcom.recording.annotation import Annotation, to_sigmf
 from semcom.recording.segments import GAP
@@ -33,9 +33,12 @@ _compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_pla
 class Draft:
     """Each method that adds to it returns the addition as JSON, for the journal."""
 
-    def __init__(self, datatype: str, sample_rate_hz: float, frequency_hz: float | None) -> None:
+    def __init__(
+        self, datatype: str, sample_rate_hz: float, frequency_hz: float | None, waveform: Waveform
+    ) -> None:
         import sigmf
 
+        self._waveform = waveform
         self._info: dict[str, Any] = {
             "core:datatype": datatype,
             "core:sample_rate": sample_rate_hz,
@@ -108,8 +111,9 @@ class Draft:
         carrier_hz, symbol_rate_hz = self._info.get("semcom:frequency"), self._info.get("semcom:symbol_rate")
         retuned = self._captures[-1].get("core:frequency") != self._captures[0].get("core:frequency")
         if carrier_hz is not None and symbol_rate_hz is not None and not retuned:  # lets viewers draw a box
-            item["core:freq_lower_edge"] = carrier_hz - baseband.HALF_WIDTH * symbol_rate_hz
-            item["core:freq_upper_edge"] = carrier_hz + baseband.HALF_WIDTH * symbol_rate_hz
+            half_width_hz = self._waveform.bandwidth_hz(self._waveform.sample_rate_hz(symbol_rate_hz)) / 2
+            item["core:freq_lower_edge"] = carrier_hz - half_width_hz
+            item["core:freq_upper_edge"] = carrier_hz + half_width_hz
         text = _compact(item)
         self._annotations.append((annotation.sample, annotation.sample + annotation.length, text))
         return text

@@ -16,6 +16,7 @@ from semcom.array_types import ComplexArray
 from semcom.errors import InputError, require
 from semcom.io.files import atomic, refuse_existing
 from semcom.io.rows import Unwritable
+from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
 from semcom.recording import fields, items, journal
 from semcom.recording.annotation import Annotation
 from semcom.recording.datatypes import Datatype
@@ -31,9 +32,14 @@ class Writer:
 
     Args:
         path: Of the `.sigmf-meta` file.
+        sample_rate_hz: Of the samples.
+        symbol_rate_hz: Of the signal in them, if that is known.
         frequency_hz: The centre frequency.
         datatype: SigMF's. Integer types saturate.
+        description: SigMF's `core:description`.
         extra: More global keys, as for `update`.
+        overwrite: Whether a recording of this name is replaced.
+        waveform: Of the signal, which gives each annotation its bandwidth.
 
     >>> import numpy as np
     >>> from semcom.recording import Writer
@@ -53,6 +59,7 @@ class Writer:
         description: str = "",
         extra: dict[str, Any] | None = None,
         overwrite: bool = False,
+        waveform: str | Waveform = DEFAULT_WAVEFORM,
     ) -> None:
         base = _base(path)
         self.path = Path(base + META)
@@ -63,11 +70,13 @@ class Writer:
         self._overwrite = overwrite
         self._datatype = Datatype.parse(datatype)
         frequency_hz = fields.frequency(frequency_hz, "the frequency")
-        self._draft = Draft(self._datatype.name, fields.rate(sample_rate_hz, "the sample rate"), frequency_hz)
+        sample_rate_hz, waveform = fields.rate(sample_rate_hz, "the sample rate"), named(waveform)
+        self._draft = Draft(self._datatype.name, sample_rate_hz, frequency_hz, waveform)
         given = {
             "core:description": description or None,
             "semcom:symbol_rate": symbol_rate_hz,
             "semcom:frequency": frequency_hz,
+            "semcom:waveform": None if waveform.name == DEFAULT_WAVEFORM else waveform.name,
         }
         self._draft.update({key: value for key, value in given.items() if value is not None} | (extra or {}))
         self._lock = threading.Lock()

@@ -17,6 +17,7 @@ from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import noise
 from semcom.link.codecs.position import maps
 from semcom.link.codecs.position.codec import Area, check_area, open_map
+from semcom.modem.waveform import named
 
 SCHEMES = {
     "position": "x and y in one slot of the stream, with nothing rounded",
@@ -38,10 +39,12 @@ def train(
     steps: int,
     seed: int,
     overwrite: bool,
+    waveform: str = "stream",
 ) -> dict[str, Any]:
     """Keeps the design with the least mean error on places all over the area. Returns the card."""
     cards.check_destination(out, overwrite)
     require(4 <= symbols <= 64, "a position has 4 to 64 symbols")
+    named(waveform)  # refuses one that is not installed
     low, high = np.reshape(check_area(area_m), (2, 2))
     half, rng = (high - low) / 2, np.random.default_rng(seed)
     places = rng.uniform(-1, 1, (TRIALS, 2))
@@ -75,6 +78,7 @@ def train(
         "area": " ".join(f"{each:g}" for each in area_m),
         "symbols": symbols,
         "steps": steps,
+        "waveform": None if waveform == "stream" else waveform,
     }
     options |= {
         "reference-snr": budget.reference_snr_db,
@@ -93,7 +97,7 @@ def train(
             "seed": seed,
             "training": {"scheme": scheme},
         }
-        cards.write(folder, "link", codec="position", waveform="stream", configuration=configuration, **notes)
+        cards.write(folder, "link", codec="position", waveform=waveform, configuration=configuration, **notes)
     return cards.read(out)
 
 

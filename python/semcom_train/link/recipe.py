@@ -8,6 +8,7 @@ from semcom.errors import require
 from semcom.link.budget import SCENARIOS, LinkBudget
 from semcom.link.channel.fading import STEADY, Fading
 from semcom.link.model import LinkConfig
+from semcom.modem.waveform import Payloads, named
 
 BASELINE_EB_N0_DB = 7.0
 MAX_STEPS = 10_000_000
@@ -58,6 +59,7 @@ class Recipe:
     design_ceiling_db: float | None = None  # training meets no better SNR, whatever the budget promises
     near_weight: float | None = None  # of errors in the nearest 8% of the range
     fading: Fading = STEADY
+    waveform: str | None = None  # that carries it, which changes nothing in the training
 
     def __post_init__(self) -> None:
         require(self.scheme in SCHEMES, f"no scheme {self.scheme!r}: choose one of {', '.join(SCHEMES)}")
@@ -72,6 +74,8 @@ class Recipe:
             ceiling_db is None or 0 <= ceiling_db <= 50, "the design ceiling must lie between 0 and 50 dB"
         )
         require(weight is None or 0 < weight <= 1000, "the near weight must lie above 0, and at most at 1000")
+        if self.waveform:
+            named(self.waveform, Payloads(0, self.config.symbols))  # refuses what it cannot carry
 
     @property
     def settings(self) -> Scheme:
@@ -122,6 +126,7 @@ class Recipe:
             "steps": self.steps,
             "design-ceiling": self.design_ceiling_db,
             "near-weight": self.near_weight,
+            "waveform": self.waveform,
             "rician-k": self.fading.rician_k_db,
             "profile": self.fading.profile or None,
         }

@@ -46,6 +46,7 @@ def train(recipe: Recipe, out: Path, device: str = "auto", overwrite: bool = Fal
             points = _place_points(recipe, where)
             receiver = MatchedReceiver(points)
         settings = recipe.settings
+        waveform = recipe.waveform or settings.waveform
         training = {name: getattr(settings, name) for name in ("steps", "design_ceiling_db", "near_weight")}
         return export(
             out,
@@ -56,7 +57,7 @@ def train(recipe: Recipe, out: Path, device: str = "auto", overwrite: bool = Fal
             description=settings.summary,
             command=recipe.command(out.resolve().name),
             seed=recipe.seed,
-            **({} if settings.waveform == "burst" else {"waveform": settings.waveform}),
+            **({} if waveform == "burst" else {"waveform": waveform}),
             architecture=receiver.architecture,
             training={"scheme": recipe.scheme, **training, "device": where.type, "torch": torch.__version__},
         )

@@ -8,7 +8,8 @@ from typing import Protocol
 import numpy as np
 
 from semcom.array_types import ComplexArray
-from semcom.blocks.base import Block, RadioClock, stretches
+from semcom.blocks.base import Block, stretches
+from semcom.blocks.radio.clock import RadioClock
 from semcom.link.channel.silence import silence
 
 NAP_S = 0.1

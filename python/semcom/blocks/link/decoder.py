@@ -11,8 +11,11 @@ from semcom.blocks.packets import SKIPPED_TAG, Packet, Packets
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import DEFAULT_MODEL, Model, open_codec
 from semcom.link.pipeline import Pipeline
-from semcom.modem.parts import Joiner
+from semcom.link.sending import MAX_PER_BURST
+from semcom.modem.parts import Joiner, Parts
 from semcom.modem.synchronising import Burst
+
+_ARRAYS = ("gain", "noise_variance")  # tags with a value for each symbol
 
 
 class Decoder(Block):
@@ -34,8 +37,9 @@ class Decoder(Block):
         self.pipeline = Pipeline(codec, decoder, LinkBudget.named(budget) if budget else None, posterior)
         self._outputs = Outputs(self, self.pipeline)
         self._symbols = codec.symbols
-        self._packets = Packets(self._symbols)
-        self._joiner = Joiner(codec.fingerprint, codec.symbols)
+        self._longest = max(codec.waveform.max_symbols, MAX_PER_BURST * codec.symbols)
+        self._packets = Packets(self._symbols, self._longest)
+        self._joiner = Joiner(codec.fingerprint, Parts(codec.symbols, codec.waveform.max_symbols))
         self._snr_db = float(snr_db)
         self._count = 0
 
@@ -43,7 +47,7 @@ class Decoder(Block):
         self.pipeline.warm_up()
 
     def begin(self) -> None:
-        self._packets = Packets(self._symbols)
+        self._packets = Packets(self._symbols, self._longest)
 
     def release(self) -> None:
         self._outputs.warn()
@@ -66,6 +70,8 @@ class Decoder(Block):
 
     def _burst(self, payload: np.ndarray, tags: dict[str, Any]) -> Burst:
         self._count += 1 + tags.get(SKIPPED_TAG, 0)
+        # A block on the way may have changed the packet's length, and then its arrays no longer fit.
+        arrays = {key: tags[key] for key in _ARRAYS if key in tags and np.shape(tags[key]) == payload.shape}
         return Burst(
             run=tags.get("run", 0),
             number=tags.get("burst", self._count - 1),
@@ -75,4 +81,5 @@ class Decoder(Block):
             sample=tags.get("sample", 0),
             snr_db=tags.get("snr_db", self._snr_db),
             **{key: tags.get(key, math.nan) for key in ("time_s", "power_dbfs", "noise_dbfs", "cfo_hz")},
+            **arrays,
         )

@@ -2,8 +2,9 @@
 
 from semcom.blocks.link.intake import Intake
 from semcom.blocks.packets import SKIPPED_TAG
+from semcom.errors import require
 from semcom.link.codecs.codec import DEFAULT_MODEL, Model
-from semcom.modem.parts import part_count, split
+from semcom.modem.parts import Parts
 
 
 class Encoder(Intake):
@@ -12,21 +13,25 @@ class Encoder(Intake):
     def __init__(self, model: Model = DEFAULT_MODEL, per_burst: int = 1, input_type: str = "stream") -> None:
         super().__init__("Encoder", model, per_burst, input_type)
         self._count = 0  # of the next burst
-        self._unsent = 0  # bursts since the last that went out
+        self._parts = Parts(self.codec.symbols, self.codec.waveform.max_symbols)
+        self._next_packet = 0  # the count that a Framer gives the next packet, unless it is told to skip
 
     def work_off(self, room: int, last: bool) -> None:
         stop = self.emitted + room
         while self.sender.waiting and self.emitted < stop:
             turn = self.sender.take()
             self._count += turn.dropped_before + 1
-            self._unsent += turn.dropped_before
             if not turn.sendable:
-                self._unsent += 1
                 continue
             payload, sent = self.sender.encode(turn.items, self._count - 1)
-            for part in split(payload):
+            require(
+                len(payload), f"{self.codec.name} gave an empty payload: a burst carries 1 symbol or more"
+            )
+            parts = self._parts.split(payload, self.codec.fingerprint)
+            for count, (part, fingerprint) in enumerate(parts, sent["burst"] * self._parts.count):
                 tags = sent.distance()
-                if self._unsent:
-                    tags[SKIPPED_TAG], self._unsent = self._unsent * part_count(self.codec.symbols), 0
-                self.emit(part, packet_len=len(part), fingerprint=self.codec.fingerprint, **tags)
+                if count > self._next_packet:
+                    tags[SKIPPED_TAG] = count - self._next_packet
+                self.emit(part, packet_len=len(part), fingerprint=fingerprint, **tags)
+                self._next_packet = count + 1
             self.publish("sent", [sent])

@@ -4,32 +4,50 @@ from collections import deque
 
 import numpy as np
 
-from semcom import modem
 from semcom.blocks.base import Block
 from semcom.blocks.packets import SKIPPED_TAG, Packet, Packets
 from semcom.errors import require
-from semcom.modem import baseband, waveform
+from semcom.modem import baseband
+from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
 
 
 class Framer(Block):
-    """Makes a burst of each `packet_len` packet, or of each `payload_symbols` items that have no such tag."""
+    """Makes a burst of each `packet_len` packet.
+
+    Args:
+        payload_symbols: Items that have no such tag make a burst for each so many.
+        level_dbfs: At which symbols of power 1 go out.
+        run: The sender's id, or -1 to draw one.
+        waveform: The name of one that sends bursts.
+    """
 
     def __init__(
-        self, payload_symbols: int = 2, level_dbfs: float = baseband.DEFAULT_LEVEL_DBFS, run: int = -1
+        self,
+        payload_symbols: int = 2,
+        level_dbfs: float = baseband.DEFAULT_LEVEL_DBFS,
+        run: int = -1,
+        waveform: str | Waveform = DEFAULT_WAVEFORM,
     ) -> None:
         super().__init__("Framer", [np.complex64], [np.complex64])
-        most = baseband.MAX_PAYLOAD_SYMBOLS
+        self._waveform = waveform = named(waveform)
+        require(
+            not waveform.scheduled,
+            f"a Framer cannot keep the schedule of the {waveform.name} waveform: use a Transmitter",
+        )
+        most = waveform.max_symbols
         require(payload_symbols in range(1, most + 1), f"a burst carries 1 to {most} symbols")
-        self.framer = modem.Framer(level_dbfs, None if run < 0 else run)
+        self.framer = waveform.framer(
+            level_dbfs, None if run < 0 else run, 0.0, baseband.DEFAULT_SAMPLE_RATE_HZ
+        )
         self._payload_symbols = int(payload_symbols)
-        self._packets = Packets(self._payload_symbols)
         self._waiting: deque[Packet] = deque()
+        self.begin()
 
     def prepare(self) -> None:
-        waveform.named().warm_up(receiving=False)
+        self._waveform.warm_up(receiving=False)
 
     def begin(self) -> None:
-        self._packets = Packets(self._payload_symbols)
+        self._packets = Packets(self._payload_symbols, self._waveform.max_symbols)
         self._waiting.clear()
 
     def busy(self) -> bool:

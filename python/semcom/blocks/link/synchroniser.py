@@ -4,14 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from semcom.blocks.base import BUFFER_ITEMS, Block, RadioClock, check_sample_rate, stretches
+from semcom.blocks.base import BUFFER_ITEMS, Block, check_sample_rate, stretches
+from semcom.blocks.packets import CLIPPED_TAG
+from semcom.blocks.radio.clock import RadioClock
+from semcom.errors import require
 from semcom.link.messages import burst_fields
 from semcom.modem import baseband
 from semcom.modem.dsp.clipping import count_clipped
 from semcom.modem.synchronising import Burst
-from semcom.modem.waveform import Waveform, named
+from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
 
 CHUNK_S = 0.03  # of samples that a step of the stream may take: less would cost more in calls than in work
+STEADY_RATIO = 1.25  # of a burst's largest noise variance to its least, up to which its SNR says it all
 
 
 class Listening(Block):
@@ -30,6 +34,7 @@ class Listening(Block):
         self._waveform = waveform
         self.overflows = 0
         self.clipped = 0  # samples whose I or Q is at full scale
+        self._radio_counts_clipped = False  # as it does where a filter would hide them from this block
         self._first_time: tuple[int, float] | None = None
         self._clock = RadioClock(sample_rate_hz)
         self._chunk = min(int(CHUNK_S * sample_rate_hz), BUFFER_ITEMS // 2) if waveform.scheduled else 1
@@ -61,13 +66,16 @@ class Listening(Block):
 
     def step(self, items: np.ndarray, room: int) -> int:
         bursts, began = [], self.synchroniser.position - self.nitems_read(0)
-        for samples, tags in stretches(self, items, ["rx_time", "source_sample", "retuned"]):
+        for samples, tags in stretches(self, items, ["rx_time", "source_sample", "retuned", CLIPPED_TAG]):
+            if CLIPPED_TAG in tags:
+                self.clipped, self._radio_counts_clipped = tags[CLIPPED_TAG], True
             if "rx_time" in tags and self._clock.breaks(tags, self.synchroniser.position):
                 if self.synchroniser.position > began and "retuned" not in tags:
                     self.overflows += 1
                 bursts += self._restart(tags)
             bursts += self.synchroniser.push(samples)
-        self.clipped += count_clipped(items)
+        if not self._radio_counts_clipped:
+            self.clipped += count_clipped(items)
         self.found(bursts)
         return len(items)
 
@@ -85,11 +93,30 @@ class Listening(Block):
 
 
 class Synchroniser(Listening):
-    """Puts out each gain-corrected payload as a `packet_len` packet, tagged with what was measured."""
+    """Puts out each gain-corrected payload as a `packet_len` packet, tagged with what was measured.
 
-    def __init__(self, sample_rate_hz: float = baseband.DEFAULT_SAMPLE_RATE_HZ) -> None:
-        super().__init__("Synchroniser", [np.complex64], sample_rate_hz, named())
+    A burst whose channel was not steady has the tags `gain` and `noise_variance` too, each an array.
+
+    Args:
+        sample_rate_hz: Of its input.
+        waveform: The name of one that sends bursts.
+    """
+
+    def __init__(
+        self,
+        sample_rate_hz: float = baseband.DEFAULT_SAMPLE_RATE_HZ,
+        waveform: str | Waveform = DEFAULT_WAVEFORM,
+    ) -> None:
+        waveform = named(waveform)
+        require(
+            not waveform.scheduled,
+            f"a Synchroniser cannot read the {waveform.name} waveform, which needs its model: use a Receiver",
+        )
+        super().__init__("Synchroniser", [np.complex64], sample_rate_hz, waveform)
 
     def found(self, bursts: list[Burst]) -> None:
         for burst in bursts:
-            self.emit(burst.payload, packet_len=len(burst.payload), **burst_fields(burst))
+            tags, variances = burst_fields(burst), burst.noise_variance
+            if variances.max() > STEADY_RATIO * variances.min():
+                tags.update(gain=burst.gain, noise_variance=variances)
+            self.emit(burst.payload, packet_len=len(burst.payload), **tags)

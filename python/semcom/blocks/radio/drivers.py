@@ -31,6 +31,7 @@ class Tuning:
     antenna: str
     lo_offset_hz: float
     clock_source: str
+    occupancy: float  # the share of the sample rate that the signal takes up
 
     def __post_init__(self) -> None:
         require(is_radio(self.device), f"name a radio, such as {' or '.join(EXAMPLES.values())}")
@@ -90,7 +91,8 @@ class Driver:
     def _require_gain(self, gain_db: float, span: Span) -> None:
         require(
             within(gain_db, [span]),
-            f"{self.tuning.device} has no gain of {gain_db:g} dB: choose one from {spoken([span], 1)} dB",
+            f"{self.tuning.device} has no gain of {gain_db:g} dB: "
+            f"choose one from {format_ranges([span], 1)} dB",
         )
 
     def _require_frequency(self, spans: list[Span]) -> None:
@@ -100,7 +102,7 @@ class Driver:
             not spans or within(asked_hz + offset_hz, spans),
             f"{self.tuning.device} cannot tune to {(asked_hz + offset_hz) / 1e6:.10g} MHz"
             f"{', the frequency plus the LO offset' if offset_hz else ''}: "
-            f"choose a frequency within its range, {spoken(spans)} MHz",
+            f"choose a frequency within its range, {format_ranges(spans)} MHz",
         )
 
     def _require_choice(self, kind: str, name: str, names: list[str]) -> None:
@@ -123,7 +125,7 @@ class Driver:
 
     def _require_reached(self, rate_hz: float, frequency_hz: float, rates: list[Span]) -> None:
         tuning = self.tuning
-        known = f", within {spoken(rates)} MS/s" if rates else ""
+        known = f", within {format_ranges(rates)} MS/s" if rates else ""
         require(
             abs(rate_hz / tuning.sample_rate_hz - 1) <= RATE_TOLERANCE,
             f"{tuning.device} runs at {rate_hz:.10g} S/s when asked for {tuning.sample_rate_hz:.10g}: "
@@ -141,5 +143,9 @@ def within(value: float, spans: list[Span]) -> bool:
     return any(low <= value <= high for low, high in spans)
 
 
-def spoken(spans: list[Span], unit: float = 1e6) -> str:
-    return ", ".join(" to ".join(dict.fromkeys(f"{end / unit:.6g}" for end in span)) for span in spans)
+def format_ranges(spans: list[Span], unit: float = 1e6) -> str:
+    texts = []
+    for span in spans:
+        low, high = (f"{end / unit:.6g}" for end in span)
+        texts.append(low if low == high else f"{low} to {high}")
+    return ", ".join(texts)

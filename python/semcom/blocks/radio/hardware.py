@@ -11,6 +11,7 @@ from gnuradio import blocks, gr
 
 from semcom.blocks.base import BUFFER_ITEMS, Block
 from semcom.blocks.messages import symbol
+from semcom.blocks.radio.clip_counter import ClipCounter
 from semcom.blocks.radio.drivers import Tuning
 from semcom.blocks.radio.feeders import Feeder, StreamFeeder, TimedFeeder
 from semcom.blocks.radio.soapy import Soapy
@@ -18,6 +19,7 @@ from semcom.blocks.radio.soapy_tags import SoapyTags
 from semcom.blocks.radio.usrp import Usrp
 from semcom.errors import InputError
 from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ
+from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
 
 UNDERFLOWS = ("underflow", "underflow_in_packet")
 DRAIN_S = 5.0  # beyond its delay, for a radio that has stopped taking samples
@@ -40,7 +42,8 @@ class EventCounter(Block):
 
     def _on_event(self, message: Any) -> None:
         codes = pmt.dict_ref(pmt.cdr(message), symbol("event_code"), pmt.PMT_NIL)
-        self.underflows += any(pmt.list_has(codes, symbol(name)) for name in UNDERFLOWS)
+        if any(pmt.list_has(codes, symbol(name)) for name in UNDERFLOWS):
+            self.underflows += 1
         if pmt.list_has(codes, symbol("time_error")):
             self.late += 1
             when = pmt.to_python(pmt.dict_ref(pmt.cdr(message), symbol("time_spec"), pmt.PMT_NIL))
@@ -49,7 +52,8 @@ class EventCounter(Block):
 
 class Radio(gr.hier_block2):
     def __init__(self, name: str, tuning: Tuning, transmit: bool, bursts: bool = False) -> None:
-        super().__init__(name, *((_STREAM, _NO_STREAM) if transmit else (_NO_STREAM, _STREAM)))
+        inputs, outputs = (_STREAM, _NO_STREAM) if transmit else (_NO_STREAM, _STREAM)
+        super().__init__(name, inputs, outputs)
         self.reports_losses = tuning.driver == "usrp"  # of bursts, on a clock that can be read
         self._driver = Usrp(tuning, transmit, bursts) if self.reports_losses else Soapy(tuning, transmit)
         self.radio, self.settings = self._driver.block, self._driver.settings
@@ -68,6 +72,7 @@ class RadioSink(Radio):
     """Transmits each `packet_len` packet as a burst, or, if `continuous`, every sample.
 
     Bursts with a `tx_sample` tag go on the air exactly as many samples apart as those tags say.
+    The `waveform` gives the signal's bandwidth, which an LO offset and the host's filter must leave whole.
     """
 
     def __init__(
@@ -80,8 +85,10 @@ class RadioSink(Radio):
         lo_offset_hz: float = 0.0,
         clock_source: str = "",
         continuous: bool = False,
+        waveform: str | Waveform = DEFAULT_WAVEFORM,
     ) -> None:
-        tuning = Tuning(device, frequency_hz, sample_rate_hz, gain_db, antenna, lo_offset_hz, clock_source)
+        settings = gain_db, antenna, lo_offset_hz, clock_source, named(waveform).occupancy
+        tuning = Tuning(device, frequency_hz, sample_rate_hz, *settings)
         super().__init__("Radio Sink", tuning, transmit=True, bursts=not continuous)
         driver = self._driver
         self.feeder: Feeder
@@ -143,6 +150,8 @@ class RadioSink(Radio):
 
 
 class RadioSource(Radio):
+    """Receives with no AGC. The `waveform` gives the signal's bandwidth, as for a Radio Sink."""
+
     def __init__(
         self,
         device: str = "",
@@ -152,11 +161,17 @@ class RadioSource(Radio):
         antenna: str = "",
         lo_offset_hz: float = 0.0,
         clock_source: str = "",
+        waveform: str | Waveform = DEFAULT_WAVEFORM,
     ) -> None:
-        tuning = Tuning(device, frequency_hz, sample_rate_hz, gain_db, antenna, lo_offset_hz, clock_source)
+        settings = gain_db, antenna, lo_offset_hz, clock_source, named(waveform).occupancy
+        tuning = Tuning(device, frequency_hz, sample_rate_hz, *settings)
         super().__init__("Radio Source", tuning, transmit=False)
         driver, self._tags = self._driver, None
-        chain = [self.radio, *driver.filters]
+        chain = [self.radio]
+        if driver.filters:
+            self.radio.set_min_output_buffer(0, BUFFER_ITEMS)
+            self.members.append(ClipCounter())
+            chain += [*self.members, *driver.filters]
         if isinstance(driver, Soapy):
             self._tags = SoapyTags(sample_rate_hz, lo_offset_hz, driver.ask_for_tags)
             chain[-1].set_min_output_buffer(0, BUFFER_ITEMS)

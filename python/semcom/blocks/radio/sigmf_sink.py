@@ -6,16 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from semcom.blocks.base import Block, RadioClock, stretches
+from semcom.blocks.base import Block, stretches
 from semcom.blocks.messages import fields_of
+from semcom.blocks.radio.clock import RadioClock
 from semcom.blocks.radio.soapy_tags import ESTIMATED
 from semcom.modem import baseband
+from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
 from semcom.recording import Annotation, Writer
 from semcom.recording.annotation import stored_truth
 
 
 class SigmfSink(Block):
-    """Records 2 samples per symbol. A gap or a retune starts a segment; `sent` messages are the truth."""
+    """Records samples. A gap or a retune starts a segment, and `sent` messages are the truth.
+
+    The symbol rate and the bandwidth in the metadata are those of the `waveform` at this sample rate.
+    """
 
     def __init__(
         self,
@@ -25,17 +30,20 @@ class SigmfSink(Block):
         datatype: str = "cf32_le",
         description: str = "",
         overwrite: bool = False,
+        waveform: str | Waveform = DEFAULT_WAVEFORM,
     ) -> None:
+        waveform = named(waveform)
         super().__init__("SigMF Sink", [np.complex64])
         self._new_writer = partial(
             Writer,
             path,
             sample_rate_hz,
-            symbol_rate_hz=sample_rate_hz / baseband.SAMPLES_PER_SYMBOL,
+            symbol_rate_hz=waveform.symbol_rate_hz(sample_rate_hz),
             frequency_hz=frequency_hz or None,
             datatype=datatype,
             description=description,
             overwrite=overwrite,
+            waveform=waveform,
         )
         self.writer, self._closed = self._new_writer(), False
         self._first_sample = 0  # of the recording, where the offsets of its input begin

@@ -8,14 +8,15 @@ import numpy as np
 from semcom.blocks.base import Block
 from semcom.blocks.messages import time_tag
 from semcom.errors import require
-from semcom.modem import baseband
+from semcom.modem.waveform import Waveform
 from semcom.recording import Recording, open_recording, replay, symbol_rate_of
+from semcom.recording.playback import replay_rate_hz, waveform_in
 
 CHUNK = 1 << 18  # samples. A recording waits for no one, and each step has its price in Python
 
 
 class SigmfSource(Block):
-    """Replays a recording at 2 samples per symbol, with the signal at 0 Hz. Its annotations stay behind.
+    """Replays a recording at its waveform's rate, with the signal at 0 Hz. Its annotations stay behind.
 
     Arguments left at 0 or empty come from the metadata. `sample_rate_hz` is that of the output.
     """
@@ -30,6 +31,7 @@ class SigmfSource(Block):
         file_rate_hz: float = 0.0,
         repeat: bool = False,
         invert: bool = False,
+        waveform: str | Waveform = "",
     ) -> None:
         super().__init__("SigMF Source", None, [np.complex64])
         self.recording = (
@@ -44,10 +46,12 @@ class SigmfSource(Block):
             )
         )
         require(self.recording.samples or not repeat, f"{self.recording.path} has no samples to repeat")
-        symbol_rate_hz = symbol_rate_of(self.recording, sample_rate_hz / baseband.SAMPLES_PER_SYMBOL or None)
-        self.sample_rate_hz = baseband.SAMPLES_PER_SYMBOL * symbol_rate_hz
+        self.waveform = waveform = waveform_in(self.recording, waveform)
+        given_hz = waveform.symbol_rate_hz(sample_rate_hz) if sample_rate_hz else None
+        self.symbol_rate_hz = symbol_rate_hz = symbol_rate_of(self.recording, given_hz, waveform)
+        self.sample_rate_hz = replay_rate_hz(self.recording, symbol_rate_hz, waveform)
         self.position = 0.0  # in the file's own samples
-        self._replay = lambda: replay(self.recording, symbol_rate_hz, frequency_hz or None, CHUNK)
+        self._replay = lambda: replay(self.recording, symbol_rate_hz, frequency_hz or None, CHUNK, waveform)
         self._repeat = repeat
         self.set_min_output_buffer(0, 4 * CHUNK)
 

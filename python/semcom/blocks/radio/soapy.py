@@ -11,13 +11,13 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from semcom.blocks.radio.drivers import Driver, Span, Tuning, spoken, within
+from semcom.blocks.radio.drivers import Driver, Span, Tuning, format_ranges, within
 from semcom.blocks.radio.feeders import QUEUE_S
 from semcom.errors import require
-from semcom.modem import baseband
 
 USABLE = 0.4  # of a radio's rate, on either side of its LO
 MAX_FACTOR = 64
+WIDEST_TRANSITION, NARROWEST_TRANSITION = 0.2, 0.04  # of the host's filter, in sample rates
 HACKRF_BUFFER, HACKRF_TRANSFERS = 131_072, 4
 HACKRF_TRANSMIT_RATE_HZ = 8e6  # its buffers have a fixed size, so they pass sooner at a higher rate
 HACKRF_AMP_DB, HACKRF_AMP_ABOVE_DB = 14, 51
@@ -108,7 +108,7 @@ class Soapy(Driver):
         rate_hz = factor * tuning.sample_rate_hz
         if self.transmit:
             arguments, held = transmit_queue(self._driver, rate_hz)
-            self.queue_s = held and held / rate_hz
+            self.queue_s = None if held is None else held / rate_hz
             if arguments:  # only a new block takes them. It shares the open device, and no stream has begun
                 radio = self._make(arguments)
         self.block = radio
@@ -163,8 +163,11 @@ class Soapy(Driver):
         """The least multiple of the sample rate that the radio makes, and that holds the signal."""
         device, rate_hz, offset_hz = self.tuning.device, self.tuning.sample_rate_hz, self.tuning.lo_offset_hz
         factors = [each for each in range(1, MAX_FACTOR + 1) if not rates or within(each * rate_hz, rates)]
-        require(factors, f"{device} cannot run at {rate_hz:.10g} S/s: its rates are {spoken(rates)} MS/s")
-        reach_hz = {each: USABLE * each * rate_hz - baseband.bandwidth_hz(rate_hz) / 2 for each in factors}
+        require(
+            factors, f"{device} cannot run at {rate_hz:.10g} S/s: its rates are {format_ranges(rates)} MS/s"
+        )
+        half_width_hz = self.tuning.occupancy * rate_hz / 2
+        reach_hz = {each: max(USABLE * each * rate_hz - half_width_hz, 0) for each in factors}
         wide = [factor for factor in factors if reach_hz[factor] >= abs(offset_hz)]
         require(
             wide,
@@ -211,14 +214,17 @@ class Soapy(Driver):
     def _widen(self, needed_hz: float) -> None:
         """A driver fits its analogue filter to a signal on the LO."""
         spans = _spans(self.block.get_bandwidth_range(0))
-        if widths_hz := [max(low, needed_hz) for low, high in spans if high >= needed_hz]:
+        widths_hz = [max(low, needed_hz) for low, high in spans if high >= needed_hz]
+        if widths_hz:
             self.block.set_bandwidth(0, min(widths_hz))
 
     def _filters(self, factor: int) -> list[Any]:
         from gnuradio import blocks, filter
 
         cycles = self.tuning.lo_offset_hz / (factor * self.tuning.sample_rate_hz)
-        taps = filter.firdes.low_pass(factor if self.transmit else 1, factor, 0.5, 0.2) if factor > 1 else [1]
+        transition = min(max(1 - self.tuning.occupancy, NARROWEST_TRANSITION), WIDEST_TRANSITION)
+        gain = factor if self.transmit else 1
+        taps = filter.firdes.low_pass(gain, factor, 0.5, transition) if factor > 1 else [1]
         if not self.transmit:
             return [filter.freq_xlating_fir_filter_ccf(factor, taps, -cycles, 1)]
         shift = [blocks.rotator_cc(-2 * math.pi * cycles)] if cycles else []

@@ -7,6 +7,7 @@ import numpy as np
 
 from semcom.blocks.base import Block, stretches
 from semcom.blocks.messages import time_tag
+from semcom.blocks.packets import CLIPPED_TAG
 
 ESTIMATED = "rx_time_estimated"  # beside an `rx_time` that shows a loss, but not its length
 ASK_S = 0.25
@@ -40,8 +41,11 @@ class SoapyTags(Block):
         self._tagged_at = self._asked_at = 0
 
     def step(self, items: np.ndarray, room: int) -> int:
-        for samples, tags in stretches(self, items.copy(), ["rx_time", "rx_freq"]):
-            self.emit(samples, **(self._corrected(tags) if "rx_freq" in tags else {}))
+        for samples, tags in stretches(self, items.copy(), ["rx_time", "rx_freq", CLIPPED_TAG]):
+            passed = self._corrected(tags) if "rx_freq" in tags else {}
+            if CLIPPED_TAG in tags:
+                passed[CLIPPED_TAG] = tags[CLIPPED_TAG]
+            self.emit(samples, **passed)
         if self._ask_for_tags and self.emitted - self._asked_at >= ASK_S * self._rate_hz:
             self._asked_at = self.emitted
             self._ask_for_tags()
@@ -54,7 +58,9 @@ class SoapyTags(Block):
         corrected = {"rx_freq": frequency_hz, "rx_rate": float(self._rate_hz)}
         if "rx_time" in tags:
             jumps = self._jumps(sum(tags["rx_time"]))
-            return corrected | {"rx_time": time_tag(*tags["rx_time"])} if jumps or tuned else {}
+            if not (jumps or tuned):
+                return {}
+            return corrected | {"rx_time": time_tag(*tags["rx_time"])}
         if tuned:
             return corrected
         self._origin_s += 1 / self._rate_hz  # at least one sample was lost

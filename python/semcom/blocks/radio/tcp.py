@@ -25,9 +25,8 @@ class TcpSink(Block):
         self._socket = sockets.open_socket(zmq.PUSH, address, True, SNDHWM=QUEUED_FRAMES)
 
     def step(self, items: np.ndarray, room: int) -> int:
-        return (
-            len(items[:FRAME_SAMPLES]) if self._offer(items[:FRAME_SAMPLES].tobytes(), sockets.POLL_MS) else 0
-        )
+        frame = items[:FRAME_SAMPLES]
+        return len(frame) if self._offer(frame.tobytes(), sockets.POLL_MS) else 0
 
     def close(self, hurry: bool) -> None:
         """After the run: tells the receiver that it is over."""

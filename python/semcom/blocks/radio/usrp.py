@@ -29,10 +29,11 @@ class Usrp(Driver):
         radio.set_samp_rate(tuning.sample_rate_hz)
         frequencies, rates = radio.get_freq_range(0), radio.get_samp_rates()
         self._require_frequency([(frequencies.start(), frequencies.stop())])
-        offset = (
-            [tuning.lo_offset_hz] if tuning.lo_offset_hz else []
-        )  # an offset of 0 would fix the LO by hand
-        radio.set_center_freq(uhd.tune_request(tuning.frequency_hz, *offset), 0)
+        if tuning.lo_offset_hz:
+            request = uhd.tune_request(tuning.frequency_hz, tuning.lo_offset_hz)
+        else:  # an offset of 0 would fix the LO by hand
+            request = uhd.tune_request(tuning.frequency_hz)
+        radio.set_center_freq(request, 0)
         self._require_reached(
             radio.get_samp_rate(), radio.get_center_freq(0), [(rates.start(), rates.stop())]
         )

@@ -155,7 +155,6 @@ def receive(
     from semcom.link.scoring.truth import AnnotatedTruth, GivenTruth, Truth, annotated_total
     from semcom.link.sources.source import Request
     from semcom.link.traces import open_bursts
-    from semcom.modem.baseband import SAMPLES_PER_SYMBOL
     from semcom.recording.journal import UNFINISHED
 
     given = {name: limit for name in LIMITS if (limit := settings.pop(name)) is not None}
@@ -166,12 +165,13 @@ def receive(
     if junit and force and limits.is_junit(junit):  # whatever fails from here on, no earlier pass is left
         limits.write_junit(junit, source, unfinished, "")
     endpoint = endpoints.Endpoint(source, **settings)
-    samples = endpoint.open_source(duration is not None, model)
+    asked = open_codec(model) if model else None
+    samples = endpoint.open_source(duration is not None, asked)
     recording = samples.recording if endpoint.is_file else None
     for text in recording.warnings if recording else ():
         output.warn(text)
     model = model_for(model, recording)
-    codec = open_codec(model)
+    codec = asked or open_codec(model)
     link = LinkBudget.named(budget) if budget else codec.budget
     figures = {"lost", *codec.measure.summary(None)}
     figures |= {"failure_rate"} if "bler" in figures else set()
@@ -254,7 +254,7 @@ def receive(
     if not (summary["received"] or summary["other_model"]):
         cause = mismatch
         if recording and not cause:
-            cause = diagnose(recording, samples.sample_rate_hz / SAMPLES_PER_SYMBOL, endpoint.freq, codec)
+            cause = diagnose(recording, samples.symbol_rate_hz, endpoint.freq, codec)
         cause = cause or (
             "check the frequency, the sample rate and the symbol rate, "
             f"and that the sender's model has the {codec.waveform.name} waveform"

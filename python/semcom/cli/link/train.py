@@ -81,6 +81,9 @@ def require_torch() -> None:
     "--near-weight", type=float, help="Weight of the nearest 8% of the range.  [default: the scheme's]"
 )
 @click.option("--steps", type=int, help="Steps of 512 messages.  [default: the scheme's]")
+@click.option(
+    "--waveform", metavar="NAME", help="burst, stream or a plug-in's, to carry it.  [default: the scheme's]"
+)
 @device_option
 @seed_option
 @force_option
@@ -99,6 +102,7 @@ def train(
     design_ceiling_db: float | None,
     near_weight: float | None,
     steps: int | None,
+    waveform: str | None,
     device: str,
     seed: int,
     force: bool,
@@ -108,8 +112,9 @@ def train(
     """Train a model for a link budget.
 
     baseline, spl and weighted are the paper's autoencoder. robust suits any real radio. min-bler and min-rmse
-    need a calibrated link. qam learns nothing. stream and stream-qpsk are for the stream waveform, as
-    are position and position-qam, which send x and y.
+    need a calibrated link. qam learns nothing. stream and stream-qpsk are for the stream's bare slots,
+    as are position and position-qam, which send x and y. On the stream, a slot of any other scheme has
+    7 known symbols more.
     Name the budget in one of the ways marked "Budget".
     """
     given = {name: value for name, value in budget_options.items() if value is not None}
@@ -118,7 +123,8 @@ def train(
         require(
             rician_k_db is None and not profile, "a position model is designed without fading: leave it out"
         )
-        return _report(out, _train_position(scheme, out, given, area_m, symbols, steps, seed, force), as_json)
+        card = _train_position(scheme, out, given, area_m, symbols, steps, seed, force, waveform or "stream")
+        return _report(out, card, as_json)
     require_torch()
     from semcom.io.cards import check_destination
     from semcom.link.budget import SCENARIOS, LinkBudget
@@ -132,7 +138,7 @@ def train(
     config = LinkConfig(LinkBudget.scenario(1), messages, symbols, min_distance_m, max_distance_m, unit=unit)
     config = replace(config, budget=_budget(given, messages, papers if slotted else symbols))
     fading = Fading(rician_k_db=rician_k_db, profile=profile)
-    recipe = Recipe(scheme, config, seed, steps, design_ceiling_db, near_weight, fading)
+    recipe = Recipe(scheme, config, seed, steps, design_ceiling_db, near_weight, fading, waveform)
     check_destination(out, force)
 
     from semcom_train.link import training
@@ -159,13 +165,22 @@ def _train_position(
     steps: int | None,
     seed: int,
     force: bool,
+    waveform: str,
 ) -> dict[str, Any]:
     from semcom.link.budget import SCENARIOS
     from semcom_train.link import position
 
     budget = _budget(given, 256, SCENARIOS[given.get("scenario", 1)][1])
     return position.train(
-        scheme, out, budget, area_m, symbols or position.SYMBOLS, steps or position.STEPS, seed, force
+        scheme,
+        out,
+        budget,
+        area_m,
+        symbols or position.SYMBOLS,
+        steps or position.STEPS,
+        seed,
+        force,
+        waveform,
     )
 
 

@@ -87,7 +87,8 @@ def transmit(
     from semcom.link.sources.source import Request, Trace
     from semcom.link.traces import open_trace
 
-    codec, endpoint, live = open_codec(model), endpoints.Endpoint(to, **settings), is_feed(gaps)
+    codec, live = open_codec(model), is_feed(gaps)
+    endpoint = endpoints.Endpoint(to, waveform=codec.waveform, **settings)
     require(
         not (live and column),
         "live gaps are one number a line, with no columns: give the file's name instead",

@@ -1,6 +1,7 @@
 """The TARGET and SOURCE of a command as blocks: a radio, a TCP address or a recording."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 from semcom.blocks.link.synchroniser import Listening
@@ -11,10 +12,12 @@ from semcom.blocks.radio.sigmf_source import SigmfSource
 from semcom.blocks.radio.tcp import TcpSink, TcpSource
 from semcom.errors import require
 from semcom.io import sockets
-from semcom.link.codecs.codec import Model
+from semcom.link.codecs.codec import Model, open_codec
 from semcom.link.measurements import find_symbol_rate
-from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ, SAMPLES_PER_SYMBOL
+from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ
+from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
 from semcom.recording import open_recording
+from semcom.recording.playback import waveform_in
 from semcom.recording.reader import bare_datatype
 
 STOPPED = "stopped early: the bursts that were not yet due count as neither sent nor lost"
@@ -36,6 +39,7 @@ class Endpoint:
     centre: float | None = None
     channel: int = 0
     invert: bool = False
+    waveform: Waveform | None = None  # of the signal, which gives its rates and its bandwidth
 
     @property
     def is_radio(self) -> bool:
@@ -47,18 +51,24 @@ class Endpoint:
 
     @property
     def sample_rate_hz(self) -> float:
-        """Of a radio, a socket or a new recording, which all have 2 samples per symbol."""
+        """Of a radio, a socket or a new recording, which all run at the waveform's own rate."""
         if self.symbol_rate is None:
             return self.rate or DEFAULT_SAMPLE_RATE_HZ
-        rate_hz = SAMPLES_PER_SYMBOL * self.symbol_rate
+        ratio, rate_hz = self._waveform.samples_per_symbol, self._waveform.sample_rate_hz(self.symbol_rate)
+        times = "twice" if ratio == 2 else f"{ratio:g} times"
         require(
-            self.rate in (None, rate_hz), "only a recording is resampled: make --rate twice --symbol-rate"
+            self.rate is None or math.isclose(self.rate, rate_hz),
+            f"only a recording is resampled: make --rate {times} --symbol-rate",
         )
         return rate_hz
 
+    @property
+    def _waveform(self) -> Waveform:
+        return named(self.waveform or DEFAULT_WAVEFORM)
+
     def open_target(self, continuous: bool, overwrite: bool) -> Any:
         if self.is_radio:
-            return RadioSink(*self._tuning(), continuous)
+            return RadioSink(*self._tuning(), continuous, self._waveform)
         if not self.is_file:
             return TcpSink(self.name)
         require(
@@ -67,15 +77,19 @@ class Endpoint:
         )
         description = "A transmitter's samples, which have not been on the air"
         datatype = self.datatype or "cf32_le"
-        return SigmfSink(self.name, self.sample_rate_hz, self.freq or 0.0, datatype, description, overwrite)
+        return SigmfSink(
+            self.name, self.sample_rate_hz, self.freq or 0.0, datatype, description, overwrite, self._waveform
+        )
 
     def open_source(self, stay: bool, model: Model = None) -> Any:
-        """With a `model`, the symbol rate of a file that is not SigMF is found from its bursts."""
+        """A `model` names the waveform. With one, a file that is not SigMF has its symbol rate found."""
+        if model and not self.waveform:
+            return replace(self, waveform=open_codec(model).waveform).open_source(stay, model)
         require(
             self.is_file or not self.invert, "--invert is for recordings: --record this source, and replay it"
         )
         if self.is_radio:
-            return RadioSource(*self._tuning())
+            return RadioSource(*self._tuning(), self._waveform)
         if not self.is_file:
             return TcpSource(self.name, self.sample_rate_hz, stay)
         recording = open_recording(
@@ -90,10 +104,16 @@ class Endpoint:
             not self.freq or recording.frequency_hz is not None,
             f"{self.name} does not give its centre frequency: add --centre, or leave --freq out",
         )
-        symbol_rate_hz = self.symbol_rate
+        # A recording's own symbol rate goes with its own waveform, so that another model is told so.
+        described = "semcom:waveform" in recording.info and not self.symbol_rate
+        waveform, symbol_rate_hz = (
+            waveform_in(recording, None if described else self.waveform),
+            self.symbol_rate,
+        )
         if model and not (symbol_rate_hz or recording.symbol_rate_hz or "core:version" in recording.info):
-            symbol_rate_hz = find_symbol_rate(recording, self.freq, model)
-        return SigmfSource(recording, SAMPLES_PER_SYMBOL * (symbol_rate_hz or 0.0), self.freq or 0.0)
+            symbol_rate_hz = find_symbol_rate(recording, self.freq, waveform)
+        rate_hz = waveform.sample_rate_hz(symbol_rate_hz or 0.0)
+        return SigmfSource(recording, rate_hz, self.freq or 0.0, waveform=waveform)
 
     def _tuning(self) -> tuple[str, float, float, float, str, float, str]:
         settings = self.gain, self.antenna, self.lo_offset, self.clock_source

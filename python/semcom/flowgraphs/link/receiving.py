@@ -106,7 +106,9 @@ class Receiving(Flowgraph):
         self, path: Path, frequency_hz: float | None, overwrite: bool, metadata: dict[str, Any]
     ) -> None:
         rate_hz = self.receiver.synchroniser.sample_rate_hz
-        sink = SigmfSink(path, rate_hz, frequency_hz or 0.0, overwrite=overwrite)
+        sink = SigmfSink(
+            path, rate_hz, frequency_hz or 0.0, overwrite=overwrite, waveform=self.codec.waveform
+        )
         sink.keep_open, self._sent.kept = True, []
         sink.writer.update(naming(self.codec) | metadata)
         self._recorder = sink, Annotator(sink.writer, self.codec)

@@ -84,23 +84,30 @@ class Clutter:
         """Takes the symbols of a quiet stretch, and the noise in one."""
         self._places = _KEPT * self._places + _count(quiet, self._symbols, floor, self._loud, self._counts)
 
-    def chance(self, heard: ComplexArray, along: float, floor: float, tries: float) -> float:
-        """That an empty slot holds something which stands out as far as this, and fits a payload as well.
+    def stands_out(self, heard: ComplexArray, floor: float) -> tuple[float, float]:
+        """The chance that an empty slot holds something which stands out as far as this, and its energy.
 
         Args:
             heard: The slot's symbols, with `LEAD` more before them and `SIDE` more after.
-            along: The slot's energy along the best payload.
             floor: The noise in a symbol.
-            tries: How many distinct payloads and times the best was chosen from.
         """
         size = self._symbols
         setting, octave, energy, quieter = _place(heard, LEAD, size, floor)
         if not 0 < energy < math.inf:
-            return 1.0
-        stands_out = 0.0
+            return 1.0, energy
+        chance = 0.0
         if setting & 1 or sum(self._counts[:, 0].tolist()) > _CLEAR * self._places:
-            stands_out = (self._counts[setting, octave] + 1) / (self._places + 1)  # one more than was counted
+            chance = (self._counts[setting, octave] + 1) / (self._places + 1)  # one more than was counted
         if quieter > floor:  # something is on both sides now, and may go on through the slot
-            stands_out = max(stands_out, fdtrc(2 * size, 2 * SIDE, energy / size / quieter))
-        # A random direction in n complex dimensions leaves a share s across a given one with chance s^(n-1).
-        return float(stands_out * min(tries * max(1 - along / energy, 0.0) ** (size - 1), 1.0))
+            chance = max(chance, fdtrc(2 * size, 2 * SIDE, energy / size / quieter))
+        return float(chance), energy
+
+
+def points_by_chance(along: float, energy: float, symbols: int, tries: float) -> float:
+    """That a random signal has so much of its energy along the best of so many payloads and times.
+
+    A random direction in n complex dimensions leaves a share s across a given one with chance s^(n-1).
+    """
+    if not 0 < energy < math.inf:
+        return 1.0
+    return min(tries * max(1 - along / energy, 0.0) ** (symbols - 1), 1.0)

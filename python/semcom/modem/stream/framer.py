@@ -7,7 +7,8 @@ from semcom.errors import require
 from semcom.modem.baseband import MAX_PEAK, SAMPLES_PER_SYMBOL
 from semcom.modem.dsp import pulse
 from semcom.modem.stream import beacon, layout
-from semcom.modem.waveform import Place, check_frame, one_antenna, sender_id
+from semcom.modem.stream.marked import MarkedSlots
+from semcom.modem.waveform import Place, Sized, check_frame, one_antenna, sender_id
 
 TRAIL_GUARD = 16  # samples, so that a channel's delay stays within the frame
 
@@ -16,10 +17,12 @@ class SlotFramer:
     """A frame is one period's slot, with its beacon if it has one. An empty payload leaves the slot empty."""
 
     def __init__(
-        self, level_dbfs: float, run: int | None, interval_s: float, sample_rate_hz: float, symbols: int
+        self, level_dbfs: float, run: int | None, interval_s: float, sample_rate_hz: float, slots: Sized
     ) -> None:
         require(-200 <= level_dbfs <= 0, "the level must lie between -200 and 0 dBFS")
-        self.level_dbfs, self.run, self.count, self._symbols = level_dbfs, sender_id(run), 0, symbols
+        self.level_dbfs, self.run, self.count = level_dbfs, sender_id(run), 0
+        self._symbols = slots.symbols
+        self._marks = slots if isinstance(slots, MarkedSlots) else None
         self._code = layout.period_code(interval_s, sample_rate_hz / SAMPLES_PER_SYMBOL)
         self._period = layout.period_symbols(self._code)
         self.period_samples: int | None = SAMPLES_PER_SYMBOL * self._period
@@ -27,18 +30,20 @@ class SlotFramer:
 
     def _lead(self) -> int:
         """Symbols from the next frame's first to its slot."""
-        return layout.BEACON_LEAD * (
-            self.count in layout.EARLY_BEACONS or not (self.count + self.run) % self._beacon_every
-        )
+        has_beacon = self.count in layout.EARLY_BEACONS or (self.count + self.run) % self._beacon_every == 0
+        return layout.BEACON_LEAD if has_beacon else 0
 
     def place(self, payload_symbols: int) -> Place:
         first = layout.slot_start(self.run, self.count, self._period, self._symbols) - self._lead()
         offset = SAMPLES_PER_SYMBOL * self._lead()
-        return Place(SAMPLES_PER_SYMBOL * first - pulse.TAIL, offset, pulse.span(payload_symbols))
+        length = pulse.span(self._symbols if self._marks else payload_symbols)
+        return Place(SAMPLES_PER_SYMBOL * first - pulse.TAIL, offset, length)
 
     def frame(self, payload: ComplexArray, fingerprint: int = 0, gain_db: float = 0.0) -> ComplexArray:
         payload = one_antenna(payload, "a payload")
         check_frame(fingerprint, gain_db)
+        if self._marks and len(payload):
+            payload = self._marks.marked(payload)
         require(len(payload) in (0, self._symbols), "a slot of the stream carries one reading")
         require(np.isfinite(payload).all(), "the payload holds NaN or infinity")
         lead = self._lead()

@@ -1,11 +1,11 @@
 """What a receiver knows of one sender: its schedule, clock, carrier and distortion."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cache
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
-import numpy as np
 from scipy.special import gammainccinv
 
 from semcom.array_types import ComplexArray
@@ -14,13 +14,19 @@ from semcom.modem.dsp.pulse import TAIL, matched_filter
 from semcom.modem.stream import layout, slots
 from semcom.modem.stream.clock import JITTER, Clock
 from semcom.modem.stream.clutter import LEAD, SIDE, Clutter
+from semcom.modem.stream.marked import MarkedSlots
 from semcom.modem.waveform import Code
 
+Slots = TypeVar("Slots", Code, MarkedSlots)
+
+
+class Trust(NamedTuple):
+    refused: float  # the chance that a reading is refused as another's signal
+    echoes: float  # the share of its energy that may be echoes
+
+
 MAX_REACH = 48.0  # samples either side of a slot's expected time: a slot less certain than that is lost
-SLIP_NATS = 6.0  # by so much a slot must fit better at another time to be taken for one that has slipped
-#: After a slot that was read, and after one that was not: the chance that a reading is refused as another's
-#: signal, and the share of its energy that may be echoes.
-TRUSTING, WARY = (1e-4, 0.06), (1e-3, 0.03)
+TRUSTING, WARY = Trust(1e-4, 0.06), Trust(1e-3, 0.03)  # after a slot that was read, and one that was not
 #: The chance that another's signal may have of passing for a reading. It is less, the likelier the slot is to
 #: be empty: if the sender left none of its last `FULL_RUN` empty, if it did, if the last `LONG_SILENCE` went
 #: unread, and if its beacon has then stayed away too.
@@ -56,17 +62,31 @@ class Slot(NamedTuple):
     noise: float
 
 
+class Found(NamedTuple):
+    """A slot that is shaped like a reading. Energies are along and across what it is known to hold."""
+
+    slot: Slot
+    along: float
+    across: float
+    floor: float  # that it was held against
+    noise: float  # that a symbol should have
+    shift: float  # the posterior mean of its time, in samples from the clock's
+    spread: float  # and its standard deviation
+    choices: int = 1  # by so many times its payload had more rivals than the code's `size` says
+
+
 @cache
-def _misfit(symbols: int, chance: float) -> float:
+def misfit(symbols: int, chance: float) -> float:
     """The energy across the point sent, in units of a symbol's noise, that has this chance to be passed."""
     return float(gammainccinv(symbols - 1, chance))
 
 
-class Sender:
+class Sender(ABC, Generic[Slots]):
     """`clock` stands at the slot of `count`, which is the next to be read."""
 
-    def __init__(self, sender: int, period: int, code: Code, sample_rate_hz: float) -> None:
-        self.id, self.period, self._code, self._rate_hz = sender, period, code, sample_rate_hz
+    def __init__(self, sender: int, period: int, code: Slots, sample_rate_hz: float) -> None:
+        self.id, self.period, self._rate_hz = sender, period, sample_rate_hz
+        self._code: Slots = code
         self.count, self.clock, self.heard_at = 0, Clock(0, 0.0), 0.0
         self.cycles = 0.0
         self.reach = MAX_REACH  # either side of the slot: far enough to see one that overlaps its place
@@ -149,79 +169,72 @@ class Sender:
         if 4 * spread > MAX_REACH or abs(clock.time - time) > 4 * spread + SAMPLES_PER_SYMBOL * SIDE:
             return -math.inf
         half = int(4 * spread / slots.STEP)
-        first = clock.time - half * slots.STEP - window.origin
-        seen = slots.candidates(
-            window.samples, first, 2 * half + 1, self._code.symbols, self.cycles, window.dc
-        )
-        row, _, along = slots.weigh(seen, spread, self._code.near(seen), noise, 0.0)[:3]
+        row, along = self._best_fit(self._candidates(window, clock, half), spread, noise)
         return along / noise - 0.5 * ((row - half) * slots.STEP / spread) ** 2 - math.log(spread) + presence
 
-    def _read(self, window: Window, clutter: Clutter, others: Iterable["Sender"]) -> Slot | None:
-        samples, origin, dc, floor, before = window
-        clock, symbols, trust = self.clock, self._code.symbols, self._trust
-        false, foreign = self._false_chances()
-        (refused, echoes), self._trust = trust, WARY
-        if 4 * (spread := clock.spread) > MAX_REACH or self._slips > 2:
-            return None
-        wide, half = int(self.reach / slots.STEP), int(4 * spread / slots.STEP)
-        around = slots.candidates(
-            samples, clock.time - wide * slots.STEP - origin, 2 * wide + 1, symbols, self.cycles, dc
+    def _candidates(self, window: Window, clock: Clock, half: int) -> ComplexArray:
+        """The slot at the clock's time, in the middle row, and at `half` steps to either side."""
+        first = clock.time - half * slots.STEP - window.origin
+        return slots.candidates(
+            window.samples, first, 2 * half + 1, self._code.symbols, self.cycles, window.dc
         )
-        inner, first = slice(wide - half, wide + half + 1), clock.time - half * slots.STEP
-        least, most, strongest, rival = slots.survey(around, inner.start, inner.stop)
-        steady = before <= 2 * floor
-        if not steady:  # another sender was there, or the floor has just risen and is high here too
-            floor = max(floor, min(before, 3 * least / symbols))
-        tries = self._code.size * (1 + 2 * spread)
-        threshold = floor * math.log(tries / false)
-        if strongest <= threshold:
-            self._empty_count = self.count
-        # A wide search may hold two slots, of which either may be another sender's.
-        if not (threshold < strongest and most < math.inf) or rival > 2 * threshold + 0.01 * strongest:
+
+    def _read(self, window: Window, clutter: Clutter, others: Iterable["Sender"]) -> Slot | None:
+        clock, trust = self.clock, self._trust
+        false, foreign = self._false_chances()
+        self._trust = WARY
+        if 4 * clock.spread > MAX_REACH or self._slips > 2:
             return None
-        seen = around[inner]
-        points = self._code.near(seen)
-        distortion = min(max(self._distortion, 0.0), 0.1)
-        row, point, along, across, noise, shift, left = slots.weigh(seen, spread, points, floor, distortion)
-        # A slot that is much stronger than this one is another sender's, unless the last one was lost too.
-        doubtful = most > along + across + noise or across > _misfit(symbols, 0.02) * noise
-        if doubtful and along + SLIP_NATS * noise < most < (30 * along if trust is TRUSTING else math.inf):
-            nearby = self._code.near(around)
-            there, other, better, rest, blur = slots.weigh(around, MAX_REACH, nearby, floor, distortion)[:5]
-            overlaps = (
-                half < abs(there - wide) < slots.PHASES * (symbols - 0.25 if trust is TRUSTING else math.inf)
-            )
-            moved = (
-                overlaps
-                and rest < _misfit(symbols, refused) * blur + echoes * better
-                and not np.array_equal(nearby[other], points[point])
-            )
-            if moved and better > along + SLIP_NATS * noise:
-                self._slips += steady  # after three in a row, its clock waits for a beacon
-                return None
-        if along < threshold or across > _misfit(symbols, refused) * noise + echoes * along:
+        tries = self._code.size * (1 + 2 * clock.spread)
+        nats = math.log(tries / false)
+        found = self._find(window, trust, nats)
+        if not found:
             return None
-        time, stride = first + row * slots.STEP, float(SAMPLES_PER_SYMBOL)
-        heard = matched_filter(
-            samples, time - origin - stride * LEAD, stride, LEAD + symbols + SIDE, self.cycles, dc
-        )[0]
-        chance = clutter.chance(heard, along, window.floor, tries)
-        if chance > foreign:
+        tries *= found.choices
+        stride = float(SAMPLES_PER_SYMBOL)
+        first, count = found.slot.time - window.origin - stride * LEAD, LEAD + self._code.symbols + SIDE
+        heard = matched_filter(window.samples, first, stride, count, self.cycles, window.dc)[0]
+        stands_out, energy = clutter.stands_out(heard, window.floor)
+        chance = stands_out * self._points_by_chance(found, energy, tries)
+        if chance > foreign or self._is_anothers(window, found, others):
             return None
-        claims = (other._claim(window, time, noise) for other in others if other is not self)
-        claim = max(claims, default=-math.inf)
-        if claim > -math.inf and self._claim(window, time, noise) < claim + CLAIM_NATS:
-            return None
-        self.clock, self.heard_at = clock.given(clock.time + shift, left), clock.time
+        self.clock, self.heard_at = clock.given(clock.time + found.shift, found.spread), clock.time
         self._trust, self._slips = TRUSTING, 0
-        if along < FAINT * threshold:
+        if found.along < FAINT * found.floor * nats:
             self._faint_count = self.count
-        gain = slots.gain_of(seen[row], points[point])
-        noise = max(noise - slots.MISFIT * along / symbols, across / _misfit(symbols, 0.01))
-        if self._doubtful(chance, foreign, tries * math.exp(-along / floor)):
-            noise = max(noise, along / (math.log(self._code.size) + DOUBTFUL_NATS))
+        slot = found.slot
+        if self._doubtful(chance, foreign, tries * math.exp(-found.along / found.floor)):
+            slot = slot._replace(
+                noise=max(slot.noise, found.along / (math.log(self._code.size) + DOUBTFUL_NATS))
+            )
         self._filled = foreign == FILLING
-        return Slot(time, seen[row] / np.complex64(gain), gain, noise)
+        return slot
+
+    def _is_anothers(self, window: Window, found: Found, others: Iterable["Sender"]) -> bool:
+        """Whether another sender's slot is due there too, and this one's claim is not clearly better."""
+        time, noise = found.slot.time, found.noise
+        claim = max(
+            (each._claim(window, time, noise) for each in others if each is not self), default=-math.inf
+        )
+        return claim > -math.inf and self._claim(window, time, noise) < claim + CLAIM_NATS
+
+    @property
+    def _expected_distortion(self) -> float:
+        return min(max(self._distortion, 0.0), 0.1)
+
+    # What depends on the kind of slot.
+
+    @abstractmethod
+    def _find(self, window: Window, trust: Trust, nats: float) -> Found | None:
+        """What lies in the next slot, if it is shaped like a reading and has `nats` times the floor."""
+
+    @abstractmethod
+    def _best_fit(self, seen: ComplexArray, spread: float, noise: float) -> tuple[int, float]:
+        """The row of `seen` that is most like a slot, and its energy along what a slot is known to hold."""
+
+    @abstractmethod
+    def _points_by_chance(self, found: Found, energy: float, tries: float) -> float:
+        """That a random signal with this energy in the slot would fit as well."""
 
     def advance(self) -> None:
         self._expect(self.count + 1, self.clock)

@@ -18,7 +18,10 @@ from semcom.modem.baseband import SAMPLES_PER_SYMBOL, SILENCE_DBFS
 from semcom.modem.dsp import detector
 from semcom.modem.dsp.pulse import TAIL
 from semcom.modem.stream import beacon, layout, slots
+from semcom.modem.stream.bare_sender import BareSender
 from semcom.modem.stream.clutter import SIDE, Clutter
+from semcom.modem.stream.marked import MarkedSlots
+from semcom.modem.stream.marked_sender import MarkedSender
 from semcom.modem.stream.sender import MAX_REACH, Sender, Window
 from semcom.modem.synchronising import MAX_SENDERS, Burst, ScheduledBurst, Synchronising
 from semcom.modem.waveform import Code, one_antenna
@@ -42,7 +45,7 @@ _CLOSE = 4 * int(MAX_REACH)  # two senders whose slots may be one need samples n
 class SlotSynchroniser(Synchronising):
     """Another model's sender gives one burst with no payload for each beacon."""
 
-    def __init__(self, sample_rate_hz: float, code: Code) -> None:
+    def __init__(self, sample_rate_hz: float, code: Code | MarkedSlots) -> None:
         super().__init__(sample_rate_hz)
         self._code, self._fields = code, np.zeros(len(beacon.FIELD_BITS), np.int64)
         self._floors: deque[float] = deque(maxlen=15)
@@ -150,7 +153,12 @@ class SlotSynchroniser(Synchronising):
             self._shared_until[run] = time + SHARED_BEACONS * SAMPLES_PER_SYMBOL * interval
         if run in self.senders:
             self._displaced[run] = [self.senders[run], *known][:MAX_DISPLACED]
-        return sender or Sender(run, period, self._code, self.sample_rate_hz)
+        return sender or self._new_sender(run, period)
+
+    def _new_sender(self, run: int, period: int) -> Sender:
+        if isinstance(self._code, MarkedSlots):
+            return MarkedSender(run, period, self._code, self.sample_rate_hz)
+        return BareSender(run, period, self._code, self.sample_rate_hz)
 
     def _patience(self, sender: Sender) -> float:
         return max(PATIENCE_S * self.sample_rate_hz, PATIENCE_PERIODS * SAMPLES_PER_SYMBOL * sender.period)

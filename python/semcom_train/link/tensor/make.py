@@ -16,6 +16,7 @@ from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import Fading
 from semcom.link.codecs.tensor.codec import PEAK_AMPLITUDE, TensorCodec
 from semcom.link.codecs.tensor.config import DECODER, ENCODER, MEASURE, TensorConfig
+from semcom.modem.waveform import DEFAULT_WAVEFORM, Payloads, named
 from semcom_train.link.recipe import MAX_STEPS
 from semcom_train.link.tensor import probe
 from semcom_train.link.tensor.data import Data
@@ -47,6 +48,7 @@ def make_codec(
     device: str = "auto",
     overwrite: bool = False,
     description: str = "A codec of the user's own",
+    waveform: str = DEFAULT_WAVEFORM,
 ) -> TensorCodec:
     """Trains the pair in place on `data`, through the channel, and writes the model `folder`.
 
@@ -74,6 +76,7 @@ def make_codec(
         steps: Of Adam, with `learning_rate` falling to zero. 0 exports the pair as it is.
         picture: Whether items are pictures: (C, H, W), (H, W, C) or (H, W), from 0 to 1. By default it goes
             by their shape and range. Such `uint8` data is divided by 255.
+        waveform: What carries its symbols: `burst`, a plug-in's name, or `stream` for up to 57 an item.
 
     >>> make_codec(nn.Linear(16, 8), nn.Linear(8, 16), "my-codec", vectors, snr_db=10)  # doctest: +SKIP
     """
@@ -98,6 +101,7 @@ def make_codec(
             law or LinkBudget.log_distance(),
         )
         config = probe.describe(sender, receiver, items, *facts, loss)
+        named(waveform, Payloads(0, config.symbols))  # refuses what it cannot carry
         if steps:
             probe.require_one_target(items, config)
         with atomic(folder) as staged:
@@ -122,6 +126,7 @@ def make_codec(
                 staged,
                 "link",
                 codec="tensor",
+                waveform=waveform,
                 configuration=asdict(config),
                 description=description,
                 command="semcom_train.link.custom.make_codec",
