@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from semcom.array_types import ComplexArray
 from semcom.modem.synchronising import Burst, ScheduledBurst
 
 #: Named arrays, each with one entry for each item.
@@ -12,7 +13,13 @@ Values = Mapping[str, Any]
 
 
 class Sent(dict[str, Any]):
-    """The truth about one burst. It goes to whatever scores or records, and never to a receiver."""
+    """The truth about one burst. It goes to whatever scores or records, and never to a receiver.
+
+    Attributes:
+        payload: Its symbols, where they are at hand. They are no part of its message.
+    """
+
+    payload: ComplexArray | None = None
 
     def fields(self) -> "Sent":
         """The keys of its message."""

@@ -8,6 +8,7 @@ import numpy as np
 from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import require
 from semcom.link.channel.emulation import Emulation
+from semcom.link.channel.spectrum import SpectrumMeter, at_peak
 from semcom.link.codecs.codec import UNKNOWN, Codec
 from semcom.link.messages import Sent
 from semcom.link.sources.source import are_finite
@@ -27,6 +28,7 @@ class Sender:
 
     Attributes:
         state: What the encoder is told of the link.
+        meter: If one is set, it is given each burst's samples, before any emulated loss.
         max_waiting: The most bursts that `submit` lets wait.
         clamped: Items outside the model's range, whether or not the codec sends them.
         skipped: Items that were not finite, and inputs that held none.
@@ -41,6 +43,8 @@ class Sender:
         require(fits, f"a burst holds {most:,} of {codec.name}'s items at most: ask for fewer")
         self.codec, self.per_burst = codec, int(per_burst)
         self.state = UNKNOWN
+        self._peak_dbfs: float | None = None
+        self.meter: SpectrumMeter | None = None
         self.max_waiting = MAX_WAITING_BURSTS
         self.clamped = self.skipped = self.withheld = self.dropped = 0
         self._waiting: deque[Turn] = deque()
@@ -57,6 +61,16 @@ class Sender:
     def left_over(self) -> int:
         """How many items wait for others to fill their burst."""
         return len(self._partial)
+
+    def hold_peaks(self, peak_dbfs: float) -> None:
+        """From now on each burst goes out with its largest sample at this level, whatever its mean power."""
+        require(-200 <= peak_dbfs <= 0, "a burst's peak cannot lie above full scale: give a lower one")
+        require(
+            not self.codec.waveform.scheduled,
+            f"a slot of the {self.codec.waveform.name} has no pilots to follow a level that changes with its "
+            "peak: compare it at equal mean power",
+        )
+        self._peak_dbfs = peak_dbfs
 
     def gather(self, items: FloatArray, last: bool) -> None:
         """Takes (N, *item_shape), or the same flat. If they are the `last`, a burst need not be full."""
@@ -102,7 +116,9 @@ class Sender:
         """The payload of one burst's items, and the truth of the burst with this count."""
         payload, truth = self.codec.encode(items, self.state)
         self.clamped += self.codec.count_peaky(payload)
-        return payload, Sent(truth, burst=burst, fingerprint=self.codec.fingerprint)
+        sent = Sent(truth, burst=burst, fingerprint=self.codec.fingerprint)
+        sent.payload = payload
+        return payload, sent
 
     def frame(
         self, framer: Framing, items: FloatArray, emulation: Emulation | None = None
@@ -115,6 +131,10 @@ class Sender:
         place = framer.place(len(payload))
         sent.update(sample=place.offset, length=place.length, run=framer.run, sender=framer.run, gain_db=0.0)
         samples = framer.frame(payload, self.codec.fingerprint)
+        if self._peak_dbfs is not None:
+            samples = at_peak(samples, self._peak_dbfs)
+        if self.meter:
+            self.meter.push(samples)
         if emulation:  # a loss on the way, which comes after any back-off that a peak has cost
             snr_db = emulation.requested_snr_db(sent["burst"], sent["distance_m"])
             sent.update(gain_db=emulation.gain_db(snr_db), requested_snr_db=snr_db)

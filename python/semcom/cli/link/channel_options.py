@@ -61,8 +61,41 @@ def offset_options(cfo: str = "0", ppm: float = 0.0) -> Decorator:
     )
 
 
+def _number(flag: str, name: str, metavar: str, help_text: str) -> Decorator:
+    return click.option(flag, name, type=float, metavar=metavar, help=help_text)
+
+
+hardware_options = group(
+    click.option(
+        "--hardware",
+        metavar="FILE",
+        help="A simulated transmitter, as `link calibrate` fits it. The options below replace its values.",
+    ),
+    _number(
+        "--backoff", "backoff_db", "DB", "A simulated amplifier: its saturation power over the mean input."
+    ),
+    _number("--smoothness", "smoothness", "P", "Of that amplifier, as Rapp's p.  [default: 2]"),
+    _number("--am-pm", "am_pm_deg", "DEG", "The phase shift that its strongest samples approach."),
+    _number("--iq-gain", "iq_gain_db", "DB", "Simulated IQ gain imbalance."),
+    _number("--iq-phase", "iq_phase_deg", "DEG", "Simulated IQ phase imbalance."),
+    click.option(
+        "--iq-image", type=complex, metavar="A+Bj", help="In place of those two, the image's weight."
+    ),
+    click.option("--linewidth", "linewidth_hz", type=Hertz(), help="Of a simulated free-running oscillator."),
+    _number(
+        "--phase-noise", "phase_noise_deg", "DEG", "The RMS phase noise of a simulated locked oscillator."
+    ),
+    click.option(
+        "--phase-noise-bandwidth",
+        "phase_noise_bandwidth_hz",
+        type=Hertz(),
+        help="Up to which that noise is flat.  [default: 10k]",
+    ),
+)
+
 channel_options = group(
     ceiling_option(),
     offset_options(),
     fading_options,
+    hardware_options,
 )

@@ -18,6 +18,7 @@ from semcom.flowgraphs.link.simulation import SampleChains
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import Codec
 from semcom.link.messages import Readings
+from semcom.link.payload_snr import PayloadSnr
 from semcom.link.recorded_model import naming
 from semcom.link.scoring.annotator import Annotator
 from semcom.link.scoring.losses import Losses
@@ -54,7 +55,8 @@ class Receiving(Flowgraph):
         ]
         for transmitter in self.transmitters:
             transmitter.listen("sent", self._sent.add)
-        self.pipeline.observers.append(self._note_length)
+        self._meter, self._payload_snr = air.meter, PayloadSnr(codec)
+        self.pipeline.observers += [self._note_length, self._payload_snr.add]
         self._payload_symbols = 1  # of the latest burst
         self._recorder: tuple[SigmfSink, Annotator] | None = None
         self._losses: Losses | None = None
@@ -155,9 +157,13 @@ class Receiving(Flowgraph):
 
     def summary(self) -> dict[str, Any]:
         receiver, pipeline = self.receiver, self.pipeline
+        scores = self.score.summary()
+        for figures in (scores, *scores["senders"]):
+            figures["payload_snr_db"] = self._payload_snr.mean_db(figures.get("sender"))
         return {
             "model": self.codec.name,
-            **self.score.summary(),
+            **scores,
+            **(self._meter.figures() if self._meter else {}),
             **({"with_lost": self._losses.figures()} if self._losses else {}),
             "decoder": pipeline.decoding.method,
             "other_model": pipeline.others.total(),

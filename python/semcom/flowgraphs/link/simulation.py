@@ -12,8 +12,9 @@ from semcom.blocks.link.item_source import ItemSource
 from semcom.blocks.link.transmitter import Transmitter
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
+from semcom.link.channel.spectrum import SpectrumMeter
 from semcom.link.codecs.codec import Codec
-from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ, SENDER_BITS
+from semcom.modem.baseband import DEFAULT_LEVEL_DBFS, DEFAULT_SAMPLE_RATE_HZ, SENDER_BITS
 
 MAX_SENDERS = 256
 # A step costs less for each reading if it takes several. So a buffer holds so many intervals, within a share
@@ -26,6 +27,7 @@ class SampleChains(NamedTuple):
 
     chains: list[list[Any]]
     sample_rate_hz: float
+    meter: SpectrumMeter | None = None  # of what a simulated transmitter puts on the air
 
 
 def simulated_link(
@@ -37,12 +39,14 @@ def simulated_link(
     interval_s: float = 0.1,
     sample_rate_hz: float = DEFAULT_SAMPLE_RATE_HZ,
     senders: Sequence[int] = (),
+    peak_db: float | None = None,
     **channel: Any,
 ) -> SampleChains:
     """One sender for each trace, with the ids `senders`, or else from the seed up.
 
     `channel` has arguments of the Distance Channel. The first sender has its carrier and clock offsets, and
-    each other one a draw of its own within them.
+    each other one a draw of its own within them. With `peak_db`, each burst's peak lies that far above the
+    power at which the budget holds.
     """
     count, longest = len(traces), max(map(len, traces))
     require(count <= MAX_SENDERS, f"a simulation has at most {MAX_SENDERS} senders")
@@ -62,6 +66,8 @@ def simulated_link(
         run = senders[index] if senders else (seed + index) % (1 << SENDER_BITS)
         sender = Transmitter(codec, per_burst, "stream", sample_rate_hz, pause_s, timed, run=run)
         sender.fills_last_interval = timed
+        if peak_db is not None:
+            sender.sender.hold_peaks(DEFAULT_LEVEL_DBFS + peak_db)
         offsets = {key: channel.get(key, 0) * rng.uniform(-1, 1) for key in ("cfo_hz", "clock_ppm") if index}
         own: dict[str, Any] = channel | offsets | {"noise": not index, "seed": seed + (index << 32)}
         empty = np.full((longest - len(trace), *np.shape(trace)[1:]), np.nan)
@@ -73,8 +79,9 @@ def simulated_link(
         if index and not scheduled:  # bursts do not hop, so the senders take turns
             turn = round(index / count * interval_s * per_burst * sample_rate_hz)
             chains[-1].append(blocks.delay(gr.sizeof_gr_complex, turn))
+    meter = chains[0][2].measure_output()  # the first sender's channel: all have the same hardware
     if count > 1:
         adder = blocks.add_cc()
         adder.set_min_output_buffer(0, buffer)
         chains = [[*chain, (adder, index)] for index, chain in enumerate(chains)] + [[adder]]
-    return SampleChains(chains, sample_rate_hz)
+    return SampleChains(chains, sample_rate_hz, meter)

@@ -15,6 +15,7 @@ from semcom.blocks.radio.hardware import RadioSink
 from semcom.blocks.radio.sigmf_sink import SigmfSink
 from semcom.flowgraphs.base import POLL_S, STUCK_S, Flowgraph
 from semcom.flowgraphs.link.endpoints import close_target, stalled
+from semcom.link.channel.spectrum import SpectrumMeter
 from semcom.link.messages import Sent
 from semcom.link.recorded_model import naming
 from semcom.link.scoring.shortfall import CUT_SHORT
@@ -34,6 +35,7 @@ class Transmitting(Flowgraph):
         super().__init__()
         self.transmitter, self._target = transmitter, target
         self.sent = self.readings = self.capped = 0
+        self.meter = transmitter.sender.meter = SpectrumMeter(transmitter.codec.waveform.occupancy)
         self._per_burst = per_burst
         self._made: deque[Sent | None] = deque()  # and not yet handed to the radio
         self._handed = 0

@@ -1,6 +1,8 @@
 """What a transmitter's samples ask of an amplifier, and what they leak into the channels beside theirs."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from scipy import fft
@@ -13,7 +15,8 @@ SEGMENT = 256  # samples, for each spectrum
 HOP = SEGMENT // 4  # at which the squares of a Hann window sum to a constant, so every sample counts alike
 _WINDOW = (np.sin(np.pi * np.arange(SEGMENT) / SEGMENT) ** 2).astype(np.float32)
 _BIN_SHIFT = 14  # a float's exponent and first 9 bits name its bin of the histogram, under 0.01 dB wide
-_CHUNK = 1 << 16  # samples that are gathered before any work is done
+MAX_SAMPLES = 1 << 22  # that are measured. Later ones would cost time, and change no figure
+_CHUNK = 1 << 15  # samples that are gathered before any work is done
 
 
 class SpectrumMeter:
@@ -32,9 +35,13 @@ class SpectrumMeter:
         self._waiting: list[ComplexArray] = []
         self._waiting_samples = 0
         self._silent = 0  # zeros since the last sample that was none
+        self._left = MAX_SAMPLES
+        sounding(self._overlap)  # loads the kernel, so that no burst waits for it
 
     def push(self, samples: ComplexArray, gain_db: float = 0.0) -> None:
         """Takes samples (N,). `gain_db` is a gain that they were given on purpose, which is taken off."""
+        if self._left <= 0:
+            return
         places = np.concatenate([[-1], *(np.flatnonzero(samples[a:b]) + a for a, b in sounding(samples))])
         # A long silence shrinks to one segment's length, so that the edges of bursts stay as they are.
         steps = np.diff(places)
@@ -46,13 +53,14 @@ class SpectrumMeter:
         moved = np.cumsum(np.where(steps > SEGMENT, SEGMENT, steps)) - 1
         shrunk = np.zeros(moved[-1] + 1, np.complex64)
         shrunk[moved] = samples[places[1:]] * 10 ** (-gain_db / 20)
-        self._waiting.append(shrunk)
+        self._waiting.append(shrunk[: self._left])
+        self._left -= len(shrunk)
         self._waiting_samples += len(shrunk)
         if self._waiting_samples >= _CHUNK:
             self._digest()
 
     def figures(self) -> dict[str, float | None]:
-        """Of all samples so far. Each is None if there was no signal.
+        """Of the samples so far, up to `MAX_SAMPLES`. Each is None if there was no signal.
 
         Returns:
             `papr_db`: The power that 0.1% of the samples exceed, over their mean power.
@@ -98,3 +106,17 @@ def measure(samples: ComplexArray, occupancy: float) -> dict[str, float | None]:
     meter = SpectrumMeter(occupancy)
     meter.push(np.asarray(samples))
     return meter.figures()
+
+
+def at_peak(samples: ComplexArray, peak_dbfs: float) -> ComplexArray:
+    """One burst, scaled so that its largest sample has this power."""
+    largest = float(np.abs(samples).max(initial=0))
+    return samples * np.float32(10 ** (peak_dbfs / 20) / largest) if largest else samples
+
+
+def describe(figures: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """A label and a text for each of a meter's figures that is known."""
+    labels = {"papr_db": "PAPR", "out_of_band_db": "Out-of-band power"}
+    return [
+        (label, f"{figures[key]:.1f} dB") for key, label in labels.items() if figures.get(key) is not None
+    ]

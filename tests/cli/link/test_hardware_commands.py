@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from semcom.air import Air
+from semcom.link.channel.amplifier import Rapp
+from semcom.link.channel.fading import noise
+from semcom.link.channel.hardware import Hardware
+
+SIMULATE = "link", "simulate", "drive:test", "--total", 24, "--per-burst", 256
+BENCH = "--iq-image", "0.10+0.08j", "--backoff", 2.92, "--am-pm", 28.65
+FIT = "link", "calibrate", "--fit", "hardware"
+
+
+def test_a_twin_from_a_recording_behaves_as_its_bench(cli):
+    bench = cli.json(*SIMULATE, "--snr", 26, *BENCH, "--cfo", "3k", "--ppm", 20, "--record", "a.sigmf-meta")
+    fit = cli.json(*FIT, "a.sigmf-meta", "-o", "twin.json")
+    assert fit["error_db"] == pytest.approx(fit["noise_db"], abs=1)
+    assert fit["snr_db"] == pytest.approx(26, abs=0.5)
+    twin = cli.json(*SIMULATE, "--snr", fit["snr_db"], "--hardware", "twin.json")
+    for key in ("payload_snr_db", "papr_db", "out_of_band_db"):
+        assert twin[key] == pytest.approx(bench[key], abs=0.5)
+    assert "exists" in cli.error(*FIT, "a.sigmf-meta", "-o", "twin.json")
+
+
+def test_the_streams_slots_show_the_amplifier(cli):
+    stream = "--model", "stream", "--interval", 0.005, "--total", 200, "--snr", 35
+    summary = cli.json("link", "simulate", "drive:test", *stream, "--backoff", 4, "--record", "a.sigmf-meta")
+    assert summary["payload_snr_db"] is None
+    assert cli.json(*FIT, "a.sigmf-meta")["hardware"]["amplifier"]["backoff_db"] == pytest.approx(4, abs=0.3)
+
+
+@pytest.mark.filterwarnings("ignore::semcom.air.AirWarning")
+def test_the_calls_of_air_show_the_amplifier(cli):
+    rng = np.random.default_rng(0)
+    with Air(snr_db=30, backoff_db=5, iq_image=0.05j, record=cli.folder / "a.sigmf-meta") as air:
+        for count in (3000, 500, 9000, 2000, 1000):
+            air.send(7 * noise(rng, count, 1))
+    hardware = Hardware.from_stored(cli.json(*FIT, "a.sigmf-meta")["hardware"])
+    assert hardware.amplifier.backoff_db == pytest.approx(5, abs=0.2)
+    assert hardware.iq_image == pytest.approx(0.05j, abs=0.005)
+
+
+def test_paired_samples_may_be_rows_or_columns(cli):
+    sent = noise(np.random.default_rng(0), 16_000, 1)
+    pair = np.stack([sent, Rapp(5)(sent)])
+    np.save(cli.folder / "rows.npy", pair)
+    np.save(cli.folder / "columns.npy", pair.T)
+    np.save(cli.folder / "one.npy", sent)
+    assert cli(*FIT, "rows.npy").stdout == cli(*FIT, "columns.npy").stdout
+    assert cli.json(*FIT, "rows.npy", "--test", "columns.npy")["error_db"] < -50
+    assert "no paired samples" in cli.error(*FIT, "one.npy")
+    assert "add --fit hardware" in cli.error("link", "calibrate", "rows.npy", "--test", "one.npy")
+
+
+def test_the_payload_shows_what_the_pilots_hide(cli):
+    clean = cli.json(*SIMULATE, "--snr", 25)
+    assert clean["payload_snr_db"] == pytest.approx(25, abs=0.3)
+    driven = cli.json(*SIMULATE, "--snr", 25, "--backoff", 3, "--record", "a.sigmf-meta")
+    assert driven["payload_snr_db"] < driven["snr_db"] - 2
+    assert driven["papr_db"] < clean["papr_db"] - 2
+    assert driven["out_of_band_db"] > clean["out_of_band_db"] + 8
+    for truth in ((), ("--truth", "drive:test", "--total", 24, "--per-burst", 256)):
+        replayed = cli.json("link", "receive", "a.sigmf-meta", *truth)
+        assert replayed["payload_snr_db"] == pytest.approx(driven["payload_snr_db"], abs=0.01)
