@@ -89,8 +89,7 @@ class DistanceChannel(Block):
             phase_noise_bandwidth_hz=phase_noise_bandwidth_hz,
         )
         impairments = Impairments(fading, cfo_hz, clock_ppm, dc_offset, noise, hardware)
-        if isinstance(waveform, str):
-            waveform = named(waveform)
+        waveform = named(waveform)
         self._channel = (
             SymbolChannel(budget, impairments, seed, sample_rate_hz, waveform)
             if symbol_level

@@ -18,7 +18,7 @@ from semcom.link.channel.silence import silence, sounding
 from semcom.link.channel.spectrum import SpectrumMeter
 from semcom.link.channel.white import WhiteNoise
 from semcom.modem import baseband
-from semcom.modem.waveform import Waveform, named
+from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
 
 DEFAULT_NOISE_DBFS = -90.0  # low enough that a burst from 1 m stays below full scale in the paper's budget
 PIECE = 4096  # samples that fade at a time, which bounds the table of tones
@@ -50,7 +50,7 @@ class SymbolChannel:
         impairments: Impairments,
         seed: int,
         sample_rate_hz: float = baseband.DEFAULT_SAMPLE_RATE_HZ,
-        waveform: Waveform | None = None,
+        waveform: str | Waveform = DEFAULT_WAVEFORM,
     ) -> None:
         fading = impairments.fading
         require(
@@ -64,7 +64,7 @@ class SymbolChannel:
             "use it on a waveform for those",
         )
         require(0 < sample_rate_hz < math.inf, "the sample rate must be above 0")
-        waveform = waveform or named()
+        waveform = named(waveform)
         self._budget = budget
         self._rate_hz = waveform.symbol_rate_hz(sample_rate_hz)
         self._roll_off = min(max(waveform.bandwidth_hz(sample_rate_hz) / self._rate_hz - 1, 0.0), 1.0)
@@ -102,7 +102,7 @@ class WaveformChannel:
         sample_rate_hz: Of the samples.
         level_dbfs: At which symbols of power 1 come in.
         noise_dbfs: The receiver's noise, in the bandwidth of the symbol rate.
-        waveform: Gives the symbol rate and the bandwidth. The default is the burst waveform.
+        waveform: Gives the symbol rate and the bandwidth.
 
     Attributes:
         meter: If one is set, it is given what leaves the transmitter's hardware.
@@ -116,13 +116,13 @@ class WaveformChannel:
         sample_rate_hz: float = baseband.DEFAULT_SAMPLE_RATE_HZ,
         level_dbfs: float = baseband.DEFAULT_LEVEL_DBFS,
         noise_dbfs: float = DEFAULT_NOISE_DBFS,
-        waveform: Waveform | None = None,
+        waveform: str | Waveform = DEFAULT_WAVEFORM,
     ) -> None:
         require(0 < sample_rate_hz < math.inf, "the sample rate must be above 0")
         require(-180 <= noise_dbfs <= 0, "the noise floor must lie between -180 and 0 dBFS")
         self._budget, self._impairments = budget, impairments
         self._sample_rate_hz, self._level_dbfs, self._noise_dbfs = sample_rate_hz, level_dbfs, noise_dbfs
-        waveform = waveform or named()
+        waveform = named(waveform)
         self._samples_per_symbol = waveform.samples_per_symbol
         generators = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(4))
         draws, self._thermal, self._distorting, oscillating = generators

@@ -135,7 +135,7 @@ def from_recording(
         for truth, burst in measure(recording, symbol_rate_hz, frequency_hz, codec)
         if burst and burst.fingerprint == codec.fingerprint and truth.numbers
     )
-    rate_hz = symbol_rate_of(recording, symbol_rate_hz) * waveform.samples_per_symbol
+    rate_hz = waveform.sample_rate_hz(symbol_rate_of(recording, symbol_rate_hz, waveform))
     frames = []
     for burst, truth in spread(known, waveform):
         numbers = truth.numbers or ()
@@ -181,15 +181,15 @@ def from_frames(
         f"{recording.path} holds no received burst with what was sent in it: record with "
         "`link receive --truth` or with Air, and check --model",
     )
-    symbol_rate_hz = symbol_rate_of(recording, symbol_rate_hz)
-    rate_hz = symbol_rate_hz * waveform.samples_per_symbol
+    symbol_rate_hz = symbol_rate_of(recording, symbol_rate_hz, waveform)
+    rate_hz = waveform.sample_rate_hz(symbol_rate_hz)
     longest = 2 * MAX_SAMPLES // MIN_KEPT
     starts = [frame.burst.position - frame.offset for frame in frames]
     spans = [
         (start - MARGIN, start + min(len(frame.samples), longest) + MARGIN)
         for frame, start in zip(frames, starts, strict=True)
     ]
-    chunks = (chunk.samples for chunk in replay(recording, symbol_rate_hz, frequency_hz))
+    chunks = (chunk.samples for chunk in replay(recording, symbol_rate_hz, frequency_hz, waveform=waveform))
     bursts = []
     for frame, received in zip(frames, _gather(chunks, spans), strict=True):
         if np.isfinite(received).all():
