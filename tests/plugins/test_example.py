@@ -188,6 +188,14 @@ def test_its_power_lies_within_the_band_that_it_states():
     assert power[inside].sum() > 0.99 * power.sum()
 
 
+def test_a_recording_states_the_waveforms_own_rate_and_band(cli):
+    cli("link", "transmit", FILE, "--model", MULTITONE, "--to", "air.sigmf-meta", "--freq", "2.4e9")
+    stored = json.loads((cli.folder / "air.sigmf-meta").read_text())
+    rate_hz, first = stored["global"]["core:sample_rate"], stored["annotations"][0]
+    assert stored["global"]["semcom:symbol_rate"] == rate_hz / 2.5
+    assert first["core:freq_upper_edge"] - first["core:freq_lower_edge"] == pytest.approx(0.45 * rate_hz)
+
+
 @pytest.mark.parametrize(("model", "most_m"), [("robust", 0.1), ("position", 0.2)])
 def test_our_own_codecs_run_on_it(cli, model, most_m):
     copy = on_multitone(model, cli.folder)
@@ -198,11 +206,12 @@ def test_our_own_codecs_run_on_it(cli, model, most_m):
     assert report["snr_db"] == pytest.approx(35, abs=0.5)
 
 
-def test_a_users_network_runs_on_it_through_a_recording(cli):
-    copy = on_multitone(RELEASED / "vector-model", cli.folder)
-    np.save(cli.folder / "items.npy", np.ones((4, 20)))
+@pytest.mark.parametrize("network", ["vector-model", "long-model"])  # an item of the second takes many bursts
+def test_a_users_network_runs_on_it_through_a_recording(cli, network):
+    copy = on_multitone(RELEASED / network, cli.folder)
+    np.save(cli.folder / "items.npy", np.ones((4, *open_codec(copy).item_shape)))
     reports = []
-    for name, model in (("ours", RELEASED / "vector-model"), ("its", copy)):
+    for name, model in (("ours", RELEASED / network), ("its", copy)):
         cli("link", "transmit", "items.npy", "--model", model, "--to", f"{name}.sigmf-meta")
         reports.append(cli.json("link", "receive", f"{name}.sigmf-meta", "--model", model))
     assert reports[1]["scored"] == 4 and reports[1]["nmse"] == pytest.approx(reports[0]["nmse"], abs=0.01)

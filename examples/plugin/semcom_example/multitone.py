@@ -7,14 +7,13 @@ silence. Each block of the header and the payload has four pilots, which give it
 import math
 import struct
 import zlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from semcom.errors import require
 from semcom.modem import Burst
 from semcom.modem.synchronising import Synchronising
-from semcom.modem.waveform import Place, Waveform, sender_id
+from semcom.modem.waveform import Place, Sized, Waveform, sender_id
 from semcom_example import qpsk
 
 FFT, PREFIX = 80, 16  # samples
@@ -29,7 +28,6 @@ TRAINING_BLOCKS = 4
 HEADER = struct.Struct("<HIIH")  # the sender, the count, the fingerprint and the payload's length
 HEADER_COPIES = 4
 HEADER_SYMBOLS = (HEADER.size + 4) * qpsk.SYMBOLS_PER_BYTE * HEADER_COPIES  # with a CRC-32
-MAX_SYMBOLS = 8192
 MAX_PEAK = 0.95
 THRESHOLD = 0.25  # the share of the energy that must match the first block
 TINY = 1e-30  # in place of 0, in a divisor
@@ -62,11 +60,10 @@ class MultitoneWaveform(Waveform):
     name, version = "multitone", 1
     samples_per_symbol = FFT / len(TONES)  # so an Es/N0 is one tone's, and the prefix is overhead
     occupancy = 36 / FFT  # the tones, the empty one in the middle, and their skirts
-    max_symbols = MAX_SYMBOLS
+    max_symbols = 8192
 
-    def __init__(self, code: Any = None) -> None:
-        """`code` has the codec's `fingerprint`, and the most `symbols` of an item."""
-        require(not code or code.symbols <= MAX_SYMBOLS, f"a multitone burst holds {MAX_SYMBOLS:,} symbols")
+    def __init__(self, code: Sized | None = None) -> None:
+        """Its bursts carry any payload, so it needs to know nothing of the codec."""
 
     def framer(
         self, level_dbfs: float, run: int | None, interval_s: float, sample_rate_hz: float
