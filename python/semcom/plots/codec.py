@@ -5,28 +5,44 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from semcom.link.experiments.monte_carlo import Evaluation
-from semcom.link.model import LinkModel
+from semcom.array_types import FloatArray
+from semcom.link.codecs.codec import Model, open_codec
+from semcom.link.codecs.per_value import Evaluation
+from semcom.link.experiments.ideal import constellation
+from semcom.link.experiments.runner import open_items
 from semcom.plots.style import PALETTE, panels, plain
 
 FEWEST_READINGS = 100  # in a band of confidence, for it to be drawn
 SIDES = {1: "left", -1: "right"}
 
 
-def constellations(models: Sequence[LinkModel]) -> Figure:
-    """A column per model and a row per symbol, coloured by distance. A lone model's symbols lie in a row."""
-    symbols = models[0].config.symbols
-    shape = (len(models), symbols) if len(models) > 1 else (min(symbols, 4), -(-symbols // 4))
+def constellations(models: Sequence[Model], sent: FloatArray | None = None) -> Figure:
+    """The symbols of each item, coloured by its first number.
+
+    There is a column for each model and a row for each symbol. A lone model's symbols lie in a row.
+
+    Args:
+        models: Any, with the same items.
+        sent: (N, *item_shape), by default the first model's own.
+    """
+    codecs = [open_codec(model) for model in models]
+    if sent is None:
+        sent = open_items(codecs, None)[0]
+    symbols = codecs[0].symbols
+    shape = (len(codecs), symbols) if len(codecs) > 1 else (min(symbols, 4), -(-symbols // 4))
     figure, grid = panels(*shape, size=(3.3, 3.0), sharex=True, sharey=True)
-    cells = [(model, symbol) for symbol in range(symbols) for model in models]
-    for axes, (model, symbol) in zip(grid, cells, strict=False):
-        points, distances_m = model.constellation[::-1, symbol], model.config.distances_m[::-1]
-        dots = axes.scatter(points.real, points.imag, 11, distances_m, cmap="turbo_r", linewidths=0)
-        axes.set(title=f"{plain(model.name)}, symbol {symbol}", xlabel="I", ylabel="Q", aspect="equal")
+    tables = [(codec, constellation(codec, sent)) for codec in codecs]
+    colours = sent.reshape(len(sent), -1)[::-1, 0]
+    cells = [(*table, symbol) for symbol in range(symbols) for table in tables]
+    for axes, (codec, table, symbol) in zip(grid, cells, strict=False):
+        points = table[::-1, symbol]
+        dots = axes.scatter(points.real, points.imag, 11, colours, cmap="turbo_r", linewidths=0)
+        axes.set(title=f"{plain(codec.name)}, symbol {symbol}", xlabel="I", ylabel="Q", aspect="equal")
         axes.label_outer()
     for axes in grid[len(cells) :]:
         axes.set_visible(False)
-    figure.colorbar(dots, ax=grid, label=plain(models[0].config.label), shrink=0.8)
+    label = codecs[0].sink.axes[0].label if codecs[0].sink.axes else "First number of the item"
+    figure.colorbar(dots, ax=grid, label=plain(label), shrink=0.8)
     return figure
 
 

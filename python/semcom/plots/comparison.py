@@ -5,7 +5,24 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from semcom.link.scoring.figures import heading
 from semcom.plots.style import PALETTE, panels, plain
+
+_ENERGY = "Energy per reading, all overhead included [symbols]"
+
+
+def distortion_against_energy(points: list[dict[str, Any]], measure: str, title: str) -> Figure:
+    """The figure that has the key `measure`, with losses counted."""
+    figure, (axes,) = panels(size=(7.6, 4.6))
+    for colour, (name, group) in zip(cycle(PALETTE), groupby(points, lambda point: point["scheme"])):
+        energies, values = zip(*((row["energy"], row[f"with_lost_{measure}"]) for row in group), strict=True)
+        axes.plot(energies, values, "o-", color=colour, linewidth=1.2, ms=4, label=plain(name))
+    axes.set(xscale="log", xlabel=_ENERGY, ylabel=f"{heading(measure)}, losses counted")
+    if measure == "nmse":
+        axes.set_yscale("log", nonpositive="mask")
+    axes.set_title(plain(title), fontsize="small", wrap=True)
+    figure.legend(frameon=False, loc="outside right center")
+    return figure
 
 
 def errors_against_energy(points: list[dict[str, Any]], title: str) -> Figure:
@@ -22,7 +39,7 @@ def errors_against_energy(points: list[dict[str, Any]], title: str) -> Figure:
             axes.plot(row["energy"], value, "o" if row["error_rate"] else "v", color=colour, ms=4)
     axes.plot([], [], "v", color="0.3", label="no errors: upper limit")
     axes.set(xscale="log", yscale="log", ylabel="Wrong or lost")
-    axes.set_xlabel("Energy per reading, all overhead included [symbols]")
+    axes.set_xlabel(_ENERGY)
     axes.set_title(plain(title), fontsize="small", wrap=True)
     figure.legend(frameon=False, loc="outside right center")
     return figure

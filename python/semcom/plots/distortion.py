@@ -7,9 +7,9 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from PIL import Image
 
+from semcom.link.scoring.figures import heading
 from semcom.plots.style import PALETTE, panels, plain
 
-LABELS = {"psnr_db": "PSNR [dB]", "nmse": "NMSE", "accuracy": "Accuracy", "distortion": "Distortion"}
 MAX_COLUMNS = 11
 _LEARNED = PALETTE[0], *PALETTE[2:4], PALETTE[5]
 
@@ -39,10 +39,10 @@ def distortion(curves: list[Curve], measure: str, title: str, snr_label: str) ->
         if scheme in ("learned", "envelope"):
             axes.plot(snrs_db[lossy > 0], values[lossy > 0], "x", color="k", zorder=5)
     if any(point["lost"] for curve in curves for point in curve):
-        axes.plot([], [], "x", color="k", label="some lost, and scored\nas the mean item")
+        axes.plot([], [], "x", color="k", label="some lost, and scored\nas a blind guess")
     if measure == "nmse":
         axes.set_yscale("log", nonpositive="mask")
-    axes.set(xlabel=snr_label, ylabel=LABELS[measure], title=plain(title))
+    axes.set(xlabel=snr_label, ylabel=heading(measure), title=plain(title))
     figure.legend(frameon=False, loc="outside right center")
     return figure
 

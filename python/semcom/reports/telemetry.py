@@ -7,8 +7,8 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from semcom.link.budget import SCENARIOS
+from semcom.link.codecs.per_value import Evaluation
 from semcom.link.experiments import paper
-from semcom.link.experiments.monte_carlo import Evaluation
 from semcom.link.model import LinkModel
 from semcom.plots import codec, style
 from semcom.reports import trials

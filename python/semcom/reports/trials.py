@@ -12,9 +12,10 @@ from typing import NamedTuple
 from semcom.errors import require
 from semcom.io import cards
 from semcom.link.budget import SCENARIOS, LinkBudget
+from semcom.link.codecs.per_value import Evaluation
 from semcom.link.decoder import Decoder
 from semcom.link.experiments import paper
-from semcom.link.experiments.monte_carlo import Evaluation, evaluate
+from semcom.link.experiments.monte_carlo import evaluate
 from semcom.link.model import LinkModel
 from semcom.link.table import qam
 

@@ -6,13 +6,9 @@ from click.testing import CliRunner
 
 from semcom.cli.link.compare import compare
 from semcom.cli.link.finetune import finetune
-from semcom.errors import InputError
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import STEADY
-from semcom.link.experiments.contenders import parity_points, power_control_db
-from semcom.link.experiments.sweeps.steps import Steps
-from semcom.link.experiments.sweeps.tables import Plan
-from semcom.link.model import LinkModel
+from semcom.link.codecs.conventional.plain import parity_points, power_control_db
 
 
 def test_the_stream_wins_at_its_own_energy_and_the_packet_is_clean_at_its(tmp_path):
@@ -40,8 +36,6 @@ def test_the_packets_power_control_favours_far_senders_and_adds_no_energy():
     assert np.all(np.diff(gains_db) > 0)
 
 
-def test_what_needs_format_1_refuses_a_stream_model_with_the_remedy(tmp_path):
-    with pytest.raises(InputError, match="link compare"):
-        Plan((LinkModel.load("stream"),), Steps((10.0,), 40.0), 1, 1)
+def test_a_stream_model_has_nothing_to_fine_tune(tmp_path):
     result = CliRunner().invoke(finetune, ["none", "--model", "stream", "-o", str(tmp_path / "out")])
     assert "link train --scheme stream" in str(result.exception)

@@ -89,7 +89,7 @@ def test_a_recording_that_ends_early_loses_no_group(cli, sweep, kept):
 
 
 def test_a_group_may_take_several_bursts(cli, sweep, monkeypatch):
-    monkeypatch.setattr("semcom.link.experiments.sweeps.items.MAX_PAYLOAD_SYMBOLS", 400)
+    monkeypatch.setattr("semcom.modem.burst.waveform.BurstWaveform.max_symbols", 400)
     record = cli.json(*sweep, *RATES, "--snr=-20,20")
     assert curve(record, "sent", "learned") == [2, 2] and curve(record, "lost", "fixed") == [2, 0, 2, 0]
     assert curve(record, ALL, "learned") == pytest.approx([1, 0.01], rel=0.15)
@@ -123,9 +123,9 @@ def test_classes_get_accuracy_and_the_rival_sends_the_answer(cli):
 
 
 def test_what_cannot_be_swept_is_refused_with_the_remedy(cli, sweep):
-    assert "link compare" in cli.error("link", "sweep", "--model", "position")
+    assert "link transmit" in cli.error("link", "sweep", "--model", "stream", "--to", "x.sigmf-meta")
     assert "give --items" in cli.error(*sweep[:4])
-    assert "leave out --items" in cli.error("link", "sweep", *sweep[4:])
+    assert "shape" in cli.error("link", "sweep", *sweep[4:])
     assert "need --items" in cli.error("link", "sweep", "--rival", "klt")
     assert "16qam:1/2" in cli.error(*sweep, "--rival-rate", "8psk")
     assert "choose from nmse" in cli.error(*sweep, "--measure", "psnr_db")

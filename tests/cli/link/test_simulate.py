@@ -11,7 +11,7 @@ from semcom.io.shipped import MODELS
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import open_codec
 from semcom.link.decoder import Decoder
-from semcom.link.experiments.back_off import back_off_db
+from semcom.link.experiments.ideal import back_off_db
 from semcom.link.experiments.monte_carlo import evaluate
 from semcom.link.model import LinkModel
 from semcom.link.sources.gap_files import read_gaps

@@ -7,13 +7,15 @@ import numpy as np
 from semcom.blocks.base import Block
 from semcom.blocks.link.synchroniser import Listening
 from semcom.blocks.link.transmitter import emit_burst
-from semcom.link.experiments.sweeps.steps import Planning, Tallying
+from semcom.link.experiments.sweep_plan import Plan, Reception
 from semcom.modem.synchronising import Burst
 from semcom.modem.waveform import Framing
 
 
 class SweepSource(Block):
-    def __init__(self, plan: Planning, framer: Framing, lead_in_s: float) -> None:
+    """Sends a plan's bursts through `framer`, after a wait of `lead_in_s`."""
+
+    def __init__(self, plan: Plan, framer: Framing, lead_in_s: float) -> None:
         super().__init__("Sweep Source", None, [np.complex64])
         self.framer, self._plan, self._lead_in_s = framer, plan, lead_in_s
         self.add_output("sent")
@@ -28,9 +30,11 @@ class SweepSource(Block):
 
 
 class SweepSink(Listening):
-    def __init__(self, tally: Tallying, sample_rate_hz: float) -> None:
-        super().__init__("Sweep Sink", None, sample_rate_hz, tally.plan.waveform)
-        self._tally = tally
+    """Hands the bursts in its samples to a `reception`."""
+
+    def __init__(self, reception: Reception, sample_rate_hz: float) -> None:
+        super().__init__("Sweep Sink", None, sample_rate_hz, reception.plan.waveform)
+        self._reception = reception
 
     def found(self, bursts: list[Burst]) -> None:
-        self._tally.add(bursts)
+        self._reception.add(bursts)

@@ -1,18 +1,27 @@
 """`link evaluate` and `link constellation`."""
 
+import math
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from semcom.cli import output
-from semcom.cli.link import channel_options
+from semcom.cli.link import channel_options, options
 from semcom.cli.link.targets import model_files
 from semcom.errors import require
+from semcom.link.scoring.figures import describe
+
+if TYPE_CHECKING:
+    from semcom.link.budget import LinkBudget
+    from semcom.link.codecs.codec import Breakdown, Codec
 
 PICTURES = (".png", ".svg", ".pdf")
-RANGES = 8
+USUAL_TOTAL = 10_000  # items, of a codec that has no alphabet
+USUAL_SYMBOLS = 1 << 22  # large items are fewer
+MAX_DRAWN_SYMBOLS, MAX_LISTED_SYMBOLS = 32, 1 << 24
 
 per_distance_option = click.option(
     "--per-distance",
@@ -28,7 +37,15 @@ per_distance_option = click.option(
 @click.option("--scenario", type=click.IntRange(1, 3), help="The budget of one of the paper's scenarios.")
 @output.budget_option
 @output.decoder_option
-@click.option("--snr-ceiling", "snr_ceiling_db", type=float, metavar="DB", help="The radio's best SNR.")
+@options.snr_option
+@options.items_option
+@click.option(
+    "--total",
+    type=click.IntRange(1, 1_000_000_000),
+    metavar="N",
+    help="Items to send, in turn.  [default: all, as often as makes 10,000 or 4 million symbols]",
+)
+@channel_options.ceiling_option()
 @channel_options.fading_options
 @channel_options.burst_interval_option
 @click.option(
@@ -53,6 +70,9 @@ def evaluate(
     scenario: int | None,
     budget: str | None,
     decoder: str | None,
+    snr_db: float | None,
+    items: Path | None,
+    total: int | None,
     snr_ceiling_db: float | None,
     budget_error_db: float,
     prior: bool | None,
@@ -64,74 +84,106 @@ def evaluate(
 ) -> None:
     """Score a model by symbol-level Monte Carlo, on its own budget unless another is named.
 
-    Synchronisation is ideal. The average RMSE reads too low on fewer than 4000 messages a distance.
+    Synchronisation is ideal. A table sends each of its values --per-distance times, and its average RMSE
+    reads too low on fewer than 4000. Your own codec sends --items.
 
-    --json gives bler, rmse_m (pooled), average_rmse_m (the mean of each distance's RMSE), the 95%
-    bler_interval and average_rmse_interval_m, bler_after_error, estimator, sent, warning, and per_distance
-    with the lists distance_m, bler and rmse_m.
+    --json gives sent, warning and the codec's own measures, as link simulate does. A table's are bler,
+    rmse_m (pooled), average_rmse_m (the mean of each distance's RMSE), the 95% bler_interval and
+    average_rmse_interval_m, bler_after_error, estimator, and per_distance with the lists distance_m, bler and
+    rmse_m.
     """
-    from semcom.link.budget import SCENARIOS, LinkBudget
     from semcom.link.channel.fading import Fading
-    from semcom.link.decoder import Decoder
-    from semcom.link.experiments import monte_carlo
-    from semcom.link.model import LinkModel
+    from semcom.link.codecs.codec import LinkState, open_codec
+    from semcom.link.experiments.ideal import IdealLink
+    from semcom.link.experiments.monte_carlo import check_per_distance
+    from semcom.link.experiments.runner import Scheme, open_items, run
 
-    require(scenario is None or budget is None, "give --scenario or --budget, not both")
     fading = Fading(**motion)
     require(
         fading.continuous_fading or not fading.doppler_hz,
         "here Doppler acts only from burst to burst: add --continuous-fading, or use `link simulate`",
     )
-    loaded = LinkModel.load(model)
-    config = loaded.config
-    believed = (
-        LinkBudget.named(budget) if budget else LinkBudget.scenario(scenario) if scenario else config.budget
+    opened = open_codec(model)
+    codec = opened.variant(prior, estimator)
+    require(
+        codec is not opened or (prior is None and estimator is None),
+        f"{codec.name} has no prior, and one estimate: leave out --prior, --no-prior and --estimator",
     )
+    believed = _budget(codec, scenario, budget, snr_db)
     if snr_ceiling_db is not None:
         believed = replace(believed, snr_ceiling_db=snr_ceiling_db)
     link = replace(believed, reference_snr_db=believed.reference_snr_db + budget_error_db)
-    if scenario and SCENARIOS[scenario][1] != config.symbols:
-        output.warn(
-            f"scenario {scenario} sends {SCENARIOS[scenario][1]} symbols a message and {loaded.name} sends "
-            f"{config.symbols}: only the scenario's Es/N0 applies, so do not compare with the paper"
+    sent, warnings = open_items([codec], items)
+    for warning in warnings:
+        output.warn(warning)
+    by_value = codec.alphabet is not None and not (items or total)
+    if by_value:
+        check_per_distance(per_distance)
+        total = per_distance * len(sent)
+    else:
+        require(
+            click.get_current_context().get_parameter_source("per_distance") is ParameterSource.DEFAULT,
+            "--per-distance is for a table on its own values: give --total alone",
         )
-    receiver = Decoder(loaded, decoder, believed, prior)
-    with output.bar(total=per_distance * config.messages, unit="", unit_scale=True) as bar:
-        result = monte_carlo.evaluate(receiver, link, per_distance, seed, estimator, bar.update, fading)
-    if result.warning:
-        output.warn(result.warning)
+        total = total or len(sent) * math.ceil(min(USUAL_TOTAL, USUAL_SYMBOLS / codec.symbols) / len(sent))
 
-    accuracy = result.accuracy
+    scheme = Scheme(codec, decoder, believed)
+    with output.bar(total=total, unit="", unit_scale=True) as bar:
+        ideal = IdealLink(sent, total, fading, seed, LinkState(snr_db=snr_db), by_value, bar.update)
+        ((tally,),) = run([scheme], [link], ideal)
+    warning = scheme.decoding.warning()
+    if warning:
+        output.warn(warning)
+    result = {"model": codec.name, "decoder": scheme.decoding.method, "budget": asdict(link)}
+    result |= {"fading": asdict(fading), "seed": seed, "sent": total, **tally.summary()}
+    result |= (tally.breakdown.summary() if tally.breakdown else {}) | {"warning": warning}
     if as_json:
-        by_distance = {
-            "distance_m": result.distances_m.tolist(),
-            "bler": result.bler_by_distance.tolist(),
-            "rmse_m": accuracy.rmse_by_distance_m.tolist(),
-        }
-        setting = {"model": loaded.name, "decoder": receiver.method, "snr_prior": receiver.snr_prior}
-        setting |= {"budget": asdict(link), "fading": asdict(fading)}
-        figures = {"seed": seed, **result.summary(), "per_distance": config.keyed(by_distance)}
-        output.print_json(setting | config.keyed(figures) | ({} if config.is_gap else {"unit": config.unit}))
-        return
-    low_m, high_m = accuracy.average_rmse_interval_m
+        output.print_json(result)
+    else:
+        _print(
+            result,
+            ", ".join(filter(None, (link.describe(), fading.describe()))),
+            fading.lasts,
+            tally.breakdown,
+        )
+
+
+def _budget(codec: "Codec", scenario: int | None, budget: str | None, snr_db: float | None) -> "LinkBudget":
+    """The one that the options name, or the codec's own."""
+    from semcom.link.budget import SCENARIOS, LinkBudget
+
+    require(scenario is None or budget is None, "give --scenario or --budget, not both")
+    if snr_db is not None:
+        require(not (scenario or budget), "--snr takes the place of --scenario and --budget: give one")
+        return LinkBudget(snr_db, exponent=0.0, shadowing_db=0.0)
+    if not scenario:
+        return LinkBudget.named(budget) if budget else codec.budget
+    if SCENARIOS[scenario][1] != codec.symbols:
+        output.warn(
+            f"scenario {scenario} sends {SCENARIOS[scenario][1]} symbols a message and {codec.name} sends "
+            f"{codec.symbols}: only the scenario's Es/N0 applies, so do not compare with the paper"
+        )
+    return LinkBudget.scenario(scenario)
+
+
+def _print(result: dict[str, Any], link: str, lasts: bool, breakdown: "Breakdown | None") -> None:
+    """`lasts` says whether one message's channel bears on the next one's."""
+    prior = ", SNR prior" if result.get("snr_prior") else ""
     rows = {
-        "Model": f"{loaded.name}, {receiver.method} decoder{', SNR prior' if receiver.snr_prior else ''}",
-        "Link": ", ".join(filter(None, (link.describe(), fading.describe()))),
-        "Sent": f"{result.sent:,} messages",
-        "BLER": "{:.4g} (95%: {:.4g} to {:.4g})".format(result.bler, *result.bler_interval),
-        "Estimator": result.estimator,
-        "RMSE": f"{accuracy.rmse_m:.3g} {config.unit}",
-        "Average RMSE": f"{accuracy.average_rmse_m:.3g} {config.unit} (95%: {low_m:.3g} to {high_m:.3g})",
+        "Model": f"{result['model']}, {result['decoder']} decoder{prior}",
+        "Link": link,
+        "Sent": f"{result['sent']:,} messages",
     }
-    if fading.lasts and result.bler_after_error is not None:
-        rows["BLER after an error"] = f"{result.bler_after_error:.4g}"
+    if result.get("bler_interval"):
+        rows["BLER"] = "{:.4g} (95%: {:.4g} to {:.4g})".format(result["bler"], *result["bler_interval"])
+    texts, table = breakdown.describe() if breakdown else (dict(describe(result | {"lost": 0})), [])
+    rows |= texts
+    if lasts and result.get("bler_after_error") is not None:
+        rows["BLER after an error"] = f"{result['bler_after_error']:.4g}"
     output.print_table(rows.items())
-    click.echo()
-    size = -(-config.messages // RANGES)
-    columns = result.distances_m, result.bler_by_distance, accuracy.rmse_by_distance_m
-    parts = ([each[start : start + size] for each in columns] for start in range(0, config.messages, size))
-    ranges = [(f"{at_m[0]:.4g} to {at_m[-1]:.4g}", bler.mean(), rmse.mean()) for at_m, bler, rmse in parts]
-    output.print_table(ranges, (config.label, "BLER", f"Average RMSE [{config.unit}]"))
+    if table:
+        click.echo()
+        output.print_table(table[1:], table[0])
 
 
 @click.command()
@@ -142,35 +194,56 @@ def evaluate(
     type=output.PATH,
     help="A CSV file, or a .png, .svg or .pdf plot.  [default: CSV on standard output]",
 )
+@options.items_option
 @output.force_option
 @output.json_option
-def constellation(model: str, out: Path | None, force: bool, as_json: bool) -> None:
-    """Write a model's symbols for each distance, at mean power 1 per complex symbol."""
+def constellation(model: str, out: Path | None, items: Path | None, force: bool, as_json: bool) -> None:
+    """Write the symbols that a model gives each item, at mean power 1 per complex symbol.
+
+    A table's items are its own values. A row begins with the item, or for an array with its number.
+    """
     import numpy as np
 
     from semcom.io.claims import claiming, refuse_unknown_type
     from semcom.io.files import atomic
-    from semcom.link.model import LinkModel
+    from semcom.link.codecs.codec import open_codec
+    from semcom.link.experiments import ideal
+    from semcom.link.experiments.runner import open_items
 
-    loaded = LinkModel.load(model)
-    names = [
-        "distance_m" if loaded.config.is_gap else "value",
-        *(f"{part}{k}" for k in range(loaded.config.symbols) for part in "iq"),
-    ]
-    table = np.column_stack([loaded.config.distances_m, loaded.constellation.view(np.float32)])
-    text = "\n".join([",".join(names), *(",".join(f"{value:.9g}" for value in row) for row in table)])
+    codec = open_codec(model)
+    sent, warnings = open_items([codec], items)
+    for warning in warnings:
+        output.warn(warning)
+    require(
+        len(sent) * codec.symbols <= MAX_LISTED_SYMBOLS,
+        f"these items have over {MAX_LISTED_SYMBOLS:,} symbols: give fewer",
+    )
+    drawn = bool(out and out.suffix.lower() in PICTURES)
     if out:
         require(not out.is_dir(), f"{out} is a folder: name a file, such as {out / 'points.csv'}")
         refuse_unknown_type(out, (".csv", *PICTURES))
-        click.get_current_context().with_resource(claiming([out], force, model_files(model)))
-        if out.suffix.lower() in PICTURES:
-            from semcom.plots import codec, style
+        require(
+            not drawn or codec.symbols <= MAX_DRAWN_SYMBOLS,
+            f"a plot has a panel for each symbol, and {codec.name} has {codec.symbols:,}: write a .csv",
+        )
+        click.get_current_context().with_resource(claiming([out], force, [items, *model_files(model)]))
+    if out and drawn:
+        from semcom.plots import style
+        from semcom.plots.codec import constellations
 
-            style.save(codec.constellations([loaded]), out)
-        else:
-            with atomic(out) as staged:
-                staged.write_text(text + "\n", encoding="utf-8")
+        style.save(constellations([codec], sent), out)
+        if not as_json:
+            return
+    coordinates = [axis.column for axis in codec.sink.axes]
+    names = [*(coordinates or ["item"]), *(f"{part}{k}" for k in range(codec.symbols) for part in "iq")]
+    first = sent.reshape(len(sent), -1) if coordinates else np.arange(len(sent))
+    table = np.column_stack([first, ideal.constellation(codec, sent).view(np.float32)])
+    text = "\n".join([",".join(names), *(",".join(f"{value:.9g}" for value in row) for row in table)])
+    if out and not drawn:
+        with atomic(out) as staged:
+            staged.write_text(text + "\n", encoding="utf-8")
     if as_json:
-        output.print_json({"model": loaded.name, **dict(zip(names, table.T.tolist(), strict=True))})
+        columns = np.where(np.isnan(table), None, table).T.tolist()  # type: ignore[call-overload]
+        output.print_json({"model": codec.name, **dict(zip(names, columns, strict=True))})
     elif not out:
         click.echo(text)

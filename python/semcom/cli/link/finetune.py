@@ -11,10 +11,11 @@ from semcom.cli.link.options import invert_option
 from semcom.cli.link.targets import model_files
 from semcom.cli.link.train import device_option, require_torch
 from semcom.cli.output import print_json
-from semcom.errors import quoted, require
+from semcom.errors import InputError, quoted, require
+from semcom.link.scoring.figures import heading
+from semcom.link.scoring.limits import FLOORS
 
 ENOUGH_OF_THE_RANGE = 0.5
-HEADINGS = {"nmse": "NMSE", "psnr_db": "PSNR [dB]", "accuracy": "Accuracy", "distortion": "Distortion"}
 
 
 @click.command()
@@ -52,7 +53,7 @@ def finetune(
     messages, held_out, lost and folder.
     """
     require_torch()
-    from semcom.io.cards import check_destination
+    from semcom.io import cards
     from semcom.io.claims import claiming
     from semcom.link.codecs.codec import open_codec
     from semcom.link.measurements import measure
@@ -60,17 +61,27 @@ def finetune(
     from semcom.recording import open_recording
 
     opened = None if model else open_recording(recording, channel=channel, invert=invert)
-    codec = open_codec(model := model_for(model, opened))
+    model = model_for(model, opened)
+    codec = open_codec(model)
     require(
         not codec.waveform.scheduled,
         f"{codec.name} is for the stream, whose receiver has nothing to adapt: fit a budget with "
-        "`link calibrate` on a format 1 recording, and give it to `link train --scheme stream`",
+        "`link calibrate` on a recording of bursts, and give it to `link train --scheme stream`",
     )
-    adapt = {"table": _adapt_table, "tensor": _adapt_tensor}.get(_kind(model))
-    require(adapt, f"{codec.name} has no neural receiver to adapt: give a table, or a codec of your own")
-    assert adapt
-    check_destination(out, force)
+    card = cards.read(cards.locate(model))
+    adapt = ADAPTERS.get(card.get("codec", "table"))
+    if not adapt:
+        raise InputError(
+            f"{codec.name} decodes by its own code, with no network whose weights could be trained: "
+            "fit its link with `link calibrate`, or make a codec with `make_codec`"
+        )
+    cards.check_destination(out, force)
     click.get_current_context().with_resource(claiming([], force, [recording, *model_files(model)], [out]))
+    if card.get("architecture") == "custom":
+        output.warn(
+            f"fine-tuning replaces your own network in {codec.name} with the warped likelihood of its "
+            f"constellation: {out} gets that, and {codec.name} stays as it is"
+        )
     opened = opened or open_recording(recording, channel=channel, invert=invert)
     for text in opened.warnings:
         output.warn(text)
@@ -88,12 +99,6 @@ def finetune(
     rows = [(when.title(), *result[when].values()) for when in ("before", "after")]
     output.print_table(rows, ("Held out", *headings))
     click.echo(f"\nWrote {out}. Receive with --model {quoted(out.resolve())}")
-
-
-def _kind(model: str) -> str:
-    from semcom.io import cards
-
-    return cards.read(cards.locate(model)).get("codec", "table")
 
 
 def _adapt_table(
@@ -144,9 +149,11 @@ def _adapt_tensor(
     )
     key = next(reversed(before))  # the figure that is most the model's own
     gain = (after[key] or 0) - (before[key] or 0)
-    if (gain if key in ("psnr_db", "accuracy") else -gain) <= 0:
-        output.warn(
-            f"{HEADINGS[key]} on held-out items is no better: keep using {codec.name}, or record more"
-        )
+    if (gain if key in FLOORS else -gain) <= 0:
+        output.warn(f"{heading(key)} on held-out items is no better: keep using {codec.name}, or record more")
     counts = {"messages": len(examples), "held_out": len(held_out), "lost": lost}
-    return {**counts, "before": before, "after": after}, [HEADINGS[key] for key in before]
+    return {**counts, "before": before, "after": after}, [heading(key) for key in before]
+
+
+#: By a card's `codec`, what trains its network.
+ADAPTERS = {"table": _adapt_table, "tensor": _adapt_tensor}

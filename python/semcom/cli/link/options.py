@@ -1,11 +1,18 @@
 """Options that the commands which run the link share."""
 
+import functools
 import math
 import re
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from semcom.cli import output
+
+if TYPE_CHECKING:
+    from semcom.link.sources.source import Request
 
 Decorator = Callable[[Any], Any]
 
@@ -48,6 +55,8 @@ class Listed(click.ParamType):
 
 
 def group(*options: Decorator) -> Decorator:
+    """Several options as one, in this order."""
+
     def apply(command: Any) -> Any:
         for option in reversed(options):
             command = option(command)
@@ -56,7 +65,39 @@ def group(*options: Decorator) -> Decorator:
     return apply
 
 
-amount_options = group(
+def gathered(name: str, settings: type, *options: Decorator) -> Decorator:
+    """A group of options that reach the command as one argument `name`, of the dataclass `settings`."""
+
+    def gather(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def gathering(**values: Any) -> Any:
+            own = {each.name: values.pop(each.name) for each in fields(settings) if each.name in values}
+            return command(**values, **{name: settings(**own)})
+
+        return gathering
+
+    return group(*options, gather)
+
+
+@dataclass(frozen=True)
+class Amount:
+    """Which of a source's items are sent, and how many in a burst. Each field is the option of its name."""
+
+    origin: tuple[float, float] | None
+    unit: str
+    per_burst: int
+    total: int | None
+    column: str | None = None
+
+    def request(self, seed: int, interval_s: float = 0.0, sender: int | None = None) -> "Request":
+        from semcom.link.sources.source import Request
+
+        return Request(
+            self.column, self.unit, self.total, self.per_burst, seed, self.origin, interval_s, sender
+        )
+
+
+_amount_options = group(
     click.option(
         "--origin",
         type=Listed(click.FLOAT, "LAT,LON", 2),
@@ -74,12 +115,16 @@ amount_options = group(
     ),
 )
 
-gap_options = group(
+amount_options = gathered("amount", Amount, _amount_options)
+
+source_options = gathered(
+    "amount",
+    Amount,
     click.option(
         "--column",
         help="A table's column, by name or number from 1. For a vector, a,b,c. For positions, the user.",
     ),
-    amount_options,
+    _amount_options,
 )
 
 track_options = group(
@@ -114,9 +159,23 @@ recording_options = group(
     invert_option,
 )
 
-front_end_options = group(
-    click.option("--gain", type=float, default=0.0, metavar="DB", help="The radio's gain."),
-    click.option("--antenna", default="", help="The radio's port, such as TX/RX or RX2."),
+
+def front_end_options(prefix: str = "", radio: str = "radio") -> Decorator:
+    """A radio's gain and port. A command that has two radios gives each a `prefix`, such as `tx-`."""
+    return group(
+        click.option(f"--{prefix}gain", type=float, default=0.0, metavar="DB", help=f"The {radio}'s gain."),
+        click.option(f"--{prefix}antenna", default="", help=f"The {radio}'s port, such as TX/RX or RX2."),
+    )
+
+
+items_option = click.option(
+    "--items",
+    type=output.PATH,
+    help="An .npy file, a table or pictures.  [default: a table's own values, or the test sequence]",
+)
+
+snr_option = click.option(
+    "--snr", "snr_db", type=float, metavar="DB", help="This Es/N0 for all, in place of a budget."
 )
 
 full_snr_option = click.option(

@@ -1,31 +1,33 @@
 """`link receive`."""
 
-import json
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from semcom.cli import output
 from semcom.cli.link import options
+from semcom.cli.link.gate import Gate, gate_options
 from semcom.cli.link.report import print_reception, progress
 from semcom.cli.link.targets import claim_outputs, model_files, open_outputs, publishing, recording_files
 from semcom.errors import InputError, require
 from semcom.io.files import is_stream
+from semcom.link.scoring import limits
 
-#: A limit's parameter -> the figure that it is on.
-LIMITS = {
-    "max_bler": "bler",
-    "max_failure_rate": "failure_rate",
-    "max_lost": "lost",
-    "max_distortion": "distortion",
-    "max_nmse": "nmse",
-    "min_psnr": "psnr_db",
-    "min_accuracy": "accuracy",
-}
+if TYPE_CHECKING:
+    from semcom.flowgraphs.link.receiving import Receiving
+    from semcom.link.codecs.codec import Codec
+    from semcom.link.scoring.truth import Truth
+    from semcom.link.sources.source import Request
+    from semcom.recording import Recording
 
+
+USUAL_CAUSES = (
+    "check the frequency, the sample rate and the symbol rate, "
+    "and that the sender's model has the {} waveform"
+)
 
 JSON_KEYS = """The keys of --json, here and in link simulate:
 
@@ -85,30 +87,13 @@ nothing, or a run that is not whole exits with 1."""
 )
 @click.option("--record", type=output.PATH, metavar="X.sigmf-meta", help="Record the samples too.")
 @click.option("--truth", metavar="ITEMS", help="What the transmitter sends: drive:test, or its source.")
-@options.gap_options
+@options.source_options
 @options.emulation_options
 @options.tuning_options
-@options.front_end_options
+@options.front_end_options()
 @options.recording_options
 @options.duration_option
-@click.option(
-    "--max-failure-rate",
-    type=click.FloatRange(0, 1),
-    help="Exit with status 1 above this share of readings that are wrong or lost.",
-)
-@click.option(
-    "--max-bler", type=click.FloatRange(0, 1), help="Likewise for the BLER, which leaves losses out."
-)
-@click.option("--max-lost", type=click.IntRange(0), help="Exit with status 1 above this many lost bursts.")
-@click.option(
-    "--max-distortion",
-    type=float,
-    help="Likewise for the model's own measure, else its NMSE or RMSE. Lost items count here and below.",
-)
-@click.option("--max-nmse", type=click.FloatRange(0), help="Exit with status 1 above this NMSE.")
-@click.option("--min-psnr", type=float, metavar="DB", help="Exit with status 1 below this PSNR.")
-@click.option("--min-accuracy", type=click.FloatRange(0, 1), help="Exit with status 1 below this accuracy.")
-@click.option("--junit", type=output.PATH, metavar="X.xml", help="Write the verdict as JUnit XML.")
+@gate_options
 @output.force_option
 @click.option(
     "--seed", type=click.IntRange(0), default=0, help="The transmitter's, for --truth drive:follow."
@@ -124,15 +109,11 @@ def receive(
     targets: tuple[str, ...],
     record: Path | None,
     truth: str | None,
-    column: str | None,
-    origin: tuple[float, float] | None,
-    unit: str,
-    per_burst: int,
-    total: int | None,
+    amount: options.Amount,
     emulate_distance: bool,
     full_snr: float,
     duration: float | None,
-    junit: Path | None,
+    gate: Gate,
     force: bool,
     seed: int,
     as_json: bool,
@@ -149,21 +130,12 @@ def receive(
     from semcom.link.budget import LinkBudget
     from semcom.link.channel.emulation import Achievement, Emulation
     from semcom.link.codecs.codec import open_codec
-    from semcom.link.diagnosis import diagnose
-    from semcom.link.recorded_model import model_for, waveform_warning
-    from semcom.link.scoring import limits
-    from semcom.link.scoring.truth import AnnotatedTruth, GivenTruth, Truth, annotated_total
-    from semcom.link.sources.source import Request
-    from semcom.link.traces import open_bursts
-    from semcom.recording.journal import UNFINISHED
+    from semcom.link.recorded_model import model_for
 
-    given = {name: limit for name in LIMITS if (limit := settings.pop(name)) is not None}
-    gated = {LIMITS[name]: limit for name, limit in given.items()}
-    require(gated or not junit, "--junit reports on limits: add --max-failure-rate or --max-distortion")
     require(not (as_json and "-" in targets), "--json and -o - both use standard output: choose one")
-    unfinished = dict.fromkeys(gated, "the run did not reach its verdict")
-    if junit and force and limits.is_junit(junit):  # whatever fails from here on, no earlier pass is left
-        limits.write_junit(junit, source, unfinished, "")
+    if gate.junit and force and limits.is_junit(gate.junit):
+        gate.fail_until_judged(source)
+
     endpoint = endpoints.Endpoint(source, **settings)
     asked = open_codec(model) if model else None
     samples = endpoint.open_source(duration is not None, asked)
@@ -173,34 +145,19 @@ def receive(
     model = model_for(model, recording)
     codec = asked or open_codec(model)
     link = LinkBudget.named(budget) if budget else codec.budget
-    figures = {"lost", *codec.measure.summary(None)}
-    figures |= {"failure_rate"} if "bler" in figures else set()
-    for name in given:
-        require(
-            limits.figure_for(LIMITS[name], figures),
-            f"--{name.replace('_', '-')} limits a figure that {codec.name} lacks: use --max-distortion",
-        )
+    gate.require_figures_of(codec)
     require(not emulate_distance or codec.has_distance, f"{codec.name}'s items name no distance to emulate")
     require(not track or codec.track_columns, f"{codec.name} has no tracker: leave --track out")
-    known = Truth(total)
-    if recording and not truth and (named := recording.info.get("semcom:truth")):
-        truth = str(named if str(named).startswith("drive:") else recording.path.parent / str(named))
-    if truth:
-        bursts = open_bursts(truth, codec, Request(column, unit, total, per_burst, seed, origin), output.warn)
-        if recording and not bursts.total:
-            bursts = bursts._replace(total=annotated_total(recording))
-        known = GivenTruth(codec, bursts)
-    elif recording and any(each.burst is not None for each in recording.annotations):
-        known = AnnotatedTruth(codec, recording.annotations, bool(recording.info.get(UNFINISHED)), total)
+    truth = truth or _truth_named_in(recording)
+    known = _open_truth(truth, codec, amount.request(seed), recording)
     require(
-        known.knows_items or not (gated.keys() - {"lost"} or emulate_distance),
+        known.knows_items or not (gate.figures.keys() - {"lost"} or emulate_distance),
         f"{source} does not say which distances or items were sent: add --truth",
     )
-    tracking = interval if track else None
-    flowgraph = Receiving(
-        SampleChains([[samples]], samples.sample_rate_hz), codec, tracking, decoder, link, known
-    )
-    if gated.keys() - {"bler", "lost"}:
+
+    chains = SampleChains([[samples]], samples.sample_rate_hz)
+    flowgraph = Receiving(chains, codec, interval if track else None, decoder, link, known)
+    if gate.figures.keys() - {"bler", "lost"}:
         flowgraph.count_losses()
     achievement = Achievement(Emulation(link, full_snr)) if emulate_distance else None
     if achievement:
@@ -208,39 +165,22 @@ def receive(
     inputs = [source, truth, budget, *model_files(model)]
     if recording:
         inputs += [recording.data.path, *recording_files(recording.path)]
-    click.get_current_context().with_resource(claim_outputs(codec, targets, record, [junit], force, inputs))
+    click.get_current_context().with_resource(
+        claim_outputs(codec, targets, record, [gate.junit], force, inputs)
+    )
     if record:
-        notes = {"source": endpoints.describe(endpoint, samples), **given}
-        metadata = {f"semcom:{key}": value for key, value in notes.items()}
-        flowgraph.record(record, endpoint.freq, force, metadata)
+        notes = {"source": endpoints.describe(endpoint, samples), **gate.given}
+        flowgraph.record(
+            record, endpoint.freq, force, {f"semcom:{key}": value for key, value in notes.items()}
+        )
 
-    with ExitStack() as stack:
-        publishers = open_outputs(stack, flowgraph, targets, live=not recording, force=force)
-        if junit and not is_stream(junit):
-            limits.write_junit(junit, source, unfinished, "")
-        show = stack.enter_context(progress(known.total))
-
-        def done() -> bool:
-            show(flowgraph.received, **flowgraph.status())
-            if flowgraph.radio_stalled():
-                output.warn(f"no samples come from {source}: check its connection, and the outputs")
-            return not recording and duration is None and flowgraph.score.counts.reached(known.total)
-
-        try:
-            flowgraph.receive(done, duration)
-        except Exception:
-            if not recording and flowgraph.received:  # a live run cannot be repeated: keep its readings
-                stack.close()
-            raise
-        if recording and flowgraph.interrupted:
-            raise flowgraph.interruption
-        mismatch = waveform_warning(codec, recording)
-        if (
-            recording
-            and not (gated or flowgraph.received)
-            and (others := flowgraph.pipeline.others_warning() or mismatch)
-        ):
-            raise InputError(others)
+    with ExitStack() as outputs:
+        publishers = open_outputs(outputs, flowgraph, targets, live=not recording, force=force)
+        if gate.junit and not is_stream(gate.junit):
+            gate.fail_until_judged(source)
+        _listen(flowgraph, source, not recording, duration, outputs)
+        if recording and not gate.given:
+            _refuse_another_model(flowgraph, recording)
 
     summary = flowgraph.summary() | {"source": endpoints.describe(endpoint, samples)}
     shortfall = flowgraph.shortfall()
@@ -249,25 +189,98 @@ def receive(
         summary["emulation"] = achievement.summary()
     if publishers:
         summary |= publishing(publishers)
-    for text in filter(None, [*flowgraph.warnings(), limits.unseen_losses(summary, gated)]):
+    for text in filter(None, [*flowgraph.warnings(), limits.unseen_losses(summary, gate.figures)]):
         output.warn(text)
     if not (summary["received"] or summary["other_model"]):
-        cause = mismatch
-        if recording and not cause:
-            cause = diagnose(recording, samples.symbol_rate_hz, endpoint.freq, codec)
-        cause = cause or (
-            "check the frequency, the sample rate and the symbol rate, "
-            f"and that the sender's model has the {codec.waveform.name} waveform"
+        cause = _cause_in(recording, samples.symbol_rate_hz, endpoint.freq, codec) if recording else None
+        output.warn(f"no burst was found: {cause or USUAL_CAUSES.format(codec.waveform.name)}")
+    _conclude(
+        source,
+        summary,
+        gate.judge(source, summary, shortfall) if gate.given else None,
+        as_json,
+        "-" in targets,
+    )
+
+
+def _truth_named_in(recording: "Recording | None") -> str | None:
+    """The drive or the file that a recording says was sent."""
+    if not recording or not recording.info.get("semcom:truth"):
+        return None
+    name = str(recording.info["semcom:truth"])
+    return name if name.startswith("drive:") else str(recording.path.parent / name)
+
+
+def _open_truth(
+    name: str | None, codec: "Codec", request: "Request", recording: "Recording | None"
+) -> "Truth":
+    """The source of this name, or else a recording's annotations, or else only the count of bursts."""
+    from semcom.link.scoring.truth import AnnotatedTruth, GivenTruth, Truth, annotated_total
+    from semcom.link.traces import open_bursts
+    from semcom.recording.journal import UNFINISHED
+
+    if name:
+        bursts = open_bursts(name, codec, request, output.warn)
+        if recording and not bursts.total:
+            bursts = bursts._replace(total=annotated_total(recording))
+        return GivenTruth(codec, bursts)
+    if recording and any(each.burst is not None for each in recording.annotations):
+        return AnnotatedTruth(
+            codec, recording.annotations, bool(recording.info.get(UNFINISHED)), request.bursts
         )
-        output.warn(f"no burst was found: {cause}")
-    verdicts = limits.check(summary, gated, shortfall)
-    misses = list(dict.fromkeys(filter(None, verdicts.values())))
-    if junit:
-        limits.write_junit(junit, source, verdicts, json.dumps(summary))
+    return Truth(request.bursts)
+
+
+def _listen(
+    flowgraph: "Receiving", source: str, live: bool, duration_s: float | None, outputs: ExitStack
+) -> None:
+    """Runs the flowgraph to its end, with a progress bar."""
+    total = flowgraph.score.truth.total
+    show = outputs.enter_context(progress(total))
+
+    def done() -> bool:
+        show(flowgraph.received, **flowgraph.status())
+        if flowgraph.radio_stalled():
+            output.warn(f"no samples come from {source}: check its connection, and the outputs")
+        return live and duration_s is None and flowgraph.score.counts.reached(total)
+
+    try:
+        flowgraph.receive(done, duration_s)
+    except Exception:
+        if live and flowgraph.received:  # a live run cannot be repeated: keep its readings
+            outputs.close()
+        raise
+    if flowgraph.interrupted and not live:
+        raise flowgraph.interruption
+
+
+def _refuse_another_model(flowgraph: "Receiving", recording: "Recording") -> None:
+    """A replay that gave nothing, being of another model or waveform, is bad input."""
+    from semcom.link.recorded_model import waveform_warning
+
+    cause = flowgraph.pipeline.others_warning() or waveform_warning(flowgraph.codec, recording)
+    if cause and not flowgraph.received:
+        raise InputError(cause)
+
+
+def _cause_in(
+    recording: "Recording", symbol_rate_hz: float, freq_hz: float | None, codec: "Codec"
+) -> str | None:
+    """Why a recording gave no burst, if it shows that."""
+    from semcom.link.diagnosis import diagnose
+    from semcom.link.recorded_model import waveform_warning
+
+    return waveform_warning(codec, recording) or diagnose(recording, symbol_rate_hz, freq_hz, codec)
+
+
+def _conclude(
+    source: str, summary: dict[str, Any], misses: list[str] | None, as_json: bool, err: bool
+) -> None:
+    """Prints the summary, and exits with 1 if there are `misses`. They are None if there was no limit."""
     if as_json:
-        output.print_json(summary | ({"passed": not misses} if gated else {}))
+        output.print_json(summary if misses is None else summary | {"passed": not misses})
     else:
-        print_reception(summary, err="-" in targets)
+        print_reception(summary, err)
     if misses:
         click.echo(f"gr-semcom: {source} misses its limits: {'; '.join(misses)}", err=True)
         sys.exit(1)

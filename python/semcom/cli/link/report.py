@@ -63,7 +63,8 @@ def print_reception(summary: dict[str, Any], err: bool = False) -> None:
         rows.append(
             ("BLER", "{:.4g} (95%: {:.4g} to {:.4g})".format(summary["bler"], *summary["bler_interval"]))
         )
-    if (failure_rate := summary.get("with_lost", {}).get("failure_rate")) is not None:
+    failure_rate = summary.get("with_lost", {}).get("failure_rate")
+    if failure_rate is not None:
         rows.append(("Failure rate", f"{failure_rate:.4g}, wrong and lost together"))
     rows += describe(summary)
     if summary["received"]:

@@ -32,7 +32,7 @@ MAX_PANELS = 12  # of a plot that has one for each sender
 @output.model_option
 @output.decoder_option
 @output.budget_option
-@click.option("--snr", "snr_db", type=float, metavar="DB", help="This Es/N0 for all, in place of a budget.")
+@options.snr_option
 @click.option(
     "--distance",
     "distance_m",
@@ -59,10 +59,7 @@ def simulate(
     gaps: str,
     columns: tuple[str, ...],
     senders: int,
-    origin: tuple[float, float] | None,
-    unit: str,
-    per_burst: int,
-    total: int | None,
+    amount: options.Amount,
     add_m: float,
     model: str,
     decoder: str | None,
@@ -91,7 +88,6 @@ def simulate(
     from semcom.link.codecs.codec import open_codec
     from semcom.link.sinks.history import History
     from semcom.link.sinks.items import names_folder
-    from semcom.link.sources.source import Request
     from semcom.link.traces import open_trace
 
     require(abs(add_m) <= 1e6, "--add takes at most 1,000 km")
@@ -107,7 +103,7 @@ def simulate(
     if distance_m is not None:
         channel |= {"distance_m": distance_m, "follow_tags": False}
     given = click.get_current_context().get_parameter_source("interval") is not ParameterSource.DEFAULT
-    request = Request(None, unit, total, per_burst, seed, origin, interval if given else 0.0)
+    request, per_burst = amount.request(seed, interval if given else 0.0), amount.per_burst
     users = {} if columns or senders > 1 else codec.source.senders(gaps, request)
     require(interval > 0 or not users, "several users need an --interval above 0")
     traces = list(users.values()) or [

@@ -1,22 +1,29 @@
 """`link sweep`."""
 
 import math
+from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from semcom.cli import output
 from semcom.cli.link import channel_options, options
 from semcom.cli.link.report import progress
 from semcom.cli.link.targets import recording_files
 from semcom.errors import InputError, require
+from semcom.link.experiments.asked import Asked
+
+if TYPE_CHECKING:
+    from semcom.flowgraphs.link.endpoints import Endpoint
 
 MAX_STEPS = 200
 
 
 def steps_db(text: str) -> tuple[float, ...]:
+    """From FIRST:LAST:STEP, or from a list with commas."""
     try:
         if ":" not in text:
             steps = [float(part) for part in text.split(",")]
@@ -33,6 +40,37 @@ def steps_db(text: str) -> tuple[float, ...]:
     return tuple(steps)
 
 
+@dataclass(frozen=True)
+class Radios:
+    """The two ends of a sweep. Each field is the option of its name."""
+
+    to: str | None
+    source: str | None
+    freq: float | None
+    rate: float | None
+    lo_offset: float
+    clock_source: str
+    tx_gain: float
+    rx_gain: float
+    tx_antenna: str
+    rx_antenna: str
+
+    def ends(self) -> "tuple[Endpoint | None, Endpoint | None]":
+        """The target and the source, where they are named."""
+        return self.end(self.to, self.tx_gain, self.tx_antenna), self.end(
+            self.source, self.rx_gain, self.rx_antenna
+        )
+
+    def end(self, name: str | None, gain: float, antenna: str) -> "Endpoint | None":
+        from semcom.flowgraphs.link.endpoints import Endpoint
+
+        return (
+            Endpoint(name, self.freq, self.rate, gain, antenna, self.lo_offset, self.clock_source)
+            if name
+            else None
+        )
+
+
 @click.command()
 @click.option(
     "--model",
@@ -47,49 +85,59 @@ def steps_db(text: str) -> tuple[float, ...]:
     show_default="4:24:2, or 0:20:2 for items",
     help="Es/N0 steps: FIRST:LAST:STEP, or a list with commas.",
 )
-@click.option(
-    "--bursts",
-    type=click.IntRange(1),
-    show_default="20, or each item once, up to 128",
-    help="For each model at each step.",
-)
-@click.option(
-    "--per-burst",
-    type=click.IntRange(1, 4096),
-    show_default="256, or the items that fit 1,024 symbols",
-    help="Messages or items in each burst.",
-)
-@click.option("--items", type=output.PATH, help="For your own codec: an .npy file, a table or pictures.")
-@click.option(
-    "--fit",
-    type=output.PATH,
-    show_default="the first half of --items, which is not sent",
-    help="Other items, to fit the rival and the mean item.",
-)
-@click.option(
-    "--rival",
-    type=click.Choice(["auto", "klt", "none"]),
-    default="auto",
-    help="Its source coder. auto is JPEG or WebP for pictures.",
-)
-@click.option(
-    "--rival-rate", "rates", multiple=True, metavar="QAM:RATE", help="As in 16qam:1/2. Repeat it for more."
-)
-@click.option(
-    "--measure",
-    type=click.Choice(["distortion", "accuracy", "psnr_db", "nmse"]),
-    show_default="the first that the model has",
-    help="For the plot and the envelope.",
+@options.gathered(
+    "asked",
+    Asked,
+    click.option(
+        "--bursts",
+        type=click.IntRange(1),
+        show_default="20, or each item once, up to 128",
+        help="For each model at each step.",
+    ),
+    click.option(
+        "--per-burst",
+        type=click.IntRange(1, 4096),
+        show_default="256, 32 beside a stream, or the items that fit 1,024 symbols",
+        help="Messages or items in each burst.",
+    ),
+    options.items_option,
+    click.option(
+        "--fit",
+        type=output.PATH,
+        show_default="the first half of --items, which is not sent",
+        help="Other items, to fit the rival and the mean item.",
+    ),
+    click.option(
+        "--rival",
+        type=click.Choice(["auto", "klt", "none"]),
+        default="auto",
+        help="Its source coder. auto is JPEG or WebP for pictures.",
+    ),
+    click.option(
+        "--rival-rate",
+        "rates",
+        multiple=True,
+        metavar="QAM:RATE",
+        help="As in 16qam:1/2. Repeat it for more.",
+    ),
+    click.option(
+        "--measure",
+        type=click.Choice(["distortion", "accuracy", "psnr_db", "nmse"]),
+        show_default="the first that the model has",
+        help="For the plot and the envelope.",
+    ),
 )
 @output.decoder_option
-@click.option("--to", metavar="TARGET", help="Transmit here, as `link transmit` does.")
-@click.option("--from", "source", metavar="SOURCE", help="Receive from here, as `link receive` does.")
+@options.gathered(
+    "radios",
+    Radios,
+    click.option("--to", metavar="TARGET", help="Transmit here, as `link transmit` does."),
+    click.option("--from", "source", metavar="SOURCE", help="Receive from here, as `link receive` does."),
+    options.tuning_options,
+    options.front_end_options("tx-", "transmitting radio"),
+    options.front_end_options("rx-", "receiving radio"),
+)
 @options.full_snr_option
-@options.tuning_options
-@click.option("--tx-gain", type=float, default=0.0, metavar="DB", help="The transmitting radio's gain.")
-@click.option("--rx-gain", type=float, default=0.0, metavar="DB", help="The receiving radio's gain.")
-@click.option("--tx-antenna", default="", help="The transmitting radio's port.")
-@click.option("--rx-antenna", default="", help="The receiving radio's port.")
 @channel_options.channel_options
 @click.option(
     "--shadowing", "shadowing_db", type=float, default=0.0, metavar="DB", help="Simulated, as a sigma."
@@ -106,25 +154,10 @@ def steps_db(text: str) -> tuple[float, ...]:
 def sweep(
     models: tuple[str, ...],
     snr: str | None,
-    bursts: int | None,
-    per_burst: int | None,
-    items: Path | None,
-    fit: Path | None,
-    rival: str,
-    rates: tuple[str, ...],
-    measure: str | None,
+    asked: Asked,
     decoder: str | None,
-    to: str | None,
-    source: str | None,
+    radios: Radios,
     full_snr: float,
-    freq: float | None,
-    rate: float | None,
-    lo_offset: float,
-    clock_source: str,
-    tx_gain: float,
-    rx_gain: float,
-    tx_antenna: str,
-    rx_antenna: str,
     duration: float | None,
     out: Path,
     export: bool,
@@ -137,14 +170,14 @@ def sweep(
 ) -> None:
     """Step the SNR and compare models, through a channel block or a radio.
 
-    Table models give their BLER. Your own codec sends --items, beside separate coding at the same symbols and
-    energy. On two hosts, give --from on one, then --to on the other, with the same models, items, steps and
-    counts.
+    Tables and positions give their BLER. Your own codec sends --items, beside separate coding at the same
+    symbols and energy. On two hosts, give --from on one, then --to on the other, with the same models, items,
+    steps and counts.
 
     It writes sweep.png, sweep.csv (a row for each model and step) and sweep.json (the rows as points, with
-    the plan and the radios' settings; format_version 1). For images, pictures.png shows the first at each
-    step. --export writes a table model's symbols.npz: received and sent (burst, slot, symbol), distance_m,
-    and each burst's model, burst, snr_db and requested_snr_db.
+    the plan and the radios' settings, and whether it is whole; format_version 1). For images, pictures.png
+    shows the first at each step. --export writes symbols.npz: received and sent (burst, slot, symbol),
+    distance_m or items, and each burst's model, burst, snr_db and requested_snr_db.
 
     A row for items has its scheme (learned, fixed, envelope or capacity), model, the source coder's bits an
     item, the groups sent, lost and failed (by parity), and the codec's measures of the groups that arrived.
@@ -152,101 +185,84 @@ def sweep(
     is how much lower its bursts went out so as not to clip. Its snr_db is requested_snr_db on the simulated
     channel, and else measured_snr_db; both are before the back-off.
     """
-    from semcom.cli.link.sweep_kinds import ItemSweep, TableSweep
-    from semcom.flowgraphs.link.endpoints import Endpoint
-    from semcom.flowgraphs.link.sweeping import Sweeping
+    from semcom.cli.link import sweep_results
+    from semcom.flowgraphs.link.sweeping import Bench, SweptLink
     from semcom.io.claims import claiming
-    from semcom.link.channel.fading import Fading
     from semcom.link.codecs.codec import open_codec
-    from semcom.link.experiments.sweeps import files, study
-    from semcom.link.experiments.sweeps.steps import Steps
-    from semcom.modem.baseband import SAMPLES_PER_SYMBOL
+    from semcom.link.experiments import error_rates, sweep_files
+    from semcom.link.experiments.runner import run
+    from semcom.link.experiments.study import Study
+    from semcom.link.experiments.sweep_plan import Steps
+    from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ
 
-    simulated = not (to or source)
-    impaired = shadowing_db or any(channel.values()) or channel["rician_k_db"] is not None
-    require(
-        simulated or not impaired, "simulated impairments need the channel block: leave out --to and --from"
-    )
-    require(source or not (to and export), "--export needs the receiving end: add --from")
-    require(shadowing_db > 0 or not channel["shadowing_time_s"], "--shadowing-time needs --shadowing, in dB")
+    _check_channel(channel, shadowing_db, simulated=not (radios.to or radios.source))
     if channel["continuous_fading"] or channel["shadowing_time_s"]:
         channel["interval_s"] = interval_s
-    fading = Fading(rician_k_db=channel["rician_k_db"], profile=channel["profile"])
-    varying = ", ".join(
-        filter(None, (fading.describe(), f"shadowing {shadowing_db:g} dB" if shadowing_db else ""))
-    )
-    steps = Steps(steps_db(snr or ("0:20:2" if items else "4:24:2")), full_snr, shadowing_db)
+    target, source = radios.ends()
+    rate_hz = radios.rate or DEFAULT_SAMPLE_RATE_HZ
+    bench = Bench(target, source, rate_hz, channel, interval_s, seed, force, duration)
+    require(bench.receives or not export, "--export needs the receiving end: add --from")
+    steps = Steps(steps_db(snr or ("0:20:2" if asked.items else "4:24:2")), full_snr, shadowing_db)
     codecs = [open_codec(model) for model in models]
-    for codec in codecs:
-        require(
-            not codec.waveform.scheduled,
-            f"{codec.name} is on the stream waveform, which a sweep does not step: use `link compare`",
-        )
-        require(
-            items or (codec.has_distance and not codec.item_shape),
-            f"{codec.name} sends items of your own: give --items",
-        )
-    target = Endpoint(to, freq, rate, tx_gain, tx_antenna, lo_offset, clock_source) if to else None
-    samples = Endpoint(source, freq, rate, rx_gain, rx_antenna, lo_offset, clock_source) if source else None
-    rate_hz = Endpoint("", rate=rate).sample_rate_hz
-    kind: ItemSweep | TableSweep
-    if items:
-        require(not export, "--export is for table models: record the bursts with --to FILE")
-        learned = study.tensor_codecs(codecs)
-        sent, examples, warnings = study.read_items(learned[0], items, fit)
-        chosen = study.Study(learned, sent, examples, steps, bursts, per_burst, rival, rates, measure)
-        for warning in warnings + (chosen.rival.warnings if chosen.rival else []):
-            output.warn(warning)
-        kind = ItemSweep(chosen, decoder, simulated, bool(samples and not samples.is_file))
-    else:
-        require(
-            not (fit or rates or measure or rival != "auto"),
-            "--fit, --rival, --rival-rate and --measure need --items, and a codec of your own",
-        )
-        reference = seed, fading, channel["snr_ceiling_db"], rate_hz / SAMPLES_PER_SYMBOL
-        kind = TableSweep(models, steps, bursts, per_burst, decoder, export, reference)
-    written = [out / name for name in files.NAMES]
+    bench.require_one_plan(codecs)
+    study = Study(codecs, decoder, asked)
+    require(
+        not export or study.by_errors, "--export is for codecs with a BLER: record the bursts with --to FILE"
+    )
+    for warning in study.warnings:
+        output.warn(warning)
+    written = [out / name for name in sweep_files.NAMES]
     if target and target.is_file:
         written += recording_files(target.name)
-    click.get_current_context().with_resource(claiming(written, force, [items, fit, source]))
-    tally = kind.tally
-    if to or not source:
-        kind.prepare()
-    flowgraph = Sweeping(tally, target, samples, rate_hz, force, seed, channel)
-    with progress(tally.plan.total) as show:
-        flowgraph.sweep(show, duration)
-    if flowgraph.interrupted and not source:
+    click.get_current_context().with_resource(
+        claiming(written, force, [asked.items, asked.fit, radios.source])
+    )
+
+    link = SweptLink(bench, steps, study.load, export, progress)
+    tallies = run(study.schemes, steps.snrs_db, link)
+    last, receptions = link.flowgraphs[-1], [each.reception for each in link.flowgraphs]
+    if last.interrupted and not source:
         raise click.Abort
 
     record = {
         "date": datetime.now(timezone.utc).isoformat(timespec="seconds"),
-        "models": [
-            {"name": codec.name, "fingerprint": codec.fingerprint, "decoder": method}
-            for codec, method in zip(codecs, kind.methods, strict=True)
-        ],
-        "plan": {"snrs_db": steps.snrs_db, **kind.counts, "full_snr_db": full_snr},
-        **kind.record,
+        "plan": {
+            "snrs_db": steps.snrs_db,
+            "bursts": study.load.rounds,
+            "per_burst": study.load.group,
+            "full_snr_db": full_snr,
+        },
+        **study.record(),
         "shadowing_db": shadowing_db,
         "seed": seed,
-        **flowgraph.setup(),
+        **last.setup(),
     }
-    points = kind.points() if flowgraph.receives else []
-    if points:
-        record |= {"restarts": tally.counts.restarts, "unplanned": tally.unplanned, "points": points}
-    files.write(out, record, kind.symbols())
-    if tally.counts.received:
-        kind.draw(points, source or "Simulated channel", varying, out)
-    elif points:
+    results = sweep_results.of(study, tallies, steps, bench) if bench.receives else None
+    unplanned = sum(each.unplanned for each in receptions)
+    if results:
+        record["restarts"] = sum(each.counts.restarts for each in receptions)
+        record |= {"unplanned": unplanned, "whole": last.whole, "points": results.points}
+    sweep_files.write(out, record, error_rates.symbols(receptions) if export else None)
+    if results and any(each.counts.received for each in receptions):
+        results.draw(radios.source or "Simulated channel", out)
+    elif results:
         output.warn("no burst of the sweep arrived: check the link with `link transmit` and `link receive`")
-    for warning in flowgraph.warnings():
+    for warning in last.warnings():
         output.warn(warning)
-    if tally.unplanned:
-        output.warn(
-            f"{tally.unplanned:,} bursts are not of this sweep: give both ends the same models and counts"
-        )
+    if unplanned:
+        output.warn(f"{unplanned:,} bursts are not of this sweep: give both ends the same models and counts")
     if as_json:
         output.print_json(record)
         return
-    if points:
-        kind.print(points, varying)
+    if results:
+        results.print()
     click.echo(f"Wrote {out}")
+
+
+def _check_channel(channel: dict[str, Any], shadowing_db: float, simulated: bool) -> None:
+    source_of = click.get_current_context().get_parameter_source
+    impaired = shadowing_db or any(source_of(name) is not ParameterSource.DEFAULT for name in channel)
+    require(
+        simulated or not impaired, "simulated impairments need the channel block: leave out --to and --from"
+    )
+    require(shadowing_db > 0 or not channel["shadowing_time_s"], "--shadowing-time needs --shadowing, in dB")

@@ -15,7 +15,7 @@ from semcom.cli.link.report import progress
 @click.option(
     "--to", required=True, metavar="TARGET", help="x.sigmf-meta, usrp:ARGS, soapy:ARGS or tcp://HOST:PORT."
 )
-@options.gap_options
+@options.source_options
 @output.model_option
 @click.option(
     "--interval",
@@ -33,7 +33,7 @@ from semcom.cli.link.report import progress
 @click.option("--continuous", is_flag=True, help="Keep a USRP on between bursts, sending zeros.")
 @click.option("--level", type=float, default=-14.0, metavar="DBFS", help="Mean power of a burst.")
 @options.tuning_options
-@options.front_end_options
+@options.front_end_options()
 @options.emulation_options
 @output.budget_option
 @click.option(
@@ -46,11 +46,7 @@ from semcom.cli.link.report import progress
 def transmit(
     gaps: str,
     to: str,
-    column: str | None,
-    origin: tuple[float, float] | None,
-    unit: str,
-    per_burst: int,
-    total: int | None,
+    amount: options.Amount,
     model: str,
     interval: float,
     sender: int | None,
@@ -84,13 +80,14 @@ def transmit(
     from semcom.link.codecs.codec import open_codec
     from semcom.link.sources.drives import TEST_SEQUENCE
     from semcom.link.sources.feeds import Feed, is_feed
-    from semcom.link.sources.source import Request, Trace
+    from semcom.link.sources.source import Trace
     from semcom.link.traces import open_trace
 
     codec, live = open_codec(model), is_feed(gaps)
+    per_burst, total = amount.per_burst, amount.total
     endpoint = endpoints.Endpoint(to, waveform=codec.waveform, **settings)
     require(
-        not (live and column),
+        not (live and amount.column),
         "live gaps are one number a line, with no columns: give the file's name instead",
     )
     require(
@@ -98,7 +95,7 @@ def transmit(
         "a burst has one SNR and the test sequence has all distances: emulate it with --per-burst 1",
     )
     source: Feed | Trace
-    request = Request(column, unit, total, per_burst, seed or 0, origin, interval, sender)
+    request = amount.request(seed or 0, interval, sender)
     if live:
         source = codec.source.feed(gaps, request, output.warn)
     else:
@@ -108,11 +105,10 @@ def transmit(
         if codec.waveform.scheduled:
             interval = interval or float(f"{source.interval_s:.3g}")
     # A recording's time is its samples, and a radio's clock is better than the host's.
-    fills = (
-        continuous or not live or codec.waveform.scheduled
-        if endpoint.is_radio
-        else endpoint.is_file and not live
-    )
+    if endpoint.is_radio:
+        fills = continuous or not live or codec.waveform.scheduled
+    else:
+        fills = endpoint.is_file and not live
     if sender is None and seed is not None and endpoint.is_file:  # on the air, senders may share a seed
         sender = seed % 65536
     transmitter = Transmitter(
@@ -145,7 +141,8 @@ def transmit(
         warnings += filter(None, [source.warning()])
     elif source.skipped:
         warnings.append(f"skipped {source.skipped:,} empty cells")
-    if late := endpoints.losses(target).get("late"):
+    late = endpoints.losses(target).get("late")
+    if late:
         warnings.append(
             f"{late:,} bursts missed their time and were not sent: lower --rate, or free the host"
         )
@@ -166,7 +163,10 @@ def transmit(
         "bandwidth_hz": transmitter.bandwidth_hz,
         "target": endpoints.describe(endpoint, target),
     }
-    (output.print_json if as_json else _print)(summary)
+    if as_json:
+        output.print_json(summary)
+    else:
+        _print(summary)
     if flowgraph.interrupted and not live:
         raise click.Abort
     require(not getattr(target, "gave_up", False), f"{to} stalled before the end: check its connection")

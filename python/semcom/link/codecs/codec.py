@@ -57,6 +57,26 @@ class Decoding(ABC):
         """The bursts' items alone, end to end, where those are much quicker to have than all of `decode`."""
         return None
 
+    def decode_singles(
+        self, payloads: Sequence[ComplexArray] | ComplexArray, snr_db: FloatArray, link_snr_db: FloatArray
+    ) -> Values:
+        """The readings, end to end, of N payloads of one item each that met no waveform.
+
+        Args:
+            payloads: With gain and phase corrected.
+            snr_db: (N,), the Es/N0 of each.
+            link_snr_db: (N,), its power over the idle floor, or NaN if that is not known.
+        """
+        floors_dbfs = np.nan_to_num(-link_snr_db, nan=SILENCE_DBFS).tolist()
+        rows = enumerate(zip(payloads, snr_db.tolist(), floors_dbfs, strict=True))
+        decoded = self.decode(
+            [
+                Burst(0, number, 0, payload, 0, 0, 0.0, snr, 0.0, floor, 0.0)
+                for number, (payload, snr, floor) in rows
+            ]
+        )
+        return {key: np.concatenate([each[key] for each in decoded]) for key in decoded[0]}
+
     def warning(self) -> str | None:
         """One line, if what has been decoded so far suggests a wrong setting."""
         return None
@@ -88,6 +108,11 @@ class RowDecoding(Decoding):
             decoded.append({key: array[start : start + count] for key, array in values.items()})
             start += count
         return decoded
+
+    def decode_singles(
+        self, payloads: Sequence[ComplexArray] | ComplexArray, snr_db: FloatArray, link_snr_db: FloatArray
+    ) -> Values:
+        return self.decode_rows(np.asarray(payloads), snr_db, link_snr_db)
 
     def _rows(self, bursts: Sequence[Burst]) -> ComplexArray:
         return np.concatenate([burst.payload for burst in bursts]).reshape(-1, self._symbols)
@@ -122,6 +147,22 @@ class Measure(ABC):
         return {}
 
 
+class Breakdown(ABC):
+    """A codec's finer figures of a run in which each item of its `alphabet` goes out equally often."""
+
+    @abstractmethod
+    def add(self, sent: Values, readings: Values) -> None:
+        """Takes the truth and the readings of the next items, in the order in which they were sent."""
+
+    @abstractmethod
+    def summary(self) -> dict[str, Any]:
+        """The figures, for JSON."""
+
+    @abstractmethod
+    def describe(self) -> tuple[dict[str, str], list[Sequence[Any]]]:
+        """The main figures as texts by their labels, and a table whose first row is its headings."""
+
+
 class Tracking(ABC):
     """Follows each sender from burst to burst."""
 
@@ -153,6 +194,8 @@ class Codec(ABC):
         columns: The keys of its readings that go into tables, with one number or text for each item.
         track_columns: Likewise for its tracker. Empty if it has none.
         has_distance: Whether its truth has `distance_m`, how far away the sender is, which a channel follows.
+        adapts: Whether its payloads may depend on the `LinkState`. If not, one encoding serves every SNR.
+        alphabet: (M, *item_shape): all the items that it tells apart, if they are few enough to list.
     """
 
     name: str
@@ -169,6 +212,8 @@ class Codec(ABC):
     columns: tuple[str, ...] = ()
     track_columns: tuple[str, ...] = ()
     has_distance = False
+    adapts = True
+    alphabet: FloatArray | None = None
 
     @abstractmethod
     def encode(self, items: FloatArray, state: LinkState = UNKNOWN) -> tuple[ComplexArray, Values]:
@@ -191,6 +236,10 @@ class Codec(ABC):
             posterior: Whether its readings must have the `posterior` that a tracker takes.
         """
 
+    def encode_singles(self, items: FloatArray, state: LinkState = UNKNOWN) -> list[ComplexArray]:
+        """For each of (N, *item_shape), the payload of a burst that carries it alone."""
+        return [self.encode(items[index : index + 1], state)[0] for index in range(len(items))]
+
     def truth(self, items: FloatArray) -> Values:
         """What `measure` needs to know of these items. This encodes nothing."""
         return {"items": items}
@@ -210,6 +259,26 @@ class Codec(ABC):
     def fallback_for_lost(self, sent: Values) -> Values:
         """The readings that a lost burst with this truth is scored as."""
         return {"items": np.zeros((len(self.items_in(sent)), *self.output_shape), np.float32)}
+
+    def readings_of(self, outputs: FloatArray) -> Values | None:
+        """The readings of a decoder that gave these (N, *output_shape), by which a rival is scored.
+
+        None if its measure needs what only its own decoder gives. It then meets no rival.
+        """
+        return None if self.columns else {"items": outputs}
+
+    def variant(self, snr_prior: bool | None = None, estimator: str | None = None) -> "Codec":
+        """The same code with other choices at the receiver, or itself if it has none. None keeps a choice.
+
+        Args:
+            snr_prior: Whether the link's SNR is taken as evidence of the item.
+            estimator: Whether the `most-likely` item is scored, or the posterior `mean`.
+        """
+        return self
+
+    def breakdown(self) -> Breakdown | None:
+        """A new one, if it has figures for each item of its `alphabet`."""
+        return None
 
     def tracking(self, interval_s: float) -> Tracking:
         """A new tracker, for readings that are `interval_s` apart unless they say otherwise."""

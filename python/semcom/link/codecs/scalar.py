@@ -6,7 +6,7 @@ range, where any other value beyond the range is not sent.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import UNKNOWN, Codec, LinkState, Measure, RowDecoding, Tracking
+from semcom.link.codecs.per_value import PerValue
 from semcom.link.codecs.senders import BySender
 from semcom.link.decoder import Decoder
 from semcom.link.intervals import wilson
@@ -66,6 +67,7 @@ class ScalarCodec(Codec):
 
     item_shape = output_shape = ()
     methods = DECODERS
+    adapts = False
     measure: "ScalarMeasure"
 
     def __init__(self, model: str | Path | LinkModel) -> None:
@@ -73,7 +75,7 @@ class ScalarCodec(Codec):
         self.config = config = self.model.config
         self.name, self.fingerprint = self.model.name, self.model.fingerprint
         self.symbols, self.budget, self.waveform = config.symbols, config.budget, self.model.waveform
-        self.has_distance = config.is_gap
+        self.has_distance, self.alphabet = config.is_gap, config.distances_m
         self.names = names = GAP_NAMES if config.is_gap else VALUE_NAMES
         self.columns = (names.value, names.estimate, "confidence")
         self.track_columns = (names.track, names.rate, names.uncertainty)
@@ -99,6 +101,18 @@ class ScalarCodec(Codec):
         """The middle of the range."""
         middle = np.full(len(self.items_in(sent)), self.config.distances_m.mean())
         return {self.names.value: middle, self.names.estimate: middle}
+
+    def readings_of(self, outputs: FloatArray) -> Values:
+        return dict.fromkeys((self.names.item, self.names.value, self.names.estimate), outputs)
+
+    def variant(self, snr_prior: bool | None = None, estimator: str | None = None) -> "ScalarCodec":
+        config = replace(self.config, estimator=estimator or self.config.estimator)
+        if snr_prior is not None:
+            config = replace(config, snr_prior=snr_prior)
+        return ScalarCodec(replace(self.model, config=config))
+
+    def breakdown(self) -> PerValue:
+        return PerValue(self.config, self.names.item, self.names.estimate)
 
     def sendable(self, items: FloatArray) -> NDArray[np.bool_]:
         if self.config.is_gap:

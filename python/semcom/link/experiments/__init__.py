@@ -1,1 +1,1 @@
-"""Measuring a link: Monte Carlo runs, SNR sweeps, calibration, and the paper's figures."""
+"""Experiments on the link. `runner.py` holds what `link evaluate`, `compare` and `sweep` all run on."""

@@ -1,14 +1,12 @@
-"""One contender through its waveform and the channel, at a total energy that is measured on its samples.
+"""The link of `link compare`: each scheme's waveform through the simulated channel, at equal total energy.
 
-Energy is in symbols of power 1, at which the budget holds. A period on the stream is cut to the shortest
-there is, unless `keep_idle`: both ends are told a sample rate at which that is the interval, so beacons come
-as often as they would. The channel keeps the true rate, for its offsets and fading.
+Energy is measured on the samples, for each item. Its unit is a symbol of power 1, at which the budget holds.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,89 +14,167 @@ from semcom.array_types import ComplexArray, FloatArray, IntArray
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.distance import Impairments, WaveformChannel
-from semcom.link.experiments.contenders import Contender, power_control_db
+from semcom.link.codecs.codec import Codec
+from semcom.link.codecs.conventional.plain import PacketCodec, ParityCodec, power_control_db
+from semcom.link.experiments import periods
+from semcom.link.experiments.runner import Point, Scheme, Tally, distances_m
 from semcom.link.intervals import wilson
-from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ, SAMPLES_PER_SYMBOL, SENDER_BITS
+from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ, SENDER_BITS
 from semcom.modem.synchronising import Burst
 
 LEVEL_DBFS, NOISE_DBFS = -40.0, -90.0  # so that no power control clips
-SHORTEST_PERIOD = 1000  # samples
 RUN_S, RUN_READINGS = 60.0, (256, 6000)  # each run is a new sender, which the receiver must find
+RUN_SYMBOLS = 1 << 22  # a run of large items is shorter
 ENOUGH_ERRORS = 300
-PIECE = 1 << 16
+PIECE = 1 << 16  # samples that the receiver gets at a time
 
-Frame = tuple[int, ComplexArray]  # its start in its period, and its samples
+
+class Contender(Scheme):
+    """A scheme with the (N, *item_shape) `items` that it sends, each encoded once."""
+
+    def __init__(self, codec: Codec, items: FloatArray) -> None:
+        super().__init__(codec)
+        self.items, self.payloads = items, codec.encode_singles(items)
+        self.distances_m = distances_m(codec, items)
+        self.fingerprints = [codec.fingerprint] * len(items)
+
+    def gains_db(self, budget: LinkBudget, impairments: Impairments, power: float) -> FloatArray:
+        """(N,): the gain of each item's whole frame, at this mean `power`."""
+        return np.zeros(len(self.items))
+
+
+class Packet(Contender):
+    """The conventional packet: the item's number in a coded header, with the best power control."""
+
+    def __init__(self, learned: Codec, items: FloatArray) -> None:
+        codec = PacketCodec(learned)
+        super().__init__(codec, items)
+        self.fingerprints = [codec.number(item) for item in items]
+
+    def gains_db(self, budget: LinkBudget, impairments: Impairments, power: float) -> FloatArray:
+        return power_control_db(budget, impairments.fading, self.distances_m, power)
+
+
+def contenders(codecs: Sequence[Codec], items: FloatArray, piloted: Sequence[Codec] = ()) -> list[Contender]:
+    """The codecs, and if all have an alphabet the packet and, on the stream, QPSK with parity.
+
+    Args:
+        codecs: Those that have an alphabet have the same.
+        items: (N, *item_shape), which all send.
+        piloted: Those of them whose power control suits QPSK best.
+    """
+    first, alphabets = codecs[0], [codec.alphabet for codec in codecs if codec.alphabet is not None]
+    require(len({codec.name for codec in codecs}) == len(codecs), "two models have one name: give each once")
+    require(
+        all(np.array_equal(each, alphabets[0]) for each in alphabets),
+        "the models cover different distances: train them with the same range and count of messages",
+    )
+    slotted = [codec for codec in codecs if codec.waveform.scheduled]
+    bursts = [codec for codec in codecs if not codec.waveform.scheduled]
+    if len(alphabets) < len(codecs) or first.readings_of(alphabets[0]) is None:
+        return [Contender(codec, items) for codec in (*slotted, *bursts)]
+    parity = [ParityCodec((piloted or slotted)[0])] if slotted else []
+    return [*(Contender(codec, items) for codec in (*slotted, *parity, *bursts)), Packet(first, items)]
+
+
+class _Run(NamedTuple):
+    """One sender's frames."""
+
+    chosen: IntArray  # the item in each
+    frames: list[tuple[int, ComplexArray]]  # where each begins in its period, and its samples
+    period: int | None
+    energy: float  # for each item
 
 
 @dataclass(frozen=True)
-class Comparison:
+class EqualEnergyLink:
+    """Its schemes are `Contender`s, and its conditions are energies. All meet the same runs.
+
+    Args:
+        budget: The link of a symbol of power 1.
+        impairments: Their offsets change sign from run to run.
+        interval_s: From one item to the next.
+        readings: Whole runs go out until so many items have, or until the errors are enough.
+        seed: Of the items' order, the senders' ids and the channel.
+        keep_idle: Whether a schedule's periods have their true length. See `periods`.
+        progress: Is given 1 for each tally that is full.
+    """
+
     budget: LinkBudget
-    impairments: Impairments  # the offsets change sign from run to run
-    distances_m: FloatArray
+    impairments: Impairments
     interval_s: float
     readings: int
     seed: int = 0
     keep_idle: bool = False
+    progress: Callable[[int], object] = lambda count: None
 
     def __post_init__(self) -> None:
         require(0.001 <= self.interval_s <= 10, "the interval must lie between 0.001 and 10 s")
 
-    @property
-    def _rate_hz(self) -> float:
-        return DEFAULT_SAMPLE_RATE_HZ if self.keep_idle else SHORTEST_PERIOD / self.interval_s
-
     def own_energy(self, contender: Contender) -> float:
-        """Per reading, at the budget's power."""
-        count = len(self.distances_m)
-        messages = self._messages(np.random.default_rng(0))
-        frames = self._frames(contender, 0, messages, np.zeros(count))[0]
-        return _energy(frames)
+        """For each item, at the budget's power."""
+        chosen = self._choose(contender, np.random.default_rng(0))
+        return self._frame(contender, 0, chosen, np.zeros(len(contender.items))).energy
 
-    def measure(self, contender: Contender, energy: float) -> dict[str, Any]:
-        """Whole runs, until `readings` are sent or the errors are enough. They are the same for all."""
-        require(0.01 <= energy <= 1e6, "an energy must lie between 0.01 and 1e6 symbols")
-        gains_db = np.zeros(len(self.distances_m))
-        if contender.controls_power:
-            power = energy / self.own_energy(contender)
-            gains_db = power_control_db(self.budget, self.impairments.fading, self.distances_m, power)
-        rng, sent, right, wrong, sign = np.random.default_rng(self.seed), 0, 0, 0, 1
-        while sent < self.readings and sent - right < ENOUGH_ERRORS:
-            messages, sender = self._messages(rng), int(rng.integers(1 << SENDER_BITS))
-            frames, period = self._frames(contender, sender, messages, gains_db)
-            channel = self._channel(energy / _energy(frames), sign, int(rng.integers(1 << 62)))
-            bursts = self._receive(contender, self._air(channel, frames, period, messages, gains_db))
-            truth = {(sender, number): message for number, message in enumerate(messages.tolist())}
-            for burst, message in zip(bursts, contender.read(bursts), strict=True):
-                is_right = truth.pop((burst.run, burst.number), None) == message
-                right, wrong = right + is_right, wrong + (not is_right)
-            sent, sign = sent + len(messages), -sign
-        errors = sent - right
-        return {
-            "scheme": contender.name,
-            "energy": energy,
-            "sent": sent,
-            "wrong": wrong,
-            "lost": max(errors - wrong, 0),
-            "error_rate": errors / sent,
-            "error_interval": wilson(errors, sent),
-        }
+    def carry(self, tallies: list[list[Tally]]) -> None:
+        for row in tallies:
+            contender = row[0].scheme
+            assert isinstance(contender, Contender)
+            own_energy = self.own_energy(contender)
+            for tally in row:
+                require(0.01 <= tally.condition <= 1e9, "an energy must lie between 0.01 and 1e9 symbols")
+                gains_db = contender.gains_db(self.budget, self.impairments, tally.condition / own_energy)
+                self._fill(tally, contender, gains_db)
+                self.progress(1)
 
-    def _messages(self, rng: np.random.Generator) -> IntArray:
-        """Of one run: each as often as the next, give or take one."""
+    def _fill(self, tally: Tally, contender: Contender, gains_db: FloatArray) -> None:
+        rng, sign, codec = np.random.default_rng(self.seed), 1, contender.codec
+        while tally.sent < self.readings and tally.errors + tally.lost < ENOUGH_ERRORS:
+            chosen, sender = self._choose(contender, rng), int(rng.integers(1 << SENDER_BITS))
+            run = self._frame(contender, sender, chosen, gains_db)
+            channel = self._channel(codec, tally.condition / run.energy, sign, int(rng.integers(1 << 62)))
+            found = self._receive(codec, self._air(channel, run, contender.distances_m, gains_db))
+            bursts = [burst for burst in found if codec.count_in(burst.payload) == 1]
+            waiting = {
+                (sender, number): codec.truth(contender.items[index : index + 1])
+                for number, index in enumerate(chosen.tolist())
+            }
+            for burst, readings in zip(
+                bursts, contender.decoding.decode(bursts) if bursts else (), strict=True
+            ):
+                sent = waiting.pop((burst.run, burst.number), None)
+                if sent is None:
+                    tally.strays += 1
+                else:
+                    tally.add(sent, readings)
+            for sent in waiting.values():
+                tally.lose(sent)
+            sign = -sign
+
+    def _rate_hz(self, codec: Codec) -> float:
+        """That both ends are told."""
+        if self.keep_idle or not codec.waveform.scheduled:
+            return DEFAULT_SAMPLE_RATE_HZ
+        return periods.told_rate_hz(self.interval_s)
+
+    def _choose(self, contender: Contender, rng: np.random.Generator) -> IntArray:
+        """The items of one run: each as often as the next, give or take one."""
         count = int(np.clip(round(RUN_S / self.interval_s), *RUN_READINGS))
-        return rng.permutation(np.resize(rng.permutation(len(self.distances_m)), count))
+        count = min(count, max(RUN_SYMBOLS // contender.codec.symbols, 1))
+        return rng.permutation(np.resize(rng.permutation(len(contender.items)), count))
 
-    def _frames(
-        self, contender: Contender, sender: int, messages: IntArray, gains_db: FloatArray
-    ) -> tuple[list[Frame], int]:
-        framer = contender.waveform.framer(LEVEL_DBFS, sender, self.interval_s, self._rate_hz)
-        period, frames = framer.period_samples or 0, []
-        for number, message in enumerate(messages.tolist()):
-            start = (framer.place(1).start or 0) - number * period
-            frames.append((start, contender.frame(framer, message, gains_db[message])))
-        return frames, period
+    def _frame(self, contender: Contender, sender: int, chosen: IntArray, gains_db: FloatArray) -> _Run:
+        waveform, frames = contender.codec.waveform, []
+        framer = waveform.framer(LEVEL_DBFS, sender, self.interval_s, self._rate_hz(contender.codec))
+        for index in chosen.tolist():
+            payload = contender.payloads[index]
+            start = periods.start_in_period(framer, payload)
+            frames.append((start, framer.frame(payload, contender.fingerprints[index], gains_db[index])))
+        total = sum(float(np.vdot(samples, samples).real) for _, samples in frames)
+        energy = total / len(frames) / waveform.samples_per_symbol / 10 ** (LEVEL_DBFS / 10)
+        return _Run(chosen, frames, framer.period_samples, energy)
 
-    def _channel(self, power: float, sign: int, seed: int) -> WaveformChannel:
+    def _channel(self, codec: Codec, power: float, sign: int, seed: int) -> WaveformChannel:
         budget, given = self.budget, self.impairments
         return WaveformChannel(
             replace(budget, reference_snr_db=budget.reference_snr_db + 10 * math.log10(power)),
@@ -107,20 +183,19 @@ class Comparison:
             DEFAULT_SAMPLE_RATE_HZ,
             LEVEL_DBFS,
             NOISE_DBFS,
+            codec.waveform,
         )
 
     def _air(
-        self, channel: WaveformChannel, frames: list[Frame], period: int, sent: IntArray, gains_db: FloatArray
+        self, channel: WaveformChannel, run: _Run, distances_m: FloatArray, gains_db: FloatArray
     ) -> Iterator[ComplexArray]:
-        for (start, samples), message in zip(frames, sent, strict=True):
-            padded = np.zeros(max(period, start + len(samples)), np.complex64)
-            padded[start : start + len(samples)] = samples
-            channel.begin(self.distances_m[message], gains_db[message])
-            yield channel.push(padded)
-        yield channel.push(np.zeros(SHORTEST_PERIOD, np.complex64))
+        for (start, samples), index in zip(run.frames, run.chosen, strict=True):
+            channel.begin(distances_m[index], gains_db[index])
+            yield channel.push(periods.whole_period(samples, start, run.period))
+        yield channel.push(np.zeros(periods.SHORTEST_PERIOD, np.complex64))
 
-    def _receive(self, contender: Contender, air: Iterator[ComplexArray]) -> list[Burst]:
-        synchroniser = contender.waveform.synchroniser(self._rate_hz)
+    def _receive(self, codec: Codec, air: Iterator[ComplexArray]) -> list[Burst]:
+        synchroniser = codec.waveform.synchroniser(self._rate_hz(codec))
         bursts, held = [], []
         for samples in air:
             held.append(samples)
@@ -131,6 +206,18 @@ class Comparison:
         return bursts + synchroniser.flush()
 
 
-def _energy(frames: list[Frame]) -> float:
-    total = sum(float(np.vdot(samples, samples).real) for _, samples in frames)
-    return total / len(frames) / SAMPLES_PER_SYMBOL / 10 ** (LEVEL_DBFS / 10)
+def point(tally: Tally, by_errors: bool) -> Point:
+    """A tally's row, by its errors or else by its measure.
+
+    A burst that was never sent counts as wrong, and as standing in for a lost one.
+    """
+    row: Point = {"scheme": tally.scheme.name, "energy": tally.condition, "sent": tally.sent}
+    if not by_errors:
+        return row | {"lost": tally.lost} | tally.summary() | tally.with_lost()
+    errors = tally.errors + tally.lost
+    return row | {
+        "wrong": tally.errors + tally.strays,
+        "lost": max(tally.lost - tally.strays, 0),
+        "error_rate": errors / tally.sent,
+        "error_interval": wilson(errors, tally.sent),
+    }

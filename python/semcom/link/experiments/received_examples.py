@@ -54,7 +54,8 @@ def collect(measurements: Iterable[Measurement], model: LinkModel) -> tuple[Exam
     config = model.config
     rows, total, lost, other = [], 0, 0, None
     for truth, burst in measurements:
-        if not (sent := truth.truth("distances_m" if config.is_gap else "items")):
+        sent = truth.truth("distances_m" if config.is_gap else "items")
+        if not sent:
             continue
         if burst is None:
             lost += truth.fingerprint in (None, model.fingerprint)

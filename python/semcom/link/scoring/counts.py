@@ -66,12 +66,11 @@ class Counts:
         if total is None:
             return [(span.sender, range(span.first, span.last + 1)) for span in self.spans]
         current = self._current()
-        ends = [
-            self._due(span, total) * (span.sender in current and not span.restarted) for span in self.spans
-        ]
-        return [
-            (span.sender, range(max(span.last + 1, end))) for span, end in zip(self.spans, ends, strict=False)
-        ] or [(None, range(total * (self.stopped_s is None)))]
+        expected: list[tuple[int | None, range]] = []
+        for span in self.spans:
+            end = self._due(span, total) if span.sender in current and not span.restarted else 0
+            expected.append((span.sender, range(max(span.last + 1, end))))
+        return expected or [(None, range(total if self.stopped_s is None else 0))]
 
     def _due(self, span: Span, total: int) -> int:
         """How many bursts have had the time to arrive whole."""

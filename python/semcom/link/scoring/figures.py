@@ -15,6 +15,12 @@ FIGURES = {
 }
 
 
+def heading(key: str) -> str:
+    """A figure's label with its unit, for a column or an axis."""
+    label, unit = FIGURES[key]
+    return label if unit in ("", "{unit}") else f"{label} [{unit}]"
+
+
 def describe(summary: dict[str, Any]) -> list[tuple[str, str]]:
     """A label and a text for each figure that is known."""
     rows = []
@@ -29,7 +35,8 @@ def describe(summary: dict[str, Any]) -> list[tuple[str, str]]:
         text = f"{summary[key]:.{digits}g} {unit}".rstrip()
         if label == "RMSE" and "estimator" in summary:
             text += f", by the {summary['estimator']} estimator"
-        if summary["lost"] and (all_sent := summary.get("with_lost", {}).get(key)) is not None:
+        all_sent = summary.get("with_lost", {}).get(key)
+        if summary["lost"] and all_sent is not None:
             text += f" ({all_sent:.{digits}g} {unit}".rstrip() + " with those lost)"
         rows.append((label, text))
     return rows

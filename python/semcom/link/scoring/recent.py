@@ -22,7 +22,8 @@ class Recent:
         self._rows.append((lost, readings.get("snr_db", math.nan), *self._measure.sums(sent, readings)))
 
     def summary(self) -> dict[str, Any]:
-        if not (rows := list(self._rows)):
+        rows = list(self._rows)
+        if not rows:
             return {}
         sums = np.sum(rows, axis=0)
         lost, snr_db = int(sums[0]), float(sums[1]) / len(rows)

@@ -129,9 +129,11 @@ class AnnotatedTruth(Truth):
         if self._known is not None:
             self._known.add((readings["run"], readings["burst"]))
         sent = self._values(annotation) if annotation else None
-        if sent and (given := len(self._codec.items_in(sent))) != count:
-            message = f"burst {readings['burst']} has {count} messages and its annotation {given}"
-            require(False, f"{message}: fix the annotation")
+        given = len(self._codec.items_in(sent)) if sent else count
+        require(
+            given == count,
+            f"burst {readings['burst']} has {count} messages and its annotation {given}: fix the annotation",
+        )
         return sent
 
     def sent_and_lost(self, counts: Counts, ended: bool) -> tuple[Counter, Counter]:
@@ -187,7 +189,8 @@ class SentTruth(Truth):
 
     def add(self, sent: Values) -> None:
         with self._lock:
-            self._sent[sender := sent.get("run")] += 1
+            sender = sent.get("run")
+            self._sent[sender] += 1
             self._waiting[sender][sent["burst"]] = sent
             if len(self._waiting[sender]) > MAX_UNANSWERED:
                 self._give_up(sender)

@@ -6,28 +6,35 @@ import numpy as np
 
 from semcom.array_types import FloatArray
 from semcom.errors import require
+from semcom.link.codecs.codec import Codec
 from semcom.link.codecs.conventional.pictures import PictureCoder
 from semcom.link.codecs.conventional.transform import TransformCoder
-from semcom.link.codecs.tensor.codec import TensorCodec
-from semcom.link.pictures import to_picture
 
 _CLEAN_DB = 20.0  # what a decoder that asks is told of symbols without noise
 
 
 class SourceCoder(Protocol):
+    """Items to a fixed number of bits, and back."""
+
     name: str
 
     def compress(self, items: FloatArray, budget: int) -> np.ndarray:
-        """To (N, budget) bits."""
+        """From (N, *shape) to (N, budget) bits."""
 
-    def expand(self, bits: np.ndarray) -> FloatArray: ...
+    def expand(self, bits: np.ndarray) -> FloatArray:
+        """From (N, budget) bits to (N, *shape)."""
 
 
-def answers(learned: TensorCodec, items: FloatArray) -> FloatArray:
+def _classifies(codec: Codec) -> bool:
+    return "accuracy" in codec.measure.summary(None)
+
+
+def answers(learned: Codec, items: FloatArray) -> FloatArray:
     """The items themselves, or for a task what the learned pair makes of them at the sender."""
-    if learned.config.target == "item":
+    if learned.item_shape == learned.output_shape and not _classifies(learned):
         return items
-    return learned.decode(learned.encode(items)[0], _CLEAN_DB)
+    payloads, clean_db = learned.encode_singles(items), np.full(len(items), _CLEAN_DB)
+    return learned.items_in(learned.decoding(None, None, False).decode_singles(payloads, clean_db, clean_db))
 
 
 class ClassCoder:
@@ -50,11 +57,12 @@ class ClassCoder:
         return (self._classes[ranks, None] == np.arange(len(self._classes))).astype(np.float32)
 
 
-def source_coder(learned: TensorCodec, examples: FloatArray, kind: str = "auto") -> SourceCoder:
-    """Fitted to `examples`, which are answers."""
+def source_coder(learned: Codec, examples: FloatArray, kind: str = "auto") -> SourceCoder:
+    """Fitted to `examples`, which are answers. `kind` is `klt`, or `auto` for the one that suits them."""
     require(np.isfinite(examples).all(), "the items that fit the rival hold NaN or infinity: remove those")
-    if kind == "auto" and learned.picture and to_picture(examples[0]).mode in ("L", "RGB"):
+    picture = learned.sink.picture(examples[0])
+    if kind == "auto" and picture is not None and picture.mode in ("L", "RGB"):
         return PictureCoder(examples)
-    if kind == "auto" and learned.config.target == "class":
+    if kind == "auto" and _classifies(learned):
         return ClassCoder(examples)
     return TransformCoder(examples)

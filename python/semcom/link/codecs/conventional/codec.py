@@ -13,38 +13,50 @@ from semcom.link.codecs.codec import UNKNOWN, Codec, LinkState, RowDecoding
 from semcom.link.codecs.conventional.answers import SourceCoder, answers
 from semcom.link.codecs.conventional.fec import Ldpc
 from semcom.link.codecs.conventional.modulation import DEPTHS, Qam, Rate
-from semcom.link.codecs.tensor.codec import TensorCodec
 from semcom.link.messages import Values
 from semcom.modem.baseband import FINGERPRINT_BITS
 
 
 def item_bits(rate: Rate, symbols: int) -> int:
+    """What the source coder may spend on an item of so many symbols."""
     return math.floor(symbols * DEPTHS[rate.modulation] * rate.code)
 
 
 class ConventionalCodec(Codec, RowDecoding):
-    """Takes `learned`'s items, symbols, waveform and measure. Each `group` of items is coded as one.
+    """A source coder, an LDPC code and QAM in a learned codec's place.
 
-    Symbols have the mean `power`. A group that fails its parity checks is read as `mean`.
+    Args:
+        learned: Whose items, waveform and measure it takes.
+        source: The source coder.
+        mean: What each item of a group that fails its parity checks is read as.
+        rate: The constellation and the code rate.
+        group: So many items are coded as one.
+        symbols: For each item.
+        power: The mean of its symbols.
+
+    Attributes:
+        bits: That the source coder gets for each item.
     """
 
     method = "ldpc"
     methods = (method,)
     columns = ("failed",)
+    adapts = False
 
     def __init__(
         self,
-        learned: TensorCodec,
+        learned: Codec,
         source: SourceCoder,
         mean: FloatArray,
         rate: Rate,
         group: int,
+        symbols: int,
         power: float,
     ) -> None:
-        RowDecoding.__init__(self, learned.symbols)
+        RowDecoding.__init__(self, symbols)
         self.output_shape, self.source, self.sink = learned.output_shape, learned.source, learned.sink
         self._learned, self._source, self._mean, self._group = learned, source, mean, group
-        self.symbols, self.item_shape, self.budget = learned.symbols, learned.item_shape, learned.budget
+        self.symbols, self.item_shape, self.budget = symbols, learned.item_shape, learned.budget
         self.waveform, self.measure = learned.waveform, learned.measure
         self.name, self._depth, self._amplitude = str(rate), DEPTHS[rate.modulation], math.sqrt(power)
         self._qam = Qam(self._depth)
@@ -65,7 +77,10 @@ class ConventionalCodec(Codec, RowDecoding):
         data = data.reshape(len(items) // self._group, -1)
         words = (self._fec.encode(row) for row in np.pad(data, ((0, 0), (0, self._fec.bits - data.shape[1]))))
         symbols = np.concatenate([self._qam.modulate(word ^ self._scrambler) for word in words])
-        return symbols * np.float32(self._amplitude), {"items": items}
+        return symbols * np.float32(self._amplitude), self.truth(items)
+
+    def truth(self, items: FloatArray) -> Values:
+        return self._learned.truth(items)
 
     def decode_rows(self, symbols: ComplexArray, snr_db: FloatArray, link_snr_db: FloatArray) -> Values:
         require(len(symbols) % self._group == 0, f"{self.name} codes {self._group} items at a time")
@@ -76,10 +91,11 @@ class ConventionalCodec(Codec, RowDecoding):
             part = slice(start, start + self._group)
             received = np.nan_to_num(symbols[part]).ravel() / self._amplitude
             ratios = self._qam.ratios(received, np.repeat(noise[part], self.symbols))
-            if (bits := self._fec.decode(np.where(self._scrambler, -ratios, ratios))) is not None:
+            bits = self._fec.decode(np.where(self._scrambler, -ratios, ratios))
+            if bits is not None:
                 items[part] = self._source.expand(bits[: self._group * self.bits].reshape(self._group, -1))
                 failed[part] = False
-        return {"items": items, "failed": failed}
+        return {**(self._learned.readings_of(items) or {}), "failed": failed}
 
     def decoding(self, method: str | None, budget: LinkBudget | None, posterior: bool) -> "ConventionalCodec":
         return self

@@ -60,7 +60,8 @@ class Block:
         if known < 0.95 * self.bits - 8:  # far beyond capacity, where iterations only take time
             return None
         word = (ratios < 0).astype(np.uint8)
-        if (syndrome := self._checks @ word % 2).any():
+        syndrome = self._checks @ word % 2
+        if syndrome.any():
             self._decoder.update_channel_probs(wrong)
             word ^= self._decoder.decode(syndrome).astype(np.uint8)
             if not self._decoder.converge:
@@ -90,7 +91,8 @@ class Ldpc:
         used = ratios[: self._symbols - self._symbols % self._count].reshape(-1, self._count, self._depth)
         parts = []
         for word in used.transpose(1, 2, 0):
-            if (part := self._block.decode(word.ravel())) is None:
+            part = self._block.decode(word.ravel())
+            if part is None:
                 return None
             parts.append(part)
         return np.concatenate(parts)

@@ -48,6 +48,7 @@ class PositionCodec(Codec):
     track_columns = COLUMNS
     methods = ("map",)
     has_distance = True
+    adapts = False
 
     def __init__(self, model: str | Path) -> None:
         folder = cards.locate(model)

@@ -35,6 +35,7 @@ class TensorCodec(Codec):
     """
 
     methods = ("neural",)
+    adapts = False
 
     def __init__(self, model: str | Path) -> None:
         self.folder = folder = cards.locate(model)
@@ -68,6 +69,9 @@ class TensorCodec(Codec):
         """
         truth = self.truth(items)
         return _bounded(self._parts(truth["items"])).view(np.complex64).ravel(), truth
+
+    def encode_singles(self, items: FloatArray, state: LinkState = UNKNOWN) -> list[ComplexArray]:
+        return list(self.encode(items, state)[0].reshape(len(items), -1))
 
     def truth(self, items: FloatArray) -> Values:
         items = np.asarray(items, np.float32)
@@ -110,6 +114,9 @@ class TensorCodec(Codec):
         outputs = np.full((len(sent["items"]), *self.output_shape), 0.5 if self.picture else 0.0, np.float32)
         if self.config.target == "class":
             outputs -= 1e-9 * (self.config.targets(sent["items"])[:, None] == np.arange(outputs.shape[1]))
+        return {"items": outputs}
+
+    def readings_of(self, outputs: FloatArray) -> Values:
         return {"items": outputs}
 
     def count_peaky(self, payload: ComplexArray) -> int:

@@ -21,7 +21,8 @@ def write(folder: Path, record: dict[str, Any], symbols: dict[str, Any] | None) 
         staged.write_text(json.dumps({"format_version": FORMAT_VERSION, **record}, indent=2) + "\n", "utf-8")
     for name in set(NAMES) - {RECORD}:
         (folder / name).unlink(missing_ok=True)
-    if points := record.get("points"):
+    points = record.get("points")
+    if points:
         keys = dict.fromkeys(key for point in points for key in point)
         with atomic(folder / TABLE) as staged, staged.open("w", encoding="utf-8", newline="") as file:
             writer = csv.DictWriter(file, list(keys), lineterminator="\n")
