@@ -93,7 +93,7 @@ def test_the_stream_is_swept_beside_bursts(cli, model):
     assert counts[:2] == [(32, 32, 0), (32, 0, 0)] and counts[2:] == (
         [(2, 2, 0), (2, 0, 0)] if beside else []
     )
-    assert points[1]["snr_db"] > 15
+    assert (points[1]["snr_db"], points[1]["bler"]) == (25, 0)
 
 
 @pytest.mark.usefixtures("installed")
@@ -147,3 +147,15 @@ def test_bursts_lost_at_the_end_of_a_whole_raw_file_are_lost(cli):
     samples.tofile(cli.folder / "faded.cf32")
     record = cli.json(*sweep, "--from", "faded.cf32", "--rate", "1M")
     assert record["whole"] and record["points"][0]["lost"] == 5
+
+
+@pytest.mark.usefixtures("installed")
+def test_fine_tuning_says_what_it_cannot_adapt_and_what_it_replaces(cli, values):
+    pytest.importorskip("torch")
+    assert "no network" in cli.error("link", "finetune", "none", "--model", TEXT, "-o", "tuned")
+    folder = values[1]
+    (folder / "card.json").write_text(json.dumps(cards.read(folder) | {"architecture": "custom"}))
+    drive = "drive:test", "--total", 10, "--per-burst", 64, "--snr", 15
+    cli("link", "simulate", *drive, *values, "--record", "bench.sigmf-meta")
+    done = cli("link", "finetune", "bench.sigmf-meta", *values, "-o", "tuned", "--steps", 1)
+    assert "replaces your own network" in done.stderr

@@ -8,8 +8,15 @@ from matplotlib.figure import Figure
 from semcom.plots.style import PALETTE, panels, plain
 
 
-def bler(points: list[dict[str, Any]], title: str, fading: str = "") -> Figure:
-    """Measured BLER with 95% intervals over the simulated curve. With no errors, only the upper end shows."""
+def bler(points: list[dict[str, Any]], title: str, fading: str, counts_losses: bool) -> Figure:
+    """Measured BLER with 95% intervals over the simulated curve. With no errors, only the upper end shows.
+
+    Args:
+        points: The sweep's rows.
+        title: Of its link.
+        fading: Describes what the simulated curve met too, if anything.
+        counts_losses: Whether the rows count lost bursts as wrong, at the SNR that was asked for.
+    """
     figure, (axes,) = panels(size=(7.6, 4.6))
     heard = [point for point in points if point["bler"] is not None]
     for colour, (name, group) in zip(cycle(PALETTE), groupby(heard, lambda point: point["model"])):
@@ -34,8 +41,8 @@ def bler(points: list[dict[str, Any]], title: str, fading: str = "") -> Figure:
     sent, lost = (sum(point[key] for point in points) for key in ("sent", "lost"))
     axes.set_yscale("log", nonpositive="mask")
     axes.set(
-        xlabel=f"{'Mean' if fading else 'Measured'} Es/N0 [dB]",
-        ylabel="Wrong or lost" if fading else "BLER",
+        xlabel=f"{'Mean' if counts_losses else 'Measured'} Es/N0 [dB]",
+        ylabel="Wrong or lost" if counts_losses else "BLER",
         title=f"{plain(title)}: {lost:,} of {sent:,} bursts lost",
     )
     axes.legend(frameon=False, loc="lower left")

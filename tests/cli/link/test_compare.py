@@ -8,7 +8,8 @@ from semcom.cli.link.compare import compare
 from semcom.cli.link.finetune import finetune
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import STEADY
-from semcom.link.codecs.conventional.plain import parity_points, power_control_db
+from semcom.link.codecs.conventional.plain import parity_points
+from semcom.link.experiments.comparison import power_control_db
 
 
 def test_the_stream_wins_at_its_own_energy_and_the_packet_is_clean_at_its(tmp_path):

@@ -37,21 +37,22 @@ def of(study: Study, tallies: list[list[Tally]], steps: Steps, bench: Bench) -> 
     if not study.by_errors:
         return Distortions(study, tallies, bench.simulated, varying)
     budget = replace(steps.bench(), snr_ceiling_db=bench.channel["snr_ceiling_db"])
-    reference = error_rates.Reference(budget, fading, bench.rate_hz, study.load.items)
-    return ErrorRates(error_rates.points(tallies, reference, bench.seed), varying)
+    slotted = any(codec.waveform.scheduled for codec in study.codecs)
+    reference = error_rates.Reference(budget, fading, bench.rate_hz, study.load.items, slotted)
+    return ErrorRates(error_rates.points(tallies, reference, bench.seed), varying, reference.counts_losses)
 
 
 class ErrorRates:
     """`varying` describes the simulated fading and shadowing, if there is any."""
 
-    def __init__(self, points: list[Point], varying: str) -> None:
-        self.points, self._varying = points, varying
+    def __init__(self, points: list[Point], varying: str, counts_losses: bool) -> None:
+        self.points, self._varying, self._counts_losses = points, varying, counts_losses
 
     def draw(self, title: str, out: Path) -> None:
-        style.save(bler(self.points, title, self._varying), out / sweep_files.PLOT)
+        style.save(bler(self.points, title, self._varying, self._counts_losses), out / sweep_files.PLOT)
 
     def print(self) -> None:
-        columns = COLUMNS | ({"snr_db": "Mean [dB]", "bler": "Wrong or lost"} if self._varying else {})
+        columns = COLUMNS | ({"snr_db": "Mean [dB]", "bler": "Wrong or lost"} if self._counts_losses else {})
         output.print_table([[point[key] for key in columns] for point in self.points], list(columns.values()))
 
 

@@ -9,13 +9,15 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from semcom.array_types import ComplexArray, FloatArray, IntArray
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.distance import Impairments, WaveformChannel
+from semcom.link.channel.fading import Fading
 from semcom.link.codecs.codec import Codec
-from semcom.link.codecs.conventional.plain import PacketCodec, ParityCodec, power_control_db
+from semcom.link.codecs.conventional.plain import PacketCodec, ParityCodec
 from semcom.link.experiments import periods
 from semcom.link.experiments.runner import Point, Scheme, Tally, distances_m
 from semcom.link.intervals import wilson
@@ -26,6 +28,7 @@ LEVEL_DBFS, NOISE_DBFS = -40.0, -90.0  # so that no power control clips
 RUN_S, RUN_READINGS = 60.0, (256, 6000)  # each run is a new sender, which the receiver must find
 RUN_SYMBOLS = 1 << 22  # a run of large items is shorter
 ENOUGH_ERRORS = 300
+HEADER_SNR_DB, HEADER_SPREAD_DB = 0.0, 0.8  # about where half of the coded headers fail, and how sharply
 PIECE = 1 << 16  # samples that the receiver gets at a time
 
 
@@ -41,6 +44,25 @@ class Contender(Scheme):
     def gains_db(self, budget: LinkBudget, impairments: Impairments, power: float) -> FloatArray:
         """(N,): the gain of each item's whole frame, at this mean `power`."""
         return np.zeros(len(self.items))
+
+
+def power_control_db(budget: LinkBudget, fading: Fading, distances_m: FloatArray, power: float) -> FloatArray:
+    """Each distance's gain, at mean 1: it makes up the share of the path loss that loses fewest headers.
+
+    Args:
+        budget: The link at a `power` of 1.
+        fading: That the headers will meet.
+        distances_m: (N,), of the senders.
+        power: The mean that they may spend.
+    """
+    snr_db = budget.mean_snr_db(distances_m)
+    gains = 10 ** (np.linspace(0, 1, 11)[:, None] * (snr_db.min() - snr_db) / 10)
+    gains_db = 10 * np.log10(gains / gains.mean(1, keepdims=True))
+    fades_db = fading.power_db(fading.gains(np.random.default_rng(0), 2000 if fading.fades else 1))
+    stride = math.ceil(len(snr_db) / 64)
+    margins_db = (snr_db + gains_db)[:, ::stride, None] + fades_db + 10 * math.log10(power)
+    lost = ndtr((HEADER_SNR_DB - margins_db) / math.hypot(budget.shadowing_db, HEADER_SPREAD_DB))
+    return gains_db[lost.mean((1, 2)).argmin()]
 
 
 class Packet(Contender):

@@ -30,16 +30,19 @@ class Reference:
         fading: Drawn anew for each item.
         sample_rate_hz: Of the sweep, which says how far apart the echoes are in symbols.
         items: The file's that were sent, or None for each codec's own.
+        slotted: Whether any scheme has one item in each slot of a schedule.
     """
 
     bench: LinkBudget
     fading: Fading
     sample_rate_hz: float
     items: FloatArray | None
+    slotted: bool
 
     @property
-    def varies(self) -> bool:
-        return self.fading.fades or self.bench.shadowing_db > 0
+    def counts_losses(self) -> bool:
+        """Whether those that arrive would flatter a scheme, being the best fades or the luckiest slots."""
+        return self.slotted or self.fading.fades or self.bench.shadowing_db > 0
 
     def bler(self, swept: Tally, snr_db: float, rng: np.random.Generator) -> float:
         """Of that tally's scheme at this mean Es/N0."""
@@ -47,7 +50,7 @@ class Reference:
         items = open_items([codec], None)[0] if self.items is None else self.items[:USUAL_ITEMS]
         coded = Coded(codec, items, LinkState(snr_db=swept.condition))
         link = replace(self.bench, reference_snr_db=min(max(snr_db, -100), 250))
-        if not self.varies:  # a measured SNR has met the ceiling already
+        if not self.counts_losses:  # a measured SNR has met the ceiling already
             link = replace(link, snr_ceiling_db=None)
         size, batches = OTHER_EFFORT if codec.alphabet is None else ALPHABET_EFFORT
         size, symbol_rate_hz = (
@@ -65,8 +68,7 @@ class Reference:
 def points(tallies: Sequence[Sequence[Tally]], reference: Reference, seed: int) -> list[Point]:
     """A row for each scheme at each step, at the SNR that was measured.
 
-    Under simulated fading or shadowing the SNR is the one asked for, and the reference meets the same
-    channel. Lost bursts then count as wrong, since they are the deepest fades.
+    Where the reference `counts_losses`, the SNR is the one asked for, and lost bursts count as wrong.
     """
     rng = np.random.default_rng(seed)
     return [_point(tally, reference, rng) for row in tallies for tally in row]
@@ -81,7 +83,7 @@ def _point(tally: Tally, reference: Reference, rng: np.random.Generator) -> Poin
     row |= {key: summary[key] for key in FIGURES if key in summary}
     if not readings:
         return row
-    if reference.varies:
+    if reference.counts_losses:
         snr_db, size = tally.condition, readings // tally.heard
         bler, low, high = _by_burst(
             errors / size + lost, tally.error_squares / size**2 + lost, tally.sent, size

@@ -5,17 +5,13 @@ from abc import abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtr
 
 from semcom.array_types import ComplexArray, FloatArray
 from semcom.link.budget import LinkBudget
-from semcom.link.channel.fading import Fading
 from semcom.link.codecs.codec import UNKNOWN, Codec, Decoding, LinkState
 from semcom.link.messages import Values
 from semcom.modem.synchronising import Burst
 from semcom.modem.waveform import PointCode, named
-
-HEADER_SNR_DB, HEADER_SPREAD_DB = 0.0, 0.8  # about where half of the coded headers fail, and how sharply
 
 
 class Numbering(Codec, Decoding):
@@ -98,22 +94,3 @@ class PacketCodec(Numbering):
 
     def read(self, burst: Burst) -> int:
         return burst.fingerprint
-
-
-def power_control_db(budget: LinkBudget, fading: Fading, distances_m: FloatArray, power: float) -> FloatArray:
-    """Each distance's gain, at mean 1: it makes up the share of the path loss that loses fewest headers.
-
-    Args:
-        budget: The link at a `power` of 1.
-        fading: That the headers will meet.
-        distances_m: (N,), of the senders.
-        power: The mean that they may spend.
-    """
-    snr_db = budget.mean_snr_db(distances_m)
-    gains = 10 ** (np.linspace(0, 1, 11)[:, None] * (snr_db.min() - snr_db) / 10)
-    gains_db = 10 * np.log10(gains / gains.mean(1, keepdims=True))
-    fades_db = fading.power_db(fading.gains(np.random.default_rng(0), 2000 if fading.fades else 1))
-    stride = math.ceil(len(snr_db) / 64)
-    margins_db = (snr_db + gains_db)[:, ::stride, None] + fades_db + 10 * math.log10(power)
-    lost = ndtr((HEADER_SNR_DB - margins_db) / math.hypot(budget.shadowing_db, HEADER_SPREAD_DB))
-    return gains_db[lost.mean((1, 2)).argmin()]
