@@ -3,6 +3,7 @@
 import ast
 import csv
 import json
+import math
 import re
 import shutil
 from pathlib import Path
@@ -69,9 +70,9 @@ def test_models_lists_what_is_installed_and_describes_a_plugins_model(cli):
 def test_a_payload_grows_with_its_line_and_on_a_weak_link():
     codec = open_codec(TEXT)
     items = codec.source.open(str(FILE), Request()).items
-    for state, copies in [(LinkState(), 1), (LinkState(20), 1), (LinkState(3), 3)]:
+    for state, copies, tail in [(LinkState(), 1, 0), (LinkState(20), 1, 0), (LinkState(3), 3, 1)]:
         lengths = [len(codec.encode(item[None], state)[0]) for item in items]
-        assert lengths == [128 + 4 * copies * len(line.encode()) for line in LINES]
+        assert lengths == [16 * copies * math.ceil(len(line.encode()) / 4) + tail for line in LINES]
 
 
 @on_each_waveform
@@ -107,6 +108,34 @@ def test_a_recording_is_received_into_every_output_and_held_to_limits(cli, model
     (cli.folder / "other.txt").write_text("\n".join(LINES).upper(), "utf-8")
     failed = cli(*receive, "--truth", "other.txt", "--max-distortion", 0.1, status=1)
     assert "distortion is" in failed.stdout + failed.stderr
+
+
+@pytest.mark.parametrize(("snr_db", "copies"), [(-10, 3), (4, 3), (10, 1)])
+def test_evaluate_tells_the_encoder_the_snr_and_agrees_with_theory(cli, snr_db, copies):
+    (cli.folder / "in.txt").write_text("A line that fills its last word.\n")
+    report = cli.json(
+        "link", "evaluate", "--model", TEXT, "--items", "in.txt", "--snr", snr_db, "--total", 3000
+    )
+    wrong_bit = math.erfc(math.sqrt(copies * 10 ** (snr_db / 10) / 2)) / 2
+    assert report["distortion"] == pytest.approx(1 - (1 - wrong_bit) ** 8, rel=0.12)
+
+
+@on_each_waveform
+def test_a_sweep_shows_the_copies_that_a_weak_link_gets(cli, model):
+    options = ("--items", FILE, "--snr", "9,10,25", "--bursts", 80, "--out", "swept")
+    weak, strong, clean = cli.json("link", "sweep", "--model", model, *options)["points"]
+    assert weak["distortion"] < strong["distortion"] > clean["distortion"] == clean["lost"] == 0
+    assert clean["measured_snr_db"] == pytest.approx(25, abs=0.5)
+
+
+def test_compare_sets_its_two_waveforms_side_by_side(cli):
+    models = ("--model", TEXT, "--model", MULTITONE, "--items", FILE)
+    channel = ("--cfo", "1k", "--dc", -100, "--budget", "scenario-1")  # that the example's waveform bears
+    report = cli.json("link", "compare", *models, *channel, "--readings", 16, "--energy", 1, "--energy", 1000)
+    assert report["own_energy"]["text"] < report["own_energy"]["text-multitone"]
+    for scheme in ("text", "text-multitone"):
+        low, high = (each["with_lost_distortion"] for each in report["points"] if each["scheme"] == scheme)
+        assert low > 0.3 and high == 0
 
 
 def test_a_limit_on_a_figure_that_it_lacks_is_refused(cli):
@@ -215,6 +244,12 @@ def test_a_users_network_runs_on_it_through_a_recording(cli, network):
         cli("link", "transmit", "items.npy", "--model", model, "--to", f"{name}.sigmf-meta")
         reports.append(cli.json("link", "receive", f"{name}.sigmf-meta", "--model", model))
     assert reports[1]["scored"] == 4 and reports[1]["nmse"] == pytest.approx(reports[0]["nmse"], abs=0.01)
+
+
+def test_our_own_codec_is_swept_on_it(cli):
+    options = ("--model", on_multitone("robust", cli.folder), "--snr", 30, "--bursts", 30)
+    point = cli.json("link", "sweep", *options)["points"][0]
+    assert (point["lost"], point["bler"]) == (0, 0) and point["snr_db"] == pytest.approx(30, abs=0.5)
 
 
 # The beam method

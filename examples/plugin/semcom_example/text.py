@@ -1,9 +1,12 @@
 """An example codec: short lines of text, which take more symbols when they are long or the link is weak.
 
-An item is always an array of numbers. Here it is a line's UTF-8 bytes, with zeros after them. A payload is a
-header of two bytes, which count its lines and its copies, and then the lines, each as long as the longest.
+An item is always an array of numbers. Here it is a line's UTF-8 bytes, with zeros after them. A payload has
+its lines, each in as many words of four bytes as the longest takes, and then a tail of less than a word.
+The length of that tail says how many lines and copies there are. A header could say so too, but noise may
+change a header, whereas the waveform checks a payload's length.
 """
 
+import math
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -20,10 +23,12 @@ from semcom.link.sources.source import Request, Source, Trace
 from semcom.modem import Burst, waveform
 from semcom_example import qpsk
 
-HEADER_COPIES = 16  # a wrong header costs the whole burst
-HEADER_SYMBOLS = 2 * qpsk.SYMBOLS_PER_BYTE * HEADER_COPIES
+WORD_BYTES = 4
+WORD_SYMBOLS = WORD_BYTES * qpsk.SYMBOLS_PER_BYTE
 WEAK_COPIES = 3  # of the lines, on a weak link
-MAX_LINES = 255  # in a burst
+MAX_LINES = 8  # in a burst
+#: The lines and the copies, by the length of the tail.
+LAYOUTS = [(lines, copies) for lines in range(1, MAX_LINES + 1) for copies in (1, WEAK_COPIES)]
 UNKNOWN = LinkState()
 
 #: By name, arrays with one entry for each item.
@@ -40,11 +45,12 @@ class TextCodec(Codec):
         folder = cards.locate(model)
         card = cards.read(folder)
         max_bytes = card["configuration"]["max_bytes"]
+        require(max_bytes % WORD_BYTES == 0, f"give {folder} a max_bytes that is a multiple of {WORD_BYTES}")
         self._repeat_below_db = card["configuration"]["repeat_below_db"]
         self.name = folder.resolve().name
         self.fingerprint = zlib.crc32(f"text of {max_bytes} bytes".encode()) >> 12  # 20 bits
         self.item_shape = self.output_shape = (max_bytes,)
-        self.symbols = HEADER_SYMBOLS + max_bytes * qpsk.SYMBOLS_PER_BYTE * WEAK_COPIES
+        self.symbols = max_bytes * qpsk.SYMBOLS_PER_BYTE * WEAK_COPIES + 2  # with its share of the tail
         self.waveform = waveform.named(card["waveform"], self)
         self.budget = LinkBudget.scenario(1)
         self.source = LineSource(self.name, self.item_shape)
@@ -56,27 +62,19 @@ class TextCodec(Codec):
         weak = state.snr_db is not None and state.snr_db < self._repeat_below_db
         copies = WEAK_COPIES if weak else 1
         longest = 1 + np.flatnonzero(items.any(axis=0)).max(initial=0)
-        header = qpsk.modulate(bytes([len(items), copies]), HEADER_COPIES)
-        lines = qpsk.modulate(items[:, :longest].astype(np.uint8).tobytes(), copies)
-        return np.concatenate([header, lines]), self.truth(items)
+        width = WORD_BYTES * math.ceil(longest / WORD_BYTES)
+        lines = qpsk.modulate(items[:, :width].astype(np.uint8).tobytes(), copies)
+        tail = np.ones(LAYOUTS.index((len(items), copies)), np.complex64)
+        return np.concatenate([lines, tail]), self.truth(items)
 
     def count_in(self, payload: np.ndarray) -> int:
-        """0 unless the header fits the payload's length, which the waveform has checked."""
-        if len(payload) <= HEADER_SYMBOLS:
-            return 0
-        count, copies = read_header(payload)
-        if count == 0 or copies not in (1, WEAK_COPIES):
-            return 0
-        longest, rest = divmod(len(payload) - HEADER_SYMBOLS, count * copies * qpsk.SYMBOLS_PER_BYTE)
-        return count if rest == 0 and longest <= self.item_shape[0] else 0
+        words, tail = divmod(len(payload), WORD_SYMBOLS)
+        count, copies = LAYOUTS[tail]
+        words_in_line, rest = divmod(words, count * copies)
+        return count if rest == 0 and 0 < words_in_line * WORD_BYTES <= self.item_shape[0] else 0
 
     def decoding(self, method: str | None, budget: LinkBudget | None, posterior: bool) -> Decoding:
         return TextDecoding(self.item_shape[0])
-
-
-def read_header(payload: np.ndarray) -> tuple[int, int]:
-    count, copies = qpsk.demodulate(payload[:HEADER_SYMBOLS], HEADER_COPIES)
-    return count, copies
 
 
 class TextDecoding(Decoding):
@@ -89,8 +87,9 @@ class TextDecoding(Decoding):
         return [self._decode(burst.payload) for burst in bursts]
 
     def _decode(self, payload: np.ndarray) -> Values:
-        count, copies = read_header(payload)
-        data = qpsk.demodulate(payload[HEADER_SYMBOLS:], copies)
+        tail = len(payload) % WORD_SYMBOLS
+        count, copies = LAYOUTS[tail]
+        data = qpsk.demodulate(payload[: len(payload) - tail], copies)
         lines = np.frombuffer(data, np.uint8).reshape(count, -1)
         items = np.zeros((count, self._max_bytes), np.float32)
         items[:, : lines.shape[1]] = lines
