@@ -13,8 +13,10 @@ from semcom.io.pictures import pages, picture_files
 from semcom_train.link.custom import make_codec
 
 SHAPE, KEPT = (3, 48, 64), 2 * 768
-folder, model, steps = Path(sys.argv[1]), sys.argv[2], int([*sys.argv, 3000][3])
-rng, _ = np.random.default_rng(0), torch.manual_seed(0)
+folder, model = Path(sys.argv[1]), sys.argv[2]
+steps = int(sys.argv[3]) if len(sys.argv) > 3 else 3000
+rng = np.random.default_rng(0)
+torch.manual_seed(0)
 photos = [page.read().convert("RGB").resize((160, 120)) for page in pages(picture_files(folder, print))]
 
 

@@ -19,7 +19,7 @@ from semcom_train.link.recipe import MAX_STEPS
 from semcom_train.link.tensor.make import make_codec
 from semcom_train.link.tensor.pair import Receiver, Sender, borrowed, require_module
 from semcom_train.link.tensor.reference import Steadiness
-from semcom_train.link.training import choose_device, repeatable
+from semcom_train.runtime import choose_device, repeatable
 
 __all__ = ["make_codec", "make_model"]
 

@@ -27,14 +27,18 @@ def export(
     points = points.detach().cpu().float().contiguous()
     require(points.isfinite().all(), "the encoder's symbols are not finite: lower the learning rate")
     receiver = receiver.cpu().eval()
-    networks = nn.ModuleDict({"decoder": receiver, **({"encoder": encoder} if encoder is not None else {})})
+    networks = nn.ModuleDict({"decoder": receiver})
+    if encoder is not None:
+        networks["encoder"] = encoder
     weights = {name: tensor.cpu().contiguous().clone() for name, tensor in networks.state_dict().items()}
     with atomic(out) as folder:
         folder.mkdir()
         (folder / CONSTELLATION).write_bytes(npy.dumps(points.numpy().view(np.complex64)))
         (folder / WEIGHTS).write_bytes(save(weights))
         write_decoder(receiver, points, folder / DECODER_GRAPH)
-        stored = {key: value for key, value in asdict(config).items() if (key, value) != ("unit", "m")}
+        stored = asdict(config)
+        if config.unit == "m":
+            del stored["unit"]
         cards.write(folder, "link", configuration=stored, **card)
         LinkModel.load(folder)
     return LinkModel.load(out)

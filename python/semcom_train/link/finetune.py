@@ -24,7 +24,7 @@ from semcom_train.link.descent import BATCH, adam
 from semcom_train.link.export import export
 from semcom_train.link.losses import SOFTNESS
 from semcom_train.link.receivers import AdaptedReceiver, DenseReceiver, MatchedReceiver
-from semcom_train.link.training import choose_device, repeatable
+from semcom_train.runtime import choose_device, repeatable
 
 LEARNING_RATE = 0.005
 STEPS_PER_CHECK = 100
@@ -102,8 +102,9 @@ def _descend(network: nn.Module, learning: Examples, stopping: Examples, steps: 
     for step in trange(steps + 1, desc="receiver", unit="step", leave=False, disable=None):
         if step % STEPS_PER_CHECK == 0 or step == steps:
             with torch.no_grad():
-                if (value := loss(*check).item()) < lowest:
-                    lowest, best = value, copy.deepcopy(network.state_dict())
+                value = loss(*check).item()
+            if value < lowest:
+                lowest, best = value, copy.deepcopy(network.state_dict())
         batch = torch.randint(len(learning), (BATCH,), device=device)
         optimiser.zero_grad()
         loss(*(column[batch] for column in rows)).backward()

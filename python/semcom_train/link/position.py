@@ -27,6 +27,7 @@ SYMBOLS, STEPS = 8, 1500
 DESIGN_CEILING_DB = 22.0  # stands for the radios' distortion, and for errors of timing and carrier
 SPREADS = (12, 20, 30, 45, 65)  # RMS frequencies that are tried, in radians over half of a square area
 TRIALS = 5000
+MAX_BITS = 12  # of each coordinate, for the rival
 BLUNDER_SHARE = 1 / 8  # of the area's side: what any larger error costs
 
 
@@ -54,17 +55,15 @@ def train(
         noise(rng, TRIALS * symbols, 1.0).reshape(TRIALS, -1) * np.sqrt(variances, dtype=np.float32)[:, None]
     )
     scales = half / math.sqrt(half.prod())
-    designs: list[dict[str, Any]] = [
-        {"symbols": symbols, "pilots": pilots, "bits": bits}
-        for pilots in (1, 2)
-        for bits in range(symbols - pilots, min(2 * (symbols - pilots), 12) + 1)
-    ] or [{"symbols": symbols, "pilots": symbols - 12, "bits": 12}]
+    designs: list[dict[str, Any]]
     if scheme == "position":
         energy = symbols / float(np.quantile(variances, 0.99))
         spreads = [np.clip(spread * scales, 0.5, 250) for spread in SPREADS]
         designs = [
             {"frequencies": _frequencies(each, symbols, energy, steps, rng)} for each in _shown(spreads)
         ]
+    else:
+        designs = _qam_designs(symbols)
 
     def cost(design: dict[str, Any]) -> float:
         mapping = open_map(design)
@@ -79,13 +78,13 @@ def train(
         "symbols": symbols,
         "steps": steps,
         "waveform": None if waveform == "stream" else waveform,
-    }
-    options |= {
         "reference-snr": budget.reference_snr_db,
         "exponent": budget.exponent,
         "shadowing": budget.shadowing_db,
+        "snr-ceiling": budget.snr_ceiling_db,
+        "seed": seed,
+        "out": shlex.quote(out.resolve().name),
     }
-    options |= {"snr-ceiling": budget.snr_ceiling_db, "seed": seed, "out": shlex.quote(out.resolve().name)}
     command = "gr-semcom link train " + " ".join(
         f"--{key} {value}" for key, value in options.items() if value is not None
     )
@@ -101,6 +100,16 @@ def train(
     return cards.read(out)
 
 
+def _qam_designs(symbols: int) -> list[dict[str, Any]]:
+    """One or two pilots with each count of bits that fits. A long slot has more pilots."""
+    designs = []
+    for pilots in (1, 2):
+        data = symbols - pilots
+        for bits in range(data, min(2 * data, MAX_BITS) + 1):
+            designs.append({"symbols": symbols, "pilots": pilots, "bits": bits})
+    return designs or [{"symbols": symbols, "pilots": symbols - MAX_BITS, "bits": MAX_BITS}]
+
+
 def _shown(items: list[Any]) -> Any:
     return tqdm(items, leave=False, disable=None)
 
@@ -112,10 +121,10 @@ def _frequencies(
     shifts = [
         np.linspace(-2 * axis, 2, int((1 + axis) * 5 * spread) + 2) for axis, spread in enumerate(spreads)
     ]
-    overlap = np.outer(
-        *(1 - np.abs(each) / 2 for each in shifts)
-    )  # the share of places with another so far off
-    overlap *= np.add.outer(*((each * spread) ** 2 for each, spread in zip(shifts, spreads, strict=True))) > 2
+    # The share of places that have another so far off. Shifts within the main lobe are no mistakes.
+    overlap = np.outer(*(1 - np.abs(each) / 2 for each in shifts))
+    squared_phases = [(each * spread) ** 2 for each, spread in zip(shifts, spreads, strict=True)]
+    overlap[np.add.outer(*squared_phases) <= 2] = 0
     ramp = np.linalg.qr(np.vander(np.arange(symbols), 2))[0]
 
     def shaped(raw: FloatArray) -> FloatArray:
@@ -135,6 +144,7 @@ def _frequencies(
     for step in range(steps):
         jump = 1e6 if step < steps / 4 or not step else 10 ** rng.uniform(-1.5, 0.3)
         trial = shaped((best + jump * rng.standard_normal(best.shape)) / spreads)
-        if (value := bound(trial)) < least:
+        value = bound(trial)
+        if value < least:
             best, least = trial, value
     return best.round(4).tolist()

@@ -27,22 +27,45 @@ class Scheme:
 
 
 SCHEMES = {
-    "baseline": Scheme("The paper's autoencoder, trained at one SNR", 3000),
-    "spl": Scheme("The paper's autoencoder, trained with each distance at its own SNR", 4000),
-    "weighted": Scheme("As spl, with the paper's RMSE term in the loss", 4000),
+    "baseline": Scheme("The paper's autoencoder, trained at one SNR", steps=3000),
+    "spl": Scheme("The paper's autoencoder, trained with each distance at its own SNR", steps=4000),
+    "weighted": Scheme("As spl, with the paper's RMSE term in the loss", steps=4000),
     "robust": Scheme(
-        "For any real radio: bears an SNR ceiling, needs no calibration", 16000, 23.0, 3.0, "map"
+        "For any real radio: bears an SNR ceiling, needs no calibration",
+        steps=16000,
+        design_ceiling_db=23.0,
+        near_weight=3.0,
+        decoder="map",
     ),
-    "min-bler": Scheme("Fewest wrong messages on a calibrated link", 20000, 33.0, 1.0, "map", True),
+    "min-bler": Scheme(
+        "Fewest wrong messages on a calibrated link",
+        steps=20000,
+        design_ceiling_db=33.0,
+        decoder="map",
+        snr_prior=True,
+    ),
     "min-rmse": Scheme(
-        "Smallest error in metres on a calibrated link", 18000, 35.0, 1.0, "map", True, "mean"
+        "Smallest error in metres on a calibrated link",
+        steps=18000,
+        design_ceiling_db=35.0,
+        decoder="map",
+        snr_prior=True,
+        estimator="mean",
     ),
-    "qam": Scheme("Gray QAM, the classical rival: nothing is learned", 0, decoder="map"),
+    "qam": Scheme("Gray QAM, the classical rival: nothing is learned", steps=0, decoder="map"),
     "stream": Scheme(
-        "Learned for the stream's slots, which have no pilots", 12000, 23.0, 1.0, "map", waveform="stream"
+        "Learned for the stream's slots, which have no pilots",
+        steps=12000,
+        design_ceiling_db=23.0,
+        decoder="map",
+        waveform="stream",
     ),
     "stream-qpsk": Scheme(
-        "The stream's plain rival: pilots, QPSK and power control", 4000, 23.0, 1.0, "map", waveform="stream"
+        "The stream's plain rival: pilots, QPSK and power control",
+        steps=4000,
+        design_ceiling_db=23.0,
+        decoder="map",
+        waveform="stream",
     ),
 }
 SLOT_SYMBOLS = 6  # unless the user says otherwise
@@ -129,8 +152,9 @@ class Recipe:
             "waveform": self.waveform,
             "rician-k": self.fading.rician_k_db,
             "profile": self.fading.profile or None,
+            "seed": self.seed,
+            "out": out,
         }
-        options |= {"seed": self.seed, "out": out}
         words = [
             f"--{name} {shlex.quote(str(value))}" for name, value in options.items() if value is not None
         ]

@@ -12,12 +12,11 @@ from semcom_train.link.receivers import energies_along
 
 TIMING_SYMBOLS = 0.06  # what a receiver's clock leaves, as standard deviations
 CARRIER_CYCLES = 0.003  # per symbol
-ECHO_SHARE, ECHO_GAIN, ECHO_SYMBOLS = (
-    0.25,
-    0.4,
-    0.35,
-)  # of slots have an echo, this strong and at most so late
-FADED_SHARE, FADED_K = 0.1, 10.0  # of slots meet Rician fading with this K, on top of the budget's channel
+ECHO_SHARE = 0.25  # of slots have an echo
+ECHO_GAIN = 0.4  # its RMS amplitude
+ECHO_SYMBOLS = 0.35  # its greatest delay
+FADED_SHARE = 0.1  # of slots meet Rician fading, on top of the budget's channel
+FADED_K = 10.0
 EMPTY_NATS = 14.0  # a slot with less energy over the noise than this is taken to be empty
 KNOTS = 9
 
@@ -33,7 +32,9 @@ def impaired(symbols: Tensor) -> Tensor:
     def uniform() -> Tensor:
         return torch.rand(rows, 1, 1, device=sent.device)
 
-    echo, delay = ECHO_GAIN * normal(sent.dtype) * (uniform() < ECHO_SHARE), ECHO_SYMBOLS * uniform()
+    echo = ECHO_GAIN * normal(sent.dtype)
+    echo = torch.where(uniform() < ECHO_SHARE, echo, 0)
+    delay = ECHO_SYMBOLS * uniform()
     share = echo.abs().square() / (1 + echo.abs().square())
     lags = places[:, None] - places + TIMING_SYMBOLS * normal() + share * delay
     response = (_raised_cosine(lags) + echo * _raised_cosine(lags - delay)) / (1 + echo).abs().clamp_min(0.7)
@@ -63,9 +64,9 @@ class PilotedQpsk(nn.Module):
         require(
             symbols > data, f"{messages} messages as QPSK take a pilot and {data} symbols: give {data + 1}"
         )
-        digits = torch.arange(messages)[:, None] >> 2 * torch.arange(data) & 3
+        digits = (torch.arange(messages)[:, None] >> (2 * torch.arange(data))) & 3
         lead = (symbols - data + 1) // 2
-        quarters = nn.functional.pad(digits ^ digits >> 1, (lead, symbols - data - lead))
+        quarters = nn.functional.pad(digits ^ (digits >> 1), (lead, symbols - data - lead))
         self.register_buffer("angles", math.pi / 2 * quarters + math.pi / 4, persistent=False)
         is_pilot = nn.functional.pad(torch.zeros(data), (lead, symbols - data - lead), value=1.0)
         self.register_buffer("is_pilot", is_pilot, persistent=False)

@@ -1,14 +1,11 @@
 """From a recipe to a model folder."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from semcom.errors import require
 from semcom.io.cards import check_destination
 from semcom.link.model import LinkModel
 from semcom.link.table.prior import SnrPrior
@@ -20,6 +17,7 @@ from semcom_train.link.encoders import PaperEncoder, PointTable, spiral
 from semcom_train.link.export import export
 from semcom_train.link.receivers import BlindReceiver, DenseReceiver, MatchedReceiver
 from semcom_train.link.recipe import Recipe
+from semcom_train.runtime import choose_device, repeatable
 
 PLACING_SHARE = 0.4  # of an autoencoder's steps place the points, before the network joins
 UNMEASURED_ROWS = 16  # of each batch
@@ -48,6 +46,7 @@ def train(recipe: Recipe, out: Path, device: str = "auto", overwrite: bool = Fal
         settings = recipe.settings
         waveform = recipe.waveform or settings.waveform
         training = {name: getattr(settings, name) for name in ("steps", "design_ceiling_db", "near_weight")}
+        named_waveform = {} if waveform == "burst" else {"waveform": waveform}
         return export(
             out,
             config,
@@ -57,33 +56,10 @@ def train(recipe: Recipe, out: Path, device: str = "auto", overwrite: bool = Fal
             description=settings.summary,
             command=recipe.command(out.resolve().name),
             seed=recipe.seed,
-            **({} if waveform == "burst" else {"waveform": waveform}),
+            **named_waveform,
             architecture=receiver.architecture,
             training={"scheme": recipe.scheme, **training, "device": where.type, "torch": torch.__version__},
         )
-
-
-def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    require(name == "cpu" or torch.cuda.is_available(), "torch finds no CUDA device: train with --device cpu")
-    return torch.device(name)
-
-
-@contextmanager
-def repeatable(seed: int) -> Iterator[None]:
-    """Seeds torch and holds it to one thread, so that the count of cores does not change the model."""
-    threads = torch.get_num_threads()
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
-        torch.set_num_threads(1)
-        np.finfo(np.float32), np.finfo(np.float64)  # NumPy warns if it first measures these while flushing
-        torch.set_flush_denormal(True)  # a sharp softmax is full of them, and each is a hundred times slower
-        try:
-            yield
-        finally:
-            torch.set_flush_denormal(False)
-            torch.set_num_threads(threads)
 
 
 def _starting_radius(channel: TrainingChannel) -> Tensor:
@@ -133,7 +109,8 @@ def _place_points(recipe: Recipe, device: torch.device) -> Tensor:
         # Rare large errors decide an RMSE: draw them more often, and keep Adam from damping their gradients.
         channel = TrainingChannel(recipe.training_budget, config, device, harshness=1.8, fading=recipe.fading)
         start, rate, beta2 = spiral(config.messages, config.symbols), 0.007, 0.999
-        loss, receiver = losses.AverageRmse(config.messages, device), ideal.informed(prior, device)
+        loss = losses.AverageRmse(config.messages, device)
+        receiver = ideal.informed(prior, device)
     else:
         channel = TrainingChannel(recipe.training_budget, config, device, fading=recipe.fading)
         start = torch.randn(config.messages, 2 * config.symbols) * _starting_radius(channel)[:, None]
@@ -146,10 +123,8 @@ def _place_points(recipe: Recipe, device: torch.device) -> Tensor:
 
 
 def _place_slots(recipe: Recipe, device: torch.device) -> Tensor:
-    config, channel = (
-        recipe.config,
-        TrainingChannel(recipe.training_budget, recipe.config, device, fading=recipe.fading),
-    )
+    config = recipe.config
+    channel = TrainingChannel(recipe.training_budget, config, device, fading=recipe.fading)
     radius = _starting_radius(channel)
     encoder = (
         slots.PilotedQpsk(config.messages, config.symbols, radius)

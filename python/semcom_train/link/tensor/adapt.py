@@ -28,7 +28,7 @@ from semcom.link.experiments.received_items import ReceivedItems
 from semcom_train.link.descent import adam
 from semcom_train.link.tensor.reference import Inputs, Reference
 from semcom_train.link.tensor.trainable import WARP, TrainableGraph, add_warp
-from semcom_train.link.training import repeatable
+from semcom_train.runtime import repeatable
 
 WARP_RATE = 0.01
 RATES = (0.1, 0.01, 0.001)  # of each tensor's RMS, since nothing says how far off the decoder is
@@ -63,8 +63,9 @@ def adapt(
     ]
     with atomic(out) as folder:
         folder.mkdir()
-        for name in (ENCODER, *[MEASURE] * codec.config.own_measure):
-            shutil.copyfile(codec.folder / name, folder / name)
+        shutil.copyfile(codec.folder / ENCODER, folder / ENCODER)
+        if codec.config.own_measure:
+            shutil.copyfile(codec.folder / MEASURE, folder / MEASURE)
         (folder / DECODER).write_bytes(network.serialised())
         cards.write(folder, "link", **card)
         require(
@@ -127,9 +128,12 @@ def _descend(
         )
 
     warp = network.weights[WARP]
-    sizes = [(w, float(w.detach().square().mean().sqrt())) for w in network.weights.values() if w is not warp]
+    others = [weight for weight in network.weights.values() if weight is not warp]
+    sizes = [max(float(weight.detach().square().mean().sqrt()), 1e-3) for weight in others]
     lowest, best = checked(), copy.deepcopy(network.state_dict())
-    stages = [[([warp], WARP_RATE)]] + [[([w], rate * max(rms, 1e-3)) for w, rms in sizes] for rate in RATES]
+    stages = [[([warp], WARP_RATE)]]
+    for rate in RATES:
+        stages.append([([weight], rate * size) for weight, size in zip(others, sizes, strict=True)])
     length = math.ceil(steps / len(stages))
     for stage, rates in enumerate(filter(None, stages)):
         network.requires_grad_(stage > 0)
@@ -137,9 +141,12 @@ def _descend(
         optimiser, schedule = adam(rates, length)
         for step in trange(1, length + 1, desc=f"decoder, stage {stage + 1}", leave=False, disable=None):
             optimiser.zero_grad()
-            losses(learning, torch.randint(len(learning), (min(config.rows, 256),)).numpy()).mean().backward()
+            batch = torch.randint(len(learning), (min(config.rows, 256),)).numpy()
+            losses(learning, batch).mean().backward()
             optimiser.step()
             schedule.step()
-            if (step % math.ceil(length / CHECKS) == 0 or step == length) and (value := checked()) < lowest:
-                lowest, best = value, copy.deepcopy(network.state_dict())
+            if step % math.ceil(length / CHECKS) == 0 or step == length:
+                value = checked()
+                if value < lowest:
+                    lowest, best = value, copy.deepcopy(network.state_dict())
         network.load_state_dict(best)

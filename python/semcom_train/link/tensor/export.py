@@ -34,7 +34,8 @@ def export(
     reference = Reference(role, network.eval(), inputs, data, rows)
     traced = {name: values[:TRACED_ROWS].clone() for name, values in inputs.items()}
     differs = False
-    for write in (_trace, _compile, _trace_one_row) if one_row else (_trace, _compile):
+    writers = (_trace, _compile, _trace_one_row) if one_row else (_trace, _compile)
+    for write in writers:
         try:
             write(network, traced, path, output)
             if reference.is_met_by(
@@ -64,7 +65,7 @@ def export(
 
 def _trace(network: nn.Module, inputs: Inputs, path: Path, output: str, any_rows: bool = True) -> None:
     """When it fails, torch's C++ prints the whole graph on standard output, whatever it is told."""
-    axes = {name: {0: "rows"} for name in [*inputs, output] if any_rows}
+    axes = {name: {0: "rows"} for name in [*inputs, output]} if any_rows else {}
     kept = os.dup(1)
     try:
         with Path(os.devnull).open("wb") as nowhere:

@@ -57,9 +57,10 @@ def _reduce(function: Any, x: Tensor, axes: Any = None, keepdims: int = 1, **_: 
 
 
 def _reshape(x: Tensor, shape: Tensor, allowzero: int = 0) -> Tensor:
-    return x.reshape(
-        [side or (0 if allowzero else x.shape[axis]) for axis, side in enumerate(shape.tolist())]
-    )
+    sides = shape.tolist()
+    if not allowzero:  # a 0 then keeps the input's side
+        sides = [x.shape[axis] if side == 0 else side for axis, side in enumerate(sides)]
+    return x.reshape(sides)
 
 
 def _unsqueeze(x: Tensor, axes: Tensor) -> Tensor:
@@ -85,7 +86,7 @@ def _resize(x: Tensor, roi: Any = None, scales: Any = None, sizes: Any = None, *
     sides = (torch.tensor(x.shape) * scales).long() if sizes is None else sizes
     linear = ("linear", "bilinear", "trilinear")[x.ndim - 3]
     mode = {"nearest": "nearest", "linear": linear, "cubic": "bicubic"}[a.get("mode", "nearest")]
-    corners = a.get("coordinate_transformation_mode") == "align_corners" or None
+    corners = True if a.get("coordinate_transformation_mode") == "align_corners" else None
     return functional.interpolate(x, sides.tolist()[2 - x.ndim :], mode=mode, align_corners=corners)
 
 
@@ -97,28 +98,49 @@ def _plain(function: Any) -> Any:
     return lambda *inputs, **_: function(*inputs)
 
 
-_SAME = (
-    "Abs Add Atan Ceil Cos Erf Exp Floor Greater Less Log MatMul Mul Neg Pow Reciprocal Relu Round Sigmoid"
+_SAME = (  # in torch, but for the case of their names
+    "Abs",
+    "Add",
+    "Atan",
+    "Ceil",
+    "Cos",
+    "Erf",
+    "Exp",
+    "Floor",
+    "Greater",
+    "Less",
+    "Log",
+    "MatMul",
+    "Mul",
+    "Neg",
+    "Pow",
+    "Reciprocal",
+    "Relu",
+    "Round",
+    "Sigmoid",
+    "Sign",
+    "Sin",
+    "Sqrt",
+    "Sub",
+    "Tanh",
+    "Where",
 )
-_SAME += " Sign Sin Sqrt Sub Tanh Where"
 _RENAMED = {
     "And": "logical_and",
-    "Or": "logical_or",
-    "Not": "logical_not",
-    "Equal": "eq",
-    "Identity": "clone",
-}
-_RENAMED |= {
-    "GreaterOrEqual": "ge",
-    "LessOrEqual": "le",
-    "Range": "arange",
     "Clip": "clamp",
+    "Equal": "eq",
+    "GreaterOrEqual": "ge",
+    "Identity": "clone",
     "IsNaN": "isnan",
+    "LessOrEqual": "le",
+    "Not": "logical_not",
+    "Or": "logical_or",
+    "Range": "arange",
 }
 _REDUCTIONS = {"Mean": torch.mean, "Sum": torch.sum, "Max": torch.amax, "Min": torch.amin, "L2": torch.norm}
 
 OPERATORS: dict[str, Callable[..., Any]] = {
-    **{name: _plain(getattr(torch, name.lower())) for name in _SAME.split()},
+    **{name: _plain(getattr(torch, name.lower())) for name in _SAME},
     **{name: _plain(getattr(torch, ours)) for name, ours in _RENAMED.items()},
     **{f"Reduce{name}": partial(_reduce, function) for name, function in _REDUCTIONS.items()},
     "AveragePool": partial(_pool, "avg"),

@@ -26,7 +26,8 @@ def call(role: str, function: Any, *inputs: Tensor, **named: Tensor) -> Tensor:
         given = " and ".join(
             f"{each.dtype} of shape {tuple(each.shape)}" for each in (*inputs, *named.values())
         )
-        cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+        first_line = str(error).strip().partition("\n")[0]
+        cause = f"{type(error).__name__}: {first_line}"
         raise InputError(f"the {role} fails on {given} ({cause}){_remedy(role, function, cause)}") from error
     require(isinstance(result, Tensor), f"the {role} gives a {type(result).__name__}: return one tensor")
     return result
@@ -124,7 +125,10 @@ def borrowed(*parts: nn.Module) -> Iterator[None]:
             vars(module).update(held)
         for container, content in contents:
             container.clear()
-            (container.update if isinstance(container, dict) else container.extend)(content)
+            if isinstance(container, dict):
+                container.update(content)
+            else:
+                container.extend(content)
         for tensor, memory, values in tensors:
             tensor.data = memory
             if memory.layout == torch.strided and not torch.equal(memory, values):

@@ -40,7 +40,8 @@ class Reference:
         self._trials: list[tuple[Inputs, Tensor]] = []
         with torch.random.fork_rng():
             self._steadiness = Steadiness(role, network, inputs)
-            self.expected = expected = self._steadiness.first
+            expected = self._steadiness.first
+            self.expected = expected
             self._largest = float(expected.abs().max())
             self._steadiness.check()
             self.read_at = self._refuse_branches()
@@ -57,7 +58,8 @@ class Reference:
                 (FAR_SCALES, FAR_SNRS_DB, False),
             ):
                 for batch in _varied(inputs, scales, snrs_db):
-                    if (result := self._attempt(batch)) is not None:
+                    result = self._attempt(batch)
+                    if result is not None:
                         self._add(batch, result, for_graph=near or bool(self.read_at))
             self._steadiness.check()
 
