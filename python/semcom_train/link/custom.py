@@ -12,16 +12,18 @@ from semcom.io.cards import check_destination
 from semcom.link.budget import LinkBudget
 from semcom.link.model import DECODER_GRAPH, LinkConfig, LinkModel
 from semcom_train.link import losses
+from semcom_train.link.air import Air
 from semcom_train.link.channel import TrainingChannel
-from semcom_train.link.descent import Trainer
+from semcom_train.link.descent import Additions, Trainer
 from semcom_train.link.export import export, write_decoder
+from semcom_train.link.penalties import PeakLimit, Penalty
 from semcom_train.link.recipe import MAX_STEPS
 from semcom_train.link.tensor.make import make_codec
 from semcom_train.link.tensor.pair import Receiver, Sender, borrowed, require_module
 from semcom_train.link.tensor.reference import Steadiness
 from semcom_train.runtime import choose_device, repeatable
 
-__all__ = ["make_codec", "make_model"]
+__all__ = ["PeakLimit", "make_codec", "make_model"]
 
 
 def make_model(
@@ -33,6 +35,8 @@ def make_model(
     steps: int = 3000,
     learning_rate: float = 0.01,
     design_ceiling_db: float = 40.0,
+    channel: Air | None = None,
+    penalty: Penalty | None = None,
     seed: int = 0,
     device: str = "auto",
     overwrite: bool = False,
@@ -48,7 +52,8 @@ def make_model(
     encoder's own scale. The default `config` is 256 messages in 2 symbols, on the paper's scenario 1.
 
     Training meets no better Es/N0 than `design_ceiling_db`. The decoder's arguments and its graph are
-    checked as by `make_codec`, and the modules come back in the same way.
+    checked as by `make_codec`, and the modules come back in the same way. `channel` and `penalty` are as
+    there too, and the budget's noise is added to what `channel` delivers.
 
     >>> config = LinkConfig(LinkBudget.log_distance(), messages=64, symbols=2)  # doctest: +SKIP
     >>> make_model(nn.Embedding(64, 4), nn.Linear(4, 64), "my-model", config)  # doctest: +SKIP
@@ -57,6 +62,7 @@ def make_model(
     require(0 <= steps <= MAX_STEPS, f"train for 0 to {MAX_STEPS:,} steps")
     check_destination(out, overwrite)
     where = choose_device(device)
+    additions = Additions(channel, penalty)
     require(isinstance(encoder, nn.Module), f"the encoder is a {type(encoder).__name__}: give an nn.Module")
     require_module("decoder", decoder)
     with repeatable(seed), borrowed(encoder, decoder):
@@ -69,7 +75,7 @@ def make_model(
         pair = nn.ModuleList([sender, receiver]).to(where)
         ceiling_db = min(c for c in (design_ceiling_db, config.budget.snr_ceiling_db) if c is not None)
         budget = replace(config.budget, snr_ceiling_db=ceiling_db)
-        trainer = Trainer(sender, TrainingChannel(budget, config, where))
+        trainer = Trainer(sender, TrainingChannel(budget, config, where), additions)
         if steps:
             pair.train()
             trainer.fit(
@@ -94,7 +100,7 @@ def make_model(
             command="semcom_train.link.custom.make_model",
             seed=seed,
             architecture="custom",
-            training={**training, "device": where.type, "torch": torch.__version__},
+            training={**training, **additions.describe(), "device": where.type, "torch": torch.__version__},
         )
 
 

@@ -1,13 +1,15 @@
 """Gradient descent through encoder, channel and receiver."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
 from tqdm import trange
 
-from semcom_train.link.channel import TrainingChannel
+from semcom_train.link import penalties
+from semcom_train.link.air import Air, Carrier
+from semcom_train.link.channel import Batch, TrainingChannel
 from semcom_train.link.ideal import Receiver
 from semcom_train.link.losses import Loss
 
@@ -33,10 +35,28 @@ def adam(
     return optimiser, schedule
 
 
+class Additions:
+    """What a user adds to a training: a link of their own, before the simulated noise, and a penalty."""
+
+    def __init__(self, channel: Air | None = None, penalty: penalties.Penalty | None = None) -> None:
+        self.carrier = None if channel is None else Carrier(channel)
+        self.penalty = penalty
+
+    def describe(self) -> dict[str, str]:
+        """For a model's card."""
+        described = {}
+        if self.carrier is not None:
+            described["channel"] = self.carrier.describe()
+        if self.penalty is not None:
+            described["penalty"] = penalties.describe(self.penalty)
+        return described
+
+
 @dataclass(frozen=True)
 class Trainer:
     encoder: nn.Module
     channel: TrainingChannel
+    additions: Additions
     near_weight: float = 1.0
     impair: Callable[[Tensor], Tensor] = torch.clone  # what symbols meet before the noise
 
@@ -53,11 +73,29 @@ class Trainer:
         importance = torch.ones_like(self.channel.mean_snr_db)
         importance[: round(NEAR_SHARE * len(importance))] = self.near_weight
         for _ in trange(steps, desc=title, unit="step", leave=False, disable=None):
-            points, batch = self.points(), self.channel.draw(BATCH)
-            logits = receiver(self.impair(points[batch.message]) + batch.noise, points, batch)
+            points = self.points()
+            received, batch = self._send(points)
+            logits = receiver(received, points, batch)
             mean = (loss(logits, batch) * batch.weight * importance[batch.message]).mean()
-            excess = (points.reshape(-1, 2).square().sum(1) - PEAK_AMPLITUDE**2).relu()
             optimiser.zero_grad()
-            (mean + PEAK_PENALTY * excess.square().mean()).backward()
+            (mean + self._penalty(points)).backward()
             optimiser.step()
             schedule.step()
+
+    def _send(self, points: Tensor) -> tuple[Tensor, Batch]:
+        """Draws a batch and gives what is received of it. A message that was erased has no weight."""
+        batch = self.channel.draw(BATCH)
+        symbols = points[batch.message]
+        if self.additions.carrier is not None:
+            arrival = self.additions.carrier.send(symbols)
+            symbols = arrival.symbols
+            weight = torch.where(arrival.arrived, batch.weight, 0)
+            batch = replace(batch, variance=batch.variance + arrival.variance.detach(), weight=weight)
+        return self.impair(symbols) + batch.noise, batch
+
+    def _penalty(self, points: Tensor) -> Tensor:
+        excess = (points.reshape(-1, 2).square().sum(1) - PEAK_AMPLITUDE**2).relu()
+        value = PEAK_PENALTY * excess.square().mean()
+        if self.additions.penalty is not None:
+            value = value + penalties.cost(self.additions.penalty, points)
+        return value

@@ -83,6 +83,7 @@ class Recipe:
     near_weight: float | None = None  # of errors in the nearest 8% of the range
     fading: Fading = STEADY
     waveform: str | None = None  # that carries it, which changes nothing in the training
+    peak_limit_db: float | None = None  # a symbol's greatest power, over the mean
 
     def __post_init__(self) -> None:
         require(self.scheme in SCHEMES, f"no scheme {self.scheme!r}: choose one of {', '.join(SCHEMES)}")
@@ -150,6 +151,7 @@ class Recipe:
             "design-ceiling": self.design_ceiling_db,
             "near-weight": self.near_weight,
             "waveform": self.waveform,
+            "peak-limit": self.peak_limit_db,
             "rician-k": self.fading.rician_k_db,
             "profile": self.fading.profile or None,
             "seed": self.seed,

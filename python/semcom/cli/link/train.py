@@ -3,6 +3,7 @@
 import importlib.util
 import math
 import shlex
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from semcom.cli.link.channel_options import profile_options
+from semcom.cli.link.train_through import TrainingLink, link_options
 from semcom.cli.output import FOLDER, force_option, json_option, print_json, seed_option
 from semcom.errors import require
 from semcom.io.claims import claiming
@@ -84,6 +86,14 @@ def require_torch() -> None:
 @click.option(
     "--waveform", metavar="NAME", help="burst, stream or a plug-in's, to carry it.  [default: the scheme's]"
 )
+@click.option(
+    "--peak-limit",
+    "peak_limit_db",
+    type=click.FloatRange(0, 30),
+    metavar="DB",
+    help="Penalise symbols that are more than this over the mean power.",
+)
+@link_options
 @device_option
 @seed_option
 @force_option
@@ -103,11 +113,12 @@ def train(
     near_weight: float | None,
     steps: int | None,
     waveform: str | None,
+    peak_limit_db: float | None,
     device: str,
     seed: int,
     force: bool,
     as_json: bool,
-    **budget_options: Any,
+    **options: Any,
 ) -> None:
     """Train a model for a link budget.
 
@@ -116,9 +127,19 @@ def train(
     as are position and position-qam, which send x and y. On the stream, a slot of any other scheme has
     7 known symbols more.
     Name the budget in one of the ways marked "Budget".
+
+    With --to, or with simulated hardware such as --backoff, each step's symbols pass through that link
+    before they meet the budget's noise.
     """
-    given = {name: value for name, value in budget_options.items() if value is not None}
-    click.get_current_context().with_resource(claiming([], force, [given.get("budget")], [out]))
+    link = TrainingLink(options)
+    require(
+        scheme not in ("qam", *POSITION_SCHEMES) or not (link or peak_limit_db is not None),
+        f"{scheme} is not trained by gradients, so it takes no link and no peak limit: choose another scheme",
+    )
+    given = {name: value for name, value in options.items() if value is not None}
+    click.get_current_context().with_resource(
+        claiming([], force, [given.get("budget"), link.settings.get("hardware")], [out])
+    )
     if scheme in POSITION_SCHEMES:
         require(
             rician_k_db is None and not profile, "a position model is designed without fading: leave it out"
@@ -138,12 +159,16 @@ def train(
     config = LinkConfig(LinkBudget.scenario(1), messages, symbols, min_distance_m, max_distance_m, unit=unit)
     config = replace(config, budget=_budget(given, messages, papers if slotted else symbols))
     fading = Fading(rician_k_db=rician_k_db, profile=profile)
-    recipe = Recipe(scheme, config, seed, steps, design_ceiling_db, near_weight, fading, waveform)
+    recipe = Recipe(
+        scheme, config, seed, steps, design_ceiling_db, near_weight, fading, waveform, peak_limit_db
+    )
     check_destination(out, force)
 
     from semcom_train.link import training
 
-    _report(out, training.train(recipe, out, device, force).card, as_json)
+    with link.channel(seed) if link else nullcontext() as channel:
+        model = training.train(recipe, out, device, force, channel, link.options())
+    _report(out, model.card, as_json)
 
 
 def _report(out: Path, card: dict[str, Any], as_json: bool) -> None:

@@ -17,6 +17,9 @@ from semcom.link.channel.fading import Fading
 from semcom.link.codecs.tensor.codec import PEAK_AMPLITUDE, TensorCodec
 from semcom.link.codecs.tensor.config import DECODER, ENCODER, MEASURE, TensorConfig
 from semcom.modem.waveform import DEFAULT_WAVEFORM, Payloads, named
+from semcom_train.link.air import Air
+from semcom_train.link.descent import Additions
+from semcom_train.link.penalties import Penalty
 from semcom_train.link.recipe import MAX_STEPS
 from semcom_train.link.tensor import probe
 from semcom_train.link.tensor.data import Data
@@ -24,7 +27,9 @@ from semcom_train.link.tensor.export import export
 from semcom_train.link.tensor.fit import ItemChannel, fit, plain_loss
 from semcom_train.link.tensor.pair import Criterion, Judge, Receiver, Sender, borrowed, require_module
 from semcom_train.link.tensor.reference import Inputs
-from semcom_train.link.training import choose_device, repeatable
+from semcom_train.runtime import choose_device, repeatable
+
+DEFAULT_SNR_DB = (0.0, 20.0)
 
 
 def make_codec(
@@ -36,7 +41,9 @@ def make_codec(
     labels: Any = None,
     loss: Criterion | None = None,
     measure: Criterion | None = None,
-    snr_db: float | tuple[float, float] = (0.0, 20.0),
+    channel: Air | None = None,
+    penalty: Penalty | None = None,
+    snr_db: float | tuple[float, float] | None = None,
     rician_k_db: float | None = None,
     profile: str = "",
     budget: LinkBudget | str | None = None,
@@ -69,7 +76,12 @@ def make_codec(
             cross-entropy.
         measure: `measure(output, target)` gives each item's distortion, (N,) or (N, ...), for scores. It is
             exported too, so write it in torch.
-        snr_db: Es/N0, or a range from which each item draws one.
+        channel: A `semcom.torch.AirChannel` to train through, at its own SNR. Any layer that gives real
+            symbols (N, 2n) back with a gradient will do.
+        penalty: `penalty(symbols)`, such as a `PeakLimit`, whose mean is added to the loss. It gets complex
+            symbols (N, n) at a mean power of 1.
+        snr_db: Es/N0, or a range from which each item draws one. The default is 0 to 20 dB. With `channel`
+            there is no default, and noise is added to each item that arrives better than its draw.
         rician_k_db: Fading, as a change of each item's SNR. So is `profile`.
         budget: The law that a Distance Channel follows, `log-distance` by default. If you give one,
             training meets its shadowing and ceiling.
@@ -87,20 +99,24 @@ def make_codec(
     folder, where = Path(folder), choose_device(device)
     cards.check_destination(folder, overwrite)
     law = None if budget is None else LinkBudget.named(budget)
-    channel = ItemChannel(_snr_range(snr_db), Fading(rician_k_db=rician_k_db, profile=profile), law)
+    noise = _item_channel(snr_db, Fading(rician_k_db=rician_k_db, profile=profile), law, channel is not None)
+    additions = Additions(channel, penalty)
     sender, receiver = Sender(encoder), Receiver(decoder)
     pair = nn.ModuleList([sender, receiver])
     criteria = [each for each in (loss, measure) if isinstance(each, nn.Module)]
     with repeatable(seed), borrowed(encoder, decoder, *criteria):
         pair.cpu().eval()
         items = Data(data, labels, picture)
-        facts = (
-            labels is not None,
-            items.are_pictures(),
-            measure is not None,
-            law or LinkBudget.log_distance(),
+        config = probe.describe(
+            sender,
+            receiver,
+            items,
+            labelled=labels is not None,
+            picture=items.are_pictures(),
+            own=measure is not None,
+            budget=law or LinkBudget.log_distance(),
+            loss=loss,
         )
-        config = probe.describe(sender, receiver, items, *facts, loss)
         named(waveform, Payloads(0, config.symbols))  # refuses what it cannot carry
         if steps:
             probe.require_one_target(items, config)
@@ -109,9 +125,11 @@ def make_codec(
             _write_graphs(staged, pair, measure, items, config)  # before training too, to fail early
             if steps:
                 loss = loss or plain_loss(config)
-                fit(pair, items, config, channel, loss, steps, batch_size, learning_rate, where)
+                best_snr_db = fit(
+                    pair, items, config, noise, additions, loss, steps, batch_size, learning_rate, where
+                )
                 _write_graphs(staged, pair, None, items, config)
-                config = replace(config, best_snr_db=channel.best_snr_db())
+                config = replace(config, best_snr_db=best_snr_db)
             config = replace(config, scale=probe.scale(sender, items))
             if config.picture and config.target == "item":
                 probe.require_picture_range(sender, receiver, items, config)
@@ -120,8 +138,10 @@ def make_codec(
                 "steps": steps,
                 "batch_size": batch_size,
                 "learning_rate": learning_rate,
+                "snr_db": noise.snr_db,
+                "fading": noise.fading.describe(),
+                **additions.describe(),
             }
-            training |= {"snr_db": channel.snr_db, "fading": channel.fading.describe()}
             cards.write(
                 staged,
                 "link",
@@ -137,6 +157,13 @@ def make_codec(
     if clipping:
         warnings.warn(f"in `data`, {codec.outside_warning(clipping)}", stacklevel=2)
     return codec
+
+
+def _item_channel(snr_db: Any, fading: Fading, law: LinkBudget | None, own_link: bool) -> ItemChannel:
+    if snr_db is None and own_link:
+        require(not fading.fades, "fading changes `snr_db`: give that too, or give the fading to `channel`")
+        return ItemChannel(None, fading, law)
+    return ItemChannel(_snr_range(DEFAULT_SNR_DB if snr_db is None else snr_db), fading, law)
 
 
 def _snr_range(snr_db: Any) -> tuple[float, float]:
