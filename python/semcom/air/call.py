@@ -22,8 +22,9 @@ _HEADROOM_DB = 120.0  # beyond the peak of any call
 
 @cache
 def _sign_table(longest: int) -> FloatArray:
+    """Each sign stands twice, for a symbol's i and q."""
     digest = hashlib.shake_128(b"gr-semcom air").digest((_SIGN_STARTS + longest) // 8 + 1)
-    return 1 - 2 * np.unpackbits(np.frombuffer(digest, np.uint8)).astype(np.float32)
+    return 1 - 2 * np.unpackbits(np.frombuffer(digest, np.uint8)).repeat(2).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -125,8 +126,9 @@ class Call:
             if (burst.run, burst.fingerprint) != (self.form.run, FINGERPRINT) or index >= len(self.parts):
                 continue
             place = self.received[self.parts[index]]
-            if len(burst.payload) == len(place) and np.isfinite(burst.payload).all():
-                place[:] = self._scrambled(index, burst.payload)
+            payload = np.ascontiguousarray(burst.payload, np.complex64)
+            if len(payload) == len(place) and np.isfinite(payload.view(np.float32)).all():
+                place[:] = self._scrambled(index, payload)
                 self.bursts[index] = burst
 
     def _scrambled(self, index: int, symbols: ComplexArray) -> ComplexArray:
@@ -134,4 +136,5 @@ class Call:
         if not self.form.scramble:
             return symbols
         start = (self.first + index) * _SIGN_STEP % _SIGN_STARTS
-        return symbols * _sign_table(self.form.burst_symbols)[start : start + len(symbols)]
+        signs = _sign_table(self.form.burst_symbols)[2 * start : 2 * (start + len(symbols))]
+        return (symbols.view(np.float32) * signs).view(np.complex64)

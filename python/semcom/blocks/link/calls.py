@@ -60,10 +60,13 @@ class CallSource(Block):
         return not self._given.is_set()
 
     def step(self, items: np.ndarray, room: int) -> int:
+        first = self.emitted
         if self._given.wait(NAP_S):
             with self._lock:
-                self._send_next()
-        self.wake()
+                while not self.idle and self.emitted < first + room:
+                    self._send_next()
+        if self.emitted == first:
+            self.wake()
         return 0
 
     def _send_next(self) -> None:
