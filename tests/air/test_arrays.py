@@ -227,3 +227,24 @@ def test_bad_arrays_are_refused_and_the_link_goes_on(air, x, cause):
 def test_bad_arguments_are_refused_at_once(arguments, cause):
     with pytest.raises(InputError, match=cause):
         Air(**arguments)
+
+
+@pytest.mark.filterwarnings("ignore::semcom.air.AirWarning")
+def test_at_equal_peak_power_a_peaky_payload_pays_in_snr():
+    with Air(snr_db=20, equal_peak_db=4) as air:
+        steady, peaky = (
+            air.exchange(x).snr_db for x in (np.exp(2j * np.pi * RNG.random(8000)), gaussian(8000))
+        )
+    assert steady == pytest.approx(20, abs=1) and peaky < steady - 4
+
+
+def test_an_amplifier_lowers_the_peaks_and_spreads_the_spectrum():
+    def figures(**settings):
+        with Air(spectrum=True, **settings) as air:
+            air.send(gaussian(8000))
+        return air.summary()
+
+    clean, driven = figures(), figures(backoff_db=3)
+    assert (
+        driven["papr_db"] < clean["papr_db"] - 2 and driven["out_of_band_db"] > clean["out_of_band_db"] + 10
+    )

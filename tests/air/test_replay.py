@@ -171,3 +171,10 @@ def test_a_recording_without_truth_has_no_pairs(cli):
     meta = cli.folder / "simulated-clean.sigmf-meta"
     meta.write_text(json.dumps(json.loads(meta.read_text()) | {"annotations": []}))
     assert "record with the truth" in cli.error("link", "pairs", meta, "-o", "pairs.npz")
+
+
+def test_a_stored_recording_of_version_1_replays():
+    """It was made on a socket, so this pins the signs and the added noise too."""
+    with Air(replay=Path(__file__).parent / "cases/version-1.sigmf-meta") as air:
+        y = air.send(np.arange(21.0), 10)
+    np.testing.assert_allclose(y, np.load(Path(__file__).parent / "cases/version-1.npy"), atol=1e-3)

@@ -3,6 +3,7 @@
 import gc
 import inspect
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -20,11 +21,16 @@ from semcom.flowgraphs.link.calling import Calling, ChannelCalling, RadioCalling
 from semcom.flowgraphs.link.endpoints import Endpoint
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.distance import DEFAULT_NOISE_DBFS
+from semcom.link.channel.spectrum import at_peak
 
 QUIET_SNR_DB = 80.0  # of a channel that was given no SNR: its noise lies far below the modem's own error
 PROBE_SYMBOLS = 2048
 _SNR_AT_1_M_DB, _EXPONENT = 200.0, 2.0
 _CHANNEL_SETTINGS = inspect.signature(DistanceChannel).parameters
+_OWN_SETTINGS = (
+    "equal_peak_db",
+    "spectrum",
+)  # that only the channel block has, and that are not its arguments
 
 
 class Bench:
@@ -84,14 +90,15 @@ class Bench:
     def _exchange(self, given: Payload, snr_db: float | None) -> tuple[Call, Conditions]:
         raise NotImplementedError
 
-    def _carry(
-        self, symbols: ComplexArray, gain_db: float, clips: bool, recorded: bool = True, **tags: float
-    ) -> Call:
+    def _frames(self, call: Call, gain_db: float) -> Iterator[ComplexArray]:
+        return call.frames(self._level_dbfs, gain_db, clips=True)
+
+    def _carry(self, symbols: ComplexArray, gain_db: float, recorded: bool = True, **tags: float) -> Call:
         call = Call(self.form, symbols, self._count)
         self._count = (self._count + len(call.parts)) % COUNTS
         if call.parts and self._flowgraph:
             listener = self.recorder.tap(call) if self.recorder and recorded else call
-            self._flowgraph.carry(call.frames(self._level_dbfs, gain_db, clips), listener, **tags)
+            self._flowgraph.carry(self._frames(call, gain_db), listener, **tags)
             call.flush()
         return call
 
@@ -110,6 +117,8 @@ class ChannelBench(Bench):
             "symbol_level leaves out the modem, which Air always uses: leave that setting out",
         )
         settings = {key: value for key, value in settings.items() if key != "follow_tags"}
+        self._equal_peak_db = settings.pop("equal_peak_db", None)
+        require(0 <= (self._equal_peak_db or 0) <= 100, "equal_peak_db must lie between 0 and 100 dB")
         budget = LinkBudget(QUIET_SNR_DB, exponent=0.0, shadowing_db=0.0)
         if settings.keys() & {"budget", "distance_m"}:
             budget = LinkBudget.named(settings.pop("budget", _CHANNEL_SETTINGS["budget"].default))
@@ -123,10 +132,16 @@ class ChannelBench(Bench):
     def _build(self) -> Calling:
         return ChannelCalling(self.form.sample_rate_hz, waveform=self.form.waveform, **self._settings)
 
+    def _frames(self, call: Call, gain_db: float) -> Iterator[ComplexArray]:
+        frames = call.frames(self._level_dbfs, gain_db, clips=False)
+        if self._equal_peak_db is None:
+            return frames
+        return (at_peak(samples, self._level_dbfs + self._equal_peak_db) for samples in frames)
+
     def _exchange(self, given: Payload, snr_db: float | None) -> tuple[Call, Conditions]:
         mean_db = self._own_snr_db if snr_db is None else snr_db
         distance_m = 10 ** ((_SNR_AT_1_M_DB - mean_db) / (10 * _EXPONENT))
-        call = self._carry(given.aired, 0.0, clips=False, distance_m=distance_m)
+        call = self._carry(given.aired, 0.0, distance_m=distance_m)
         return call, Conditions(
             snr_db, None if snr_db is None else "channel", unit_dbfs=self._noise_dbfs + mean_db
         )
@@ -151,7 +166,8 @@ class RadioBench(Bench):
                 f"{end.name} is no radio or socket: give usrp:ARGS, soapy:ARGS or tcp://HOST:PORT, and a "
                 "recording as `record` or `replay`",
             )
-        self._ends, self._by_level, self._timeout_s = ends, by_level, timeout_s
+        self._ends = [replace(end, waveform=form.waveform) for end in ends]
+        self._by_level, self._timeout_s = by_level, timeout_s
         self._rng = np.random.default_rng(seed)
         self._own_error = snr.OwnError()
         self._ladder: snr.Ladder | None = None
@@ -167,12 +183,13 @@ class RadioBench(Bench):
             gc.collect()  # a driver frees its radio only with its block, and blocks refer to each other
 
     def _build(self) -> Calling:
-        return RadioCalling(*self._ends, self._timeout_s)
+        target, source = self._ends
+        return RadioCalling(target, source, self._timeout_s)
 
     def _exchange(self, given: Payload, snr_db: float | None) -> tuple[Call, Conditions]:
         ladder = self._measured_ladder() if self._by_level and snr_db is not None and given.scale else None
         gain_db = ladder.gain_db(snr_db) if ladder and snr_db is not None else None
-        call = self._carry(given.aired, gain_db or 0.0, clips=True)
+        call = self._carry(given.aired, gain_db or 0.0)
         plain = Conditions(snr_db, None, unit_dbfs=self._unit_dbfs(call, gain_db or 0.0))
         if snr_db is None:
             return call, plain
@@ -209,12 +226,12 @@ class RadioBench(Bench):
     def _probe(self, gain_db: float) -> float:
         given = Payload.of(self._rng.standard_normal(2 * PROBE_SYMBOLS), skip_zeros=False)
         self._probes += 1
-        return Error.of(given, self._carry(given.aired, gain_db, clips=True, recorded=False)).snr_db
+        return Error.of(given, self._carry(given.aired, gain_db, recorded=False)).snr_db
 
 
 def check_channel_settings(settings: dict[str, Any]) -> None:
     for key in settings:
         require(
-            key in _CHANNEL_SETTINGS,
+            key in _CHANNEL_SETTINGS or key in _OWN_SETTINGS,
             f"{key} is no argument of Air and no setting of the channel block: check its spelling",
         )

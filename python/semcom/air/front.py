@@ -61,7 +61,9 @@ class Air:
         rx_antenna: The receiving radio's port.
         lo_offset: Of both radios, in hertz.
         clock_source: Of both radios.
-        **channel: Settings of the Distance Channel block, such as `doppler_hz` or `backoff_db`.
+        **channel: Settings of the Distance Channel block, such as `doppler_hz` or `backoff_db`. With
+            `equal_peak_db`, each burst's largest sample lies so far above the level. With `spectrum=True`,
+            `summary` has the PAPR and the out-of-band power behind the amplifier.
 
     Attributes:
         last: The `Reception` of the latest call, or None before the first.
@@ -238,7 +240,8 @@ class Session:
         )
 
     def summary(self) -> dict[str, Any]:
-        return self._totals.summary() | self._link.counts()
+        with self._turn:
+            return self._totals.summary() | self._link.counts()
 
     def close(self, failing: bool = False) -> None:
         """With `failing`, an error is on its way to the caller, and nothing is added to it."""
@@ -289,7 +292,7 @@ def _checked_snr_db(value: Any) -> float | None:
 def _format(name: str, rate: float | None, run: int, burst_symbols: int | None, scramble: bool) -> Format:
     waveform = named(name)
     require(
-        not waveform.scheduled,
+        waveform.coherent and not waveform.scheduled,
         f"the {name} waveform carries only payloads that its receiver knows: use one that sends bursts",
     )
     most = waveform.max_symbols if burst_symbols is None else burst_symbols

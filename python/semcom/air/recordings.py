@@ -67,7 +67,8 @@ class Recorder:
             symbol_rate_hz=waveform.symbol_rate_hz(form.sample_rate_hz),
             frequency_hz=frequency_hz,
             description="Calls of Air through a simulated channel" if simulated else "Calls of Air",
-            extra={KEY: header, "semcom:waveform": waveform.name},
+            extra={KEY: header},
+            waveform=waveform,
             overwrite=overwrite,
         )
         self._calls = 0

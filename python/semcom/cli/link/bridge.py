@@ -1,6 +1,7 @@
 """`link bridge`."""
 
 import re
+from functools import partial
 
 import click
 
@@ -20,6 +21,7 @@ _LOOPBACK = re.compile(r"tcp://(127\.[\d.]+|localhost|\[::1\]):\d+/?", re.IGNORE
 @click.option("--rx-gain", type=float, default=0.0, metavar="DB", help="The receiving radio's gain.")
 @click.option("--tx-antenna", default="", help="The transmitting radio's port.")
 @click.option("--rx-antenna", default="", help="The receiving radio's port.")
+@click.option("--waveform", default="burst", help="The program's, which gives the signal's bandwidth.")
 @options.duration_option
 @output.json_option
 def bridge(
@@ -35,6 +37,7 @@ def bridge(
     rx_gain: float,
     tx_antenna: str,
     rx_antenna: str,
+    waveform: str,
     duration: float | None,
     as_json: bool,
 ) -> None:
@@ -47,9 +50,18 @@ def bridge(
     """
     from semcom.flowgraphs.link.bridging import Bridging
     from semcom.flowgraphs.link.endpoints import Endpoint
+    from semcom.modem.waveform import named
 
-    target = Endpoint(to, freq, rate, tx_gain, tx_antenna, lo_offset, clock_source) if to else None
-    samples = Endpoint(source, freq, rate, rx_gain, rx_antenna, lo_offset, clock_source) if source else None
+    end = partial(
+        Endpoint,
+        freq=freq,
+        rate=rate,
+        lo_offset=lo_offset,
+        clock_source=clock_source,
+        waveform=named(waveform),
+    )
+    target = end(to, gain=tx_gain, antenna=tx_antenna) if to else None
+    samples = end(source, gain=rx_gain, antenna=rx_antenna) if source else None
     flowgraph = Bridging(target, samples, pull, push)
     if target and not _LOOPBACK.fullmatch(pull):
         output.warn(f"there is no authentication: whatever answers at {pull} can transmit with this radio")

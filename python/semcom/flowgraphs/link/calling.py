@@ -61,7 +61,7 @@ class Calling(Flowgraph):
         self._held.close()
 
     def counts(self) -> dict[str, Any]:
-        """What its radios report."""
+        """What its radios or its meter report. Ask between calls."""
         return {}
 
     def setup(self) -> dict[str, Any]:
@@ -103,10 +103,14 @@ class Calling(Flowgraph):
 class ChannelCalling(Calling):
     """Through a Distance Channel. A call ends by the count of samples, and so never waits for a clock."""
 
-    def __init__(self, sample_rate_hz: float, **channel: Any) -> None:
+    def __init__(self, sample_rate_hz: float, spectrum: bool = False, **channel: Any) -> None:
         super().__init__(sample_rate_hz, CHANNEL_TAIL)
         self._channel = DistanceChannel(sample_rate_hz=sample_rate_hz, **channel)
+        self._meter = self._channel.measure_output() if spectrum else None
         self.chain(self._source, self._channel, self._sink)
+
+    def counts(self) -> dict[str, Any]:
+        return dict(self._meter.figures()) if self._meter else {}
 
     def _settle(self) -> None:
         self._wait_for(self._drained)
