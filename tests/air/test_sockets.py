@@ -100,7 +100,7 @@ def test_a_lost_burst_erases_its_own_part_and_is_not_sent_again(burst, tmp_path)
 def test_a_link_that_carries_only_noise_gives_erasures():
     with (
         Relay(30, range(1 << 60)) as relay,
-        Air(*relay.ends, snr_db=9, snr_by="level", timeout_s=1) as air,
+        Air(*relay.ends, snr_db=9, snr_by="level", timeout_s=2) as air,
         pytest.warns(AirWarning, match="1 of 1"),
     ):
         assert not air.send(X).any()

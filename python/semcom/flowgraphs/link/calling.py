@@ -15,9 +15,9 @@ from semcom.errors import InputError, require
 from semcom.flowgraphs.base import POLL_S, STUCK_S, Flowgraph
 from semcom.flowgraphs.link import endpoints
 from semcom.flowgraphs.link.endpoints import Endpoint
-from semcom.flowgraphs.link.sweeping import LEAD_IN_S
 
 CHANNEL_TAIL, SOCKET_TAIL = 256, 4096  # zeros that push a call's last burst through whatever holds some back
+SETTLE_S = 0.5  # of a receiving radio's first samples, before which nothing is sent
 LONGEST_POLL_S = 0.25  # a longer pause is the host's own, as after Ctrl-Z
 
 
@@ -149,7 +149,7 @@ class RadioCalling(Calling):
     def open(self) -> None:
         super().open()
         if self._ends[1].is_radio:
-            settled = LEAD_IN_S * self._ends[1].sample_rate_hz
+            settled = SETTLE_S * self._ends[1].sample_rate_hz
             self._wait_for(lambda: self._sink.taken >= settled, self._timer(lambda: self._sink.taken))
 
     def close(self) -> None:
