@@ -118,12 +118,17 @@ def test_a_monitor_waits_for_the_last_of_a_users_own_blocks():
             super().__init__("Own", [np.float32], None)
             self.message_port_register_out(pmt.intern("out"))
 
-    monitor, senders = semcom.link_monitor(report=False), [Own(), Own()]
-    graph, ended = Graph(), []
-    for own, port in zip(senders, ("sent", "readings"), strict=True):
-        own.work = lambda items, _: len(items[0])
+        def work(self, items, _):
+            if not self.may_send():
+                return 0
+            self.message_port_pub(pmt.intern("out"), pmt.to_pmt({"burst": 0, "distance_m": np.ones(1)}))
+            return len(items[0])
+
+    monitor, (early, late) = semcom.link_monitor(report=False), [Own(), Own()]
+    early.may_send, late.may_send = lambda: True, lambda: monitor._senders_done
+    graph = Graph()
+    for own, port in ((early, "sent"), (late, "readings")):
         graph.chain(semcom.gap_source([1.0]), own)
         graph.join(own, "out", monitor, port)
-    monitor.senders_done = lambda: (ended.append(monitor._senders_done), monitor.end())
     graph.finish()
-    assert ended[0] == 2
+    assert (monitor.status("received"), monitor.status("lost")) == (1, 0)

@@ -51,14 +51,20 @@ JSON = st.recursive(
 
 
 @given(st.binary() | JSON.map(lambda value: json.dumps(value).encode()))
-def test_a_feed_gives_finite_gaps_or_nothing(text):
+def test_a_feed_gives_numbers_or_nothing(text):
     values = feeds.parse(text)
-    assert values is None or (values and all(type(each) is float and math.isfinite(each) for each in values))
+    assert values is None or (values and all(type(each) is float for each in values))
 
 
-@pytest.mark.parametrize("text", [b"12,5", b"nan", b"true", b'{"version": 2, "distance_m": 1}', b"[" * 10**5])
+@pytest.mark.parametrize("text", [b"12,5", b"true", b'{"version": 2, "distance_m": 1}', b"[" * 10**5])
 def test_a_feed_skips_what_is_no_gap(text):
     assert feeds.parse(text) is None
+
+
+@pytest.mark.parametrize("text", [b"nan", b"null", b"[null]"])
+def test_a_feed_keeps_the_place_of_a_missing_gap(text):
+    (value,) = feeds.parse(text)
+    assert math.isnan(value)
 
 
 def counted(*bursts):

@@ -188,7 +188,7 @@ class BeamModel:
                 Familiar(**self.card["familiar"]) if "familiar" in self.card else self._familiar_by_weights()
             )
             require(len(known.box_centres) in (0, len(self.config.cameras)), "box_centres is cut")
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, OverflowError) as error:
             raise InputError(f"the model in {self.folder} is damaged ({error}): train it again") from error
         return known
 

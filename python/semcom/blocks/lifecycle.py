@@ -37,7 +37,7 @@ class Lifecycle(gr.basic_block):
         self._ended = self._aborted = self._active = False
         self._detail: Any = None
         self._handlers: dict[str, Callable[[Any], None]] = {}
-        self._ports_heard: set[str] = set()
+        self._ports_fed: set[str] = set()
         self._targets: list[tuple[str, str]] = []
         self._senders_done = 0
         self.set_msg_handler(symbol("system"), self._on_system)
@@ -58,11 +58,16 @@ class Lifecycle(gr.basic_block):
 
     # What a block or its owner calls.
 
-    def add_input(self, port: str, handler: Callable[[Any], None]) -> None:
-        """Registers a message port, each of whose PMTs goes to `handler`."""
+    def add_input(self, port: str, handler: Callable[[Any], None], needed: bool = False) -> None:
+        """Registers a message port, each of whose PMTs goes to `handler`.
+
+        A port that is `needed` is taken to have a sender, even before any message has shown that.
+        """
+        if needed:
+            self._ports_fed.add(port)
 
         def guarded(message: Any) -> None:
-            self._ports_heard.add(port)
+            self._ports_fed.add(port)
             if not self._aborted:
                 self._guard(handler, message)
 
@@ -167,7 +172,7 @@ class Lifecycle(gr.basic_block):
     def _count_senders(self) -> int:
         """Our own blocks' connections can be counted. A port that any other has fed counts as one."""
         ports = [port for _, port in self._senders()]
-        return len(ports) + len(self._ports_heard - set(ports))
+        return len(ports) + len(self._ports_fed - set(ports))
 
     def _senders(self) -> list[tuple["Lifecycle", str]]:
         """Each of our own blocks that sends messages here, with the port that it sends them to."""

@@ -111,7 +111,9 @@ def test_plain_pyzmq_reads_every_reading_of_a_replay(start, context):
         frame = client.recv_json()
         assert (frame["version"], frame["burst"], len(frame["track_m"])) == (1, note["semcom:burst"], 16)
         assert frame["distance_m"] == note["semcom:distances_m"]
-    assert result(receiver)["dropped"] == 0
+        assert frame["sequence"] == frame["burst"]
+    summary = result(receiver)
+    assert (summary["published"], summary["unheard"]) == (summary["received"], 0)
 
 
 def test_a_sweep_runs_as_two_processes(cli, start):

@@ -12,7 +12,7 @@ from semcom.flowgraphs.link.simulation import simulated_link
 from semcom.io import cards
 from semcom.link.codecs.codec import open_codec
 from semcom.link.codecs.position.measure import PositionMeasure
-from semcom.link.sending import transmit
+from semcom.link.sending import Sender
 
 RADIO = {"cfo_hz": 25e3, "clock_ppm": 50, "snr_ceiling_db": 25, "dc_offset": 0.01}
 PLACES = np.random.default_rng(5).uniform(-128, 128, (1500, 2))
@@ -38,7 +38,7 @@ def test_the_targets_hold_at_100_hz_and_each_reading_is_dated_by_its_period():
 def test_a_reading_costs_at_most_ten_symbols_of_energy_with_its_beacons(model):
     codec = open_codec(model)
     framer = codec.waveform.framer(-20.0, 1, 0.01, 1e6)
-    samples = np.concatenate([transmit(framer, codec, place[None])[0] for place in PLACES])
+    samples = np.concatenate([Sender(codec).frame(framer, place[None])[0] for place in PLACES])
     assert 8 < np.sum(np.abs(samples) ** 2) / (2 * 10**-2) / len(PLACES) <= 10
 
 

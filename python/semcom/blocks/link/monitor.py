@@ -48,7 +48,7 @@ class LinkMonitor(Block):
         self._history: deque[complex] = deque(maxlen=HISTORY)
         self._shown_s = 0.0
         self.add_input("sent", lambda message: self.sent.add(self._fields(message)))
-        self.add_input("readings", self._on_readings)
+        self.add_input("readings", self._on_readings, needed=True)
         self.add_output("history")
 
     def summary(self) -> dict[str, Any]:
