@@ -22,6 +22,14 @@ class Folder(click.Path):
 
 PATH, FOLDER = click.Path(path_type=Path), Folder(path_type=Path)
 
+
+class UsualChoice(click.Choice):
+    """Lists the usual words, and lets any other through for a plug-in to judge."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value.lower() if value.lower() in self.choices else value
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 seed_option = click.option("--seed", type=click.IntRange(0), default=0, help="Seed of all that is random.")
 force_option = click.option("--force", is_flag=True, help="Replace outputs that exist.")
@@ -32,8 +40,8 @@ workers_option = click.option(
 model_option = click.option("--model", default="robust", help="A shipped name or a model folder.")
 decoder_option = click.option(
     "--decoder",
-    type=click.Choice(["neural", "map"], case_sensitive=False),
-    help="The trained network, or the exact posterior of the constellation.  [default: the model's]",
+    type=UsualChoice(["neural", "map"], case_sensitive=False),
+    help="The trained network, the exact posterior, or a plug-in's own decoder.  [default: the model's]",
 )
 budget_option = click.option(
     "--budget",

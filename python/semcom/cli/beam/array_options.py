@@ -83,7 +83,7 @@ _probe_options = group(
         help="From a change of beam to its probe.",
     ),
     tuning_options,
-    front_end_options,
+    front_end_options(),
 )
 
 #: Of an array that is driven. With `--array`, they are the fields of an `ArraySpec`.
