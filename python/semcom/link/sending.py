@@ -8,7 +8,7 @@ import numpy as np
 from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import require
 from semcom.link.channel.emulation import Emulation
-from semcom.link.channel.spectrum import SpectrumMeter, at_peak
+from semcom.link.channel.spectrum import SpectrumMeter, at_peak, check_equal_peak
 from semcom.link.codecs.codec import UNKNOWN, Codec
 from semcom.link.messages import Sent
 from semcom.link.sources.source import are_finite
@@ -64,12 +64,7 @@ class Sender:
 
     def hold_peaks(self, peak_dbfs: float) -> None:
         """From now on each burst goes out with its largest sample at this level, whatever its mean power."""
-        require(-200 <= peak_dbfs <= 0, "a burst's peak cannot lie above full scale: give a lower one")
-        require(
-            not self.codec.waveform.scheduled,
-            f"a slot of the {self.codec.waveform.name} has no pilots to follow a level that changes with its "
-            "peak: compare it at equal mean power",
-        )
+        check_equal_peak(peak_dbfs, self.codec.waveform)
         self._peak_dbfs = peak_dbfs
 
     def gather(self, items: FloatArray, last: bool) -> None:

@@ -5,6 +5,7 @@ from semcom.air import Air
 from semcom.link.channel.amplifier import Rapp
 from semcom.link.channel.fading import noise
 from semcom.link.channel.hardware import Hardware
+from semcom.link.channel.spectrum import measure
 
 SIMULATE = "link", "simulate", "drive:test", "--total", 24, "--per-burst", 256
 BENCH = "--iq-image", "0.10+0.08j", "--backoff", 2.92, "--am-pm", 28.65
@@ -62,3 +63,46 @@ def test_the_payload_shows_what_the_pilots_hide(cli):
     for truth in ((), ("--truth", "drive:test", "--total", 24, "--per-burst", 256)):
         replayed = cli.json("link", "receive", "a.sigmf-meta", *truth)
         assert replayed["payload_snr_db"] == pytest.approx(driven["payload_snr_db"], abs=0.01)
+
+
+def test_equal_peaks_cost_a_burst_its_papr(cli):
+    summary = cli.json(*SIMULATE, "--snr", 25, "--equal-peak", 0, "--record", "a.sigmf-meta")
+    assert 25 - summary["papr_db"] - 1.5 < summary["payload_snr_db"] < 25 - summary["papr_db"] + 1
+    assert "no pilots" in cli.error(
+        "link", "simulate", "drive:test", "--total", 9, "--model", "stream", "--equal-peak", 0
+    )
+
+
+def test_a_transmitter_reports_the_figures_of_its_file(cli):
+    summary = cli.json(
+        "link", "transmit", "drive:test", "--total", 9, "--per-burst", 64, "--to", "a.sigmf-meta"
+    )
+    expected = measure(np.fromfile(cli.folder / "a.sigmf-data", np.complex64), 0.675)
+    assert {key: summary[key] for key in expected} == pytest.approx(expected, abs=0.05)
+
+
+def test_a_sweep_holds_its_amplifier_and_its_peaks_at_every_step(cli):
+    def points(*options):
+        sweep = (
+            "link",
+            "sweep",
+            "--model",
+            "robust",
+            "--model",
+            "qam",
+            "--snr",
+            "20,40",
+            "--bursts",
+            4,
+            "--force",
+        )
+        return cli.json(*sweep, *options)["points"]
+
+    clean, driven, peaked = points(), points(*BENCH), points("--equal-peak", 0)
+    for plain, bent, held in zip(clean, driven, peaked, strict=True):
+        asked_db = plain["requested_snr_db"]
+        assert plain["payload_snr_db"] == pytest.approx(asked_db, abs=0.7)
+        assert bent["payload_snr_db"] < -20 * np.log10(abs(0.10 + 0.08j))
+        assert bent["out_of_band_db"] > plain["out_of_band_db"] + 8
+        assert held["snr_db"] == pytest.approx(asked_db, abs=0.7)
+        assert held["payload_snr_db"] < asked_db - plain["papr_db"] + 1

@@ -1,5 +1,8 @@
 """The options of the simulated channel. Each is passed on as the Distance Channel's argument of its name."""
 
+import inspect
+from typing import Any
+
 import click
 
 from semcom.cli.link.options import Decorator, Hertz, group
@@ -61,6 +64,13 @@ def offset_options(cfo: str = "0", ppm: float = 0.0) -> Decorator:
     )
 
 
+def _complex(text: str) -> complex:
+    try:
+        return complex(str(text).lower().replace(" ", "").replace("i", "j"))
+    except ValueError:
+        raise ValueError(f"{text!r} is no complex number: write it as 0.10+0.08j") from None
+
+
 def _number(flag: str, name: str, metavar: str, help_text: str) -> Decorator:
     return click.option(flag, name, type=float, metavar=metavar, help=help_text)
 
@@ -79,7 +89,7 @@ hardware_options = group(
     _number("--iq-gain", "iq_gain_db", "DB", "Simulated IQ gain imbalance."),
     _number("--iq-phase", "iq_phase_deg", "DEG", "Simulated IQ phase imbalance."),
     click.option(
-        "--iq-image", type=complex, metavar="A+Bj", help="In place of those two, the image's weight."
+        "--iq-image", type=_complex, metavar="A+Bj", help="In place of those two, the image's weight."
     ),
     click.option("--linewidth", "linewidth_hz", type=Hertz(), help="Of a simulated free-running oscillator."),
     _number(
@@ -93,9 +103,26 @@ hardware_options = group(
     ),
 )
 
+equal_peak_option = click.option(
+    "--equal-peak",
+    "peak_db",
+    type=click.FloatRange(-20, 14),
+    metavar="DB",
+    help="Compare at equal peak power: each burst's peak lies this far above the power that the SNR states.",
+)
+
 channel_options = group(
     ceiling_option(),
     offset_options(),
     fading_options,
     hardware_options,
 )
+
+
+def gather_hardware(channel: dict[str, Any]) -> dict[str, Any]:
+    """The values of `channel_options`, with those of the hardware as one `Hardware` under `hardware`."""
+    from semcom.link.channel.hardware import Hardware
+
+    own = inspect.signature(Hardware.of).parameters
+    hardware = Hardware.of(**{name: channel[name] for name in own})
+    return {name: value for name, value in channel.items() if name not in own} | {"hardware": hardware}

@@ -24,7 +24,8 @@ SENDER_COLUMNS = {
     "track_rmse": "Tracked",
     "rmse_m": "RMSE [m]",
     "track_rmse_m": "Tracked [m]",
-    "snr_db": "Es/N0 [dB]",
+    "payload_snr_db": "Es/N0 [dB]",
+    "snr_db": "Estimated [dB]",
 }
 COUNTS = {
     "restarts": "Transmitter restarts",
@@ -51,6 +52,8 @@ def progress(total: int | None, unit: str = " bursts") -> Iterator[Callable[...,
 
 
 def print_reception(summary: dict[str, Any], err: bool = False) -> None:
+    from semcom.link.channel import spectrum
+
     rows = [
         ("Model", "{model}, {decoder} decoder".format_map(summary)),
         ("Bursts", "{sent:,} sent, {received:,} received, {lost:,} lost".format_map(summary)),
@@ -68,18 +71,26 @@ def print_reception(summary: dict[str, Any], err: bool = False) -> None:
         rows.append(("Failure rate", f"{failure_rate:.4g}, wrong and lost together"))
     rows += describe(summary)
     if summary["received"]:
-        evm_percent = 100 * 10 ** (-summary["snr_db"] / 20)
-        rows.append(("Mean Es/N0", f"{summary['snr_db']:.1f} dB (EVM {evm_percent:.2g}%)"))
+        rows.append(("Mean Es/N0", _snr(summary)))
         level = "{power_dbfs:.1f} dBFS".format_map(summary)
         if summary["noise_dbfs"] > -199:
             level += f", {summary['power_dbfs'] - summary['noise_dbfs']:.1f} dB over the idle floor"
         rows += [("Mean level", level), ("Carrier offset", f"{round(summary['cfo_hz']):+,} Hz")]
+    rows += spectrum.describe(summary)
     rows += [(label, f"{summary[key]:,}") for key, label in COUNTS.items() if summary.get(key)]
     output.print_table(rows, err=err)
     if len(summary["senders"]) > 1:
         _print_senders(summary["senders"], err)
     if "emulation" in summary:
         _print_emulation(summary["emulation"], err)
+
+
+def _snr(summary: dict[str, Any]) -> str:
+    """The payload's where it is known, beside the pilots'."""
+    pilots_db, payload_db = summary["snr_db"], summary["payload_snr_db"]
+    snr_db = pilots_db if payload_db is None else payload_db
+    text = f"{snr_db:.1f} dB (EVM {100 * 10 ** (-snr_db / 20):.2g}%)"
+    return text if payload_db is None else f"{text} on the payload, {pilots_db:.1f} dB on the pilots"
 
 
 def _print_senders(senders: list[dict[str, Any]], err: bool) -> None:

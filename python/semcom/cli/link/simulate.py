@@ -44,6 +44,7 @@ MAX_PANELS = 12  # of a plot that has one for each sender
     "--rate", "--sample-rate", "sample_rate_hz", type=options.Hertz(), default=1e6, help="Samples a second."
 )
 @channel_options.channel_options
+@channel_options.equal_peak_option
 @options.track_options
 @click.option(
     "-o",
@@ -120,7 +121,7 @@ def simulate(
     flowgraph = Receiving(air, codec, interval if track else None, decoder, link)
     targets, axes, histories = [out] if out else [], codec.sink.axes, {}
     plot = Path(out, "drive.png") if out and names_folder(out) and axes else None
-    inputs = [gaps, budget, *model_files(model)]
+    inputs = [gaps, budget, channel["hardware"], *model_files(model)]
     click.get_current_context().with_resource(claim_outputs(codec, targets, record, [plot], force, inputs))
     if record:
         flowgraph.record(record, None, force, {"core:description": f"Simulated: {link.describe()}"})

@@ -139,6 +139,7 @@ class Radios:
 )
 @options.full_snr_option
 @channel_options.channel_options
+@channel_options.equal_peak_option
 @click.option(
     "--shadowing", "shadowing_db", type=float, default=0.0, metavar="DB", help="Simulated, as a sigma."
 )
@@ -164,6 +165,7 @@ def sweep(
     force: bool,
     seed: int,
     as_json: bool,
+    peak_db: float | None,
     shadowing_db: float,
     interval_s: float,
     **channel: Any,
@@ -184,6 +186,8 @@ def sweep(
     with_lost_nmse and its like count each lost group as the mean item, and are what is plotted. back_off_db
     is how much lower its bursts went out so as not to clip. Its snr_db is requested_snr_db on the simulated
     channel, and else measured_snr_db; both are before the back-off.
+
+    Each row also has payload_snr_db, which its symbols met, and its model's papr_db and out_of_band_db.
     """
     from semcom.cli.link import sweep_results
     from semcom.flowgraphs.link.sweeping import Bench, SweptLink
@@ -200,9 +204,11 @@ def sweep(
         channel["interval_s"] = interval_s
     target, source = radios.ends()
     rate_hz = radios.rate or DEFAULT_SAMPLE_RATE_HZ
-    bench = Bench(target, source, rate_hz, channel, interval_s, seed, force, duration)
+    bench = Bench(
+        target, source, rate_hz, channel_options.gather_hardware(channel), interval_s, seed, force, duration
+    )
     require(bench.receives or not export, "--export needs the receiving end: add --from")
-    steps = Steps(steps_db(snr or ("0:20:2" if asked.items else "4:24:2")), full_snr, shadowing_db)
+    steps = Steps(steps_db(snr or ("0:20:2" if asked.items else "4:24:2")), full_snr, shadowing_db, peak_db)
     codecs = [open_codec(model) for model in models]
     bench.require_one_plan(codecs)
     study = Study(codecs, decoder, asked)
@@ -215,7 +221,7 @@ def sweep(
     if target and target.is_file:
         written += recording_files(target.name)
     click.get_current_context().with_resource(
-        claiming(written, force, [asked.items, asked.fit, radios.source])
+        claiming(written, force, [asked.items, asked.fit, radios.source, channel["hardware"]])
     )
 
     link = SweptLink(bench, steps, study.load, export, progress)
@@ -231,6 +237,7 @@ def sweep(
             "bursts": study.load.rounds,
             "per_burst": study.load.group,
             "full_snr_db": full_snr,
+            **({} if peak_db is None else {"equal_peak_db": peak_db}),
         },
         **study.record(),
         "shadowing_db": shadowing_db,
@@ -244,7 +251,8 @@ def sweep(
         record |= {"unplanned": unplanned, "whole": last.whole, "points": results.points}
     sweep_files.write(out, record, error_rates.symbols(receptions) if export else None)
     if results and any(each.counts.received for each in receptions):
-        results.draw(radios.source or "Simulated channel", out)
+        title = radios.source or ("Simulated channel" if bench.hardware.ideal else "Simulated hardware")
+        results.draw(title if peak_db is None else f"{title}, equal peak power", out)
     elif results:
         output.warn("no burst of the sweep arrived: check the link with `link transmit` and `link receive`")
     for warning in last.warnings():

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import click
 from PIL import Image
 
 from semcom.cli import output
@@ -20,7 +21,8 @@ from semcom.plots.sweep import bler
 COLUMNS = {
     "model": "Model",
     "requested_snr_db": "Asked [dB]",
-    "snr_db": "Measured [dB]",
+    "payload_snr_db": "Payload [dB]",
+    "snr_db": "Pilots [dB]",
     "lost": "Lost",
     "bler": "BLER",
     "bler_low": "95% from",
@@ -38,22 +40,30 @@ def of(study: Study, tallies: list[list[Tally]], steps: Steps, bench: Bench) -> 
         return Distortions(study, tallies, bench.simulated, varying)
     budget = replace(steps.bench(), snr_ceiling_db=bench.channel["snr_ceiling_db"])
     slotted = any(codec.waveform.scheduled for codec in study.codecs)
-    reference = error_rates.Reference(budget, fading, bench.rate_hz, study.load.items, slotted)
-    return ErrorRates(error_rates.points(tallies, reference, bench.seed), varying, reference.counts_losses)
+    equal_peak = steps.peak_db is not None
+    reference = error_rates.Reference(budget, fading, bench.rate_hz, study.load.items, slotted, equal_peak)
+    points = error_rates.points(tallies, reference, bench.seed)
+    return ErrorRates(points, varying, reference.counts_losses, equal_peak)
 
 
 class ErrorRates:
     """`varying` describes the simulated fading and shadowing, if there is any."""
 
-    def __init__(self, points: list[Point], varying: str, counts_losses: bool) -> None:
-        self.points, self._varying, self._counts_losses = points, varying, counts_losses
+    def __init__(self, points: list[Point], varying: str, counts_losses: bool, equal_peak: bool) -> None:
+        self.points, self._varying = points, varying
+        self._counts_losses, self._equal_peak = counts_losses, equal_peak
 
     def draw(self, title: str, out: Path) -> None:
         style.save(bler(self.points, title, self._varying, self._counts_losses), out / sweep_files.PLOT)
 
     def print(self) -> None:
-        columns = COLUMNS | ({"snr_db": "Mean [dB]", "bler": "Wrong or lost"} if self._counts_losses else {})
+        columns = dict(COLUMNS)
+        if self._counts_losses:
+            columns |= {"snr_db": "Mean [dB]", "bler": "Wrong or lost"}
+        elif self._equal_peak:
+            columns["snr_db"] = "Before back-off [dB]"
         output.print_table([[point[key] for key in columns] for point in self.points], list(columns.values()))
+        _print_spectra(self.points)
 
 
 class Distortions:
@@ -84,6 +94,8 @@ class Distortions:
         columns, all_sent = [("Es/N0 [dB]", curves[0], "snr_db")], WITH_LOST + measure
         for curve in curves[: len(self._study.codecs)]:
             columns += [(f"{curve[0]['model']}\n{heading(measure)}", curve, measure)]
+            if any(point["payload_snr_db"] is not None for point in curve):
+                columns += [("Payload\n[dB]", curve, "payload_snr_db")]
             columns += [(f"Lost\nof {curve[0]['sent']:,}", curve, "lost")]
             if any(point["lost"] for point in curve):
                 columns += [("With\nthose lost", curve, all_sent)]
@@ -94,6 +106,7 @@ class Distortions:
             columns += [("At\ncapacity", curves[-1], measure)]
         rows = zip(*([point[key] for point in curve] for _, curve, key in columns), strict=True)
         output.print_table(rows, [title for title, *_ in columns])
+        _print_spectra(self.points)
 
     def _pictures(self) -> list[tuple[str, list[Image.Image | None]]]:
         """The first picture at each step: by each model, by the best fixed rate, and by the middle one."""
@@ -107,3 +120,12 @@ class Distortions:
             (name, [None if tally.first is None else sink.picture(tally.first) for tally in row])
             for name, row in rows
         ]
+
+
+def _print_spectra(points: list[Point]) -> None:
+    """A line for each scheme that this end has sent."""
+    sent = {point["model"]: point for point in points if point["papr_db"] is not None}
+    if sent:
+        click.echo()
+        rows = [[name, point["papr_db"], point["out_of_band_db"]] for name, point in sent.items()]
+        output.print_table(rows, ["Model", "PAPR [dB]", "Out of band [dB]"])

@@ -161,6 +161,7 @@ def transmit(
         **endpoints.losses(target),
         **endpoints.delay(target),
         "bandwidth_hz": transmitter.bandwidth_hz,
+        **flowgraph.meter.figures(),
         "target": endpoints.describe(endpoint, target),
     }
     if as_json:
@@ -173,10 +174,13 @@ def transmit(
 
 
 def _print(summary: dict[str, Any]) -> None:
+    from semcom.link.channel import spectrum
+
     rows = [
         ("Model", "{model}, run {run}".format_map(summary)),
         ("Sent", "{sent:,} bursts with {readings:,} readings, to {target[device]}".format_map(summary)),
         ("Bandwidth", f"{summary['bandwidth_hz'] / 1e3:,.5g} kHz"),
+        *spectrum.describe(summary),
     ]
     if "capped" in summary:
         rows.append(("Capped", f"{summary['capped']:,} bursts asked for more than --full-snr and got that"))

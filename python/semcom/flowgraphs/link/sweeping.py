@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
 from gnuradio import gr
 
 from semcom.blocks.base import BUFFER_ITEMS
@@ -21,6 +22,8 @@ from semcom.errors import require
 from semcom.flowgraphs.base import POLL_S, STUCK_S, Flowgraph
 from semcom.flowgraphs.link import endpoints
 from semcom.flowgraphs.link.endpoints import Endpoint
+from semcom.link.channel.front_end import FrontEnd
+from semcom.link.channel.hardware import Hardware
 from semcom.link.codecs.codec import Codec
 from semcom.link.experiments import periods
 from semcom.link.experiments.runner import Tally
@@ -91,6 +94,11 @@ class Bench:
     @property
     def simulated(self) -> bool:
         return not (self.target or self.source)
+
+    @property
+    def hardware(self) -> Hardware:
+        """The simulated transmitter's."""
+        return Hardware.of(self.channel.get("hardware"))
 
     @property
     def sends(self) -> bool:
@@ -180,6 +188,7 @@ class Sweeping(Flowgraph):
         self._samples = source.open_source(stay=False) if source else None
         self._receiver = SweepSink(reception, self._samples.sample_rate_hz if self._samples else told_hz)
         self._sink = sink = target.open_target(False, bench.overwrite) if target else None
+        self._hardware = bench.hardware
         self._channel = bench.channel if bench.simulated else None
         if isinstance(sink, SigmfSink):
             self._transmitter.listen("sent", sink.annotate)
@@ -199,6 +208,8 @@ class Sweeping(Flowgraph):
                 **self._channel,
             )
             self.chain(self._transmitter, link, self._receiver)
+            if not bench.hardware.ideal:  # the channel's own cannot tell one scheme's samples from another's
+                plan.front_end = FrontEnd(bench.hardware, rate_hz, np.random.default_rng(bench.seed))
         self.stopped_early, self.whole, self._receives = False, True, bench.receives
         held = 2 * BUFFER_ITEMS + plan.waveform.span_samples(plan.waveform.max_symbols)
         self._patience_s, self._last_change = PATIENCE_S + held / rate_hz, ((0, 0), 0.0)
@@ -223,6 +234,7 @@ class Sweeping(Flowgraph):
                     self.stop_patience_s = STUCK_S if self._sink.gave_up else None
         finally:
             endpoints.close_target(self._sink, hurry=self.stopping)
+        self._plan.finish()
         synchroniser = self._receiver.synchroniser
         if self.stopped_early or endpoints.ends_early(self._samples):
             self.reception.counts.stopped_s = synchroniser.time_s
@@ -262,5 +274,5 @@ class Sweeping(Flowgraph):
             counts = {"overflows": overflows, "clipped": self._receiver.clipped}
             record["receiver"] = endpoints.describe(self._source, self._samples) | counts
         if self._channel is not None:
-            record["simulated_channel"] = self._channel
+            record["simulated_channel"] = self._channel | {"hardware": self._hardware.stored()}
         return record

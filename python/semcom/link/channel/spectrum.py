@@ -8,14 +8,16 @@ import numpy as np
 from scipy import fft
 
 from semcom.array_types import ComplexArray, FloatArray
+from semcom.errors import require
 from semcom.link.channel.silence import sounding
+from semcom.modem.waveform import Waveform
 
 PEAK_SHARE = 1e-3  # of the samples exceed the peak. The very largest one would grow with the length of a run
 SEGMENT = 256  # samples, for each spectrum
 HOP = SEGMENT // 4  # at which the squares of a Hann window sum to a constant, so every sample counts alike
 _WINDOW = (np.sin(np.pi * np.arange(SEGMENT) / SEGMENT) ** 2).astype(np.float32)
 _BIN_SHIFT = 14  # a float's exponent and first 9 bits name its bin of the histogram, under 0.01 dB wide
-MAX_SAMPLES = 1 << 22  # that are measured. Later ones would cost time, and change no figure
+MAX_SAMPLES = 1 << 20  # that are measured. More would slow a long run, and hardly change a figure
 _CHUNK = 1 << 15  # samples that are gathered before any work is done
 
 
@@ -112,6 +114,16 @@ def at_peak(samples: ComplexArray, peak_dbfs: float) -> ComplexArray:
     """One burst, scaled so that its largest sample has this power."""
     largest = float(np.abs(samples).max(initial=0))
     return samples * np.float32(10 ** (peak_dbfs / 20) / largest) if largest else samples
+
+
+def check_equal_peak(peak_dbfs: float, waveform: Waveform) -> None:
+    """Refuses to hold this waveform's bursts to this peak, if that cannot be done."""
+    require(-60 <= peak_dbfs <= 0, "a burst's peak must lie between -60 dBFS and full scale: give another")
+    require(
+        not waveform.scheduled,
+        f"a slot of the {waveform.name} has no pilots to follow a level that changes with its peak: "
+        "compare it at equal mean power",
+    )
 
 
 def describe(figures: Mapping[str, Any]) -> list[tuple[str, str]]:

@@ -31,6 +31,7 @@ class Reference:
         sample_rate_hz: Of the sweep, which says how far apart the echoes are in symbols.
         items: The file's that were sent, or None for each codec's own.
         slotted: Whether any scheme has one item in each slot of a schedule.
+        equal_peak: Whether each burst was held to one peak. A row's SNR is then that before its back-off.
     """
 
     bench: LinkBudget
@@ -38,6 +39,7 @@ class Reference:
     sample_rate_hz: float
     items: FloatArray | None
     slotted: bool
+    equal_peak: bool = False
 
     @property
     def counts_losses(self) -> bool:
@@ -81,6 +83,7 @@ def _point(tally: Tally, reference: Reference, rng: np.random.Generator) -> Poin
     row |= {"sent": tally.sent, "lost": lost, "readings": readings, "errors": errors}
     row |= dict.fromkeys(("snr_db", "bler", "bler_low", "bler_high", "simulated_bler"))
     row |= {key: summary[key] for key in FIGURES if key in summary}
+    row |= tally.on_air()
     if not readings:
         return row
     if reference.counts_losses:
@@ -89,9 +92,12 @@ def _point(tally: Tally, reference: Reference, rng: np.random.Generator) -> Poin
             errors / size + lost, tally.error_squares / size**2 + lost, tally.sent, size
         )
     else:
-        snr_db = -10 * math.log10(tally.noise / tally.heard)
+        snr_db = -10 * math.log10(
+            (tally.noise_at_level if reference.equal_peak else tally.noise) / tally.heard
+        )
         bler, (low, high) = errors / readings, wilson(errors, readings)
-    ideal = reference.bler(tally, snr_db, rng)
+    lower_db = tally.back_off_db / tally.heard if reference.equal_peak else 0.0
+    ideal = reference.bler(tally, snr_db - lower_db, rng)
     return row | {"snr_db": snr_db, "bler": bler, "bler_low": low, "bler_high": high, "simulated_bler": ideal}
 
 

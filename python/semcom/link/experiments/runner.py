@@ -19,6 +19,7 @@ from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import Breakdown, Codec
 from semcom.link.messages import Values
 from semcom.link.model import LINK_DISTANCE_M
+from semcom.link.payload_snr import MeanSnr
 from semcom.link.scoring.figures import FIGURES
 from semcom.link.traces import open_trace
 
@@ -36,6 +37,9 @@ class Scheme:
         codec: Any.
         method: One of its `methods`, or None for its own.
         budget: The link that the decoder believes, or None for its own.
+
+    Attributes:
+        spectrum: The PAPR and out-of-band power of its samples, once a link has sent any.
     """
 
     def __init__(self, codec: Codec, method: str | None = None, budget: LinkBudget | None = None) -> None:
@@ -45,6 +49,7 @@ class Scheme:
         )
         self.codec, self.name = codec, codec.name
         self.decoding = codec.decoding(method, budget, False)
+        self.spectrum: Point = dict.fromkeys(("papr_db", "out_of_band_db"))
 
 
 class Tally:
@@ -62,6 +67,7 @@ class Tally:
         noise: The sum over the groups of the noise variance that their receiver measured.
         noise_at_level: The same, had no group gone out lower so as not to clip.
         back_off_db: The sum of how much lower they went out.
+        payload_snr: Of the groups that arrived, where the link has a waveform.
         first: What became of the very first item, or None if it was lost.
         breakdown: If one is set, it is given all that arrives too.
     """
@@ -70,6 +76,7 @@ class Tally:
         self.scheme, self.condition = scheme, condition
         self.heard = self.lost = self.failed = self.strays = self.errors = self.error_squares = 0
         self.noise = self.noise_at_level = self.back_off_db = 0.0
+        self.payload_snr = MeanSnr()
         self.first: FloatArray | None = None
         self.breakdown: Breakdown | None = None
         self._measure, self._counts_errors = scheme.codec.measure, all_count_errors([scheme.codec])
@@ -103,6 +110,10 @@ class Tally:
     def summary(self) -> Point:
         """The measure's figures of what arrived."""
         return self._measure.summary(self._sums if self.heard else None)
+
+    def on_air(self) -> Point:
+        """The payload's Es/N0, and its scheme's `spectrum`."""
+        return {"payload_snr_db": self.payload_snr.db, **self.scheme.spectrum}
 
     def with_lost(self) -> Point:
         """Its figures of all that was sent."""

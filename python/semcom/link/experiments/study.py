@@ -58,6 +58,7 @@ class Study:
         """For sweep.json."""
         models = [
             {"name": each.name, "fingerprint": each.codec.fingerprint, "decoder": each.decoding.method}
+            | each.spectrum
             for each in self.schemes[: len(self.codecs)]
         ]
         record: dict[str, Any] = {"models": models}

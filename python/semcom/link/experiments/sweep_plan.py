@@ -12,18 +12,23 @@ from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.emulation import Emulation
+from semcom.link.channel.front_end import FrontEnd
+from semcom.link.channel.spectrum import SpectrumMeter, at_peak, check_equal_peak
 from semcom.link.codecs.codec import UNKNOWN, Codec, LinkState
 from semcom.link.experiments import periods
 from semcom.link.experiments.ideal import back_off_db
-from semcom.link.experiments.runner import Tally
+from semcom.link.experiments.runner import Scheme, Tally
 from semcom.link.messages import Sent, Values
+from semcom.link.payload_snr import MeanSnr
 from semcom.link.scoring.counts import Counts
 from semcom.link.sources.drives import MAX_READINGS
-from semcom.modem.baseband import COUNT_BITS, DEFAULT_LEVEL_DBFS, SILENCE_DBFS
+from semcom.modem.baseband import COUNT_BITS, DEFAULT_LEVEL_DBFS, DEFAULT_SAMPLE_RATE_HZ, SILENCE_DBFS
 from semcom.modem.synchronising import Burst, Synchronising
 from semcom.modem.waveform import Framing, named
 
 MAX_HELD_SYMBOLS = 1 << 28
+IN_FLIGHT = 1024  # bursts, more than a flowgraph's buffers hold
+_FAR_DOWN_DBFS = -120.0  # no peak clips at this level
 CLOCK_SLACK = 0.998  # of a recording's length, for the offset between two radios' clocks
 
 
@@ -35,11 +40,13 @@ class Steps:
         snrs_db: The Es/N0 of each step.
         full_snr_db: The link's, at full level.
         shadowing_db: Of a simulated channel.
+        peak_db: If given, each burst's peak lies this far above the power at which its step holds.
     """
 
     snrs_db: tuple[float, ...]
     full_snr_db: float
     shadowing_db: float = 0.0
+    peak_db: float | None = None
 
     def __post_init__(self) -> None:
         require(
@@ -103,6 +110,9 @@ class Plan:
         tallies: By scheme and step. The schemes share one waveform, and each condition is an SNR in dB.
         steps: Gives the level of each SNR.
         load: What they send.
+
+    Attributes:
+        front_end: If one is set, each scheme's samples are measured behind it.
     """
 
     def __init__(self, tallies: Sequence[Sequence[Tally]], steps: Steps, load: Load) -> None:
@@ -110,6 +120,13 @@ class Plan:
         self.steps, self.load, self.waveform = steps, load, codecs[0].waveform
         if not self.waveform.scheduled:  # set up for no one model, since it carries them all
             self.waveform = named(self.waveform.name)
+        if steps.peak_db is not None:
+            check_equal_peak(DEFAULT_LEVEL_DBFS + steps.peak_db, self.waveform)
+        self.front_end: FrontEnd | None = None
+        self._meters: dict[Scheme, SpectrumMeter] = {
+            row[0].scheme: SpectrumMeter(self.waveform.occupancy) for row in tallies
+        }
+        self._recent: dict[int, ComplexArray] = {}  # of the test sequence's payloads, which are scored too
         self._turn: list[tuple[Tally, int, int]] = []
         for column in zip(*tallies, strict=True):
             for codec, tally in zip(codecs, column, strict=True):
@@ -147,7 +164,10 @@ class Plan:
         round_, tally, part, parts = self.slot(burst)
         codec, state = tally.scheme.codec, LinkState(snr_db=tally.condition)
         if self.load.items is None:
-            whole = codec.encode(self.items(burst), state)[0]
+            whole = self._recent.get(burst - part)
+            if whole is None:
+                whole = self._recent[burst - part] = codec.encode(self.items(burst), state)[0]
+            self._recent.pop(burst - IN_FLIGHT, None)
         else:
             whole = self.load.payload(codec, round_, state)
         return whole[part * len(whole) // parts : (part + 1) * len(whole) // parts]
@@ -171,12 +191,27 @@ class Plan:
         period = framer.period_samples
         if period and burst + 1 == self.total:  # a receiver looks beyond a slot
             period += periods.SHORTEST_PERIOD
-        samples = periods.whole_period(framer.frame(payload, codec.fingerprint), start, period)
+        frame = framer.frame(payload, codec.fingerprint)
+        if self.steps.peak_db is not None:
+            frame = at_peak(frame, DEFAULT_LEVEL_DBFS + self.steps.peak_db)
+        aired = self.front_end.push(frame, DEFAULT_LEVEL_DBFS) if self.front_end else frame
+        self._meters[tally.scheme].push(aired)
+        samples = periods.whole_period(frame, start, period)
         # The step stands for loss on the way, which comes after the back-off that a peak costs.
         return samples * np.float32(10 ** (gain_db / 20)), sent
 
+    def finish(self) -> None:
+        """After the last burst was sent: gives each scheme its `spectrum`."""
+        for scheme, meter in self._meters.items():
+            scheme.spectrum = meter.figures()
+
     def back_off_db(self, burst: int) -> float:
-        """How far below its step a burst of a file's items goes out."""
+        """How far below its step a burst goes out: at an equal peak, or else if a file's items would clip."""
+        if self.steps.peak_db is not None:
+            framer = self.waveform.framer(_FAR_DOWN_DBFS, 0, 0.0, DEFAULT_SAMPLE_RATE_HZ)
+            framer.count = burst
+            frame = framer.frame(self.payload(burst), self.slot(burst).tally.scheme.codec.fingerprint)
+            return 20 * math.log10(np.abs(frame).max()) - _FAR_DOWN_DBFS - self.steps.peak_db
         if self.load.items is None or self.slot(burst).tally.scheme.codec in self.load.level:
             return 0.0
         return back_off_db(self.waveform, self.payload(burst))
@@ -294,6 +329,8 @@ class Reception:
         lower_db = np.array([plan.back_off_db(part.number) for part in parts])
         tally.noise += float(np.mean(10 ** (-snrs_db / 10)))
         tally.noise_at_level += float(np.mean(10 ** (-(snrs_db + lower_db) / 10)))
+        for part in parts:
+            tally.payload_snr += MeanSnr.of(plan.payload(part.number), part)
         tally.back_off_db += float(lower_db.mean())
         if round_ == 0:
             tally.first = codec.items_in(readings)[0]

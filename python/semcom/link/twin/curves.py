@@ -20,6 +20,7 @@ SHAPES = ((0, 1, 5), (0, 1, 7), (0, 4, 5), (0, 10, 5), (0, 10, 7), (3, 8, 5), (3
 RIDGE = 1e-3
 WORTHWHILE = 0.98  # a larger model must leave less than this share of a smaller one's error
 WORTH_A_DELAY = 0.9  # and less than this if it looks ahead, since the channel then delays the signal
+NEGLIGIBLE = 1e-7  # an error this small is that of the arithmetic
 _DELAYS = range(-3, 10)
 
 
@@ -183,6 +184,6 @@ def simplest(examples: Examples, curves: Sequence[Curve]) -> Curve:
     for curve in curves:
         for each in (replace(curve, image=0j), curve):
             error = examples.error(each)
-            if error < WORTHWHILE * least:
+            if error < WORTHWHILE * least - NEGLIGIBLE:
                 best, least = each, error
     return best
