@@ -1,8 +1,8 @@
 """The stream's figures in docs/stream-format.md, on the simulated path of tests/support/stream_air.py.
 
-python benchmarks/stream.py [crowd] [speed] [false] [empty] [--runs 5] [--interference FILE ...]
+python benchmarks/stream.py [crowd] [speed] [false] [empty] [busy] [--runs 5] [--interference FILE ...]
 
-The files are other people's signals for `empty`, as headerless .cu8, .ci16 or .cf32.
+The files are other people's signals for `empty` and `busy`, as headerless .cu8, .ci16 or .cf32.
 """
 
 import argparse
@@ -106,17 +106,27 @@ def false(runs: int) -> Table:
     return ["samples of noise", "senders"], [[synchroniser.position, found + synchroniser.other_version]]
 
 
-def empty(runs: int, files: list[Path]) -> Table:
+def empty(runs: int, files: list[Path], model: str) -> Table:
     """Each run has a sender that stops and one that leaves half of its slots empty, at each level."""
     others = {path.name: stream_clutter.recording(path) for path in files}
     rows: list[list[object]] = []
     for name in (*others, *stream_clutter.OUR_OWN):
         counts = np.zeros(3, int)
         for seed, (_, stops, above_db) in enumerate(product(range(runs), (True, False), (-5, 0, 5, 15, 30))):
-            air = stream_clutter.scene(1000 + seed, 1600, stops, others.get(name, name), above_db)
+            air = stream_clutter.scene(1000 + seed, 1600, stops, others.get(name, name), above_db, model)
             counts += stream_clutter.invented(air, 1600)
         rows.append([name, *counts])
     return ["other signal", "empty slots", "readings invented", "with a confidence over 0.9"], rows
+
+
+def busy(runs: int, files: list[Path]) -> Table:
+    """A sender fills its slots, from 1 to 256 m, under another signal that is 10 dB over the floor."""
+    rows: list[list[object]] = []
+    for path in files:
+        other = stream_clutter.recording(path)
+        shares = [stream_clutter.missed(2000 + run, 1600, other, 10) for run in range(runs)]
+        rows.append([path.name, 100 * np.mean(shares)])
+    return ["other signal", "wrong or lost %"], rows
 
 
 def main() -> None:
@@ -124,12 +134,14 @@ def main() -> None:
         "crowd": crowd,
         "speed": speed,
         "false": false,
-        "empty": lambda runs: empty(runs, options.interference),
+        "empty": lambda runs: empty(runs, options.interference, options.model),
+        "busy": lambda runs: busy(runs, options.interference),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--interference", type=Path, nargs="+", default=[])
+    parser.add_argument("--model", default="stream", help="for `empty`: stream, position or position-qam")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no part {unknown.pop()!r}: choose from {', '.join(parts)}")

@@ -81,3 +81,13 @@ def test_a_gap_costs_the_burst_that_it_cuts_and_keeps_the_clock(tmp_path):
     assert bursts[1].sample == len(first) + 400 + layout.LEAD_GUARD
     assert bursts[1].time_s == pytest.approx((bursts[1].sample + 10_000) / 1e6)
     assert list(measure(recording)) == []
+
+
+def test_receive_warns_of_two_senders_with_one_id(tmp_path):
+    first, second = Framer(run=7), Framer(run=7)
+    first.count = 100
+    with Writer(tmp_path / "x.sigmf-meta", 1e6) as writer:
+        for framer in [first, second] * 6:
+            writer.write(framer.frame(PAYLOAD))
+    with pytest.warns(UserWarning, match=r"several senders use one id \(7\)"):
+        assert len(list(receive(open_recording(tmp_path / "x.sigmf-meta")))) < 12

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from semcom.link.budget import LinkBudget
+from semcom.link.codecs.codec import open_codec
 from semcom.link.model import LinkModel
 from semcom.modem import waveform
 
@@ -24,11 +25,20 @@ class Score(NamedTuple):
 
 @cache
 def points(model="stream"):
+    """Of a position model, those of 256 places."""
+    if model.startswith("position"):
+        places = np.random.default_rng(0).uniform(-128, 128, (256, 2))
+        return open_codec(model).encode(places)[0].reshape(256, -1)
     return LinkModel.load(model).constellation
 
 
-def stream():
-    return waveform.named("stream", waveform.PointCode(FINGERPRINT, points()))
+@cache
+def stream(model="stream"):
+    if model.startswith("position"):
+        codec = open_codec(model)
+        codec.fingerprint = FINGERPRINT
+        return waveform.named("stream", codec)
+    return waveform.named("stream", waveform.PointCode(FINGERPRINT, points(model)))
 
 
 def receive(samples, rate_hz=1e6, cuts=None, synchroniser=None):
@@ -40,7 +50,8 @@ def receive(samples, rate_hz=1e6, cuts=None, synchroniser=None):
 class Air:
     """Scenario 1. Each sender is 50 ppm and 5% of the symbol rate off, or with `worst=False` up to that."""
 
-    def __init__(self, seed, seconds, rate_hz=1e6, fingerprint=FINGERPRINT):
+    def __init__(self, seed, seconds, rate_hz=1e6, fingerprint=FINGERPRINT, model="stream"):
+        self.model = model
         self.rng, self.rate_hz, self.fingerprint = np.random.default_rng(seed), rate_hz, fingerprint
         parts = self.rng.standard_normal(2 * (int(seconds * rate_hz * 1.0001) + 1000), np.float32)
         parts *= np.float32(FLOOR**0.5)
@@ -50,12 +61,12 @@ class Air:
 
     def send(self, sender, interval_s, metres, start=0, first=0, worst=True, doppler_hz=0):
         """A distance of 0 leaves its slot empty."""
-        rng, framer = self.rng, stream().framer(LEVEL_DBFS, sender, interval_s, self.rate_hz)
+        rng, framer = self.rng, stream(self.model).framer(LEVEL_DBFS, sender, interval_s, self.rate_hz)
         offsets = rng.choice([-1, 1], 2) if worst else rng.uniform(-1, 1, 2)
         stretch, cycles = 1 + 50e-6 * offsets[0], 0.025 * offsets[1]
         framer.count = first
         for count, distance in enumerate(metres, first):
-            payload = points()[distance - 1] if distance else points()[0, :0]
+            payload = points(self.model)[distance - 1] if distance else np.empty(0)
             place, frame = framer.place(len(payload)), framer.frame(payload, self.fingerprint)
             at = start + (place.start - first * framer.period_samples) * stretch
             if distance:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from semcom.link.codecs.codec import open_codec
 from semcom.modem import Framer
-from stream_air import FLOOR, Air, points, receive
+from stream_air import FLOOR, Air, points, receive, stream
 
 INTERVAL_S = 0.002
 RECORDINGS = ["adsb_2M.cu8", "strong_dc.cf32", "wifi_20M.ci16", "wmbus_1.6M.cu8"]
@@ -30,12 +31,12 @@ def bursts(rng):
     return np.concatenate([np.pad(frame, (0, rng.integers(2000))) for frame in frames])
 
 
-def scene(seed, slots, stops, other, above_db=0):
+def scene(seed, slots, stops, other, above_db=0, model="stream"):
     """Sender 1 stops after 100 readings, or else leaves half of its slots empty.
 
     `other` is an array of samples or one of `OUR_OWN`.
     """
-    air = Air(seed, (slots + 1) * INTERVAL_S)
+    air = Air(seed, (slots + 1) * INTERVAL_S, model=model)
     metres = air.anywhere(100) if stops else air.anywhere(slots) * (air.rng.random(slots) < 0.5)
     air.send(1, INTERVAL_S, metres, worst=False)
     if isinstance(other, np.ndarray):
@@ -50,8 +51,22 @@ def scene(seed, slots, stops, other, above_db=0):
 
 def invented(air, slots):
     """Sender 1's empty slots, the readings made of them, and how many of those are confident."""
-    units = np.conj(points() / np.linalg.norm(points(), axis=1)[:, None])
-    false = [each for each in receive(air.samples) if each.run == 1 and (1, each.number) not in air.truth]
-    nats = [np.abs(units @ each.payload) ** 2 * 10 ** (each.snr_db / 10) for each in false]
-    confident = sum(1 / np.exp(each - each.max()).sum() > CONFIDENT for each in nats)
+    bursts = receive(air.samples, synchroniser=stream(air.model).synchroniser(air.rate_hz))
+    false = [each for each in bursts if each.run == 1 and (1, each.number) not in air.truth]
+    confident = sum(confidence(air.model, each) > CONFIDENT for each in false)
     return slots - sum(sender == 1 for sender, _ in air.truth), len(false), int(confident)
+
+
+def confidence(model, burst):
+    if model.startswith("position"):
+        return open_codec(model).decoding(None, None, False).decode([burst])[0]["confidence"][0]
+    units = np.conj(points(model) / np.linalg.norm(points(model), axis=1)[:, None])
+    nats = np.abs(units @ burst.payload) ** 2 * 10 ** (burst.snr_db / 10)
+    return 1 / np.exp(nats - nats.max()).sum()
+
+
+def missed(seed, slots, other, above_db):
+    """The share of a sender's readings that are wrong or lost, when it fills every slot."""
+    air = Air(seed, (slots + 1) * INTERVAL_S)
+    add(air.send(1, INTERVAL_S, air.anywhere(slots), worst=False), other, above_db)
+    return len(air.score().missed) / slots

@@ -42,7 +42,10 @@ class Outlet(Protocol):
     def send(self, items: np.ndarray, placed: bool, end: float) -> bool:
         """Sends the framer's next frame now, unless it would reach past the place `end`, and says if it did.
 
-        A radio keeps frames that are `placed` exactly as far apart as they are here.
+        Args:
+            items: Those of a `Turn`.
+            placed: Whether a radio must keep it exactly as far from other placed frames as it is here.
+            end: A place, or infinity.
         """
 
     def send_empty(self, samples: ComplexArray) -> None:
@@ -80,7 +83,12 @@ class Timing:
 
 
 class Schedule(ABC):
-    """Directs one transmitter, from a start to the next stop."""
+    """Directs one transmitter, from a start to the next stop.
+
+    Args:
+        outlet: That transmitter.
+        timing: What it asks for.
+    """
 
     def __init__(self, outlet: Outlet, timing: Timing) -> None:
         self.outlet, self.timing = outlet, timing

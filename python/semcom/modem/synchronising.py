@@ -139,19 +139,28 @@ class ScheduledBurst(Burst):
 
 
 class Synchronising:
-    """`push` and `flush` give the same bursts however the samples are cut up."""
+    """A waveform's receiver. `push` and `flush` give the same bursts however the samples are cut up.
+
+    Args:
+        sample_rate_hz: Of the samples that it is given.
+
+    Attributes:
+        position: How many samples have been pushed, which `push` moves on.
+        damaged: Bursts with a good header whose pilots were not in place, or that were cut off.
+        other_version: Bursts in a version of the format that this release does not know.
+        shared_ids: Bursts that were left out, by the id that several senders use.
+    """
 
     def __init__(self, sample_rate_hz: float = DEFAULT_SAMPLE_RATE_HZ) -> None:
         require(0 < sample_rate_hz < math.inf, "the sample rate must be above 0")
         self.sample_rate_hz = sample_rate_hz
-        self.damaged = 0  # bursts with a good header whose pilots were not in place, or that were cut off
-        self.other_version = 0  # bursts in a format that this release does not know
-        self.shared_ids: Counter[int] = Counter()  # bursts left out, by the id that several senders use
-        self.position = 0  # samples pushed so far
+        self.position = self.damaged = self.other_version = 0
+        self.shared_ids: Counter[int] = Counter()
         self.set_clock(0.0)
         self._counts: dict[int, int] = {}
 
     def push(self, samples: ComplexArray) -> list[Burst]:
+        """Takes complex samples (N,) of full scale 1.0, and gives the bursts that they complete."""
         raise NotImplementedError
 
     def flush(self) -> list[Burst]:
@@ -169,7 +178,13 @@ class Synchronising:
         )
 
     def set_clock(self, time_s: float, sample: float | None = None, ratio: float = 1.0) -> None:
-        """Dates the next sample, and places it in a source that has `ratio` samples for each of ours."""
+        """Dates the next sample, and places it in its source.
+
+        Args:
+            time_s: Its time.
+            sample: Its place among the source's samples, or None for `position`.
+            ratio: How many samples the source has for each that is pushed.
+        """
         self._clock = (self.position, time_s, self.position if sample is None else sample, ratio)
 
     @property

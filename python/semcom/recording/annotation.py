@@ -127,8 +127,12 @@ def is_ours(item: dict[str, Any]) -> bool:
 
 def from_sigmf(item: dict[str, Any], sample: Any, length: Any) -> Annotation:
     run, burst, fingerprint, first = (item.get(f"semcom:{name}") for name in (*COUNTS, _FIRST_KEY))
-    lists = () if first else (key for key in item if key.startswith("semcom:") and type(item[key]) is list)
-    truth = {name: item[key] for key in lists if (name := key.removeprefix("semcom:")) not in _ARGUMENTS}
+    truth = {}
+    if not first:
+        for key, value in item.items():
+            name = key.removeprefix("semcom:")
+            if name != key and type(value) is list and name not in _ARGUMENTS:
+                truth[name] = value
     return Annotation(sample, length, run, burst, fingerprint, first, **truth)
 
 

@@ -41,13 +41,15 @@ def count(value: Any, name: str) -> int:
 def frequency(value: Any, name: str) -> float | None:
     if value is None:
         return None
-    if abs(hertz := number(value, name)) > MAX_HZ:
+    hertz = number(value, name)
+    if abs(hertz) > MAX_HZ:
         raise _wrong(name, value, f"in hertz, up to {MAX_HZ:g}")
     return hertz
 
 
 def rate(value: Any, name: str) -> float:
-    if not 1e-3 <= (hertz := number(value, name)) <= MAX_HZ:
+    hertz = number(value, name)
+    if not 1e-3 <= hertz <= MAX_HZ:
         raise _wrong(name, value, f"in hertz, from 0.001 to {MAX_HZ:g}")
     return hertz
 

@@ -22,12 +22,14 @@ def attach(path: Path, annotations: list[Annotation]) -> list[Annotation]:
     """Gives each annotation the items that it points to. Without their file, its truth is not known."""
     ending = next((each for each in (META, DATA, *ARCHIVES) if path.name.lower().endswith(each)), "")
     file = path.with_name(path.name[: len(path.name) - len(ending)] + SUFFIX)
-    if not (file.is_file() and (size := file.stat().st_size // 4)):
+    size = file.stat().st_size // 4 if file.is_file() else 0
+    if not size:
         return annotations
     numbers = np.memmap(file, "<f4", "r", shape=size)
 
     def attached(annotation: Annotation) -> Annotation:
-        if (place := annotation.truth(PLACE)) is None:
+        place = annotation.truth(PLACE)
+        if place is None:
             return annotation
         fits = len(place) == 2 and min(place) >= 0 and sum(place) <= size
         require(fits, f"{file.name} lacks the items of burst {annotation.burst}: copy it whole, or remove it")

@@ -118,7 +118,8 @@ def locate(path: Path, raw: bool) -> tuple[dict[str, Any] | None, Data]:
     if path.is_file():
         return _from_file(path)
     for suffix in ARCHIVES:
-        if (archive := path.parent / (path.name + suffix)).is_file():
+        archive = path.parent / (path.name + suffix)
+        if archive.is_file():
             return _from_archive(archive)
     require(not path.exists(), "is not a regular file: name a .sigmf-meta file, an archive or a raw IQ file")
     raise InputError("no such recording: name a .sigmf-meta file, an archive or a raw IQ file")

@@ -119,7 +119,8 @@ class Writer:
     def annotate(self, annotation: Annotation) -> None:
         """Adds a burst, in any order, before or after its samples."""
         with self._writing():
-            if (bulk := annotation.bulk) is not None:
+            bulk = annotation.bulk
+            if bulk is not None:
                 annotation = items.with_truth(annotation, **{items.PLACE: (self._items_count, len(bulk))})
                 self._items.append(bulk)
                 self._items_count += len(bulk)

@@ -96,6 +96,19 @@ def test_a_soapy_radios_overflow_is_counted_and_recorded(radio, cli, name, lost)
     assert all(replay[key] == live[key] for key in ("sent", "lost", "bler", "overflows"))
 
 
+@pytest.mark.parametrize("pulse", [0, 30])
+def test_clipping_is_counted_before_the_hosts_filter(radio, cli, pulse):
+    """Pulses of one sample fill the converter, and leave the filter at under half of full scale."""
+    tuning = "--freq", "915M", "--gain", 20, "--total", 5
+    radio("transmit", "drive:test", "--to", USRP, *tuning, "--interval", 0.01, **AIR)
+    samples = np.repeat(np.fromfile(cli.folder / "air.cf32", np.complex64), 4)
+    samples[np.flatnonzero(samples)[0] + np.array([10_000, 20_000, 30_000])] = pulse
+    samples.tofile(cli.folder / "air.cf32")
+    air = {"air": "air.cf32", "air_rate": 4e6, "air_centre": 915e6}
+    heard, _ = radio("receive", HACKRF, *tuning, "--lo-offset", "1M", **air)
+    assert (heard["received"], heard["clipped"]) == (5, 3 if pulse else 0)
+
+
 def test_a_pluto_plays_its_last_burst_out_with_the_newest_driver_too(radio, cli):
     sent, seen = radio(*TABLE["ADALM-Pluto"][1], "--total", 10, **AIR, air_centre=915e6, newest=1)
     assert seen["held_s"] == pytest.approx(0.131, abs=0.001) and sent["sent"] == len(on_the_air(cli)) == 10

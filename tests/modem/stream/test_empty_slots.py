@@ -55,3 +55,15 @@ def test_a_sender_that_comes_back_is_read_before_its_next_beacon():
     air = Air(0, 1).send(1, 0.002, [50] * 450)
     air.samples[100_000:700_000] = Air(1, 1).samples[100_000:700_000]
     assert {count for _, count in air.score().missed} <= set(range(50, 350))
+
+
+def test_a_position_model_invents_nothing_either(shared_data):
+    other = clutter.recording(shared_data / "iq/adsb_2M.cu8")
+    scenes = (clutter.scene(seed, 2100, False, other, 5 * seed, "position") for seed in range(3))
+    empty, invented, confident = np.sum([clutter.invented(air, 2100) for air in scenes], axis=0)
+    assert empty > 3000 and invented <= empty / 3000 and not confident
+
+
+def test_a_sender_that_fills_its_slots_loses_few_to_the_guard(shared_data):
+    """A receiver that refused no other signal would miss a tenth."""
+    assert clutter.missed(1, 1600, clutter.recording(shared_data / "iq/wmbus_1.6M.cu8"), 10) < 0.17

@@ -249,8 +249,10 @@ class TimedFeeder(Feeder):
     def _now(self) -> int:
         """Reads the clock. Bursts without a time end that much later if gr-uhd has yet to take them."""
         now = round(self._now_s() * self._rate_hz)
-        if self._reader and not self._timed and (unread := self.emitted - self.taken()):
-            self._sent = max(self._sent, now + unread)
+        if self._reader and not self._timed:
+            unread = self.emitted - self.taken()
+            if unread:
+                self._sent = max(self._sent, now + unread)
         return now
 
     def _start(self, tags: dict[str, Any], now: int) -> int:

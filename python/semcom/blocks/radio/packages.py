@@ -144,7 +144,10 @@ def steps(device: str) -> list[str]:
     packages = getattr(MODULES.get(driver), by, "").split()
     if images:
         packages += {"apt": ["uhd-host"], "dnf": ["uhd-firmware"]}.get(by, [])
-    return [" ".join([by, *packages])] * bool(packages) + ["images"] * (images and by != "dnf")
+    lines = [" ".join([by, *packages])] if packages else []
+    if images and by != "dnf":  # whose package has the images in it
+        lines.append("images")
+    return lines
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -71,15 +72,16 @@ class SigmfSource(Block):
         if chunk is None:
             self.end()
             return 0
-        tags = {}
+        tags: dict[str, Any] = {}
         if chunk.gap or self._first:
             fraction, seconds = math.modf(chunk.time_s)
             ratio = self.recording.sample_rate_hz / self.sample_rate_hz
             tags = {
                 "rx_time": time_tag(int(seconds), fraction),
                 "source_sample": (float(chunk.source_sample), ratio),
-                **({"retuned": True} if chunk.retuned else {}),
             }
+            if chunk.retuned:
+                tags["retuned"] = True
         self.emit(chunk.samples, **tags)
         self.position, self._first = chunk.source_sample, False
         return 0

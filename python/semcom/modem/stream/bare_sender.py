@@ -11,6 +11,8 @@ from semcom.modem.stream.sender import MAX_REACH, TRUSTING, Found, Sender, Slot,
 from semcom.modem.waveform import Code
 
 SLIP_NATS = 6.0  # by so much a slot must fit better at another time to be taken for one that has slipped
+#: A code of more points is a continuum, or nearly so, and a search of it finds a fit between those counted.
+LARGE_CODE, MORE_TRIES = 4096, 4.0
 
 
 class BareSender(Sender[Code]):
@@ -26,6 +28,8 @@ class BareSender(Sender[Code]):
         threshold = floor * nats
         if strongest <= threshold:
             self._empty_count = self.count
+        if strongest < symbols * window.floor:
+            self._hollow += 1
         # A wide search may hold two slots, of which either may be another sender's.
         if not (threshold < strongest and most < math.inf) or rival > 2 * threshold + 0.01 * strongest:
             return None
@@ -68,4 +72,6 @@ class BareSender(Sender[Code]):
         return row, along
 
     def _points_by_chance(self, found: Found, energy: float, tries: float) -> float:
+        if self._code.size > LARGE_CODE:
+            tries *= MORE_TRIES
         return points_by_chance(found.along, energy, self._code.symbols, tries)

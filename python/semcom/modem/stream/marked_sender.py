@@ -19,6 +19,8 @@ class MarkedSender(Sender[MarkedSlots]):
         if not np.isfinite(np.square(np.abs(seen)).sum()):
             return None
         fit = self._code.fit(seen, clock.spread, floor, self._expected_distortion)
+        if fit.along + fit.across < KNOWN * floor:
+            self._hollow += 1
         if fit.along < floor * (nats + math.log(fit.choices)):
             self._empty_count = self.count
             return None

@@ -41,13 +41,18 @@ class SlotSchedule(Schedule):
                 outlet.pause(min(start, stop) - outlet.emitted)
             elif outlet.emitted > start:  # more readings came after the last
                 outlet.skip(1)
-            elif outlet.waiting and (turn := outlet.take()).sendable:
-                outlet.send(turn.items, True, math.inf)
             else:
-                outlet.send_empty(framer.frame(np.empty(0, np.complex64), self._code.fingerprint))
+                self._send_slot()
         if last and not outlet.waiting:
             self._fill_last_period()
         return True
+
+    def _send_slot(self) -> None:
+        turn = self.outlet.take() if self.outlet.waiting else None
+        if turn and turn.sendable:
+            self.outlet.send(turn.items, True, math.inf)
+        else:
+            self.outlet.send_empty(self._framer.frame(np.empty(0, np.complex64), self._code.fingerprint))
 
     def _fill_last_period(self) -> None:
         end: float = self._origin + self._framer.count * self._period

@@ -30,12 +30,18 @@ TRUSTING, WARY = Trust(1e-4, 0.06), Trust(1e-3, 0.03)  # after a slot that was r
 #: The chance that another's signal may have of passing for a reading. It is less, the likelier the slot is to
 #: be empty: if the sender left none of its last `FULL_RUN` empty, if it did, if the last `LONG_SILENCE` went
 #: unread, and if its beacon has then stayed away too.
-FILLING, SPARSE, SILENT, GONE = 3e-4, 1e-5, 1e-6, 1e-8
+FILLING, SPARSE, SILENT, GONE = 3e-4, 3e-6, 1e-6, 1e-8
 FULL_RUN, LONG_SILENCE = 64, 8
 #: A reading from a slot that may well be empty is doubtful unless that chance is under `SURE`. So is the
 #: first after a long silence that no beacon has ended, from a sender that used to fill its slots. Either is
 #: given so much noise that its payload is only `DOUBTFUL_NATS` likelier than chance: no decoder is confident.
 SURE, DOUBTFUL_NATS = 1e-7, 2.0
+#: A sender that is faint among other signals looks as if it left slots empty. It shows that it does not by
+#: the slots that it lately had: hardly any held less energy than noise does on average, as a third or more of
+#: empty ones would, and many times more held a reading that `SPARSE` refuses, as few empty ones would. Until
+#: `STRUGGLING_RUN` in a row go unread, it then has the limit `STRUGGLING`, and what that adds is doubtful.
+STRUGGLING, STRUGGLING_RUN = 1e-3, 4
+LATE_SLOTS, HOLLOW_SHARE, MARGINAL_RATIO = 512, 0.016, 4.0
 NEW_SLOTS = 8  # until so many show its habits, a reading that a sparse sender would lose is doubtful too
 #: The same chance for noise. The first holds after a slot that was read, where a faint one is likelier than
 #: an empty one: the sender fills its slots, or few of the recent ones went unread and one of them was faint.
@@ -95,6 +101,7 @@ class Sender(ABC, Generic[Slots]):
         self._trust, self._slips = WARY, 0
         self._slots = 0  # listened to so far
         self._unread, self._unread_share = 0, 0.0  # slots in a row, and of the recent ones
+        self._late = self._hollow = self._marginal = 0.0  # late slots in all, and of those two kinds
         #: The last counts that had a beacon, no energy, and a faint reading.
         self._beacon_count, self._empty_count, self._faint_count = 0, -math.inf, -math.inf
         self._filled = False  # whether it filled its slots up to the last reading, with no beacon since
@@ -136,6 +143,9 @@ class Sender(ABC, Generic[Slots]):
         self._last = self.clock, self._log_presence()
         slot = self._read(window, clutter, others)
         self._slots += 1
+        kept = 1 - 1 / LATE_SLOTS
+        self._late = kept * self._late + 1
+        self._hollow, self._marginal = kept * self._hollow, kept * self._marginal
         self._unread = 0 if slot else self._unread + 1
         self._unread_share += (float(slot is None) - self._unread_share) / RECENT_SLOTS
         return slot
@@ -150,8 +160,15 @@ class Sender(ABC, Generic[Slots]):
         noise = NOISE_IF_FAINT if self._trust is TRUSTING and (filling or faint) else NOISE
         return noise, FILLING if filling else SPARSE
 
+    def _is_struggling(self) -> bool:
+        hollow = self._hollow + 2  # more than were counted, since a short run proves little
+        fills = hollow <= HOLLOW_SHARE * self._late and self._marginal >= MARGINAL_RATIO * hollow
+        return fills and self._unread < STRUGGLING_RUN
+
     def _doubtful(self, chance: float, limit: float, noise_chance: float) -> bool:
         """Of a reading that other signals, held to `limit`, and noise would give with these chances."""
+        if chance > limit:
+            return True
         if limit < FILLING:
             return chance > SURE or (self._filled and self._unread >= LONG_SILENCE)
         return self._slots < NEW_SLOTS and (chance > SPARSE or noise_chance > NOISE)
@@ -196,7 +213,10 @@ class Sender(ABC, Generic[Slots]):
         heard = matched_filter(window.samples, first, stride, count, self.cycles, window.dc)[0]
         stands_out, energy = clutter.stands_out(heard, window.floor)
         chance = stands_out * self._points_by_chance(found, energy, tries)
-        if chance > foreign or self._is_anothers(window, found, others):
+        refused = chance > (STRUGGLING if self._is_struggling() else foreign)
+        if chance > SPARSE:
+            self._marginal += 1
+        if refused or self._is_anothers(window, found, others):
             return None
         self.clock, self.heard_at = clock.given(clock.time + found.shift, found.spread), clock.time
         self._trust, self._slips = TRUSTING, 0

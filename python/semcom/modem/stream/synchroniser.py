@@ -10,6 +10,7 @@ import math
 from collections import deque
 from itertools import count
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,6 +41,14 @@ _QUIET_UNTIL = 2 * TAIL  # before a beacon, or where one would be
 _SPAN = layout.QUIET_SYMBOLS + layout.BEACON_LEAD + layout.MAX_SLOT_SYMBOLS + SIDE
 _HISTORY = SAMPLES_PER_SYMBOL * _SPAN + 2 * int(MAX_REACH) + 5 * TAIL
 _CLOSE = 4 * int(MAX_REACH)  # two senders whose slots may be one need samples no further apart than this
+
+
+class Measured(NamedTuple):
+    time: float  # of the first symbol, in samples
+    power: float  # of a unit symbol
+    noise: float  # in a symbol
+    floor: float
+    cycles: float  # the carrier offset per sample
 
 
 class SlotSynchroniser(Synchronising):
@@ -130,9 +139,8 @@ class SlotSynchroniser(Synchronising):
         number, period = self._unwrap(heard.sender, heard.count), layout.period_symbols(heard.period_code)
         if heard.fingerprint != self._code.fingerprint:
             nothing = np.empty(0, np.complex64)
-            return self._burst(
-                heard.sender, number, heard.fingerprint, nothing, time, gain, noise, floor, cycles
-            )
+            measured = Measured(time, gain, noise, floor, cycles)
+            return self._burst(heard.sender, number, heard.fingerprint, nothing, measured)
         sender = self.senders.get(heard.sender)
         if sender is None and len(self.senders) >= MAX_SENDERS:
             return None
@@ -165,11 +173,12 @@ class SlotSynchroniser(Synchronising):
 
     def _slot(self, window: ComplexArray, start: int, sender: Sender) -> Burst | None:
         earliest = sender.clock.time - sender.reach
-        idle = self._idle(window, start, earliest - SAMPLES_PER_SYMBOL * layout.BEACON_LEAD)
+        dc, floor, before = self._idle(window, start, earliest - SAMPLES_PER_SYMBOL * layout.BEACON_LEAD)
         end = start + len(window)
         crowded = end - self._slot_at < _CLOSE or (self._events and self._events[0][0] - end < _CLOSE)
-        others, self._slot_at = self.senders.values() if crowded else (), end
-        slot, number = sender.read(Window(window, start, *idle), self._clutter, others), sender.count
+        others = self.senders.values() if crowded else ()
+        self._slot_at, number = end, sender.count
+        slot = sender.read(Window(window, start, dc, floor, before), self._clutter, others)
         hop = sender.clock.symbol - number * sender.period
         if sender.clock.time - sender.heard_at > self._patience(sender):
             del self.senders[sender.id], self._due[sender.id]
@@ -182,15 +191,9 @@ class SlotSynchroniser(Synchronising):
         if slot.time < self._shared_until.get(sender.id, -math.inf):
             self.shared_ids[sender.id] += 1
             return None
-        figures = slot.time, abs(slot.gain) ** 2, slot.noise, idle[1], sender.cycles
-        burst = self._burst(
-            sender.id,
-            number,
-            self._code.fingerprint,
-            slot.payload,
-            *figures,
-            phasor=slot.gain / abs(slot.gain),
-        )
+        measured = Measured(slot.time, abs(slot.gain) ** 2, slot.noise, floor, sender.cycles)
+        phasor = slot.gain / abs(slot.gain)
+        burst = self._burst(sender.id, number, self._code.fingerprint, slot.payload, measured, phasor)
         interval_s = SAMPLES_PER_SYMBOL * sender.period / self.sample_rate_hz
         taken_s = burst.time_s + (TAIL - SAMPLES_PER_SYMBOL * hop) / self.sample_rate_hz
         return ScheduledBurst(burst, interval_s, taken_s)
@@ -205,10 +208,10 @@ class SlotSynchroniser(Synchronising):
         number: int,
         fingerprint: int,
         payload: ComplexArray,
-        *figures: float,
+        measured: Measured,
         phasor: complex = 1.0,
     ) -> Burst:
-        time, gain, noise, floor, cycles = figures
+        time, gain, noise, floor, cycles = measured
         return Burst(
             run,
             number,

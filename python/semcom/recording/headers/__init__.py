@@ -20,4 +20,5 @@ def kind_of(path: Path) -> ModuleType | None:
 
 
 def read(path: Path) -> dict[str, Any] | None:
-    return kind.read(path) if (kind := kind_of(path)) else None
+    kind = kind_of(path)
+    return kind.read(path) if kind else None

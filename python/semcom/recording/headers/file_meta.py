@@ -25,7 +25,8 @@ def claims(path: Path, lead: bytes) -> bool:
             f"it is the detached header of a File Meta Sink: name {data.name}",
         )
         return True
-    if not (detached := Path(f"{path}.hdr")).is_file():
+    detached = Path(f"{path}.hdr")
+    if not detached.is_file():
         return False
     with detached.open("rb") as file:
         return _is_header(file.read(HEADER_BYTES))
@@ -59,7 +60,7 @@ def _headers(file: IO[bytes], size: int, inline: bool) -> Iterator[dict[str, Any
         )
         with suppress(ValueError):  # no other tags, or some that are no plain numbers
             header = serialised_pmt.loads(file.read(header["strt"] - HEADER_BYTES)) | header
-        data += header["strt"] * inline
+        data += header["strt"] if inline else 0
         if not header["bytes"] and not _is_header(file.read(HEADER_BYTES)):
             yield header | {"bytes": max(size - data, 0)}
             return
@@ -77,7 +78,9 @@ def _described(headers: Iterator[dict[str, Any]], size: int, inline: bool) -> di
     sample = end = skipped = 0
     clock = _Clock()
     for header in (first, *headers):
-        skipped, end = skipped + header["strt"] * inline, end + header["strt"] * inline + header["bytes"]
+        header_bytes = header["strt"] if inline else 0
+        skipped += header_bytes
+        end += header_bytes + header["bytes"]
         if length := header["bytes"] // sample_bytes:
             capture = {"core:sample_start": sample, "core:header_bytes": skipped}
             captures.append(capture | {"core:frequency": header.get("rx_freq")} | clock.place(header, length))
