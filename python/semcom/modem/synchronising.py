@@ -67,11 +67,27 @@ class Burst(_Fields):
         gain: ComplexArray | complex = 1.0,
         noise_variance: FloatArray | float | None = None,
     ) -> "Burst":
-        payload = np.asarray(payload).view()  # the caller's own array stays as it is
-        payload.setflags(write=False)
-        fields = run, number, fingerprint, payload, position, sample, time_s, snr_db, power_dbfs, noise_dbfs
-        burst = tuple.__new__(cls, (*fields, cfo_hz))
-        vars(burst)["_given"] = gain, noise_variance
+        payload = np.asarray(payload)
+        if payload.flags.writeable:
+            payload = payload.view()  # the caller's own array stays as it is
+            payload.setflags(write=False)
+        burst = tuple.__new__(
+            cls,
+            (
+                run,
+                number,
+                fingerprint,
+                payload,
+                position,
+                sample,
+                time_s,
+                snr_db,
+                power_dbfs,
+                noise_dbfs,
+                cfo_hz,
+            ),
+        )
+        burst.__dict__["_given"] = gain, noise_variance
         return burst
 
     #: The gain and the noise variance as they were given. They become arrays only when asked for.

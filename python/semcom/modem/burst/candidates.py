@@ -18,16 +18,41 @@ WALK_SIZE = 5
 _FIELDS = len(header.FIELD_BITS)
 
 
+#: Symbols, and their gains and noise variances.
+Payload = tuple[ComplexArray, ComplexArray, FloatArray]
+
+
+@kernel
+def _end_to_end(payloads: list[Payload]) -> Payload:
+    """Handing each burst's own arrays to Python would cost a short burst a tenth more."""
+    size = 0
+    for payload in payloads:
+        size += len(payload[0])
+    symbols, gains, variances = (
+        np.empty(size, np.complex64),
+        np.empty(size, np.complex64),
+        np.empty(size, np.float32),
+    )
+    at = 0
+    for own_symbols, own_gains, own_variances in payloads:
+        for k in range(len(own_symbols)):
+            symbols[at + k], gains[at + k], variances[at + k] = own_symbols[k], own_gains[k], own_variances[k]
+        at += len(own_symbols)
+    return symbols, gains, variances
+
+
 @kernel
 def demodulate(
     samples: ComplexArray, candidates: FloatArray, ending: bool, walk: IntArray
-) -> tuple[IntArray, FloatArray, list[tuple[ComplexArray, ComplexArray, FloatArray]]]:
-    """For each whole burst: its run, count, fingerprint and place; its SNR, power and idle floor in dB, and
-    its carrier offset in cycles per sample; and its payload's symbols, gains and variances. Fills
-    `walk`."""
-    labels, levels = np.empty((len(candidates), 4), np.int64), np.empty((len(candidates), 4))
+) -> tuple[IntArray, FloatArray, Payload]:
+    """Fills `walk`, and returns the whole bursts.
+
+    For each there is a row of its run, count, fingerprint, place and length, and a row of its SNR, power and
+    idle floor in dB and its carrier offset in cycles per sample. Their payloads come end to end.
+    """
+    labels, levels = np.empty((len(candidates), 5), np.int64), np.empty((len(candidates), 4))
     fields, state = np.zeros(_FIELDS, np.int64), np.zeros(fit.STATE_SIZE)
-    payloads: list[tuple[ComplexArray, ComplexArray, FloatArray]] = []
+    payloads: list[Payload] = []
     for index in range(len(candidates)):
         at, fraction, cycles = int(candidates[index, 0]), candidates[index, 1], candidates[index, 2]
         if at >= walk[FREE_FROM]:
@@ -39,7 +64,7 @@ def demodulate(
                 break
             if outcome == demodulator.DECODED:
                 label, level = labels[len(payloads)], levels[len(payloads)]
-                label[0], label[1], label[2] = fields[1], fields[2], fields[4]
+                label[0], label[1], label[2], label[4] = fields[1], fields[2], fields[4], fields[3]
                 label[3] = at - LEAD + int(np.rint(state[fit.START])) - layout.TAIL
                 level[0], level[1] = -10 * np.log10(state[fit.NOISE]), 20 * np.log10(state[fit.LEVEL])
                 level[2] = 10 * np.log10(floor) if 1e-20 < floor < np.inf else SILENCE_DBFS
@@ -51,4 +76,4 @@ def demodulate(
                 # Only the head is skipped: after lost samples the next burst begins inside this one's span.
                 walk[FREE_FROM] = at + SAMPLES_PER_SYMBOL * layout.HEAD_SYMBOLS
         walk[DONE] = index + 1
-    return labels[: len(payloads)], levels[: len(payloads)], payloads
+    return labels[: len(payloads)], levels[: len(payloads)], _end_to_end(payloads)

@@ -81,21 +81,31 @@ class Synchroniser(Synchronising):
     def _demodulate(self, samples: ComplexArray, ending: bool) -> list[Burst]:
         origin, walk, bursts = self._origin, np.zeros(candidates.WALK_SIZE, np.int64), []
         walk[candidates.FREE_FROM] = self._free_from - origin
-        labels, levels, payloads = candidates.demodulate(samples, self._candidates, ending, walk)
+        labels, levels, (payloads, gains, variances) = candidates.demodulate(
+            samples, self._candidates, ending, walk
+        )
         free_from, done, wait_for, damaged, other_version = walk.tolist()
         self._free_from, self._wait_for = origin + free_from, origin + wait_for
         self._candidates = self._candidates[done:]
         self.damaged, self.other_version = self.damaged + damaged, self.other_version + other_version
         levels[:, 3] *= self.sample_rate_hz
-        for (run, count, fingerprint, place), level, (payload, gain, variance) in zip(
-            labels.tolist(), levels.tolist(), payloads, strict=True
+        payloads.setflags(write=False)
+        stop = 0
+        for (run, count, fingerprint, place, length), level in zip(
+            labels.tolist(), levels.tolist(), strict=True
         ):
+            start, stop = stop, stop + length
             placed = self._placed(max(self._began, origin + place))
             number = self._unwrap(run, count)
             if self._shared(run, number):
                 self.shared_ids[run] += 1
             else:
-                bursts.append(Burst(run, number, fingerprint, payload, *placed, *level, gain, variance))
+                own = slice(start, stop)
+                bursts.append(
+                    Burst(
+                        run, number, fingerprint, payloads[own], *placed, *level, gains[own], variances[own]
+                    )
+                )
         return bursts
 
     def _shared(self, run: int, number: int) -> bool:
