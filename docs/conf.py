@@ -15,7 +15,7 @@ from generated import PAGES
 
 project = html_title = "gr-semcom"
 root_doc = "README"
-include_patterns = ["README.md", "CONTRIBUTING.md", "captures/README.md", "docs/**"]
+include_patterns = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "captures/README.md", "docs/**"]
 exclude_patterns = [".*", "build"]
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx_click"]
 

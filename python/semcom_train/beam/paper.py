@@ -21,7 +21,7 @@ from semcom_train.beam.fitting import export, familiar, provenance
 from semcom_train.beam.paper_fitting import Fitted, fit
 from semcom_train.beam.paper_network import PaperNetwork
 from semcom_train.beam.paper_samples import Samples, check_labels, class_names, divided, read_samples
-from semcom_train.link.training import repeatable
+from semcom_train.runtime import repeatable
 
 PUBLISHED_FEATURES = (LOCATION, "vehicle", "sidewalk")
 STEPS = 12_000

@@ -35,7 +35,7 @@ from semcom_train.beam.paper_samples import (
     read_samples,
     with_images,
 )
-from semcom_train.link.training import repeatable
+from semcom_train.runtime import repeatable
 
 STEPS = 1000
 VALIDATION = 0.2

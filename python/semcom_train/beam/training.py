@@ -29,7 +29,7 @@ from semcom_train.beam import siting, track
 from semcom_train.beam.choice import Choice, choose, filmed
 from semcom_train.beam.fitting import familiar, provenance
 from semcom_train.beam.inputs import configure
-from semcom_train.link.training import repeatable
+from semcom_train.runtime import repeatable
 
 MIN_SAMPLES = 20
 #: Unless a method is named, the first of these is taken that suits the data and beats position alone.

@@ -15,7 +15,7 @@ from semcom.vision.examples import LabelledImage, LabelledImages
 from semcom.vision.resizing import resize_image, size_of
 from semcom.vision.segmenter import Picture
 from semcom.vision.sources import Images
-from semcom_train.link.training import choose_device
+from semcom_train.runtime import choose_device
 from semcom_train.vision.recipe import SegmenterRecipe, Teaching
 from semcom_train.vision.sharpening import sharpen
 from semcom_train.vision.teacher import Teacher

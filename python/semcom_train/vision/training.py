@@ -20,7 +20,7 @@ from semcom.vision.config import SegmenterConfig
 from semcom.vision.examples import LabelledImages
 from semcom.vision.resizing import resize_image, size_of
 from semcom.vision.segmenter import Segmenter
-from semcom_train.link.training import choose_device, repeatable
+from semcom_train.runtime import choose_device, repeatable
 from semcom_train.vision import weights
 from semcom_train.vision.batches import Batches, ImageBatch, TaughtBatches
 from semcom_train.vision.checkpoint import Checkpoint, Progress
