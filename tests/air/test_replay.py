@@ -66,6 +66,14 @@ def test_the_same_calls_get_the_same_results(run):
             air.send([1.0])
 
 
+def test_the_receivers_rounding_changes_no_bit(run, copy):
+    data = copy.with_suffix(".sigmf-data")
+    np.nextafter(np.fromfile(data, np.float32), np.float32(1)).tofile(data)
+    with Air(replay=copy) as air:
+        for call, before in zip(CALLS, run[1], strict=True):
+            assert np.array_equal(air.send(*call), before.payload)
+
+
 def test_results_come_from_the_samples(copy):
     (data := copy.with_suffix(".sigmf-data")).write_bytes(bytes(data.stat().st_size))
     air = Air(replay=copy)

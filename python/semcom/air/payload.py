@@ -12,6 +12,7 @@ from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import require
 
 MAX_SYMBOLS = 1 << 26
+_PIECE = 1 << 15  # values whose squares stay in the cache
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,10 @@ class Payload:
         aired = np.count_nonzero(symbols) if skip_zeros else len(symbols)
         if _is_odd(array.shape, array.dtype) and (symbols[-1] or not skip_zeros):
             aired -= 0.5
-        root = math.sqrt(np.einsum("i,i", parts, parts, dtype=np.float64) / aired)
+        pieces = (parts[start : start + _PIECE] for start in range(0, len(parts), _PIECE))
+        root = math.sqrt(math.fsum(np.square(piece).sum() for piece in pieces) / aired)
         require(peak * root < math.inf, "the array's power is beyond a float's range: scale it down")
-        parts /= np.float32(root)
+        parts *= np.float32(1 / root)
         return cls(array.shape, array.dtype, sent, symbols, peak * root, skip_zeros)
 
     @property

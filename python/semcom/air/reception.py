@@ -156,13 +156,13 @@ class Error:
 
     @classmethod
     def of(cls, given: Payload, call: Call) -> "Error":
-        """Drops what has arrived in the q of an odd last value."""
+        """What has arrived in the q of an odd last value does not count."""
         energy, symbols = [0.0, 0.0], [0.0, 0.0]
         for index, part in enumerate(call.parts):
             lost, sent, received = int(index not in call.bursts), call.symbols[part], call.received[part]
             symbols[lost] += len(sent)
             if given.padded and index == len(call.parts) - 1:
-                received[-1] = received[-1].real
+                received = np.append(received[:-1], received[-1].real)
                 symbols[lost] -= 0.5
             for start in range(0, len(sent), _PIECE):
                 piece = sent[start : start + _PIECE]

@@ -1,7 +1,8 @@
 """Calls in a SigMF recording: writing them, and answering them again from the samples. Needs no GNU Radio.
 
 Each call has a capture of its own, and two annotations whose `semcom:burst` is its number. One holds its
-symbols as items. The other, which is written last, holds the numbers that `FIELDS` names and then its shape.
+symbols as items, and after them those that the receiver gave. The other, which is written last, holds the
+numbers that `FIELDS` names and then its shape.
 """
 
 import bisect
@@ -36,6 +37,7 @@ FIELDS = (
     "unit_dbfs",
 )
 _CALL = "call"
+_ROUNDING = 1e-8  # of a burst's power
 _READ_SAMPLES = 1 << 18
 
 
@@ -78,7 +80,7 @@ class Recorder:
         return Tap(call, self.writer)
 
     def note(self, first_sample: int, given: Payload, call: Call, conditions: Conditions) -> None:
-        """After the call's last sample."""
+        """After the call's last sample, and before any noise is added."""
         values = vars(conditions) | {
             "first_burst": call.first,
             "scale": given.scale,
@@ -88,7 +90,8 @@ class Recorder:
         }
         place = first_sample, self.writer.samples_written - first_sample, None, self._calls, FINGERPRINT
         if given.scale:
-            self.writer.annotate(Annotation(*place, items=given.symbols.view(np.float32)))
+            symbols = np.concatenate([given.symbols, call.received])
+            self.writer.annotate(Annotation(*place, items=symbols.view(np.float32)))
         self.writer.annotate(Annotation(*place, call=[*(values[name] for name in FIELDS), *given.shape]))
         self._calls += 1
 
@@ -121,6 +124,7 @@ class RecordedCall:
     """`given` has the recorded shape, as an array of 64-bit floats."""
 
     given: Payload
+    received: ComplexArray
     conditions: Conditions
     first_burst: int
     samples: range
@@ -196,7 +200,9 @@ class Replay:
         shape, scale = tuple(map(int, numbers[len(FIELDS) :])), values["scale"]
         dtype = np.dtype(np.complex128 if values["is_complex"] else np.float64)
         count = math.prod(shape) if values["is_complex"] else (math.prod(shape) + 1) // 2
-        symbols = self._symbols(number, count) if scale else np.zeros(count, np.complex64)
+        symbols, received = np.split(
+            self._symbols(number) if scale else np.zeros(count, np.complex64), [count]
+        )
         snr_by = WAYS[int(values["snr_by"])]
         conditions = Conditions(
             values["requested_snr_db"] if snr_by else None,
@@ -207,18 +213,22 @@ class Replay:
             values["unit_dbfs"],
         )
         given = Payload(shape, dtype, symbols.astype(np.complex128) * scale, symbols, scale, self.skip_zeros)
-        return RecordedCall(
-            given, conditions, int(values["first_burst"]), range(note.sample, note.sample + note.length)
-        )
-
-    def _symbols(self, number: int, count: int) -> ComplexArray:
-        note = self._items.get(number)
-        parts = np.array((note.bulk or note.truth(ITEMS) or ()) if note else (), np.float32)
         require(
-            len(parts) == 2 * count,
+            len(symbols) == count and len(received) == len(given.aired),
             f"{self.path} lacks what was sent in call {number + 1:,}: copy its .sigmf-items file with it",
         )
-        return parts.view(np.complex64)
+        return RecordedCall(
+            given,
+            received,
+            conditions,
+            int(values["first_burst"]),
+            range(note.sample, note.sample + note.length),
+        )
+
+    def _symbols(self, number: int) -> ComplexArray:
+        note = self._items.get(number)
+        parts = np.array((note.bulk or note.truth(ITEMS) or ()) if note else (), np.float32)
+        return parts[: len(parts) // 2 * 2].view(np.complex64)
 
     def _difference(self, recorded: RecordedCall, given: Payload, snr_db: float | None) -> str | None:
         before, requested_db = recorded.given, recorded.conditions.requested_snr_db
@@ -249,4 +259,15 @@ class Replay:
                     data = stream.read(size * min(_READ_SAMPLES, segment.length - start))
                     call.hear(recording.datatype.decode(bytearray(data), 1, 0))
                 call.flush()
+        for index in call.bursts:
+            _undo_rounding(call.received[call.parts[index]], recorded.received[call.parts[index]])
         return Reception.of(given, call, recorded.conditions)
+
+
+def _undo_rounding(received: ComplexArray, before: ComplexArray) -> None:
+    """Takes a burst's recorded bits, if the receiver has just given the same symbols but for rounding.
+
+    Its last bits differ between processors, and even between kernels just compiled and those from the cache.
+    """
+    if np.sum(np.abs(received - before) ** 2) <= _ROUNDING * np.sum(1 + np.abs(before) ** 2):
+        received[:] = before

@@ -63,7 +63,7 @@ class CallSource(Block):
         first = self.emitted
         if self._given.wait(NAP_S):
             with self._lock:
-                while not self.idle and self.emitted < first + room:
+                while not self.idle and self.emitted < first + room / 2:  # the last one should fit too
                     self._send_next()
         if self.emitted == first:
             self.wake()

@@ -17,6 +17,7 @@ from semcom.flowgraphs.link import endpoints
 from semcom.flowgraphs.link.endpoints import Endpoint
 
 CHANNEL_TAIL, SOCKET_TAIL = 256, 4096  # zeros that push a call's last burst through whatever holds some back
+CHANNEL_BUFFER_ITEMS = 1 << 19  # several long bursts, since each call of a block costs a quarter of a ms
 SETTLE_S = 0.5  # of a receiving radio's first samples, before which nothing is sent
 LONGEST_POLL_S = 0.25  # a longer pause is the host's own, as after Ctrl-Z
 
@@ -106,6 +107,8 @@ class ChannelCalling(Calling):
     def __init__(self, sample_rate_hz: float, spectrum: bool = False, **channel: Any) -> None:
         super().__init__(sample_rate_hz, CHANNEL_TAIL)
         self._channel = DistanceChannel(sample_rate_hz=sample_rate_hz, **channel)
+        for block in (self._source, self._channel):
+            block.set_min_output_buffer(0, CHANNEL_BUFFER_ITEMS)
         self._meter = self._channel.measure_output() if spectrum else None
         self.chain(self._source, self._channel, self._sink)
 
