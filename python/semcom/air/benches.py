@@ -127,7 +127,7 @@ class ChannelBench(Bench):
         self._own_snr_db = float(budget.mean_snr_db(distance_m))
         self._noise_dbfs = settings.get("noise_dbfs", DEFAULT_NOISE_DBFS)
         budget = replace(budget, reference_snr_db=_SNR_AT_1_M_DB, exponent=_EXPONENT)
-        self._settings = settings | {"budget": budget, "seed": seed, "level_dbfs": level_dbfs}
+        self._settings: dict[str, Any] = settings | {"budget": budget, "seed": seed, "level_dbfs": level_dbfs}
 
     def _build(self) -> Calling:
         return ChannelCalling(self.form.sample_rate_hz, waveform=self.form.waveform, **self._settings)

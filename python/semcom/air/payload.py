@@ -49,7 +49,7 @@ class Payload:
 
         parts = (values / peak).astype(np.float32, copy=False)  # no square of these overflows
         symbols = parts.view(np.complex64)
-        aired = np.count_nonzero(symbols) if skip_zeros else len(symbols)
+        aired: float = np.count_nonzero(symbols) if skip_zeros else len(symbols)
         if _is_odd(array.shape, array.dtype) and (symbols[-1] or not skip_zeros):
             aired -= 0.5
         pieces = (parts[start : start + _PIECE] for start in range(0, len(parts), _PIECE))
@@ -108,7 +108,9 @@ def _paired(array: np.ndarray) -> ComplexArray:
         count <= MAX_SYMBOLS,
         f"a call carries at most {MAX_SYMBOLS:,} complex symbols, not {count:,}: send the array in parts",
     )
-    sent = np.zeros(count, np.complex64 if np.can_cast(array.dtype, np.complex64) else np.complex128)
+    sent: ComplexArray = np.zeros(
+        count, np.complex64 if np.can_cast(array.dtype, np.complex64) else np.complex128
+    )
     flat = sent if array.dtype.kind == "c" else sent.view(sent.real.dtype)[: array.size]
     flat.reshape(array.shape)[...] = array
     return sent

@@ -257,7 +257,7 @@ class Replay:
                 stream.seek(segment.byte)
                 for start in range(0, segment.length, _READ_SAMPLES):
                     data = stream.read(size * min(_READ_SAMPLES, segment.length - start))
-                    call.hear(recording.datatype.decode(bytearray(data), 1, 0))
+                    call.hear(recording.datatype.decode(memoryview(bytearray(data)), 1, 0))
                 call.flush()
         for index in call.bursts:
             _undo_rounding(call.received[call.parts[index]], recorded.received[call.parts[index]])

@@ -42,7 +42,7 @@ class Familiar:
         require(self.margin_m >= 0, "margin_m must be 0 or more")
 
     def outside(
-        self, position_m: FloatArray, box: FloatArray, powers: FloatArray | None
+        self, position_m: FloatArray, box: FloatArray | None, powers: FloatArray | None
     ) -> NDArray[np.bool_]:
         """For each user, whether anything known of it is unlike all of training.
 
@@ -54,7 +54,7 @@ class Familiar:
         outside = np.zeros(len(position_m), bool)
         if self.places_m:
             outside |= _distances(position_m[:, None, :2], self.places_m).min(1) > self.margin_m
-        if self.box_centres:
+        if self.box_centres and box is not None:
             centres = (box[..., :2] + box[..., 2:]) / 2
             outside |= (_distances(centres, self.box_centres) > BOX_MARGIN).any(1)
         if self.strongest_db and powers is not None:

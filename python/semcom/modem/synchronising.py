@@ -116,7 +116,7 @@ class Burst(_Fields):
         symbols.setflags(write=False)
         return symbols
 
-    def _replace(self, **changes: Any) -> "Burst":  # type: ignore[override]
+    def _replace(self, **changes: Any) -> "Burst":
         """Another burst with these arguments changed. A payload of another length has no gains of its own."""
         arguments = self._asdict()
         if len(changes.get("payload", self.payload)) == len(self.payload):
@@ -147,7 +147,7 @@ class ScheduledBurst(Burst):
         vars(scheduled).update(_given=burst._given, interval_s=interval_s, taken_s=taken_s)
         return scheduled
 
-    def _replace(self, **changes: Any) -> "ScheduledBurst":  # type: ignore[override]
+    def _replace(self, **changes: Any) -> "ScheduledBurst":
         return ScheduledBurst(super()._replace(**changes), self.interval_s, self.taken_s)
 
     def __reduce__(self) -> tuple[Any, ...]:

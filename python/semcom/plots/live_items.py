@@ -149,7 +149,7 @@ class Plane(Coordinates):
         left, right = self._close
         _draw_ticks(pen, left, (low[1], high[1]))
         for tick in _ticks((low[0], high[0])):
-            x = round(np.interp(tick, (low[0], high[0]), self._close))
+            x = round(float(np.interp(tick, (low[0], high[0]), self._close)))
             pen.line((x, TOP, x, BOTTOM), GRID)
             write(pen, (x, CAPTIONS), f"{tick:g}", anchor="ma")
         pen.rectangle((left, TOP, right, BOTTOM), outline=FAINT)
@@ -282,7 +282,7 @@ def _shortened(text: str, width: float) -> str:
 
 def _round_limits(values: FloatArray) -> Limits:
     """They hold 0 and all of these."""
-    low, high = np.nanmin(values, initial=0.0), np.nanmax(values, initial=0.0)
+    low, high = float(np.nanmin(values, initial=0.0)), float(np.nanmax(values, initial=0.0))
     ticks = MaxNLocator(6, steps=[1, 2, 5]).tick_values(low, high if high > low else 1.0)
     return ticks[0], ticks[-1]
 

@@ -94,7 +94,7 @@ class Controller:
             for beam, power in powers.items():
                 self._add_reading(beam, decibels(power))
             beam_to_probe = self._next_probe()
-            probes = () if beam_to_probe is None else (beam_to_probe,)
+            probes: tuple[int, ...] = () if beam_to_probe is None else (beam_to_probe,)
         else:
             probes = self._begin_slot(time_s, prediction)
         self._savings.probes -= len(probes)

@@ -52,12 +52,13 @@ class HeldBeam:
             predicted: The prediction's first beam, or None if predictions have stopped.
         """
         best = max(powers_db, key=powers_db.__getitem__)
-        if self.beam not in powers_db or powers_db[best] > powers_db[self.beam] + self._hysteresis_db:
-            self.beam = best
+        held = self.beam
+        if held is None or held not in powers_db or powers_db[best] > powers_db[held] + self._hysteresis_db:
+            self.beam = held = best
         self._slots_since_failure += 1
         self.forget()
         if is_signal:
-            self._good_db, self._predicted_then = powers_db[self.beam], predicted
+            self._good_db, self._predicted_then = powers_db[held], predicted
 
     def coast(self, predicted: int | None) -> None:
         """Ends a slot that taught nothing. A good beam gives way to the prediction only when its reading is

@@ -131,12 +131,12 @@ def evaluate(
     with output.bar(total=total, unit="", unit_scale=True) as bar:
         ideal = IdealLink(sent, total, fading, seed, LinkState(snr_db=snr_db), by_value, bar.update)
         ((tally,),) = run([scheme], [link], ideal)
-    warning = scheme.decoding.warning()
-    if warning:
-        output.warn(warning)
-    result = {"model": codec.name, "decoder": scheme.decoding.method, "budget": asdict(link)}
+    decoder_warning = scheme.decoding.warning()
+    if decoder_warning:
+        output.warn(decoder_warning)
+    result: dict[str, Any] = {"model": codec.name, "decoder": scheme.decoding.method, "budget": asdict(link)}
     result |= {"fading": asdict(fading), "seed": seed, "sent": total, **tally.summary()}
-    result |= (tally.breakdown.summary() if tally.breakdown else {}) | {"warning": warning}
+    result |= (tally.breakdown.summary() if tally.breakdown else {}) | {"warning": decoder_warning}
     if as_json:
         output.print_json(result)
     else:

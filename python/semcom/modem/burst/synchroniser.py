@@ -1,5 +1,7 @@
 """The streaming receiver: samples in, in pieces of any size, and whole bursts out."""
 
+from typing import Any
+
 import numpy as np
 
 from semcom.array_types import ComplexArray
@@ -101,15 +103,13 @@ class Synchroniser(Synchronising):
                 self.shared_ids[run] += 1
             else:
                 own = slice(start, stop)
-                bursts.append(
-                    Burst(
-                        run, number, fingerprint, payloads[own], *placed, *level, gains[own], variances[own]
-                    )
-                )
+                measured: tuple[Any, ...] = (*placed, *level, gains[own], variances[own])
+                bursts.append(Burst(run, number, fingerprint, payloads[own], *measured))
         return bursts
 
     def _shared(self, run: int, number: int) -> bool:
-        lines = self._lines[run] = self._lines.pop(run, None) or Lines()
+        lines = self._lines.pop(run, None) or Lines()
+        self._lines[run] = lines
         if len(self._lines) > MAX_SENDERS:
             del self._lines[next(iter(self._lines))]
         return lines.shared(number)
