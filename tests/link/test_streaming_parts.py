@@ -12,7 +12,7 @@ from semcom.link.decoder import Decoder
 from semcom.link.intervals import wilson
 from semcom.link.model import LinkModel
 from semcom.link.scoring.counts import Counts
-from semcom.link.sources import feeds, sequence
+from semcom.link.sources import gap_feed, sequence
 
 
 def test_the_test_sequence_is_splitmix64():
@@ -39,8 +39,8 @@ def test_a_clock_offset_resamples_a_tone_however_it_is_cut(ppm, cuts, cycles):
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1))
 def test_a_feed_reads_each_documented_form(values):
     for form in (values, {"distance_m": values}, {"version": 1, "distance_m": values, "note": "x"}):
-        assert feeds.parse(json.dumps(form).encode()) == values
-    assert feeds.parse(f" {values[0]:+}\r\n".encode()) == values[:1]
+        assert gap_feed.parse(json.dumps(form).encode()) == values
+    assert gap_feed.parse(f" {values[0]:+}\r\n".encode()) == values[:1]
 
 
 JSON = st.recursive(
@@ -52,18 +52,18 @@ JSON = st.recursive(
 
 @given(st.binary() | JSON.map(lambda value: json.dumps(value).encode()))
 def test_a_feed_gives_numbers_or_nothing(text):
-    values = feeds.parse(text)
+    values = gap_feed.parse(text)
     assert values is None or (values and all(type(each) is float for each in values))
 
 
 @pytest.mark.parametrize("text", [b"12,5", b"true", b'{"version": 2, "distance_m": 1}', b"[" * 10**5])
 def test_a_feed_skips_what_is_no_gap(text):
-    assert feeds.parse(text) is None
+    assert gap_feed.parse(text) is None
 
 
 @pytest.mark.parametrize("text", [b"nan", b"null", b"[null]"])
 def test_a_feed_keeps_the_place_of_a_missing_gap(text):
-    (value,) = feeds.parse(text)
+    (value,) = gap_feed.parse(text)
     assert math.isnan(value)
 
 

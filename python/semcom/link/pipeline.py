@@ -13,9 +13,9 @@ from semcom.array_types import FloatArray
 from semcom.errors import require
 from semcom.io import cards
 from semcom.link.budget import LinkBudget
-from semcom.link.codecs.codec import Codec, Decoding, Measure, Tracking, open_codec
+from semcom.link.codecs.codec import Codec, Decoding, Measure, Tracking, has_fixed_length, open_codec
 from semcom.link.messages import Readings, Values, burst_fields
-from semcom.link.scoring.score import Score
+from semcom.link.scoring.score import MiscountError, Score
 from semcom.link.scoring.truth import Truth
 from semcom.modem.synchronising import Burst
 
@@ -34,6 +34,7 @@ class Pipeline:
 
     Attributes:
         others: How many bursts of other models have come, by their fingerprints.
+        miscounted: Its own model's bursts that held no items, or not as many as their truth. They are lost.
         observers: Called by the scoring stage.
     """
 
@@ -49,6 +50,7 @@ class Pipeline:
         self.codec = codec
         self.tracking: Tracking | None = None
         self.others: Counter[int] = Counter()
+        self.miscounted = 0
         self.observers: list[Observer] = []
         self._method, self._budget, self._posterior = decoder or None, budget, posterior
         self._decoding: Decoding | None = None
@@ -118,7 +120,11 @@ class Pipeline:
     def score(self, readings: Readings) -> Values | None:
         """The last stage alone. Returns the burst's truth, if that is known."""
         assert self._score, "call add_score first"
-        sent = self._score.add(readings)
+        try:
+            sent = self._score.add(readings)
+        except MiscountError:
+            self.miscounted += 1
+            return None
         for observer in self.observers:
             observer(readings, sent)
         return sent
@@ -133,11 +139,23 @@ class Pipeline:
             f"and were not decoded with {self.codec.name}: receive with the transmitter's model"
         )
 
+    def miscount_warning(self) -> str | None:
+        """One line, if bursts have been `miscounted`."""
+        if not self.miscounted:
+            return None
+        return (
+            f"{self.miscounted:,} bursts held another number of items than was sent, and count as lost: "
+            "noise can do that, and so can a --per-burst that is not the transmitter's"
+        )
+
     def _own(self, bursts: Sequence[Burst]) -> list[Burst]:
         ours = []
         for burst in bursts:
-            if burst.fingerprint == self.codec.fingerprint and self.codec.count_in(burst.payload):
+            is_ours = burst.fingerprint == self.codec.fingerprint
+            if is_ours and self.codec.count_in(burst.payload):
                 ours.append(burst)
+            elif is_ours and not has_fixed_length(self.codec):
+                self.miscounted += 1
             else:
                 self.others[burst.fingerprint] += 1
         return ours

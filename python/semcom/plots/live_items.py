@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageOps
 from semcom.array_types import FloatArray
 from semcom.link.codecs.codec import Codec
 from semcom.link.messages import Values
-from semcom.link.scoring.figures import FIGURES
+from semcom.link.scoring.figures import labelled, own_figures
 from semcom.link.scoring.limits import figure_for
 from semcom.plots.pillow import BLUE, FAINT, RED, Place, dot, font, write
 
@@ -207,12 +207,13 @@ class ErrorChart(Panel):
         """The one that `--max-distortion` is on, unless the measure has a PSNR and none of its own."""
         if "psnr_db" in self._unscored and "distortion" not in self._unscored:
             return "psnr_db"
-        return figure_for("distortion", self._unscored) or figure_for("accuracy", self._unscored)
+        known = figure_for("distortion", self._unscored) or figure_for("accuracy", self._unscored)
+        return known or next(iter(own_figures(self._codec.measure)), None)
 
     def _title(self) -> str:
         if self._figure is None:
-            return "This model's measure gives no distortion"
-        label, unit = FIGURES[self._figure]
+            return "This model's measure gives no figure"
+        label, unit = labelled(self._figure)
         return _titled(f"{label} of each item", unit.format(unit=self._unscored.get("unit", "")))
 
 

@@ -43,6 +43,7 @@ class LinkPicture:
         self._codec = codec
         self._points = Points.of(codec)
         self._latest: FloatArray = np.empty(0)  # the last number that was sent, if any was
+        self._figure_keys = known_figures.figure_keys(codec.measure)
         self._background = Image.new("RGB", SIZE, PAPER)
         pen = ImageDraw.Draw(self._background)
         self._panel = panel_for(codec, span, PLANES[1] + SIDE + 12 if self._points else PLANES[1])
@@ -71,7 +72,9 @@ class LinkPicture:
             for place in in_plane(symbols, PLANES[0], REACH):
                 dot(pen, place, 1, INK)
         self._panel.draw(picture, pen)
-        write(pen, (FIGURES_LEFT, 14), "     ".join(_in_words(figures)), size=15, anchor="lm")
+        write(
+            pen, (FIGURES_LEFT, 14), "     ".join(_in_words(figures, self._figure_keys)), size=15, anchor="lm"
+        )
         return picture
 
 
@@ -135,10 +138,11 @@ def in_plane(symbols: ComplexArray, left: int, reach: float) -> list[Place]:
     return list(map(tuple, np.rint(pixels).tolist()))
 
 
-def _in_words(figures: Mapping[str, Any]) -> list[str]:
+def _in_words(figures: Mapping[str, Any], keys: list[str]) -> list[str]:
     known = {key: value for key, value in figures.items() if value is not None}
     words = [form.format_map(known) for key, form in FIGURES.items() if key in known]
-    for key, (label, unit) in known_figures.FIGURES.items():
+    for key in keys:
         if key in known and key not in FIGURES:
+            label, unit = known_figures.labelled(key)
             words.append(f"{label} {known[key]:.3g} {unit.format(unit=known.get('unit', ''))}".rstrip())
     return words

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from semcom.errors import InputError
 from semcom.io import tables
 from semcom.link.sources.drives import drive
-from semcom.link.sources.feeds import Feed
+from semcom.link.sources.gap_feed import GapFeed
 from semcom.link.sources.gap_files import read_gaps
 
 
@@ -147,7 +147,7 @@ def test_summaries_are_told_from_names(read):
 
 
 def test_a_table_that_is_piped_in_keeps_its_unit_and_markers():
-    feed = Feed("-")
+    feed = GapFeed("-")
     assert [feed.parse(line) for line in (b"10", b"gap (ft)", b"10")] == [[10], None, [3.048]]
     assert str([feed.parse(line) for line in (b"-1", b"nan", b"[null, 0]")]) == "[[nan], [nan], [nan, 0.0]]"
 

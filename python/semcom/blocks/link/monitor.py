@@ -14,7 +14,7 @@ from semcom.link.codecs.codec import Model, open_codec
 from semcom.link.codecs.scalar import GAP_NAMES, ScalarMeasure
 from semcom.link.messages import Readings, Values
 from semcom.link.pipeline import Pipeline
-from semcom.link.scoring.figures import one_line
+from semcom.link.scoring.figures import one_line, own_figures
 from semcom.link.scoring.recent import Recent
 from semcom.link.scoring.truth import SentTruth
 
@@ -73,7 +73,7 @@ class LinkMonitor(Block):
     def release(self) -> None:
         self._running = False
         if self._report and not self._aborted:
-            print(one_line(self.summary()), flush=True)
+            print(one_line(self.summary(), own_figures(self.score.measure)), flush=True)
 
     def _fields(self, message: Any) -> dict[str, Any]:
         fields = fields_of(message, "burst")

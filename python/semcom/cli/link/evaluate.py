@@ -12,7 +12,7 @@ from semcom.cli import output
 from semcom.cli.link import channel_options, options
 from semcom.cli.link.targets import model_files
 from semcom.errors import require
-from semcom.link.scoring.figures import describe
+from semcom.link.scoring.figures import describe, own_figures
 
 if TYPE_CHECKING:
     from semcom.link.budget import LinkBudget
@@ -90,13 +90,13 @@ def evaluate(
     --json gives sent, warning and the codec's own measures, as link simulate does. A table's are bler,
     rmse_m (pooled), average_rmse_m (the mean of each distance's RMSE), the 95% bler_interval and
     average_rmse_interval_m, bler_after_error, estimator, and per_distance with the lists distance_m, bler and
-    rmse_m.
+    rmse_m. Where noise has made a codec miscount its items, there are lost and with_lost too.
     """
     from semcom.link.channel.fading import Fading
     from semcom.link.codecs.codec import LinkState, open_codec
     from semcom.link.experiments.ideal import IdealLink
     from semcom.link.experiments.monte_carlo import check_per_distance
-    from semcom.link.experiments.runner import Scheme, open_items, run
+    from semcom.link.experiments.runner import WITH_LOST, Scheme, open_items, run
 
     fading = Fading(**motion)
     require(
@@ -136,6 +136,9 @@ def evaluate(
         output.warn(decoder_warning)
     result: dict[str, Any] = {"model": codec.name, "decoder": scheme.decoding.method, "budget": asdict(link)}
     result |= {"fading": asdict(fading), "seed": seed, "sent": total, **tally.summary()}
+    if tally.lost:  # noise made the codec miscount its items
+        with_lost = {key.removeprefix(WITH_LOST): value for key, value in tally.with_lost().items()}
+        result |= {"lost": tally.lost, "with_lost": with_lost}
     result |= (tally.breakdown.summary() if tally.breakdown else {}) | {"warning": decoder_warning}
     if as_json:
         output.print_json(result)
@@ -145,6 +148,7 @@ def evaluate(
             ", ".join(filter(None, (link.describe(), fading.describe()))),
             fading.lasts,
             tally.breakdown,
+            own_figures(codec.measure),
         )
 
 
@@ -166,17 +170,21 @@ def _budget(codec: "Codec", scenario: int | None, budget: str | None, snr_db: fl
     return LinkBudget.scenario(scenario)
 
 
-def _print(result: dict[str, Any], link: str, lasts: bool, breakdown: "Breakdown | None") -> None:
-    """`lasts` says whether one message's channel bears on the next one's."""
+def _print(
+    result: dict[str, Any], link: str, lasts: bool, breakdown: "Breakdown | None", own: list[str]
+) -> None:
+    """`lasts` says whether one message's channel bears on the next one's. `own` are `own_figures`."""
     prior = ", SNR prior" if result.get("snr_prior") else ""
     rows = {
         "Model": f"{result['model']}, {result['decoder']} decoder{prior}",
         "Link": link,
         "Sent": f"{result['sent']:,} messages",
     }
+    if result.get("lost"):
+        rows["Lost"] = f"{result['lost']:,}, whose count of items came out wrong"
     if result.get("bler_interval"):
         rows["BLER"] = "{:.4g} (95%: {:.4g} to {:.4g})".format(result["bler"], *result["bler_interval"])
-    texts, table = breakdown.describe() if breakdown else (dict(describe(result | {"lost": 0})), [])
+    texts, table = breakdown.describe() if breakdown else (dict(describe({"lost": 0} | result, own)), [])
     rows |= texts
     if lasts and result.get("bler_after_error") is not None:
         rows["BLER after an error"] = f"{result['bler_after_error']:.4g}"

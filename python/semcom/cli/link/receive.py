@@ -191,11 +191,12 @@ def receive(
         summary |= publishing(publishers)
     for text in filter(None, [*flowgraph.warnings(), limits.unseen_losses(summary, gate.figures)]):
         output.warn(text)
-    if not (summary["received"] or summary["other_model"]):
+    if not (summary["received"] or summary["other_model"] or flowgraph.pipeline.miscounted):
         cause = _cause_in(recording, samples.symbol_rate_hz, endpoint.freq, codec) if recording else None
         output.warn(f"no burst was found: {cause or USUAL_CAUSES.format(codec.waveform.name)}")
     _conclude(
         source,
+        codec,
         summary,
         gate.judge(source, summary, shortfall) if gate.given else None,
         as_json,
@@ -274,13 +275,13 @@ def _cause_in(
 
 
 def _conclude(
-    source: str, summary: dict[str, Any], misses: list[str] | None, as_json: bool, err: bool
+    source: str, codec: "Codec", summary: dict[str, Any], misses: list[str] | None, as_json: bool, err: bool
 ) -> None:
     """Prints the summary, and exits with 1 if there are `misses`. They are None if there was no limit."""
     if as_json:
         output.print_json(summary if misses is None else summary | {"passed": not misses})
     else:
-        print_reception(summary, err)
+        print_reception(summary, codec.measure, err)
     if misses:
         click.echo(f"gr-semcom: {source} misses its limits: {'; '.join(misses)}", err=True)
         sys.exit(1)

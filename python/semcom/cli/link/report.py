@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from semcom.cli import output
-from semcom.link.scoring.figures import describe
+from semcom.link.scoring.figures import describe, own_figures
+
+if TYPE_CHECKING:
+    from semcom.link.codecs.codec import Measure
 
 SENDER_COLUMNS = {
     "sender": "Sender",
@@ -51,7 +54,7 @@ def progress(total: int | None, unit: str = " bursts") -> Iterator[Callable[...,
         yield show
 
 
-def print_reception(summary: dict[str, Any], err: bool = False) -> None:
+def print_reception(summary: dict[str, Any], measure: "Measure", err: bool = False) -> None:
     from semcom.link.channel import spectrum
 
     rows = [
@@ -69,7 +72,8 @@ def print_reception(summary: dict[str, Any], err: bool = False) -> None:
     failure_rate = summary.get("with_lost", {}).get("failure_rate")
     if failure_rate is not None:
         rows.append(("Failure rate", f"{failure_rate:.4g}, wrong and lost together"))
-    rows += describe(summary)
+    own = own_figures(measure)
+    rows += describe(summary, own)
     if summary["received"]:
         rows.append(("Mean Es/N0", _snr(summary)))
         level = "{power_dbfs:.1f} dBFS".format_map(summary)
@@ -80,7 +84,7 @@ def print_reception(summary: dict[str, Any], err: bool = False) -> None:
     rows += [(label, f"{summary[key]:,}") for key, label in COUNTS.items() if summary.get(key)]
     output.print_table(rows, err=err)
     if len(summary["senders"]) > 1:
-        _print_senders(summary["senders"], err)
+        _print_senders(summary["senders"], own, err)
     if "emulation" in summary:
         _print_emulation(summary["emulation"], err)
 
@@ -93,11 +97,12 @@ def _snr(summary: dict[str, Any]) -> str:
     return text if payload_db is None else f"{text} on the payload, {pilots_db:.1f} dB on the pilots"
 
 
-def _print_senders(senders: list[dict[str, Any]], err: bool) -> None:
-    keys = [key for key in SENDER_COLUMNS if any(each.get(key) is not None for each in senders)]
+def _print_senders(senders: list[dict[str, Any]], own: list[str], err: bool) -> None:
+    columns = SENDER_COLUMNS | {key: key for key in own}
+    keys = [key for key in columns if any(each.get(key) is not None for each in senders)]
     click.echo(err=err)
     output.print_table(
-        [[each.get(key) for key in keys] for each in senders], [SENDER_COLUMNS[key] for key in keys], err
+        [[each.get(key) for key in keys] for each in senders], [columns[key] for key in keys], err
     )
 
 

@@ -155,4 +155,4 @@ def simulate(
     if as_json:
         output.print_json(flowgraph.summary() | counts)
     else:
-        print_reception(flowgraph.summary() | counts, err=out == "-")
+        print_reception(flowgraph.summary() | counts, flowgraph.codec.measure, err=out == "-")

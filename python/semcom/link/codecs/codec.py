@@ -137,9 +137,10 @@ class Measure(ABC):
 
     @abstractmethod
     def summary(self, sums: FloatArray | None) -> dict[str, Any]:
-        """The count `scored`, and figures under the keys of `scoring.figures`, such as `distortion`.
+        """The count `scored`, and figures, which are numbers under any keys.
 
-        `sums` is None before anything has been scored, and so then is each figure.
+        `sums` is None before anything has been scored, and so then is each figure. Limits and a sweep's rival
+        must know which way is better, so they take `distortion` and the other keys of `scoring.figures`.
         """
 
     def with_losses(self, sums: FloatArray | None, lost: int) -> dict[str, Any]:
@@ -251,7 +252,7 @@ class Codec(ABC):
     def count_in(self, payload: ComplexArray) -> int:
         """How many items a received payload holds, or 0 if it cannot be this codec's.
 
-        A codec whose items differ in length overrides this.
+        A codec whose items differ in length overrides this. If noise makes it wrong, the burst is lost.
         """
         count, rest = divmod(len(payload), self.symbols)
         return 0 if rest else count
@@ -299,6 +300,11 @@ class Codec(ABC):
     def outside_warning(self, count: int) -> str:
         """One line on so many items that were outside its range."""
         return f"{count:,} items are outside the range of {self.name}"
+
+
+def has_fixed_length(codec: Codec) -> bool:
+    """Whether each item takes exactly `symbols`, so that no noise can change how many a payload holds."""
+    return type(codec).count_in is Codec.count_in
 
 
 def open_codec(model: Model = DEFAULT_MODEL) -> Codec:

@@ -83,8 +83,8 @@ class Rival:
                 rows.append(fewer * (1 - share) + more * share)
             totals += np.array(rows)
             progress(round_ + 1)
-        summaries = [self._learned.measure.summary(np.round(sums, 9)) for sums in totals]
-        return [summary | with_lost(summary) for summary in summaries]
+        measure = self._learned.measure
+        return [measure.summary(sums) | with_lost(measure, sums) for sums in np.round(totals, 9)]
 
     def _sums(self, items: FloatArray, sent: FloatArray, bits: int) -> FloatArray:
         learned, outputs = self._learned, self.source.expand(self.source.compress(sent, bits))

@@ -14,7 +14,7 @@ from semcom.link.experiments.ideal import Coded, batch_size
 from semcom.link.experiments.runner import USUAL_ITEMS, Point, Tally, open_items
 from semcom.link.experiments.sweep_plan import Reception
 from semcom.link.intervals import wilson
-from semcom.link.scoring.figures import FIGURES
+from semcom.link.scoring.figures import figure_keys
 
 ENOUGH_ERRORS = 1000  # the ideal figure stops at so many, or after the last batch
 #: Items in a batch, and batches. A codec with an alphabet is quick to decode.
@@ -59,12 +59,14 @@ class Reference:
             min(size, batch_size(codec)),
             codec.waveform.symbol_rate_hz(self.sample_rate_hz),
         )
-        while tally.errors < ENOUGH_ERRORS and tally.heard < batches:
+        sent = 0
+        while tally.errors < ENOUGH_ERRORS and sent < batches * size:
+            sent += size
             chosen = rng.integers(len(items), size=size)
             fades_db = self.fading.power_db(self.fading.gains(rng, size), symbol_rate_hz)
             variance = link.noise_variance(link.draw_snr_db(np.ones(size), rng) + fades_db)
             coded.send(tally, chosen, variance, np.full(size, np.nan), rng)
-        return tally.errors / (tally.heard * size)
+        return (tally.errors + tally.lost) / sent
 
 
 def points(tallies: Sequence[Sequence[Tally]], reference: Reference, seed: int) -> list[Point]:
@@ -82,7 +84,7 @@ def _point(tally: Tally, reference: Reference, rng: np.random.Generator) -> Poin
     row: Point = {"model": tally.scheme.name, "requested_snr_db": tally.condition}
     row |= {"sent": tally.sent, "lost": lost, "readings": readings, "errors": errors}
     row |= dict.fromkeys(("snr_db", "bler", "bler_low", "bler_high", "simulated_bler"))
-    row |= {key: summary[key] for key in FIGURES if key in summary}
+    row |= {key: summary[key] for key in figure_keys(tally.scheme.codec.measure) if key in summary}
     row |= tally.on_air()
     if not readings:
         return row

@@ -9,7 +9,7 @@ import numpy as np
 from semcom.array_types import ComplexArray, FloatArray, IntArray
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import STEADY, Course, Fading
-from semcom.link.codecs.codec import UNKNOWN, Codec, LinkState
+from semcom.link.codecs.codec import UNKNOWN, Codec, LinkState, has_fixed_length
 from semcom.link.experiments.runner import Tally, distances_m
 from semcom.modem.baseband import DEFAULT_LEVEL_DBFS, DEFAULT_SAMPLE_RATE_HZ
 from semcom.modem.waveform import Waveform
@@ -59,7 +59,7 @@ class Coded:
         link_snr_db: FloatArray,
         rng: np.random.Generator,
     ) -> None:
-        """Sends some through white noise, and scores them as one group.
+        """Sends some through white noise, and scores them as one group. One that is miscounted is lost alone.
 
         Args:
             tally: Whose scheme decodes them.
@@ -78,8 +78,17 @@ class Coded:
             for index, deviation in zip(chosen, deviations, strict=True):
                 noise = rng.standard_normal(2 * len(self.payloads[index]), np.float32).view(np.complex64)
                 received.append(self.payloads[index] + noise * deviation)
+        codec = tally.scheme.codec
+        if not has_fixed_length(codec):
+            kept = np.array([codec.count_in(payload) == 1 for payload in received])
+            for index in chosen[~kept]:
+                tally.lose(codec.truth(self.items[index : index + 1]))
+            if not kept.any():
+                return
+            received = [received[index] for index in np.flatnonzero(kept)]
+            chosen, variance, link_snr_db = chosen[kept], variance[kept], link_snr_db[kept]
         readings = tally.scheme.decoding.decode_singles(received, -10 * np.log10(variance), link_snr_db)
-        tally.add(tally.scheme.codec.truth(self.items[chosen]), readings)
+        tally.add(codec.truth(self.items[chosen]), readings)
 
 
 def batch_size(codec: Codec) -> int:

@@ -16,11 +16,11 @@ import numpy as np
 from semcom.array_types import FloatArray
 from semcom.errors import InputError, require
 from semcom.link.budget import LinkBudget
-from semcom.link.codecs.codec import Breakdown, Codec
+from semcom.link.codecs.codec import Breakdown, Codec, Measure
 from semcom.link.messages import Values
 from semcom.link.model import LINK_DISTANCE_M
 from semcom.link.payload_snr import MeanSnr
-from semcom.link.scoring.figures import FIGURES
+from semcom.link.scoring.figures import FIGURES, figure_keys, own_figures
 from semcom.link.traces import open_trace
 
 WITH_LOST = "with_lost_"  # before a figure's key: over all that was sent
@@ -117,7 +117,7 @@ class Tally:
 
     def with_lost(self) -> Point:
         """Its figures of all that was sent."""
-        return with_lost(self._measure.summary(self._sums + self._lost_sums if self.sent else None))
+        return with_lost(self._measure, self._sums + self._lost_sums if self.sent else None)
 
 
 class Link(Protocol):
@@ -137,14 +137,15 @@ def all_count_errors(codecs: Sequence[Codec]) -> bool:
     return all("errors" in codec.measure.summary(None) for codec in codecs)
 
 
-def with_lost(summary: Point) -> Point:
-    """A summary's figures, under the keys that say that losses are counted."""
-    return {WITH_LOST + key: summary[key] for key in FIGURES if key in summary}
+def with_lost(measure: Measure, sums: FloatArray | None) -> Point:
+    """The figures of these sums, under the keys that say that losses are counted."""
+    summary = measure.summary(sums)
+    return {WITH_LOST + key: summary[key] for key in figure_keys(measure) if key in summary}
 
 
 def shared_measure(codecs: Sequence[Codec], asked: str | None = None) -> str:
     """The key of the figure that ranks them: the one `asked` for, or the most telling that all have."""
-    order = dict.fromkeys(("distortion", "accuracy", "psnr_db", *FIGURES))
+    order = dict.fromkeys(("distortion", "accuracy", "psnr_db", *FIGURES, *own_figures(codecs[0].measure)))
     shared = [key for key in order if all(key in codec.measure.summary(None) for codec in codecs)]
     require(shared, "these models have no measure in common: run them one at a time")
     require(

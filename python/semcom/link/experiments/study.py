@@ -7,12 +7,13 @@ import numpy as np
 
 from semcom.array_types import FloatArray
 from semcom.errors import require
-from semcom.link.codecs.codec import Codec
+from semcom.link.codecs.codec import Codec, has_fixed_length
 from semcom.link.codecs.conventional.answers import answers
 from semcom.link.experiments.asked import Asked
 from semcom.link.experiments.distortions import Rival
 from semcom.link.experiments.runner import Scheme, all_count_errors, open_items, shared_measure
 from semcom.link.experiments.sweep_plan import Load
+from semcom.link.scoring.figures import FIGURES
 
 USUAL_SYMBOLS, USUAL_ROUNDS = 1024, 128  # of a file: in a burst of small items; and the most rounds unasked
 #: Of the test sequence: bursts, and items in each. A slot takes far longer than an item in a burst.
@@ -79,9 +80,7 @@ class Study:
     def _file(self, items: FloatArray, asked: Asked) -> Load:
         usual = max(1, min(USUAL_SYMBOLS // self.codecs[0].symbols, len(items)))
         # Where a payload's length does not tell its items, a burst of several has its codec's own limits.
-        rows = all(
-            codec.count_in(np.zeros(usual * codec.symbols, np.complex64)) == usual for codec in self.codecs
-        )
+        rows = all(map(has_fixed_length, self.codecs))
         group = asked.per_burst or (usual if rows else 1)
         rounds = asked.bursts or max(1, min(len(items) // group, USUAL_ROUNDS))
         return Load(items[: rounds * group], rounds, group)
@@ -93,6 +92,8 @@ class Study:
             reason = "a slot holds one item, which is too little for a channel code"
         elif any(codec.readings_of(nothing) is None for codec in self.codecs):
             reason = f"the measure of {first.name} needs what only its own decoder gives"
+        elif self.measure not in FIGURES:
+            reason = f"nothing says whether more or less of {self.measure} is better, as `distortion` would"
         else:
             return True
         require(

@@ -5,7 +5,7 @@ from typing import Any
 
 from semcom.link.codecs.codec import Codec
 from semcom.link.messages import Values
-from semcom.link.scoring.figures import FIGURES
+from semcom.link.scoring.figures import figure_keys
 from semcom.link.scoring.score import Score
 from semcom.link.scoring.truth import Missed
 
@@ -32,7 +32,8 @@ class Losses:
             if sent is not None:
                 sums = self._score.added(sums, sent, self._codec.fallback_for_lost(sent))
         summary = measure.summary(sums)
-        figures = {key: summary[key] for key in ("scored", *FIGURES) if key in summary and "track" not in key}
+        keys = (key for key in ("scored", *figure_keys(measure)) if not key.startswith("track_"))
+        figures = {key: summary[key] for key in keys if key in summary}
         if "bler" in heard:
             scored = heard["scored"]
             figures["failure_rate"] = (heard["errors"] + lost) / (scored + lost) if scored else None

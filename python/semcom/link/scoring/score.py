@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from semcom.array_types import FloatArray
-from semcom.link.codecs.codec import Codec, Measure
+from semcom.link.codecs.codec import Codec, Measure, has_fixed_length
 from semcom.link.messages import Values
 from semcom.link.scoring.counts import Counts
 from semcom.link.scoring.truth import Missed, Truth
 
 MEANS = ("snr_db", "power_dbfs", "noise_dbfs", "cfo_hz")
+
+
+class MiscountError(Exception):
+    """A burst's readings hold more or fewer items than were sent in it, so it has been counted as lost."""
 
 
 class Score:
@@ -27,12 +31,15 @@ class Score:
         self._heard: dict[int, FloatArray] = {}  # bursts, readings, and the sums of MEANS
 
     def add(self, readings: Values) -> Values | None:
-        """Returns the burst's truth, if that is known."""
+        """Returns the burst's truth, if that is known. May raise `MiscountError`."""
         sender, count = readings.get("run", 0), self._codec.items_in(readings).size // self._item_size
         sent = self.truth.take(readings, count)
         if sent is None and self.truth.knows_senders:
             return None
         if sent is not None:
+            if self._miscounted(sent, count):
+                self.truth.lose(sent)
+                raise MiscountError
             self._errors[sender] = self.added(self._errors.get(sender), sent, readings)
         heard = [1, count, *(readings.get(key, np.nan) for key in MEANS)]
         self._heard[sender] = np.add(self._heard.get(sender, 0.0), heard)
@@ -59,6 +66,12 @@ class Score:
             "restarts": self.counts.restarts,
             "senders": [{"sender": sender} | self._figures([sender], sent, lost) for sender in senders],
         }
+
+    def _miscounted(self, sent: Values, count: int) -> bool:
+        codec = self._codec
+        return not has_fixed_length(codec) and codec.items_in(sent).size != count * math.prod(
+            codec.item_shape
+        )
 
     def _figures(self, senders: list, sent: Counter, lost: Counter) -> dict[str, Any]:
         errors = [self._errors[sender] for sender in senders if sender in self._errors]

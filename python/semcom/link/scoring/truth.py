@@ -8,7 +8,7 @@ from collections.abc import Container, Iterator
 import numpy as np
 
 from semcom.errors import require
-from semcom.link.codecs.codec import Codec
+from semcom.link.codecs.codec import Codec, has_fixed_length
 from semcom.link.measurements import Pairing
 from semcom.link.messages import Values
 from semcom.link.scoring.counts import Counts
@@ -38,6 +38,9 @@ class Truth:
     def take(self, readings: Values, count: int) -> Values | None:
         """For a burst that arrived with `count` items."""
         return None
+
+    def lose(self, sent: Values) -> None:
+        """Counts as lost after all the burst whose truth `take` has just given."""
 
     def sent_and_lost(self, counts: Counts, ended: bool) -> tuple[Counter, Counter]:
         """Bursts, by sender."""
@@ -71,7 +74,7 @@ class GivenTruth(Truth):
         sent = self._sent_in(readings["burst"], count)
         given = len(self._codec.items_in(sent)) if sent else 0
         require(
-            given == count,
+            given == count or (given and not has_fixed_length(self._codec)),
             f"burst {readings['burst']} has {count} messages and the truth has {given} for it: "
             "give the transmitter's source, --per-burst and --total",
         )
@@ -116,6 +119,8 @@ class AnnotatedTruth(Truth):
         self._codec, self._pairing = codec, Pairing(ours)
         self._known = {(each.run, each.burst) for each in ours} if unfinished else None
         self._declared = declared
+        self._taken: Annotation | None = None
+        self._given_back: list[Annotation] = []
         self._annotated = max((each.burst or 0 for each in ours), default=-1) + 1
 
     def missing(self, counts: Counts, start_s: float, end_s: float, burst_s: float) -> int | None:
@@ -125,19 +130,23 @@ class AnnotatedTruth(Truth):
         return max(self._declared - reached, 0)
 
     def take(self, readings: Values, count: int) -> Values | None:
-        annotation = self._pairing.take(readings["run"], readings["burst"], readings["sample"])
+        self._taken = annotation = self._pairing.take(readings["run"], readings["burst"], readings["sample"])
         if self._known is not None:
             self._known.add((readings["run"], readings["burst"]))
         sent = self._values(annotation) if annotation else None
         given = len(self._codec.items_in(sent)) if sent else count
         require(
-            given == count,
+            given == count or not has_fixed_length(self._codec),
             f"burst {readings['burst']} has {count} messages and its annotation {given}: fix the annotation",
         )
         return sent
 
+    def lose(self, sent: Values) -> None:
+        assert self._taken
+        self._given_back.append(self._taken)
+
     def sent_and_lost(self, counts: Counts, ended: bool) -> tuple[Counter, Counter]:
-        lost = Counter(each.run for each in self._pairing.left())
+        lost = Counter(each.run for each in self._left())
         lost.update(sender for sender, _, _ in self._holes(counts))
         sent = lost.copy()
         for span in counts.spans:
@@ -145,10 +154,13 @@ class AnnotatedTruth(Truth):
         return sent, lost
 
     def missed(self, counts: Counts, heard: Container[tuple[int, int]], count: int) -> Iterator[Missed]:
-        for each in self._pairing.left():
+        for each in self._left():
             ours = each.fingerprint in (None, self._codec.fingerprint) or not self._codec.item_shape
             yield each.run, each.burst or 0, self._values(each) if ours else None
         yield from self._holes(counts)
+
+    def _left(self) -> list[Annotation]:
+        return [*self._pairing.left(), *self._given_back]
 
     def _holes(self, counts: Counts) -> Iterator[Missed]:
         known = self._known or set()
@@ -205,6 +217,10 @@ class SentTruth(Truth):
                 self._give_up(sender)
             return waiting.pop(readings["burst"])
 
+    def lose(self, sent: Values) -> None:
+        with self._lock:
+            self._count_lost(sent.get("run"), sent)
+
     def sent_and_lost(self, counts: Counts, ended: bool) -> tuple[Counter, Counter]:
         with self._lock:
             left = Counter({sender: len(waiting) for sender, waiting in self._waiting.items()})
@@ -215,7 +231,10 @@ class SentTruth(Truth):
         yield from ((sender, *each) for sender, waiting in self._waiting.items() for each in waiting.items())
 
     def _give_up(self, sender: int | None) -> None:
-        burst, sent = self._waiting[sender].popitem(last=False)
+        _, sent = self._waiting[sender].popitem(last=False)
+        self._count_lost(sender, sent)
+
+    def _count_lost(self, sender: int | None, sent: Values) -> None:
         self._lost[sender] += 1
         if self.kept is not None:
-            self.kept.append((sender, burst, sent))
+            self.kept.append((sender, sent["burst"], sent))

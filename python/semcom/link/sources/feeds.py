@@ -1,22 +1,17 @@
-"""Live gaps, from standard input or ZeroMQ: one number, or one JSON value, in each line or frame."""
+"""Live items, from the lines of standard input or the frames of a ZeroMQ publisher."""
 
 import codecs
 import json
-import math
 import re
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import zmq
 
-from semcom.errors import require
 from semcom.io import sockets
-from semcom.io.publisher import VERSION
-from semcom.io.tables import units
-from semcom.io.tables.names import ROLES, heading
-from semcom.link.sources.gap_files import METRES_PER_UNIT, NO_GAP
 
 MAX_LINE_BYTES = 1 << 20
 _NO_NUMBER = re.compile(rb"\b(nan|null|inf)\b")  # as Python prints them, and JSON
@@ -26,40 +21,25 @@ def is_feed(source: str) -> bool:
     return source == "-" or sockets.is_address(source)
 
 
-def parse(text: bytes) -> list[float] | None:
-    """`12.5`, `[12.5, 13]`, or either under `distance_m` in an object. None for anything else.
-
-    `nan` and `null` give NaN.
-    """
-    try:
-        values = [float(text)]
-    except ValueError:
-        try:
-            value = json.loads(text)
-            if isinstance(value, dict):
-                value = value["distance_m"] if value.get("version", VERSION) == VERSION else []
-            listed = value if isinstance(value, list) else [value]
-            if not all(each is None or type(each) in (int, float) for each in listed):
-                return None
-            values = [math.nan if each is None else float(each) for each in listed]
-        except (ValueError, KeyError, OverflowError, RecursionError):
-            return None
-    return values or None
-
-
-class Feed:
-    """Yields gaps in metres until standard input ends, or an empty frame arrives.
+class Feed(ABC):
+    """Yields items until standard input ends, or an empty frame arrives.
 
     One that is marked as missing is NaN, so that it keeps its place, and counts as skipped.
+
+    Args:
+        source: `-` for standard input, or a publisher's address.
+
+    Attributes:
+        noun: What the warning about skipped inputs calls an item.
+        remedy: What it tells the user to send.
     """
 
-    noun, remedy = "gap", "send one number in each, with a decimal point"
+    noun, remedy = "item", "send one number in each, with a decimal point"
 
-    def __init__(self, source: str, unit: str = "m") -> None:
-        require(unit in METRES_PER_UNIT, f"no unit {unit!r}: choose {' or '.join(METRES_PER_UNIT)}")
+    def __init__(self, source: str) -> None:
         self.waits = source == "-"  # a pipe can be held back, and a publisher cannot
         self.skipped = 0
-        self._scale, self._first_skipped = METRES_PER_UNIT[unit], b""
+        self._first_skipped = b""
         self._socket = None if self.waits else sockets.open_socket(zmq.SUB, source, False)
 
     def __iter__(self) -> Iterator[Any]:
@@ -71,13 +51,9 @@ class Feed:
                 self._first_skipped = self._first_skipped or text.strip()[:40]
             yield from values or ()
 
+    @abstractmethod
     def parse(self, text: bytes) -> list[Any] | None:
-        """A gap file's header is no gap, but its unit holds for the lines below."""
-        if (values := parse(text)) is None:
-            key, unit, _ = heading(text[:200].decode(errors="replace"))
-            if ROLES["gap"](key) and unit in units.LENGTHS:
-                self._scale = METRES_PER_UNIT.get(unit) or units.convert(np.ones(1), unit, "m").item()
-        return [math.nan if value in NO_GAP else self._scale * value for value in values or ()] or None
+        """The items in one line or frame, or None if it is not understood."""
 
     def warning(self) -> str | None:
         if not self.skipped:
@@ -88,8 +64,6 @@ class Feed:
 
 class ItemFeed(Feed):
     """Yields items of `size` numbers: JSON, bare or under `item` or `value` as `link receive` writes it."""
-
-    noun = "item"
 
     def __init__(self, source: str, size: int) -> None:
         super().__init__(source)

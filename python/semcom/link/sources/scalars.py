@@ -9,6 +9,7 @@ from semcom.link.model import LinkConfig
 from semcom.link.sources import drives, sequence, timing
 from semcom.link.sources.arrays import ArraySource
 from semcom.link.sources.feeds import Feed
+from semcom.link.sources.gap_feed import GapFeed
 from semcom.link.sources.gap_files import read_gaps
 from semcom.link.sources.source import Request, Trace
 
@@ -48,7 +49,7 @@ class GapSource(ValueSource):
     noun = "gap"
 
     def feed(self, name: str, request: Request, warn: Callable[[str], None]) -> Feed:
-        return Feed(name, request.unit)
+        return GapFeed(name, request.unit)
 
     def describe(self) -> str:
         return "distance"
