@@ -246,6 +246,12 @@ def test_a_users_network_runs_on_it_through_a_recording(cli, network):
     assert reports[1]["scored"] == 4 and reports[1]["nmse"] == pytest.approx(reports[0]["nmse"], abs=0.01)
 
 
+def test_calibrate_names_it_when_it_refuses_its_recording(cli):
+    model = on_multitone("robust", cli.folder)
+    cli("link", "simulate", "drive:test", "--model", model, "--total", 2, "--snr", 20, "--record", "air")
+    assert "holds the multitone waveform" in cli.error("link", "calibrate", "air.sigmf-meta", "-o", "b.json")
+
+
 def test_our_own_codec_is_swept_on_it(cli):
     options = ("--model", on_multitone("robust", cli.folder), "--snr", 30, "--bursts", 30)
     point = cli.json("link", "sweep", *options)["points"][0]

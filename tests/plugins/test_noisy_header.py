@@ -65,12 +65,8 @@ def test_sweep_and_compare_draw_its_figure(cli):
     items = *DICE, "--items", "throws.npy"
     sweep = "link", "sweep", *items, "--snr", "6,20", "--bursts", 8
     assert "wrong_dice" in cli(*sweep, "--out", "swept").stdout
-    assert (
-        "wrong_dice"
-        in cli(
-            "link", "compare", *items, "--energy", 900, "--readings", 1, "--out", "compared"
-        ).stdout
-    )
+    compare = "link", "compare", *items, "--energy", 900, "--readings", 1
+    assert "wrong_dice" in cli(*compare, "--out", "compared").stdout
 
 
 def test_the_display_scores_and_draws_it(dice):

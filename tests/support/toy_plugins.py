@@ -110,7 +110,7 @@ class NarrowSynchroniser(waveform.Synchronising):
 
     def _dated(self, bursts):
         keys = "position", "sample", "time_s"
-        return [b._replace(**dict(zip(keys, self._placed(2 * b.position), strict=True))) for b in bursts]
+        return [b._replace(**dict(zip(keys, self.locate(2 * b.position), strict=True))) for b in bursts]
 
 
 def install(monkeypatch):

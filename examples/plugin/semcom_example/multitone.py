@@ -139,10 +139,6 @@ class Synchroniser(Synchronising):
         self._kept = np.zeros(GUARD, complex)
         return []
 
-    def set_clock(self, time_s: float, sample: float | None = None, ratio: float = 1.0) -> None:
-        super().set_clock(time_s, sample, ratio)
-        self._source = self.position, self.position if sample is None else sample, ratio
-
     def _header(self, start: int) -> tuple[int, ...] | None:
         symbols = demodulate(self._kept[start : start + blocks_for(0) * BLOCK]).symbols
         data = qpsk.demodulate(symbols[:HEADER_SYMBOLS], HEADER_COPIES)
@@ -153,16 +149,15 @@ class Synchroniser(Synchronising):
         heard = demodulate(self._kept[start : start + blocks_for(length) * BLOCK])
         payload = slice(HEADER_SYMBOLS, HEADER_SYMBOLS + length)
         floor = np.mean(np.abs(to_tones(self._kept[start - GUARD : start])) ** 2)
-        position = self.position - len(self._kept) + start
-        set_at, sample, ratio = self._source
+        position, sample, time_s = self.locate(self.position - len(self._kept) + start)
         return Burst(
             run=run,
             number=count,
             fingerprint=fingerprint,
             payload=heard.symbols[payload].astype(np.complex64),
             position=position,
-            sample=round(sample + (position - set_at) * ratio),
-            time_s=self.time_s - (self.position - position) / self.sample_rate_hz,
+            sample=sample,
+            time_s=time_s,
             snr_db=decibels(heard.power) - decibels(heard.noise),
             power_dbfs=decibels(heard.power),
             noise_dbfs=decibels(floor),

@@ -206,10 +206,10 @@ class Synchronising:
     @property
     def time_s(self) -> float:
         """Of the next sample."""
-        return self._placed(self.position)[2]
+        return self.locate(self.position)[2]
 
-    def _placed(self, position: int) -> tuple[int, int, float]:
-        """A burst's `position`, `sample` and `time_s`."""
+    def locate(self, position: int) -> tuple[int, int, float]:
+        """The `position`, `sample` and `time_s` of a `Burst` that begins here, among the samples pushed."""
         set_at, time_s, sample, ratio = self._clock
         since = position - set_at
         return position, round(sample + since * ratio), time_s + since / self.sample_rate_hz

@@ -68,10 +68,11 @@ def observe(
     require(
         distance_m is None or NEAREST_M <= distance_m <= 1e6, "a distance lies between 0.1 m and 1,000 km"
     )
+    waveform = recording.info.get("semcom:waveform", "burst")
     require(
-        recording.info.get("semcom:waveform", "burst") == "burst",
-        f"{recording.path} holds the stream, whose slots have no pilots to measure the link by: "
-        "record with a format 1 model, such as robust",
+        waveform == "burst",
+        f"{recording.path} holds the {waveform} waveform, and the fit knows only how the burst waveform's "
+        "pilots measure a link: record with a model that uses that, such as robust",
     )
     numbered = [truth for truth in recording.annotations if truth.burst is not None]
     require(

@@ -97,7 +97,7 @@ class Synchroniser(Synchronising):
             labels.tolist(), levels.tolist(), strict=True
         ):
             start, stop = stop, stop + length
-            placed = self._placed(max(self._began, origin + place))
+            placed = self.locate(max(self._began, origin + place))
             number = self._unwrap(run, count)
             if self._shared(run, number):
                 self.shared_ids[run] += 1

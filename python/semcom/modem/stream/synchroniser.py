@@ -217,7 +217,7 @@ class SlotSynchroniser(Synchronising):
             number,
             fingerprint,
             payload,
-            *self._placed(round(time) - TAIL),
+            *self.locate(round(time) - TAIL),
             snr_db=10 * math.log10(gain / max(noise, 1e-12 * gain)),
             power_dbfs=10 * math.log10(gain),
             noise_dbfs=10 * math.log10(floor) if floor > SILENCE else SILENCE_DBFS,
