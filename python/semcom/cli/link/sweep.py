@@ -192,7 +192,7 @@ def sweep(
     from semcom.cli.link import sweep_results
     from semcom.flowgraphs.link.sweeping import Bench, SweptLink
     from semcom.io.claims import claiming
-    from semcom.link.codecs.codec import open_codec
+    from semcom.link.codecs.codec import has_fixed_length, open_codec
     from semcom.link.experiments import error_rates, sweep_files
     from semcom.link.experiments.runner import run
     from semcom.link.experiments.study import Study
@@ -257,8 +257,13 @@ def sweep(
         output.warn("no burst of the sweep arrived: check the link with `link transmit` and `link receive`")
     for warning in last.warnings():
         output.warn(warning)
-    if unplanned:
+    if unplanned and all(map(has_fixed_length, study.codecs)):
         output.warn(f"{unplanned:,} bursts are not of this sweep: give both ends the same models and counts")
+    elif unplanned:
+        output.warn(
+            f"{unplanned:,} bursts count as lost: noise changed their count of items, or else the two ends "
+            "have other models or counts"
+        )
     if as_json:
         output.print_json(record)
         return

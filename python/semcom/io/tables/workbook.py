@@ -55,7 +55,7 @@ def _records(path: Path, sheet: Any) -> list[Record]:
             f"{path} is over the limit of {MAX_CELLS:,} cells: split it",
         )
         if cells:
-            note = "# " * cells[0].startswith("# ")
+            note = "# " if cells[0].startswith("# ") else ""
             records.append(Record(line, [cells[0].removeprefix(note), *cells[1:]], line - previous - 1, note))
             width, previous = max(width, len(cells)), line
     for record in records:

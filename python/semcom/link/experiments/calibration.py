@@ -139,8 +139,8 @@ def calibrate(
     only_spots = shadowing_db is None and all(each.one_spot for each in observations)
     require(
         not only_spots or spots > 1 + (exponent is None),
-        f"the law passes exactly through {spots} spot{'s' * (spots != 1)}, which leaves nothing to show the "
-        "shadowing: record at more spots, or state --shadowing",
+        f"the law passes exactly through {spots} spot{'' if spots == 1 else 's'}, which leaves nothing to "
+        "show the shadowing: record at more spots, or state --shadowing",
     )
 
     reference_db, slope, spread_db = _fit_law(loss_db, link_db, draws / draws.mean(), exponent, shadowing_db)
