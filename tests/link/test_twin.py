@@ -74,6 +74,15 @@ def test_what_is_held_out_does_not_change_the_fit():
     assert other.error_db > same.error_db + 10
 
 
+def test_a_badly_fitted_stretch_counts_in_full_in_the_score():
+    sent, received = paired(Hardware(), 16_000, noise_db=-60)
+    spoiled = received.copy()
+    spoiled[8000:] += noise(np.random.default_rng(3), 8000, 0.02)
+    turning = np.exp(0.01j * np.arange(len(sent)))
+    twin = fit_hardware([from_samples(sent, received * turning)], [from_samples(sent, spoiled * turning)])
+    assert twin.error_db == pytest.approx(-20, abs=0.5)
+
+
 def test_samples_that_show_nothing_are_refused():
     sent, received = paired(BENCH, 16_000)
     with pytest.raises(InputError, match="too few"):

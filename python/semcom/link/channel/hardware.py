@@ -135,9 +135,9 @@ class Hardware:
 
     @classmethod
     def from_stored(cls, stored: Any) -> "Hardware":
-        """The reverse of `stored`. What is left out is ideal."""
+        """The reverse of `stored`. What is left out or null is ideal."""
         require(isinstance(stored, dict), "it is no JSON object")
-        fields = dict(stored)
+        fields = _given(**stored)
         version = fields.pop("format_version", FORMAT_VERSION)
         require(float(version) <= FORMAT_VERSION, f"its format version {version} needs a newer gr-semcom")
         _check_keys(fields, cls)

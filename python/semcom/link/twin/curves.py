@@ -53,9 +53,10 @@ class Examples:
         pieces: Aligned.
         curve: The best so far.
         steady: Whether all have one gain and one weight. Else each has its own.
+        weighted: False for a score, in which a piece that is fitted badly must count in full.
     """
 
-    def __init__(self, pieces: Sequence[Piece], curve: Curve, steady: bool) -> None:
+    def __init__(self, pieces: Sequence[Piece], curve: Curve, steady: bool, weighted: bool = True) -> None:
         self.pieces, self._steady = pieces, steady
         self.sent = np.concatenate([each.sent for each in pieces])
         self._lengths = np.array([len(each.heard) for each in pieces])
@@ -63,9 +64,10 @@ class Examples:
         places = np.arange(self._lengths.sum())
         self._places = places + 2 * EDGE * np.repeat(np.arange(len(pieces)), self._lengths)
         self.heard = np.concatenate([each.steadied for each in pieces])
-        power = self._mean(np.abs(self.heard) ** 2)
-        error = self._mean(np.abs(self.residual(curve)) ** 2)
-        self.heard = self.heard / np.sqrt(error + 1e-7 * power + 1e-300)
+        if weighted:
+            power = self._mean(np.abs(self.heard) ** 2)
+            error = self._mean(np.abs(self.residual(curve)) ** 2)
+            self.heard = self.heard / np.sqrt(error + NEGLIGIBLE * power + 1e-300)
 
     def _mean(self, values: np.ndarray) -> np.ndarray:
         """For each sample, the mean over all that share its gain."""

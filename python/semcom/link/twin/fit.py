@@ -59,7 +59,7 @@ def fit_hardware(pairs: Sequence[Pairs], test: Sequence[Pairs] = ()) -> Twin:
     def aligned(curve: Curve) -> Examples:
         if not steady:
             _align(held_out, curve, bool(phase_noise))
-        return Examples(held_out, curve, steady)
+        return Examples(held_out, curve, steady, weighted=False)
 
     linear_error = aligned(Curve()).error(Curve())
     examples = aligned(curve)
@@ -123,10 +123,7 @@ def _align(pieces: list[Piece], curve: Curve, follow_phase: bool) -> None:
 def _noise_db(examples: Examples, pairs: Pairs) -> float | None:
     if pairs.noise_power is None:
         return None
-    powers = [np.mean(np.abs(piece.heard) ** 2) for piece in examples.pieces]
-    weighted = examples.split(np.abs(examples.heard) ** 2)
-    noise = sum(each.sum() * pairs.noise_power / power for each, power in zip(weighted, powers, strict=True))
-    return _db(noise / sum(each.sum() for each in weighted))
+    return _db(pairs.noise_power / float(np.mean(np.abs(examples.heard) ** 2)))
 
 
 def _snr_db(examples: Examples, curve: Curve, pairs: Pairs) -> float | None:

@@ -101,6 +101,7 @@ def _is_steady(pieces: list[Piece]) -> bool:
 
 def load_paired(path: Path) -> tuple[ComplexArray, ComplexArray]:
     """The input and the output in an `.npy` file: two complex rows, or two columns."""
+    require(path.is_file(), f"no file {path}: check its name")
     try:
         array = np.load(path, mmap_mode="r", allow_pickle=False)
     except (OSError, ValueError, EOFError, SyntaxError) as error:
