@@ -57,9 +57,10 @@ def test_a_sender_that_comes_back_is_read_before_its_next_beacon():
     assert {count for _, count in air.score().missed} <= set(range(50, 350))
 
 
-def test_a_position_model_invents_nothing_either(shared_data):
-    other = clutter.recording(shared_data / "iq/adsb_2M.cu8")
-    scenes = (clutter.scene(seed, 2100, False, other, 5 * seed, "position") for seed in range(3))
+@pytest.mark.parametrize("name", ["adsb_2M.cu8", "strong_dc.cf32"])
+def test_a_position_model_invents_nothing_either(shared_data, name):
+    other = clutter.recording(shared_data / "iq" / name)
+    scenes = (clutter.scene(seed, 2100, False, other, seed, "position") for seed in (5, 15, 30))
     empty, invented, confident = np.sum([clutter.invented(air, 2100) for air in scenes], axis=0)
     assert empty > 3000 and invented <= empty / 3000 and not confident
 

@@ -6,13 +6,16 @@ import numpy as np
 
 from semcom.array_types import ComplexArray
 from semcom.modem.stream import slots
-from semcom.modem.stream.clutter import points_by_chance
+from semcom.modem.stream.clutter import Standing, points_by_chance
 from semcom.modem.stream.sender import MAX_REACH, TRUSTING, Found, Sender, Slot, Trust, Window, misfit
 from semcom.modem.waveform import Code
 
 SLIP_NATS = 6.0  # by so much a slot must fit better at another time to be taken for one that has slipped
 #: A code of more points is a continuum, or nearly so, and a search of it finds a fit between those counted.
 LARGE_CODE, MORE_TRIES = 4096, 4.0
+#: The chance that such a code fits a signal which runs on past the slot. That is no random direction: it may
+#: be a tone or have a constant envelope, as some of the points have.
+SMOOTH_FIT = 0.1
 
 
 class BareSender(Sender[Code]):
@@ -71,7 +74,11 @@ class BareSender(Sender[Code]):
         row, _, along = slots.weigh(seen, spread, self._code.near(seen), noise, 0.0)[:3]
         return row, along
 
-    def _points_by_chance(self, found: Found, energy: float, tries: float) -> float:
-        if self._code.size > LARGE_CODE:
-            tries *= MORE_TRIES
-        return points_by_chance(found.along, energy, self._code.symbols, tries)
+    def _fits_too_easily(self, standing: Standing) -> bool:
+        return standing.runs_on and self._code.size > LARGE_CODE
+
+    def _points_by_chance(self, found: Found, standing: Standing, tries: float) -> float:
+        if self._code.size <= LARGE_CODE or self._is_filling():
+            return points_by_chance(found.along, standing.energy, self._code.symbols, tries)
+        chance = points_by_chance(found.along, standing.energy, self._code.symbols, MORE_TRIES * tries)
+        return max(chance, SMOOTH_FIT) if standing.runs_on else chance

@@ -6,6 +6,7 @@ The second is geometry. Where nothing else is on the air, the first is zero, and
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import fdtrc, gammainccinv
@@ -72,6 +73,12 @@ def _count(symbols: ComplexArray, size: int, floor: float, loud: float, counts: 
     return places
 
 
+class Standing(NamedTuple):
+    chance: float  # that an empty slot holds something which stands out as far
+    energy: float  # in the slot
+    runs_on: bool  # whether a side is about as loud as the slot
+
+
 class Clutter:
     """What has lately been heard where no slot was due."""
 
@@ -84,8 +91,8 @@ class Clutter:
         """Takes the symbols of a quiet stretch, and the noise in one."""
         self._places = _KEPT * self._places + _count(quiet, self._symbols, floor, self._loud, self._counts)
 
-    def stands_out(self, heard: ComplexArray, floor: float) -> tuple[float, float]:
-        """The chance that an empty slot holds something which stands out as far as this, and its energy.
+    def stands_out(self, heard: ComplexArray, floor: float) -> Standing:
+        """How far a slot stands out.
 
         Args:
             heard: The slot's symbols, with `LEAD` more before them and `SIDE` more after.
@@ -94,13 +101,13 @@ class Clutter:
         size = self._symbols
         setting, octave, energy, quieter = _place(heard, LEAD, size, floor)
         if not 0 < energy < math.inf:
-            return 1.0, energy
+            return Standing(1.0, energy, False)
         chance = 0.0
         if setting & 1 or sum(self._counts[:, 0].tolist()) > _CLEAR * self._places:
             chance = (self._counts[setting, octave] + 1) / (self._places + 1)  # one more than was counted
         if quieter > floor:  # something is on both sides now, and may go on through the slot
             chance = max(chance, fdtrc(2 * size, 2 * SIDE, energy / size / quieter))
-        return float(chance), energy
+        return Standing(float(chance), energy, bool(setting & 1) and 2**octave <= size)
 
 
 def points_by_chance(along: float, energy: float, symbols: int, tries: float) -> float:

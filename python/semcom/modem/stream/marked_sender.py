@@ -6,7 +6,7 @@ import numpy as np
 
 from semcom.array_types import ComplexArray
 from semcom.modem.stream import slots
-from semcom.modem.stream.clutter import points_by_chance
+from semcom.modem.stream.clutter import Standing, points_by_chance
 from semcom.modem.stream.marked import KNOWN, MarkedSlots
 from semcom.modem.stream.sender import Found, Sender, Slot, Trust, Window, misfit
 
@@ -40,5 +40,5 @@ class MarkedSender(Sender[MarkedSlots]):
         fit = self._code.fit(np.nan_to_num(seen, posinf=0, neginf=0), spread, noise, 0.0)
         return fit.row, fit.along
 
-    def _points_by_chance(self, found: Found, energy: float, tries: float) -> float:
+    def _points_by_chance(self, found: Found, standing: Standing, tries: float) -> float:
         return points_by_chance(found.along, found.along + found.across, KNOWN, tries)

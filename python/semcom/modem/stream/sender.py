@@ -13,7 +13,7 @@ from semcom.modem.baseband import SAMPLES_PER_SYMBOL
 from semcom.modem.dsp.pulse import TAIL, matched_filter
 from semcom.modem.stream import layout, slots
 from semcom.modem.stream.clock import JITTER, Clock
-from semcom.modem.stream.clutter import LEAD, SIDE, Clutter
+from semcom.modem.stream.clutter import LEAD, SIDE, Clutter, Standing
 from semcom.modem.stream.marked import MarkedSlots
 from semcom.modem.waveform import Code
 
@@ -156,9 +156,12 @@ class Sender(ABC, Generic[Slots]):
             foreign = GONE if self.count - self._beacon_count >= self.beacon_every else SILENT
             return foreign, foreign
         faint = self.count - self._faint_count <= RECENT_SLOTS and self._unread_share <= FEW_UNREAD
-        filling = self._unread < 2 and self.count - self._empty_count > FULL_RUN
+        filling = self._is_filling()
         noise = NOISE_IF_FAINT if self._trust is TRUSTING and (filling or faint) else NOISE
         return noise, FILLING if filling else SPARSE
+
+    def _is_filling(self) -> bool:
+        return self._unread < 2 and self.count - self._empty_count > FULL_RUN
 
     def _is_struggling(self) -> bool:
         hollow = self._hollow + 2  # more than were counted, since a short run proves little
@@ -211,8 +214,8 @@ class Sender(ABC, Generic[Slots]):
         stride = float(SAMPLES_PER_SYMBOL)
         first, count = found.slot.time - window.origin - stride * LEAD, LEAD + self._code.symbols + SIDE
         heard = matched_filter(window.samples, first, stride, count, self.cycles, window.dc)[0]
-        stands_out, energy = clutter.stands_out(heard, window.floor)
-        chance = stands_out * self._points_by_chance(found, energy, tries)
+        standing = clutter.stands_out(heard, window.floor)
+        chance = standing.chance * self._points_by_chance(found, standing, tries)
         refused = chance > (STRUGGLING if self._is_struggling() else foreign)
         if chance > SPARSE:
             self._marginal += 1
@@ -223,7 +226,8 @@ class Sender(ABC, Generic[Slots]):
         if found.along < FAINT * found.floor * nats:
             self._faint_count = self.count
         slot = found.slot
-        if self._doubtful(chance, foreign, tries * math.exp(-found.along / found.floor)):
+        noise_chance = tries * math.exp(-found.along / found.floor)
+        if self._doubtful(chance, foreign, noise_chance) or self._fits_too_easily(standing):
             slot = slot._replace(
                 noise=max(slot.noise, found.along / (math.log(self._code.size) + DOUBTFUL_NATS))
             )
@@ -244,6 +248,10 @@ class Sender(ABC, Generic[Slots]):
 
     # What depends on the kind of slot.
 
+    def _fits_too_easily(self, standing: Standing) -> bool:
+        """Whether a good fit says little of a slot that stands out like this."""
+        return False
+
     @abstractmethod
     def _find(self, window: Window, trust: Trust, nats: float) -> Found | None:
         """What lies in the next slot, if it is shaped like a reading and has `nats` times the floor."""
@@ -253,8 +261,8 @@ class Sender(ABC, Generic[Slots]):
         """The row of `seen` that is most like a slot, and its energy along what a slot is known to hold."""
 
     @abstractmethod
-    def _points_by_chance(self, found: Found, energy: float, tries: float) -> float:
-        """That a random signal with this energy in the slot would fit as well."""
+    def _points_by_chance(self, found: Found, standing: Standing, tries: float) -> float:
+        """That a random signal in the slot would fit as well."""
 
     def advance(self) -> None:
         self._expect(self.count + 1, self.clock)
