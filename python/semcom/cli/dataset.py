@@ -10,7 +10,7 @@ import click
 
 from semcom.cli import output
 from semcom.cli.beam.outputs import claim
-from semcom.cli.output import PATH, warn
+from semcom.cli.output import FOLDER, PATH, warn
 from semcom.errors import redacted, require
 
 PICTURES = (".png", ".jpg", ".svg", ".pdf")
@@ -18,7 +18,7 @@ COUNT = click.IntRange(1)
 
 
 @click.command()
-@click.argument("out", type=PATH, required=False)
+@click.argument("out", type=FOLDER, required=False)
 @click.option("--config", type=PATH, help="A TOML file of the settings that differ from the default.")
 @click.option("--episodes", "count", type=COUNT, help="Independent stretches of traffic.  [default: 300]")
 @click.option("--frames", type=COUNT, help="Frames in each episode.  [default: 16]")
@@ -65,7 +65,7 @@ def generate(
 
 @click.command("import")
 @click.argument("source", type=PATH)
-@click.argument("out", type=PATH)
+@click.argument("out", type=FOLDER)
 @click.option("--beams", type=COUNT, metavar="N", help="The codebook's size, if there are no powers.")
 @click.option("--classes", metavar="A,B,...", help="Names of the values 0, 1, ... in the label maps.")
 @click.option(

@@ -9,7 +9,16 @@ from typing import Any
 import click
 
 from semcom.cli.link.train import device_option, require_torch
-from semcom.cli.output import PATH, force_option, json_option, print_json, print_table, seed_option, warn
+from semcom.cli.output import (
+    FOLDER,
+    PATH,
+    force_option,
+    json_option,
+    print_json,
+    print_table,
+    seed_option,
+    warn,
+)
 from semcom.errors import InputError, redacted, require
 
 NETWORKS = ("narrow", "resnet18", "resnet34", "resnet50", "resnet101")
@@ -45,7 +54,7 @@ ignore_option = click.option(
 
 @click.command()
 @click.argument("data", type=PATH)
-@click.option("--out", "-o", type=PATH, required=True, help="The model folder to write.")
+@click.option("--out", "-o", type=FOLDER, required=True, help="The model folder to write.")
 @labels_option
 @click.option("--classes", metavar="FILE|NAMES", help="Names the label maps' values.  [default: DATA's]")
 @ignore_option
@@ -242,7 +251,7 @@ def evaluate(
 
 @click.command()
 @click.argument("source", type=PATH)
-@click.option("--out", "-o", type=PATH, help="The folder to write.  [default: only print figures]")
+@click.option("--out", "-o", type=FOLDER, help="The folder to write.  [default: only print figures]")
 @model_option
 @class_map_option
 @click.option(

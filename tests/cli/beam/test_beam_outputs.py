@@ -94,3 +94,19 @@ def test_a_table_is_claimed_before_its_first_row(tmp_path, append):
     with closing(Recorder(tmp_path, 2, [], False, False)), pytest.raises(InputError, match="writ"):
         Recorder(tmp_path, 2, [], append, not append)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "segment run clip.mp4 -o out.mp4",
+        "segment train photos -o out.onnx",
+        "beam train data -o out.pt",
+        "beam record out.csv --array sim:street",
+        "dataset import table.csv out.npz",
+        "dataset generate out.zip",
+    ],
+)
+def test_a_files_name_does_not_become_a_folder(cli, command):
+    assert "names a file, and this writes a folder" in cli.error(*command.split())
+    assert not list(cli.folder.iterdir())

@@ -16,7 +16,7 @@ from semcom.errors import quoted, require
 
 
 @click.command()
-@click.argument("out", type=output.PATH)
+@click.argument("out", type=output.FOLDER)
 @click.option("--array", required=True, metavar="ARRAY", help=f"{ARRAYS}.")
 @options.cameras_option("/dev/videoN or rtsp://...")
 @options.positions_option("A GPS receiver's port, tcp://HOST:PORT, or a table.")

@@ -10,7 +10,7 @@ from semcom.cli.beam.options import names_option, plot_option, probes_option, se
 from semcom.cli.beam.outputs import claim
 from semcom.cli.beam.scores import check_plot, draw_loop, print_scores
 from semcom.cli.link.train import require_torch
-from semcom.cli.output import PATH, force_option, json_option, print_json, seed_option
+from semcom.cli.output import FOLDER, PATH, force_option, json_option, print_json, seed_option
 from semcom.errors import redacted, require
 from semcom.plugins import BEAM_METHODS
 
@@ -20,7 +20,7 @@ METHOD_NAMES = ["ours", *(name for name in BEAM_METHODS.names() if name != "geom
 
 @click.command()
 @click.argument("data", type=PATH)
-@click.option("--out", "-o", type=PATH, help="The model folder to write.")
+@click.option("--out", "-o", type=FOLDER, help="The model folder to write.")
 @names_option("--inputs", "Any of position,box,masks,powers.  [default: those of DATA that help]")
 @names_option("--classes", "The masks to use.  [default: the vehicles']")
 @click.option(
