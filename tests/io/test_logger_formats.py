@@ -85,6 +85,10 @@ def test_a_row_marked_as_no_fix_is_left_out_and_counted(read, name, good, bad):
         ("timestamp,lat,lon", "160{n}000000,45.0,{lon}", "which unit"),
         ("time,lat,lon", "60{n}00,45.0,{lon}", "which unit"),
         ("Zeit,lat,lon", "10:00:0{n},45.0,{lon}", "`Zeit` holds times"),
+        ("iTOW,lat,lon", "29520{n}000,45.0,{lon}", "`iTOW` seems to count time"),
+        ("cts,lat,lon", "{n}000,45.0,{lon}", "`cts` seems to count time"),
+        ("rosbagTimestamp,lat,lon", "171455760{n}000000000,45.0,{lon}", "seems to count time"),
+        ("Zeit (ms),lat,lon", "{n}000,45.0,{lon}", "seems to count time"),
         ("%  GPST  x-ecef(m) y-ecef(m) z-ecef(m) Q ns", "2312 {n} 1 2 3 1 9", "RTKLIB solution in x-ecef"),
     ],
 )

@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import compress, count
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from semcom.datasets.columns import Columns
 from semcom.datasets.measurements import Warn
 from semcom.errors import InputError, require
 from semcom.io.messages import MAX_NAME, is_user
-from semcom.io.tables import MAX_BYTES, Table, read_table, workbook
+from semcom.io.tables import MAX_BYTES, Table, read_table, units, workbook
 from semcom.io.tables.cells import Kind, kind
 from semcom.io.tables.times import lacks_unit, past_midnight
 from semcom.io.text import decode, read_bytes
@@ -31,6 +32,8 @@ LINE_ENDS = "\r\n"
 KINDS = "give a table with x,y or lat,lon, GPX, or a log of NMEA or gpsd with a fix"
 
 _MARKUP = re.compile(r'\s*(<\?xml|<kml|(\[\s*)?\{\s*")')
+#: Words in the name of a count of time, such as u-blox's iTOW, GoPro's cts or rosbagTimestamp.
+_CLOCK_WORD = re.compile(r"(^|_)(\w*time(stamp)?|stamp|clock|i?tow|sow|cts|secs?|seconds|ticks?)(_|$)")
 
 
 def read(path: Path, origin_deg: Origin | FirstFix, rate_hz: float, pause_s: float, warn: Warn) -> list[Fix]:
@@ -179,6 +182,23 @@ def _require_no_clock(table: Table) -> None:
             len(cells) < 2 or not all(":" in cell and kind(cell) is Kind.DATE for cell in cells - {""}),
             f"{table.path}: `{name}` holds times: name it time if they are the positions', or else remove it",
         )
+        if index in table.numeric and _counts_time(table, index):
+            raise InputError(
+                f"{table.path}: `{name}` seems to count time: if it is the positions', name it time (s), "
+                "time (ms), time (us) or time (ns), or else remove it"
+            )
+
+
+def _counts_time(table: Table, index: int) -> bool:
+    """Whether a column is named like a clock, or has a clock's unit, and rises as one does."""
+    key, unit, marked = table.headings[index]
+    if not (_CLOCK_WORD.search(key) or (marked and units.fits(unit, "s"))):
+        return False
+    with suppress(InputError):  # it holds other things than numbers
+        values = table.numbers(index)
+        steps = np.diff(values[np.isfinite(values)])
+        return bool(np.count_nonzero(steps > 0) > 4 * np.count_nonzero(steps < 0))
+    return False
 
 
 def _metres(columns: Columns, origin_deg: Origin | FirstFix, warn: Warn) -> FloatArray:

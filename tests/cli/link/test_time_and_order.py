@@ -60,6 +60,43 @@ def test_a_clock_of_whole_seconds_and_one_that_goes_back_open_no_hole():
         assert timing.places("log", times_s, timing.usual_step_s(times_s))[-1] == len(times_s) - 1
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_log_of_uneven_times_keeps_them(tmp_path, seed):
+    """As from a watch that records a point only when the course changes."""
+    times_s = np.r_[0, np.cumsum(np.random.default_rng(seed).integers(1, 9, 200))]
+    np.savetxt(tmp_path / "log.csv", np.c_[times_s, times_s / 10, 0 * times_s], "%g", ",", header="time,x,y")
+    trace = open_trace(tmp_path / "log.csv", open_codec("position"))
+    slots = np.flatnonzero(np.isfinite(trace.items[:, 0]))
+    assert slots * trace.interval_s == pytest.approx(times_s, abs=1.5 * trace.interval_s)
+    assert trace.interval_s <= 2
+
+
+def test_a_position_logs_change_of_rate_is_kept_and_a_gap_files_is_named(cli):
+    times_s = [0, 1, 2, 3, 4, 5, 5.2, 5.4, 5.6, 5.8, 6, 7, 8]
+    write(cli, "time,x,y,gap", [(each, each, 5, 20) for each in times_s])
+    cli("link", "simulate", "in.csv", *POSITION, "-o", "out.csv")
+    assert readings(cli.folder / "out.csv")["taken_s"] == pytest.approx(times_s, abs=0.01)
+    assert "come unevenly" in cli("link", "simulate", "in.csv").stderr
+
+
+@pytest.mark.parametrize("first", ["", "#REF!", "about 0", "inf"])
+def test_one_unreadable_time_closes_no_hole(cli, first):
+    write(cli, "time,gap", [(n / 10 or first, 10 + n) for n in (0, 1, 2, 3, 10, 11)])
+    gaps_m = open_trace(cli.folder / "in.csv", open_codec()).items
+    assert np.flatnonzero(np.isfinite(gaps_m)).tolist() == [0, 1, 2, 3, 10, 11]
+
+
+def test_two_swapped_rows_shift_no_later_one():
+    times_s = np.array([0, 1, 3, 2, 4, 5, 6]) / 10
+    assert timing.places("log", times_s, timing.usual_step_s(times_s)).tolist() == list(range(7))
+
+
+def test_a_log_that_begins_with_no_fix_keeps_its_rows(cli):
+    write(cli, "x,y", [("nan", "nan"), (1, 5), (2, 5), (3, 5)])
+    cli("link", "simulate", "in.csv", *POSITION, "-o", "out.csv")
+    assert readings(cli.folder / "out.csv")["burst"].tolist() == [1, 2, 3]
+
+
 def test_gga_and_rmc_with_other_digits_are_one_fix(tmp_path):
     lines = []
     for n in range(4):

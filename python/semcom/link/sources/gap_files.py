@@ -1,6 +1,7 @@
 """Gap files: one column of a table, in metres."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from semcom.array_types import FloatArray, IntArray
 from semcom.errors import InputError, require
 from semcom.io.tables import Table, read_table, units
+from semcom.io.tables.cells import Kind, kind
 from semcom.io.tables.names import ROLES, Heading
 from semcom.io.tables.times import lacks_unit, read_times
 from semcom.link.sources import timing
@@ -80,23 +82,37 @@ def row_places(table: Table, values: list[int]) -> tuple[IntArray, float, list[i
         if index in values or not ROLES["time"](each.key):
             continue
         try:
-            times_s = read_times(table, index, [""] * len(rows), lambda text: None)
+            times_s = _legible_times_s(table, index)
         except InputError as error:
             table.notes.append(f"holes in the times are not seen, since {error}")
             continue
         known = np.isfinite(times_s)
         if np.count_nonzero(known) < 2:
             continue
-        times_s = np.interp(rows, rows[known], times_s[known])
+        times_s = timing.filled_in(times_s)
         step_s = timing.usual_step_s(times_s)
         places = timing.places(table.path, times_s, step_s)
         empty = int(places[-1] - rows[-1])
         if empty:
             line = table.lines[np.argmax(places > rows)]
             table.notes.append(f"{table.path}: its times leave {empty:,} places empty, from line {line}")
+        table.notes.extend(timing.uneven_notes(table.path, times_s, places, step_s))
         interval_s = 0.0 if lacks_unit(table, index, step_s) else step_s
         return places, interval_s, [index] if empty else []
     return rows, 0.0, []
+
+
+def _legible_times_s(table: Table, index: int) -> FloatArray:
+    """A few cells that hold no time, such as #REF!, count as empty, so that the others still show holes."""
+    sequence = [""] * len(table.lines)
+    with suppress(InputError):
+        return read_times(table, index, sequence, lambda text: None)
+    spoiled = [kind(cell) in (Kind.SPOILED, Kind.WORD) for cell in table.text(index)]
+    if 0 < 2 * sum(spoiled) < len(spoiled):
+        line = table.lines[spoiled.index(True)]
+        table.notes.append(f"{table.path}: {sum(spoiled):,} times cannot be read, from line {line}")
+        table.blank(index, spoiled)
+    return read_times(table, index, sequence, lambda text: None)
 
 
 def is_marker(values: FloatArray) -> NDArray[np.bool_]:

@@ -53,9 +53,10 @@ class PositionSource(ArraySource):
         user = request.column or (next(iter(users)) if len(users) == 1 else str(request.sender))
         listed = ", ".join(list(users)[:12])
         require(user in users, f"a sender has one user of {name}: pass --column with one of {listed}")
-        step_s = timing.usual_step_s(_times_s(users[user]))
-        notes += timing.pace_notes(name, step_s, request.interval_s)
-        return Trace(_slots(name, users[user], step_s)[: request.most], 0, notes, step_s)
+        step_s = timing.fitting_step_s(name, _times_s(users[user]))
+        items, uneven = _slots(name, users[user], step_s, 0.0 if len(users) == 1 else None)
+        notes += timing.pace_notes(name, step_s, request.interval_s) + uneven
+        return Trace(items[: request.most], 0, notes, step_s)
 
     def senders(self, name: str, request: Request) -> dict[int, Trace]:
         """Each user of a table is a sender, whose slots are empty until its first time."""
@@ -70,14 +71,14 @@ class PositionSource(ArraySource):
         else:
             ids = [(request.seed + n) % (1 << SENDER_BITS) for n in range(len(users))]
             notes += ("the senders are " + ", ".join(map("{} for {}".format, ids, users)),)
-        steps_s = (timing.usual_step_s(_times_s(fixes)) for fixes in users.values())
+        steps_s = (timing.fitting_step_s(name, _times_s(fixes)) for fixes in users.values())
         step_s = min(filter(None, steps_s), default=0.0)
         notes += timing.pace_notes(name, step_s, request.interval_s)
         traces: dict[int, Trace] = {}
         for sender, fixes in zip(ids, users.values(), strict=True):
             slot_s = step_s or request.interval_s or drives.INTERVAL_S
-            items = _slots(name, fixes[: request.most], slot_s, 0.0)
-            traces[sender] = Trace(items, 0, () if traces else notes, step_s)
+            items, uneven = _slots(name, fixes[: request.most], slot_s, 0.0)
+            traces[sender] = Trace(items, 0, uneven if traces else notes + uneven, step_s)
         return traces
 
     def test_sequence(self, first: int, count: int) -> FloatArray:
@@ -106,10 +107,13 @@ def _times_s(fixes: list[Fix]) -> FloatArray:
     return np.array([fix.time_s or 0.0 for fix in fixes])
 
 
-def _slots(source: str | Path, fixes: list[Fix], step_s: float, start_s: float | None = None) -> FloatArray:
-    """x and y for each slot, which are NaN where the times have a hole."""
-    positions_m = np.array([fix.position_m[:2] for fix in fixes], np.float64)
-    return timing.spread(positions_m, timing.places(source, _times_s(fixes), step_s, start_s))
+def _slots(
+    source: str | Path, fixes: list[Fix], step_s: float, start_s: float | None
+) -> tuple[FloatArray, tuple[str, ...]]:
+    """x and y for each slot, which are NaN where the times have a hole, and a warning if any is misdated."""
+    positions_m, times_s = np.array([fix.position_m[:2] for fix in fixes], np.float64), _times_s(fixes)
+    places = timing.places(source, times_s, step_s, start_s)
+    return timing.spread(positions_m, places), timing.uneven_notes(source, times_s, places, step_s)
 
 
 class PositionFeed(Feed):
