@@ -11,6 +11,9 @@ _URL = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _BARE_LOGIN = re.compile(r"\b[\w.-]{1,64}:[^\s/]{1,128}@(?=[\w\[])")  # the scheme was forgotten
+_BARE_QUERY = re.compile(
+    r"([?&;_](?:pass(?:word|phrase|wd)?|pwd|token)=)\S*?(?=[:,]?(?:\s|$))", re.IGNORECASE
+)
 
 
 class InputError(ValueError):
@@ -32,7 +35,7 @@ def require(condition: object, message: str) -> None:
 
 def redacted(text: str) -> str:
     """`text` with the user, the password and the query of each URL in it as `***`."""
-    return _BARE_LOGIN.sub("***@", _URL.sub(_without_login, text))
+    return _BARE_QUERY.sub(r"\1***", _BARE_LOGIN.sub("***@", _URL.sub(_without_login, text)))
 
 
 def _without_login(url: re.Match[str]) -> str:

@@ -1,6 +1,8 @@
 """Every command sees a picture as a viewer shows it, and hears of what is left out."""
 
 import io
+import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -177,3 +179,21 @@ def test_a_damaged_file_raises_nothing_but_an_input_error(kind, place, junk, cut
         assert pictures.decode(data, "a").rgb().shape[2] == 3
     except InputError as error:
         assert str(error).startswith("a ")
+
+
+def deep_colour_png(values):
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    header = struct.pack(">IIBBBBB", 8, 8, 16, 2 if values.shape[2] == 3 else 6, 0, 0, 0)
+    rows = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in values))
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
+
+
+def test_deep_colours_are_scaled_and_refused_if_all_would_be_black():
+    colours = np.dstack([RAMP.astype(int)] * 3)
+    assert np.array_equal(pictures.decode(deep_colour_png(colours * 257), "a.png").rgb(), colours)
+    with pytest.raises(InputError, match="would all be black"):
+        pictures.decode(deep_colour_png(colours), "a.png")
+    black_on_clear = np.dstack([0 * colours, 65535 * (RAMP > 100)])
+    assert set(pictures.decode(deep_colour_png(black_on_clear), "a.png").rgb().ravel()) == {0, 128}

@@ -133,3 +133,4 @@ def test_addresses_without_a_login_stay_as_they_are():
     text = "give tcp://HOST:PORT, rtsp://... or tcp://127.0.0.1:5555, not sim:/runs/lr=1 or me@host: no"
     assert redacted(text) == text
     assert redacted("no admin:hunter2@10.0.0.2/live") == "no ***@10.0.0.2/live"
+    assert redacted("no 10.0.0.2/video.cgi?u=me&pwd=hunter2: x") == "no 10.0.0.2/video.cgi?u=me&pwd=***: x"

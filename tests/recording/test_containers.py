@@ -106,6 +106,7 @@ def tar(file):
         ("bzip2", lambda file: file.write(bz2.compress(ROWS.tobytes()))),
         ("xz", lambda file: file.write(lzma.compress(ROWS.tobytes()))),
         ("tar", tar),
+        ("Sun AU", lambda file: file.write(b".snd\0\0\0\x18" + ROWS.tobytes())),
         ("text", lambda file: np.savetxt(file, ROWS[0], delimiter=",")),
     ],
 )
@@ -120,6 +121,11 @@ def test_other_containers_are_refused_by_name(tmp_path, name, write, datatype):
 def test_the_oldest_matlab_format_is_known_by_its_suffix(cli):
     savemat(cli.folder / "capture.mat", {"rx": ROWS[0]}, format="4")
     assert "MATLAB" in cli.error("link", "receive", "capture.mat", "--rate", "1M")
+
+
+def test_a_table_in_utf_16_is_known_by_its_suffix(cli):
+    (cli.folder / "capture.csv").write_text("I,Q\n" + "0.1,0.2\n" * 99, "utf-16")
+    assert "text file" in cli.error("link", "receive", "capture.csv", "--rate", "1M")
 
 
 def pair(folder, info, captures, annotations=()):

@@ -33,6 +33,7 @@ Warn = Callable[[str], None]
 # What Pillow raises on a damaged file.
 _UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, TypeError, KeyError, IndexError, struct.error)
 _LITTER = re.compile(r"\._.*|\.DS_Store|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE)
+_DEEP_COLOUR = re.compile(r"(RGB[AX]?|LA);16[BLN]")  # raw modes of which Pillow keeps the upper 8 bits
 _TAGS = ExifTags.Base
 _SEEKING = threading.Lock()
 
@@ -51,7 +52,12 @@ class Picture:
         self._bits = tiff.get(_TAGS.BitsPerSample, (16,))[0]  # of a grey picture with more than 8
         self._signed = tiff.get(_TAGS.SampleFormat, (1,))[0] == 2
         self._inverted = tiff.get(_TAGS.PhotometricInterpretation) == 0
+        deep_colour = _DEEP_COLOUR.search(str(getattr(opened, "tile", "")))
         opened.load()
+        require(
+            not (deep_colour and opened.getcolors(1) and not opened.convert("RGB").getbbox()),
+            f"{name} holds 16-bit colours under 256, which would all be black: scale it to 8 bits",
+        )
         self._turned = opened.getexif().get(_TAGS.Orientation) in range(2, 9)
         self._image: Image.Image = (self._turned and ImageOps.exif_transpose(opened)) or opened.copy()
         self.size = self._image.size  #: width and height

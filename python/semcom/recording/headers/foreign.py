@@ -38,6 +38,8 @@ SIGNATURES = (
     (rb"fLaC", "a FLAC file", CONVERT),
     (rb"OggS\0", "an Ogg file", CONVERT),
     (rb"FORM.{4}AIF[FC]", "an AIFF file", CONVERT),
+    (rb"\.snd\0\0", "a Sun AU file", CONVERT),
+    (rb"caff\0\x01", "a Core Audio file", CONVERT),
     (rb"ID3[\x02-\x04]\0", "an MP3 file", CHOOSE),
     (rb".{4}ftyp", "an MP4 file", CHOOSE),
     (rb"\x89PNG\r\n", "a PNG picture", CHOOSE),
@@ -46,8 +48,9 @@ SIGNATURES = (
     (rb"version https://git-lfs", "a Git LFS pointer", "fetch its data with git lfs pull"),
     (rb"(\xef\xbb\xbf)?(?=.*\n)[\t\n\r -~]{16,}\Z", "a text file", EXPORT),
 )
-#: The oldest versions of these begin with no signature.
+#: The oldest versions of these, and tables that are not plain ASCII, begin with no signature.
 SUFFIXES = {".mat": "a MATLAB file", ".pkl": "a Python pickle", ".pickle": "a Python pickle"}
+SUFFIXES |= dict.fromkeys((".csv", ".tsv"), "a text file")
 
 
 def refuse(path: Path, lead: bytes) -> None:
