@@ -179,3 +179,13 @@ def test_a_simulation_keeps_a_logs_own_pace(cli):
     write(cli, "time,x,y", [(n / 2, n, 5) for n in (0, 1, 2, 5, 6)])
     cli("link", "simulate", "in.csv", *POSITION, "-o", "out.csv")
     assert readings(cli.folder / "out.csv")["taken_s"] == pytest.approx([0, 0.5, 1, 2.5, 3], abs=0.01)
+
+
+@pytest.mark.parametrize("model", ["robust", "stream"])
+def test_holes_at_the_ends_of_the_truth_leave_a_run_whole(cli, model):
+    np.save(cli.folder / "in.npy", [np.nan, np.nan, 10, 11, 12, np.nan, 14, np.nan, np.nan])
+    np.save(cli.folder / "more.npy", [np.nan, np.nan, 10, 11, 12, np.nan, 14, np.nan, np.nan, 17, 18, 19])
+    cli("link", "transmit", "in.npy", "--model", model, "--rate", "100k", "--to", "air.sigmf-meta")
+    receive = "link", "receive", "air.sigmf-meta", "--max-lost", 9, "--truth"
+    assert cli.json(*receive, "in.npy")["whole"]
+    assert not cli.json(*receive, "more.npy", status=1)["whole"]

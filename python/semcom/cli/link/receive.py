@@ -243,7 +243,7 @@ def _listen(
         show(flowgraph.received, **flowgraph.status())
         if flowgraph.radio_stalled():
             output.warn(f"no samples come from {source}: check its connection, and the outputs")
-        return live and duration_s is None and flowgraph.score.counts.reached(total)
+        return live and duration_s is None and flowgraph.score.counts.reached(flowgraph.score.truth.due)
 
     try:
         flowgraph.receive(done, duration_s)

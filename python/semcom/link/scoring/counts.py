@@ -78,8 +78,8 @@ class Counts:
             return total
         return min(total, span.last + int((self.stopped_s - span.last_s) / span.pace_s) if span.pace_s else 0)
 
-    def outside(self, total: int, start_s: float, end_s: float, burst_s: float) -> int:
-        """How many of each sender's `total` bursts, of `burst_s` each, lie outside `start_s` to `end_s`.
+    def outside(self, due: range, start_s: float, end_s: float, burst_s: float) -> int:
+        """How many of each sender's `due` bursts, of `burst_s` each, lie outside `start_s` to `end_s`.
 
         A sender is taken to have kept its mean pace. With no pace to go by, only those heard lie inside.
         """
@@ -90,16 +90,19 @@ class Counts:
                 pace_s = (span.last_s - span.first_s) / (span.last - span.first)
                 before = max(round((span.first_s - start_s) / pace_s), 0)
                 after = max(int((end_s - span.last_s - burst_s) / pace_s), 0)
-            missing += max(min(span.first, total) - before, 0) + max(total - span.last - 1 - after, 0)
-        return missing if self.spans else total
+            missing += max(min(span.first, due.stop) - due.start - before, 0)
+            missing += max(due.stop - span.last - 1 - after, 0)
+        return missing if self.spans else len(due)
 
     def passed(self, sender: int | None, burst: int) -> bool:
         """Whether a later burst of this sender, or of any if it is None, has come."""
         return any(span.last > burst for span in self.spans if sender in (None, span.sender))
 
-    def reached(self, total: int | None) -> bool:
-        """Whether the last of `total` bursts has come from every sender."""
-        return bool(self.spans) and all(self._latest[each].last + 1 == total for each in self._current())
+    def reached(self, due: range | None) -> bool:
+        """Whether the last of the `due` bursts has come from every sender."""
+        if due is None or not self.spans:
+            return False
+        return all(self._latest[each].last + 1 == due.stop for each in self._current())
 
     @property
     def holes(self) -> int:

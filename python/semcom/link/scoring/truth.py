@@ -30,10 +30,12 @@ class Truth:
 
     def __init__(self, total: int | None = None) -> None:
         self.total = total
+        #: The counts from the first burst that is sent to the last, if they are known.
+        self.due = None if total is None else range(total)
 
     def missing(self, counts: Counts, start_s: float, end_s: float, burst_s: float) -> int | None:
         """The bursts of the run that lie outside samples of these times. None if its length is unknown."""
-        return None if self.total is None else counts.outside(self.total, start_s, end_s, burst_s)
+        return None if self.due is None else counts.outside(self.due, start_s, end_s, burst_s)
 
     def take(self, readings: Values, count: int) -> Values | None:
         """For a burst that arrived with `count` items."""
@@ -69,6 +71,10 @@ class GivenTruth(Truth):
     def __init__(self, codec: Codec, bursts: KnownBursts) -> None:
         super().__init__(bursts.total)
         self._codec, self._items, self._holes = codec, bursts.items, bursts.holes
+        if self.due and self._holes:  # those at either end are no part of the run
+            first = next((number for number in self.due if number not in self._holes), 0)
+            last = next((number for number in reversed(self.due) if number not in self._holes), -1)
+            self.due = range(first, last + 1)
 
     def take(self, readings: Values, count: int) -> Values | None:
         sent = self._sent_in(readings["burst"], count)
