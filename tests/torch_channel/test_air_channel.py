@@ -170,6 +170,42 @@ def test_a_mask_keeps_values_off_the_air(channel):
     assert torch.equal(y, y * mask) and torch.equal(x.grad, mask.expand(64, 300))
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.complex64])
+@pytest.mark.parametrize("each_item", [False, True])
+def test_zeros_that_avg_pwr_leaves_out_are_masked(channel, dtype, each_item):
+    """SwinJSCC at its lowest rate. With the zeros on the air, the link would run at -6 dB."""
+    mask = (torch.randperm(320) < 32).expand(2, 256, 320)
+    x = torch.randn(mask.shape, dtype=dtype) * mask
+    over = (1, 2) if each_item else (0, 1, 2)
+    y = channel.forward(x, 4, x.abs().square().sum(over) / mask.sum(over))
+    assert snr_db(x[mask], y[mask]) == pytest.approx(4, abs=0.4) and not y[~mask].any()
+
+
+def test_zeros_that_avg_pwr_counts_get_noise(channel):
+    for x in (torch.randn(8000).relu(), torch.randn(8000) * (torch.arange(8000) > 40)):
+        y = channel(x, 10, x.square().mean())
+        assert y.all() and snr_db(x, y) == pytest.approx(10, abs=0.4)
+
+
+def test_an_items_own_noise_overflows_no_half(channel):
+    assert channel(torch.full((2, 2000), 5e4, dtype=torch.float16), [0, 20]).isfinite().all()
+
+
+def test_the_fitted_gradient_survives_any_scale():
+    with AirChannel(snr_db=20, gradient="fitted") as channel:
+        for scale, dtype in (
+            (1e20, torch.float32),
+            (1e-30, torch.float32),
+            (1e200, torch.float64),
+            (1, None),
+        ):
+            x = (scale * torch.randn(4000, dtype=dtype)).requires_grad_()
+            y = channel(x)
+            (slopes,) = torch.autograd.grad(y, x, torch.ones_like(y))
+            assert snr_db(x / scale, y / scale) == pytest.approx(20, abs=0.5)
+            assert float(slopes.mean()) == pytest.approx(1, abs=0.05)
+
+
 @pytest.mark.filterwarnings("ignore::semcom.air.AirWarning")
 def test_the_fitted_gradient_follows_the_link():
     """Through y = x + c conj(x), the imaginary part of y has the slopes Im c and 1 - Re c."""

@@ -75,7 +75,8 @@ class AirChannel(nn.Module):
             x: Real or complex, of any shape. Real values pair up as i, q in the order of `x.flatten()`.
             snr_db: For this call alone: one Es/N0, or one for each item `x[i]`. It may also be named `snr`
                 or `chan_param`.
-            avg_pwr: The mean of |x|² against which `snr_db` counts, in place of that of all values.
+            avg_pwr: The mean of |x|² against which `snr_db` counts, in place of that of all values. If it is
+                that of the values other than zeros, the zeros count as masked.
             mask: Broadcasts to `x`. Only the values where it is not zero are sent, and the rest give zeros.
             noise_std: In place of `snr_db`: the noise's standard deviation in each real value.
         """
@@ -87,7 +88,7 @@ class AirChannel(nn.Module):
         snr_db = request.named_snr(snr_db, others, named)
         if snr_db is None and noise_std is None:
             snr_db = self.snr_db
-        kept = request.kept_values(x, mask)
+        kept = request.kept_values(x, mask, avg_pwr)
         sent = x if kept is None else x[kept]
         skip_zeros = bool(self._settings.get("skip_zeros"))
         asked = request.Request.of(x, kept, skip_zeros, snr_db, avg_pwr, noise_std)

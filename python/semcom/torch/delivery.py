@@ -104,6 +104,8 @@ class Delivery:
         added = self._added_noise if is_complex else noise[:count]
         self._payload = self._payload + added.reshape(self._payload.shape)
         received = self._payload.reshape(-1).view(np.float64)
+        largest = float(np.finfo(reception.payload.dtype).max)
+        np.clip(received, -largest, largest, out=received)  # in `_payload` too: no half may overflow
         errors = np.bincount(items[carried], np.square(received - sent)[carried], len(snrs_db))
         with np.errstate(divide="ignore", invalid="ignore"):
             self._snr_db = 10 * np.log10(

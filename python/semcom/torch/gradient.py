@@ -45,7 +45,7 @@ class FittedLink:
             noise_variance: (S,). A faded symbol counts for less.
         """
         symbols = to_symbols(sent)
-        if not symbols[carried].any():
+        if not 0 < power(symbols.detach()[carried].cpu().to(torch.complex128)).sum() < math.inf:
             return straight_through(sent, received, carried)
         given = (symbols[carried], to_symbols(received)[carried], noise_variance[carried])
         modelled = self._model(*(each.cpu() for each in given)).to(sent.device)

@@ -14,6 +14,7 @@ from semcom.torch.symbols import power, to_symbols
 
 SNR_NAMES = ("snr", "snr_db", "chan_param")  # in any letter case
 NOISELESS_DB = 150.0  # stands for any higher SNR, and for a noise of zero
+POWER_ROUNDING = 0.02  # of an `avg_pwr` that was worked out in half precision
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,8 @@ class Request:
             snrs_db = _power_over_db(x, kept, skip_zeros, noise_powers)
         else:
             snrs_db = _numbers("the SNR", snr_db, x)
-            if avg_pwr is not None and avg_pwr is not False:
-                powers = _numbers("avg_pwr", avg_pwr, x)
-                require((powers >= 0).all(), "the third argument, `avg_pwr`, is negative: give a mean power")
+            powers = _stated_powers(x, avg_pwr)
+            if powers is not None:
                 snrs_db = snrs_db + _power_over_db(x, kept, skip_zeros, powers)
 
         snrs_db = np.minimum(snrs_db, NOISELESS_DB)
@@ -81,16 +81,40 @@ def named_snr(snr_db: Any, others: tuple[Any, ...], named: dict[str, Any]) -> An
     return snr_db
 
 
-def kept_values(x: Tensor, mask: Any) -> Tensor | None:
-    """Boolean, in the shape of `x`."""
+def kept_values(x: Tensor, mask: Any, avg_pwr: Any) -> Tensor | None:
+    """Boolean, in the shape of `x`: the values to send, or None for all."""
     if mask is None:
-        return None
+        return _implied_mask(x.detach(), avg_pwr)
     mask = torch.as_tensor(mask, device=x.device)
     try:
         return (mask != 0).expand(x.shape)
     except RuntimeError as error:
         shapes = f"the mask has shape {tuple(mask.shape)} and the input {tuple(x.shape)}"
         raise InputError(f"{shapes}: give a mask that broadcasts to the input") from error
+
+
+def _implied_mask(x: Tensor, avg_pwr: Any) -> Tensor | None:
+    """A model that gives the mean power of its values other than zeros has masked those zeros.
+
+    On the air they would lower the call's mean power, and with it the SNR at which its bursts must be found.
+    """
+    powers = _stated_powers(x, avg_pwr)
+    if powers is None or not x.numel():
+        return None
+    kept = x != 0
+    energy = float(power(to_symbols(x.cpu()).to(torch.complex128)).sum())
+    if_masked = float(powers @ kept.reshape(len(powers), -1).sum(1).cpu().numpy())
+    if_whole = float(powers.mean()) * x.numel()
+    masked = abs(energy - if_masked) < min(POWER_ROUNDING * energy, abs(energy - if_whole))
+    return kept if masked and not kept.all() else None
+
+
+def _stated_powers(x: Tensor, avg_pwr: Any) -> FloatArray | None:
+    if avg_pwr is None or avg_pwr is False:
+        return None
+    powers = _numbers("avg_pwr", avg_pwr, x)
+    require((powers >= 0).all(), "the third argument, `avg_pwr`, is negative: give a mean power")
+    return powers
 
 
 def one_snr_db(value: Any) -> float:
