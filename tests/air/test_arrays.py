@@ -248,3 +248,22 @@ def test_an_amplifier_lowers_the_peaks_and_spreads_the_spectrum():
     assert (
         driven["papr_db"] < clean["papr_db"] - 2 and driven["out_of_band_db"] > clean["out_of_band_db"] + 10
     )
+
+
+@pytest.mark.parametrize("scale", [1e-30, 1e-20, 1e20, 1e30])
+def test_the_stated_variance_holds_beyond_single_precision(air, scale):
+    x = (scale * np.random.default_rng(1).standard_normal(20_000)).astype(np.float32)
+    error = air.send(x, 10).astype(float) - x
+    assert np.mean(air.last.noise_variance) / np.mean(2 * error**2) == pytest.approx(1, abs=0.15)
+
+
+def test_added_noise_takes_the_channel_block_below_the_waveforms_reach(air, tmp_path):
+    x = np.random.default_rng(1).standard_normal(40_000)
+    with pytest.warns(AirWarning, match='give snr_by="noise"'):
+        air.send(x, -10)
+    with Air(snr_by="noise", iq_image=0.2, record=tmp_path / "run.sigmf-meta") as noisy:
+        results = [noisy.exchange(x, wanted_db) for wanted_db in (-10, 10)]
+    assert [snr_db(x, each.payload) for each in results] == pytest.approx([-10, 10], abs=0.15)
+    assert all(each.reached and each.snr_by == "noise" for each in results)
+    with Air(replay=tmp_path / "run.sigmf-meta") as replay:
+        assert all(np.array_equal(replay.send(x), each.payload) for each in results)

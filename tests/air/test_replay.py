@@ -61,7 +61,7 @@ def test_the_same_calls_get_the_same_results(run):
             again = air.exchange(*call)
             for name in FIELDS:
                 np.testing.assert_array_equal(getattr(again, name), getattr(before, name), name, strict=True)
-        assert air.summary() == summary | {"calls_not_replayed": 0}
+        assert air.summary() == summary | {"calls_not_replayed": 0, "calls_changed": 0}
         with pytest.raises(InputError, match="holds 5 calls, and this is one more"):
             air.send([1.0])
 
@@ -77,10 +77,34 @@ def test_the_receivers_rounding_changes_no_bit(run, copy):
 def test_results_come_from_the_samples(copy):
     (data := copy.with_suffix(".sigmf-data")).write_bytes(bytes(data.stat().st_size))
     air = Air(replay=copy)
-    with pytest.warns(AirWarning, match="1 of 1 bursts were lost"):
+    with (
+        pytest.warns(AirWarning, match="gives other symbols"),
+        pytest.warns(AirWarning, match="1 of 1 bursts"),
+    ):
         air.send(*CALLS[0])
     with pytest.warns(AirWarning, match="stopped early, after 1 of 5 calls"):
         air.close()
+
+
+@pytest.mark.parametrize("factor", [0, 1.5])
+def test_one_damaged_sample_shows_in_its_own_burst_and_is_told_of(run, copy, factor):
+    samples = np.fromfile(data := copy.with_suffix(".sigmf-data"), np.complex64)
+    samples[-10_000 + np.abs(samples[-10_000:-5000]).argmax()] *= factor
+    samples.tofile(data)
+    with Air(replay=copy) as air:
+        for call in CALLS[:4]:
+            air.send(*call)
+        with pytest.warns(AirWarning, match="call 5 of .* gives other symbols"):
+            differs = air.send(*CALLS[4]) != run[1][4].payload
+    assert differs[35_000:].any() and not differs[:35_000].any() and air.summary()["calls_changed"] == 1
+
+
+def test_an_snr_that_follows_the_arrays_power_may_be_rounded_too(run):
+    x, snr_db = CALLS[0]
+    with pytest.warns(AirWarning, match="after 1 of 5"), Air(replay=run[0]) as air:
+        with pytest.raises(InputError, match=r"asks for 10\.1 dB"):
+            air.send(x, snr_db + 0.1)
+        assert np.array_equal(air.send(1.001 * x, snr_db + 20 * np.log10(1.001)), run[1][0].payload)
 
 
 def test_rounding_passes_and_anything_else_is_refused(run):

@@ -36,8 +36,10 @@ _OWN_SETTINGS = (
 class Bench:
     """Sends calls through one flowgraph, and records them if it has a `recorder`."""
 
-    def __init__(self, form: Format, level_dbfs: float) -> None:
+    def __init__(self, form: Format, level_dbfs: float, seed: int) -> None:
         self.form, self._level_dbfs = form, level_dbfs
+        self._rng = np.random.default_rng(seed)
+        self._own_error = snr.OwnError()
         self.recorder: Recorder | None = None
         self._flowgraph: Calling | None = None
         self._counts: dict[str, Any] = {}
@@ -102,15 +104,35 @@ class Bench:
             call.flush()
         return call
 
+    def _by_noise(self, given: Payload, call: Call, snr_db: float, unit_dbfs: float) -> Conditions:
+        """With the noise that the link's own error leaves to be added."""
+        if not call.bursts:
+            return Conditions(snr_db, "noise", unit_dbfs=unit_dbfs)
+        error = Error.of(given, call)
+        stated = sum(float(burst.noise_variance.sum()) for burst in call.bursts.values())
+        own = self._own_error.update(error.energy, stated, error.symbols)
+        return Conditions(
+            snr_db,
+            "noise",
+            attainable=own <= snr.variance_of(snr_db - snr.TOLERANCE_DB),
+            added_variance=max(snr.variance_of(snr_db) - own, 0.0),
+            noise_seed=int(self._rng.integers(1 << 53)),  # a recording keeps it as a float
+            unit_dbfs=unit_dbfs,
+        )
+
 
 class ChannelBench(Bench):
     """The channel block. A call's SNR sets its path loss, so an amplifier is driven alike at every SNR.
 
-    There is no converter here that could clip, and so no burst is lowered for its peaks.
+    With `by_noise`, the path loss stays, and noise is added as on a radio. There is no converter here that
+    could clip, and so no burst is lowered for its peaks.
     """
 
-    def __init__(self, form: Format, level_dbfs: float, seed: int, settings: dict[str, Any]) -> None:
-        super().__init__(form, level_dbfs)
+    def __init__(
+        self, form: Format, level_dbfs: float, seed: int, by_noise: bool, settings: dict[str, Any]
+    ) -> None:
+        super().__init__(form, level_dbfs, seed)
+        self._adds_noise = by_noise
         check_channel_settings(settings)
         require(
             not settings.get("symbol_level"),
@@ -139,12 +161,13 @@ class ChannelBench(Bench):
         return (at_peak(samples, self._level_dbfs + self._equal_peak_db) for samples in frames)
 
     def _exchange(self, given: Payload, snr_db: float | None) -> tuple[Call, Conditions]:
-        mean_db = self._own_snr_db if snr_db is None else snr_db
+        mean_db = self._own_snr_db if snr_db is None or self._adds_noise else snr_db
         distance_m = 10 ** ((_SNR_AT_1_M_DB - mean_db) / (10 * _EXPONENT))
         call = self._carry(given.aired, 0.0, distance_m=distance_m)
-        return call, Conditions(
-            snr_db, None if snr_db is None else "channel", unit_dbfs=self._noise_dbfs + mean_db
-        )
+        unit_dbfs = self._noise_dbfs + mean_db
+        if snr_db is not None and self._adds_noise:
+            return call, self._by_noise(given, call, snr_db, unit_dbfs)
+        return call, Conditions(snr_db, None if snr_db is None else "channel", unit_dbfs=unit_dbfs)
 
 
 class RadioBench(Bench):
@@ -159,7 +182,7 @@ class RadioBench(Bench):
         by_level: bool,
         timeout_s: float,
     ) -> None:
-        super().__init__(form, level_dbfs)
+        super().__init__(form, level_dbfs, seed)
         for end in ends:
             require(
                 not end.is_file,
@@ -168,8 +191,6 @@ class RadioBench(Bench):
             )
         self._ends = [replace(end, waveform=form.waveform) for end in ends]
         self._by_level, self._timeout_s = by_level, timeout_s
-        self._rng = np.random.default_rng(seed)
-        self._own_error = snr.OwnError()
         self._ladder: snr.Ladder | None = None
         self._full_dbfs: float | None = None  # at which the first call arrived, as if at full level
         self._probes = 0
@@ -190,26 +211,16 @@ class RadioBench(Bench):
         ladder = self._measured_ladder() if self._by_level and snr_db is not None and given.scale else None
         gain_db = ladder.gain_db(snr_db) if ladder and snr_db is not None else None
         call = self._carry(given.aired, gain_db or 0.0)
-        plain = Conditions(snr_db, None, unit_dbfs=self._unit_dbfs(call, gain_db or 0.0))
+        unit_dbfs = self._unit_dbfs(call, gain_db or 0.0)
         if snr_db is None:
-            return call, plain
-        error = Error.of(given, call)
-        if ladder and gain_db is not None:
-            attainable = ladder.reaches(snr_db)
-            if call.bursts:
-                ladder.correct(snr_db, error.snr_db, error.symbols)
-            return call, replace(plain, snr_by="level", attainable=attainable)
-        if not call.bursts:
-            return call, replace(plain, snr_by="noise")
-        stated = sum(float(burst.noise_variance.sum()) for burst in call.bursts.values())
-        own = self._own_error.update(error.energy, stated, error.symbols)
-        return call, replace(
-            plain,
-            snr_by="noise",
-            attainable=own <= snr.variance_of(snr_db - snr.TOLERANCE_DB),
-            added_variance=max(snr.variance_of(snr_db) - own, 0.0),
-            noise_seed=int(self._rng.integers(1 << 53)),  # a recording keeps it as a float
-        )
+            return call, Conditions(None, None, unit_dbfs=unit_dbfs)
+        if ladder is None or gain_db is None:
+            return call, self._by_noise(given, call, snr_db, unit_dbfs)
+        attainable = ladder.reaches(snr_db)
+        if call.bursts:
+            error = Error.of(given, call)
+            ladder.correct(snr_db, error.snr_db, error.symbols)
+        return call, Conditions(snr_db, "level", attainable, unit_dbfs=unit_dbfs)
 
     def _unit_dbfs(self, call: Call, gain_db: float) -> float:
         if self._full_dbfs is None and call.bursts:

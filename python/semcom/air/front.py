@@ -27,7 +27,7 @@ LOWEST_SNR_DB, HIGHEST_SNR_DB = -60.0, 150.0
 
 
 class AirWarning(UserWarning):
-    """Bursts were lost, an SNR was not reached, or a replay is not whole."""
+    """Bursts were lost, an SNR was not reached, or a replay is not as it was recorded."""
 
 
 class Air:
@@ -51,7 +51,8 @@ class Air:
         skip_zeros: Leaves symbols that are exactly zero off the air, and out of the mean power.
         seed: Of the channel block, and of added noise.
         overwrite: Lets `record` replace a recording.
-        snr_by: How a radio or a socket reaches `snr_db`: by added "noise", or by the transmitter's "level".
+        snr_by: How `snr_db` is reached: by added "noise", or by the "level" at which bursts arrive. The
+            default is the first on a radio or a socket, and the second on the channel block.
         burst_symbols: The most symbols in one burst. The default is the waveform's limit.
         scramble: Multiplies each symbol by 1 or -1 on the air, so that any payload has a flat spectrum.
         level_dbfs: The level at which a payload's mean power goes out.
@@ -92,7 +93,7 @@ class Air:
         skip_zeros: bool = False,
         seed: int = 0,
         overwrite: bool = False,
-        snr_by: str = "noise",
+        snr_by: str | None = None,
         burst_symbols: int | None = None,
         scramble: bool = True,
         level_dbfs: float = DEFAULT_LEVEL_DBFS,
@@ -108,7 +109,7 @@ class Air:
             not (record and replay), "a replay is not recorded again: give `record` or `replay`, not both"
         )
         require(to or not source, f"{source} only receives: name the transmitter with `to`")
-        require(snr_by in ("noise", "level"), f"snr_by is 'noise' or 'level', not {snr_by!r}")
+        require(snr_by in (None, "noise", "level"), f"snr_by is 'noise' or 'level', not {snr_by!r}")
         require(isinstance(seed, int | np.integer) and seed >= 0, "the seed must be a whole number from 0 up")
         require(timeout_s > 0 and 0 <= tolerance < 1, "timeout_s must be above 0, and tolerance from 0 to 1")
         require(-100 <= level_dbfs <= 0, "the level must lie between -100 and 0 dBFS")
@@ -137,7 +138,7 @@ class Air:
                 )
                 link = benches.RadioBench(form, level_dbfs, int(seed), ends, snr_by == "level", timeout_s)
             else:
-                link = benches.ChannelBench(form, level_dbfs, int(seed), channel)
+                link = benches.ChannelBench(form, level_dbfs, int(seed), snr_by == "noise", channel)
             if record:
                 link.recorder = _recorder(Path(record), form, freq, self._skip_zeros, not to, overwrite)
         self._session = Session(link)
@@ -187,8 +188,9 @@ class Air:
 
     def _exchange(self, x: ArrayLike, snr_db: float | None) -> Reception:
         snr_db = self.snr_db if snr_db is None else _checked_snr_db(snr_db)
-        self.last = reception = self._session.exchange(Payload.of(x, self._skip_zeros), snr_db)
-        if text := self._session.warning(reception):
+        reception, texts = self._session.exchange(Payload.of(x, self._skip_zeros), snr_db)
+        self.last = reception
+        for text in texts:
             warnings.warn(text, AirWarning, stacklevel=3)
         return reception
 
@@ -200,7 +202,7 @@ class Session:
         self._link, self._totals = link, Totals()
         self._turn = threading.RLock()
         self._process: int | None = None  # the one that opened it
-        self._closed = self._told_of_snr = False
+        self._closed = self._told_of_snr = self._told_of_change = False
 
     def open(self) -> None:
         self._require_own_process()
@@ -216,21 +218,36 @@ class Session:
             self._process = os.getpid()
             atexit.register(self.close)
 
-    def exchange(self, given: Payload, snr_db: float | None) -> Reception:
+    def exchange(self, given: Payload, snr_db: float | None) -> tuple[Reception, list[str]]:
+        """The call's result, and what the caller is to be warned of."""
         self._require_own_process()
         with self._turn:
             self.open()
             reception = self._link.exchange(given, snr_db)
             self._totals.add(reception)
-            return reception
+            return reception, [text for text in (self._change(), self._shortfall(reception)) if text]
 
-    def warning(self, reception: Reception) -> str | None:
+    def _change(self) -> str | None:
+        """Of the first call that a replay answers otherwise than the link did."""
+        link = self._link
+        if not isinstance(link, Replay) or not link.changed or self._told_of_change:
+            return None
+        self._told_of_change = True
+        return (
+            f"call {link.done:,} of {link.path} gives other symbols than it did on the link, since its "
+            "samples or the receiver have changed: `summary()` counts such calls"
+        )
+
+    def _shortfall(self, reception: Reception) -> str | None:
         """Of each call that lost bursts, and of the first other one that missed its SNR."""
         if reception.lost:
-            return (
+            text = (
                 f"{reception.lost:,} of {reception.bursts:,} bursts were lost, and their symbols are zeros: "
                 "`last.erased` marks them, and `summary()` counts all that were lost"
             )
+            if reception.snr_by in ("channel", "level"):
+                text += '. If the SNR is too low for the waveform, give snr_by="noise"'
+            return text
         if reception.reached or self._told_of_snr:
             return None
         self._told_of_snr = True

@@ -18,6 +18,7 @@ from semcom.link.payload_snr import payload_snr_db
 
 WAYS = (None, "channel", "level", "noise")
 _PIECE = 8192  # symbols. On more, BLAS would start threads that spin beside the flowgraph's
+_SINGLE_SCALES = 1e-10, 1e10  # between which single precision holds the variance at any SNR
 
 
 @dataclass(frozen=True)
@@ -114,11 +115,14 @@ class Reception:
     def noise_variance(self) -> FloatArray:
         """The receiver's estimate for each complex symbol of `payload`, with any added noise.
 
-        It is infinite where a symbol was erased, and 0 where one was not sent.
+        It is infinite where a symbol was erased, and 0 where one was not sent. It has double precision
+        wherever the array's power is too great or too small for single.
         """
         variances = self._call.gathered(lambda burst: burst.noise_variance, np.float32(np.inf))
         variances += np.float32(self._conditions.added_variance)
         scale = self._given.scale
+        if scale and not _SINGLE_SCALES[0] < scale < _SINGLE_SCALES[1]:
+            variances = variances.astype(np.float64)
         with np.errstate(over="ignore", invalid="ignore"):
             scaled = self._scaled(variances, scale * scale)
         return np.where(self.erased, np.inf, scaled).astype(scaled.dtype)
@@ -134,7 +138,7 @@ class Reception:
         return self._call.papr_db()
 
     def _scaled(self, aired: np.ndarray, factor: float) -> np.ndarray:
-        """(S,), in the precision of `sent`."""
+        """(S,), in the precision of `sent` or better."""
         return np.multiply(self._given.spread(aired), factor, dtype=np.result_type(aired, self.sent.real))
 
 

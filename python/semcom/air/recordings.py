@@ -37,7 +37,7 @@ FIELDS = (
     "unit_dbfs",
 )
 _CALL = "call"
-_ROUNDING = 1e-8  # of a burst's power
+_ROUNDING = 1e-8  # of a burst's power, or of its call's if that is more
 _READ_SAMPLES = 1 << 18
 
 
@@ -136,6 +136,9 @@ class Replay:
     Args:
         recording: One that `Air` made.
         tolerance: How far a symbol may lie from the recorded one, as a share of its size plus the RMS.
+
+    Attributes:
+        changed: How many calls gave other symbols than when they were recorded.
     """
 
     def __init__(self, recording: Recording, tolerance: float) -> None:
@@ -159,7 +162,7 @@ class Replay:
             is_call = annotation.truth(_CALL) is not None
             (self._calls if is_call else self._items)[annotation.burst] = annotation
         self.total = next(number for number in range(len(self._calls) + 1) if number not in self._calls)
-        self.done = 0
+        self.done = self.changed = 0
 
     def exchange(self, given: Payload, snr_db: float | None) -> Reception:
         """The next call's result. With no `snr_db`, any that was recorded will do."""
@@ -187,7 +190,7 @@ class Replay:
             yield self._receive(recorded, recorded.given)
 
     def counts(self) -> dict[str, Any]:
-        return {"calls_not_replayed": self.total - self.done}
+        return {"calls_not_replayed": self.total - self.done, "calls_changed": self.changed}
 
     def _recorded(self, number: int) -> RecordedCall:
         note = self._calls[number]
@@ -236,11 +239,13 @@ class Replay:
             return f"its shape is {given.shape}, not {before.shape}"
         if given.is_complex != before.is_complex:
             return "it is complex, not real" if given.is_complex else "it is real, not complex"
-        if snr_db is not None and (requested_db is None or abs(snr_db - requested_db) > 1e-4):
+        rounding = 2 * float(np.finfo(given.dtype).eps) if given.dtype.kind in "fc" else 0.0
+        share = max(self._tolerance, rounding, 1e-6)
+        allowed_db = 20 * math.log10(1 + 2 * share)  # an SNR may have been worked out from the array's power
+        if snr_db is not None and (requested_db is None or abs(snr_db - requested_db) > allowed_db):
             asked = "none" if requested_db is None else f"{requested_db:g} dB"
             return f"it asks for {snr_db:g} dB, where that one asked for {asked}"
-        rounding = 2 * float(np.finfo(given.dtype).eps) if given.dtype.kind in "fc" else 0.0
-        allowed = max(self._tolerance, rounding, 1e-6) * (np.abs(before.sent) + before.scale)
+        allowed = share * (np.abs(before.sent) + before.scale)
         if differing := np.count_nonzero(np.abs(given.sent - before.sent) > allowed):
             return f"{differing:,} of its {len(given.sent):,} symbols differ by more than `tolerance`"
         return None
@@ -261,6 +266,8 @@ class Replay:
                 call.flush()
         for index in call.bursts:
             _undo_rounding(call.received[call.parts[index]], recorded.received[call.parts[index]])
+        if not np.array_equal(call.received, recorded.received):
+            self.changed += 1
         return Reception.of(given, call, recorded.conditions)
 
 
@@ -269,5 +276,5 @@ def _undo_rounding(received: ComplexArray, before: ComplexArray) -> None:
 
     Its last bits differ between processors, and even between kernels just compiled and those from the cache.
     """
-    if np.sum(np.abs(received - before) ** 2) <= _ROUNDING * np.sum(1 + np.abs(before) ** 2):
+    if np.mean(np.abs(received - before) ** 2) <= _ROUNDING * max(np.mean(np.abs(before) ** 2), 1.0):
         received[:] = before
