@@ -17,10 +17,7 @@ _LOOPBACK = re.compile(r"tcp://(127\.[\d.]+|localhost|\[::1\]):\d+/?", re.IGNORE
 @click.option("--pull", default="tcp://127.0.0.1:5555", metavar="ADDRESS", help="Connect here: Air's `to`.")
 @click.option("--push", default="tcp://127.0.0.1:5556", metavar="ADDRESS", help="Bind here: Air's `source`.")
 @options.tuning_options
-@click.option("--tx-gain", type=float, default=0.0, metavar="DB", help="The transmitting radio's gain.")
-@click.option("--rx-gain", type=float, default=0.0, metavar="DB", help="The receiving radio's gain.")
-@click.option("--tx-antenna", default="", help="The transmitting radio's port.")
-@click.option("--rx-antenna", default="", help="The receiving radio's port.")
+@options.radio_pair_options
 @click.option("--waveform", default="burst", help="The program's, which gives the signal's bandwidth.")
 @options.duration_option
 @output.json_option
@@ -33,10 +30,10 @@ def bridge(
     rate: float | None,
     lo_offset: float,
     clock_source: str,
-    tx_gain: float,
-    rx_gain: float,
-    tx_antenna: str,
-    rx_antenna: str,
+    tx_gain: float | None,
+    rx_gain: float | None,
+    tx_antenna: str | None,
+    rx_antenna: str | None,
     waveform: str,
     duration: float | None,
     as_json: bool,
@@ -60,8 +57,8 @@ def bridge(
         clock_source=clock_source,
         waveform=named(waveform),
     )
-    target = end(to, gain=tx_gain, antenna=tx_antenna) if to else None
-    samples = end(source, gain=rx_gain, antenna=rx_antenna) if source else None
+    target = end(to, gain=tx_gain or 0.0, antenna=tx_antenna or "") if to else None
+    samples = end(source, gain=rx_gain or 0.0, antenna=rx_antenna or "") if source else None
     flowgraph = Bridging(target, samples, pull, push)
     if target and not _LOOPBACK.fullmatch(pull):
         output.warn(f"there is no authentication: whatever answers at {pull} can transmit with this radio")

@@ -145,6 +145,13 @@ tuning_options = group(
     click.option("--clock-source", default="", help="A radio's reference: internal, external or gpsdo."),
 )
 
+radio_pair_options = group(
+    click.option("--tx-gain", type=float, metavar="DB", help="The transmitting radio's gain.  [default: 0]"),
+    click.option("--rx-gain", type=float, metavar="DB", help="The receiving radio's gain.  [default: 0]"),
+    click.option("--tx-antenna", help="The transmitting radio's port."),
+    click.option("--rx-antenna", help="The receiving radio's port."),
+)
+
 invert_option = click.option(
     "--invert", "--swap-iq", "invert", is_flag=True, help="The recording's spectrum is inverted."
 )

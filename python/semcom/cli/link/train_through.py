@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from semcom.cli.link.channel_options import hardware_options
-from semcom.cli.link.options import Hertz, group
+from semcom.cli.link.options import Hertz, group, radio_pair_options
 from semcom.errors import require
 
 if TYPE_CHECKING:
@@ -24,10 +24,7 @@ radio_options = group(
     click.option("--rate", "--sample-rate", "rate", type=Hertz(), help="Samples a second.  [default: 1M]"),
     click.option("--lo-offset", type=Hertz(signed=True), help="Moves the radios' DC spike off the signal."),
     click.option("--clock-source", help="The radios' reference: internal, external or gpsdo."),
-    click.option("--tx-gain", type=float, metavar="DB", help="The transmitting radio's gain.  [default: 0]"),
-    click.option("--rx-gain", type=float, metavar="DB", help="The receiving radio's gain.  [default: 0]"),
-    click.option("--tx-antenna", help="The transmitting radio's port."),
-    click.option("--rx-antenna", help="The receiving radio's port."),
+    radio_pair_options,
     click.option(
         "--level", "level_dbfs", type=float, metavar="DBFS", help="Mean power sent.  [default: -14]"
     ),

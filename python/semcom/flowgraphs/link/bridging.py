@@ -8,7 +8,6 @@ from semcom.blocks.radio.tcp import TcpSource
 from semcom.errors import require
 from semcom.flowgraphs.base import POLL_S, STUCK_S, Flowgraph
 from semcom.flowgraphs.link import endpoints
-from semcom.flowgraphs.link.calling import require_duplex
 from semcom.flowgraphs.link.endpoints import Endpoint
 
 
@@ -28,7 +27,7 @@ class Bridging(Flowgraph):
         for end in filter(None, (target, source)):
             require(end.is_radio, f"{end.name} is no radio: give usrp:ARGS or soapy:ARGS")
         if target and source:
-            require_duplex(target, source)
+            endpoints.require_duplex(target, source)
         self._received = received = LiveTcpSink(push) if source else None
         self._tagger = BurstTagger(lambda: received is None or received.taken)
         self._radio: Any = None

@@ -10,7 +10,6 @@ from semcom.array_types import ComplexArray
 from semcom.blocks.link.calls import CallSink, CallSource, Listener
 from semcom.blocks.link.distance_channel import DistanceChannel
 from semcom.blocks.radio.hardware import RadioSink
-from semcom.blocks.radio.soapy import driver_of
 from semcom.errors import InputError, require
 from semcom.flowgraphs.base import POLL_S, STUCK_S, Flowgraph
 from semcom.flowgraphs.link import endpoints
@@ -134,7 +133,7 @@ class RadioCalling(Calling):
 
     def __init__(self, target: Endpoint, source: Endpoint, timeout_s: float) -> None:
         super().__init__(target.sample_rate_hz, 0 if target.is_radio else SOCKET_TAIL)
-        require_duplex(target, source)
+        endpoints.require_duplex(target, source)
         self._ends, self._timeout_s = (target, source), timeout_s
         self._samples = source.open_source(stay=True)
         try:
@@ -198,10 +197,3 @@ class RadioCalling(Calling):
             return waited_s > self._timeout_s + endpoints.delay(self._target).get("delay_s", 0.0)
 
         return expired
-
-
-def require_duplex(target: Endpoint, source: Endpoint) -> None:
-    require(
-        not (target.name == source.name and driver_of(target.name) == "hackrf"),
-        "a HackRF cannot transmit and receive at once: name two by serial=, or use another radio",
-    )

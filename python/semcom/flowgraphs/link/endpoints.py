@@ -9,6 +9,7 @@ from semcom.blocks.radio.drivers import is_radio
 from semcom.blocks.radio.hardware import Radio, RadioSink, RadioSource
 from semcom.blocks.radio.sigmf_sink import SigmfSink
 from semcom.blocks.radio.sigmf_source import SigmfSource
+from semcom.blocks.radio.soapy import driver_of
 from semcom.blocks.radio.tcp import TcpSink, TcpSource
 from semcom.errors import require
 from semcom.io import sockets
@@ -152,3 +153,10 @@ def overflows(source: Any, receiver: Listening) -> int | None:
     """None where a radio may have overflowed unseen."""
     unseen = isinstance(source, RadioSource) and not source.marks_overflows and not receiver.overflows
     return None if unseen else receiver.overflows
+
+
+def require_duplex(target: Endpoint, source: Endpoint) -> None:
+    require(
+        not (target.name == source.name and driver_of(target.name) == "hackrf"),
+        "a HackRF cannot transmit and receive at once: name two by serial=, or use another radio",
+    )

@@ -17,7 +17,6 @@ from semcom.blocks.link.sweep import SweepSink, SweepSource
 from semcom.blocks.radio.hardware import RadioSink
 from semcom.blocks.radio.sigmf_sink import SigmfSink
 from semcom.blocks.radio.sigmf_source import SigmfSource
-from semcom.blocks.radio.soapy import driver_of
 from semcom.errors import require
 from semcom.flowgraphs.base import POLL_S, STUCK_S, Flowgraph
 from semcom.flowgraphs.link import endpoints
@@ -70,10 +69,8 @@ class Bench:
             not (target and source and (target.is_file or source.is_file)),
             "a recording is written first and read afterwards: give --to or --from, not both",
         )
-        require(
-            not (target and source and target.name == source.name and driver_of(target.name) == "hackrf"),
-            "a HackRF cannot transmit and receive at once: name two by serial=, or use another radio",
-        )
+        if target and source:
+            endpoints.require_duplex(target, source)
 
     def require_one_plan(self, codecs: Sequence[Codec]) -> None:
         """Unless it is simulated: a radio, a socket or a recording carries one plan."""
