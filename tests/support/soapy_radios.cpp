@@ -197,12 +197,14 @@ struct Path {
 
     void deliver(Samples &filled) {
         std::unique_lock<std::mutex> lock(mutex);
-        for (double until_s = now() + patience_s; queue.size() >= capacity && now() < until_s && active;)
+        long long first = position - block, lost = number("lose_at", -1) * factor;
+        bool losing = first <= lost && lost < position;
+        size_t room = losing ? 1 : capacity;  // a HackRF's flag marks the gap only if nothing waits before it
+        for (double until_s = now() + patience_s; queue.size() >= room && now() < until_s && active;)
             lock.unlock(), nap(), lock.lock(), due_s = now();
         if (queue.size() >= capacity && active)
             queue.pop_front(), ticks.pop_front(), overflowed = true, note("overflow", 1);
-        long long first = position - block, lost = number("lose_at", -1) * factor;
-        if (first <= lost && lost < position) overflowed = true, note("overflow", 1);
+        if (losing) overflowed = true, note("overflow", 1);
         else queue.push_back(std::move(filled)), ticks.push_back(first);
         filled.clear();
     }
@@ -357,9 +359,9 @@ public:
     int readStream(Stream *stream, void *const *buffers, const size_t count, int &flags, long long &time_ns,
                    const long timeout_us) override {
         Path &path = *(Path *)stream;
-        if (path.overflowed.exchange(false) && !is("plutosdr") && !hasHardwareTime("")) return SOAPY_SDR_OVERFLOW;
         for (double until_s = now() + timeout_us * 1e-6; path.partial.empty();) {
             std::unique_lock<std::mutex> lock(path.mutex);
+            if (path.overflowed.exchange(false) && !is("plutosdr") && !hasHardwareTime("")) return SOAPY_SDR_OVERFLOW;
             if (!path.queue.empty()) {
                 bool jumps = std::exchange(path.next_tick, path.ticks[0]) != path.ticks[0];
                 if (jumps && is("rtlsdr")) return SOAPY_SDR_OVERFLOW;
