@@ -114,9 +114,9 @@ def test_the_embedded_blocks_carry_the_stream(run):
 
 
 def test_the_platoon_tracks_five_vehicles(run):
-    shown = run("platoon", until={"tracker.track": 50} | {f"monitor_{n}.history": 1 for n in range(1, 6)})
+    shown = run("platoon", until={"tracker.track": 100} | {f"monitor_{n}.history": 1 for n in range(1, 6)})
     assert {each["sender"] for each in shown["tracker.track"]} == {1, 2, 3, 4, 5}
-    assert shown["received"] >= 50 and shown["lost"] <= 0.05 * shown["received"]
+    assert shown["received"] >= 100 and shown["lost"] <= 0.05 * shown["received"]
     assert np.median([abs(each["track_m"][0] - each["distance_m"][0]) for each in shown["tracker.track"]]) < 1
 
 

@@ -43,8 +43,8 @@ class Gate(Block):
 
     def step(self, items, room):
         items = items[: self.allowed - self.passed].copy()
-        self.passed += len(items)
         self.emit(items)
+        self.passed += len(items)
         time.sleep(0 if len(items) else 0.001)
         return len(items)
 
@@ -78,7 +78,7 @@ def test_locks_send_nothing_twice_and_close_no_recording(tmp_path, model):
     got = graph.collect(receiver, "readings")
     graph.start()
     for gate.allowed in (10_000, 50_001, 100_000):
-        wait_until(lambda: gate.passed == gate.allowed)
+        wait_until(lambda: gate.passed == gate.allowed and receiver.nitems_read(0) == gate.emitted)
         graph.lock()
         graph.unlock()
     gate.allowed = 10**9

@@ -135,10 +135,11 @@ def test_the_controller_runs_a_users_driver(tmp_path):
     top.start()
     try:
         wait_until(lambda: (controller.status("beam"), controller.status("power_db")) == (5, 20))
+        wait_until(log.num_messages)
     finally:
         top.stop()
         top.wait()
-    assert controller.error is None and log.num_messages()
+    assert controller.error is None and pmt.to_python(log.get_message(0))["probes"]
 
 
 def test_gpio_steering_sends_nothing_for_a_beam_that_the_array_lacks():
