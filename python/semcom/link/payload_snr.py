@@ -20,7 +20,7 @@ MAX_SNR_DB = 200.0  # stands for no error at all
 
 
 def payload_snr_db(sent: ComplexArray, received: ComplexArray, power: float | None = None) -> float:
-    """10 log10(power / mean |received - sent|²). No gain is fitted, since a decoder could not fit one.
+    """`10 log10(power / mean |received - sent|²)`. No gain is fitted, since a decoder could not fit one.
 
     Args:
         sent: The symbols that were sent.

@@ -75,8 +75,8 @@ class AirChannel(nn.Module):
             x: Real or complex, of any shape. Real values pair up as i, q in the order of `x.flatten()`.
             snr_db: For this call alone: one Es/N0, or one for each item `x[i]`. It may also be named `snr`
                 or `chan_param`.
-            avg_pwr: The mean of |x|² against which `snr_db` counts, in place of that of all values. If it is
-                that of the values other than zeros, the zeros count as masked.
+            avg_pwr: The mean of `|x|²` against which `snr_db` counts, in place of that of all values. If it
+                is that of the values other than zeros, the zeros count as masked.
             mask: Broadcasts to `x`. Only the values where it is not zero are sent, and the rest give zeros.
             noise_std: In place of `snr_db`: the noise's standard deviation in each real value.
         """

@@ -14,7 +14,7 @@ Penalty = Callable[[Tensor], Tensor]
 
 @dataclass(frozen=True)
 class PeakLimit:
-    """A penalty on symbols more than `limit_db` over the mean power: weight · max(|x|² / limit - 1, 0)².
+    """A penalty on symbols more than `limit_db` over the mean power: `weight · max(|x|² / limit - 1, 0)²`.
 
     It bounds the symbols. Pulse shaping adds to the peaks of the waveform.
 

@@ -51,7 +51,7 @@ class Decoding(ABC):
 
     @abstractmethod
     def decode(self, bursts: Sequence[Burst]) -> list[Values]:
-        """For each of the bursts: its `items`, (N, *output_shape), and the codec's `columns`, (N,)."""
+        """For each of the bursts: its `items`, `(N, *output_shape)`, and the codec's `columns`, (N,)."""
 
     def items(self, bursts: Sequence[Burst]) -> FloatArray | None:
         """The bursts' items alone, end to end, where those are much quicker to have than all of `decode`."""
@@ -196,7 +196,7 @@ class Codec(ABC):
         track_columns: Likewise for its tracker. Empty if it has none.
         has_distance: Whether its truth has `distance_m`, how far away the sender is, which a channel follows.
         adapts: Whether its payloads may depend on the `LinkState`. If not, one encoding serves every SNR.
-        alphabet: (M, *item_shape): all the items that it tells apart, if they are few enough to list.
+        alphabet: `(M, *item_shape)`: all the items that it tells apart, if they are few enough to list.
     """
 
     name: str
@@ -223,7 +223,7 @@ class Codec(ABC):
         The payload is complex64 of mean power about 1, and has any length up to N times `symbols`.
 
         Args:
-            items: (N, *item_shape), all of them `sendable`.
+            items: `(N, *item_shape)`, all of them `sendable`.
             state: What is known of the link.
         """
 
@@ -238,7 +238,7 @@ class Codec(ABC):
         """
 
     def encode_singles(self, items: FloatArray, state: LinkState = UNKNOWN) -> list[ComplexArray]:
-        """For each of (N, *item_shape), the payload of a burst that carries it alone."""
+        """For each of `(N, *item_shape)`, the payload of a burst that carries it alone."""
         return [self.encode(items[index : index + 1], state)[0] for index in range(len(items))]
 
     def truth(self, items: FloatArray) -> Values:
@@ -262,7 +262,7 @@ class Codec(ABC):
         return {"items": np.zeros((len(self.items_in(sent)), *self.output_shape), np.float32)}
 
     def readings_of(self, outputs: FloatArray) -> Values | None:
-        """The readings of a decoder that gave these (N, *output_shape), by which a rival is scored.
+        """The readings of a decoder that gave these `(N, *output_shape)`, by which a rival is scored.
 
         None if its measure needs what only its own decoder gives. It then meets no rival.
         """

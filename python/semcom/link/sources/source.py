@@ -25,7 +25,7 @@ class Trace:
     """One sender's items, and what their source has to say about them.
 
     Args:
-        items: (N, *item_shape). An item of NaN is a hole, which keeps the place of one that the source lacks.
+        items: `(N, *item_shape)`. An item of NaN is a hole, which keeps the place of a missing one.
         skipped: How many of the holes are empty cells.
         notes: Warnings for the user.
         interval_s: From one item to the next, or 0 if the source has no times.
