@@ -81,12 +81,14 @@ def test_workers_do_not_outlive_a_killed_parent(tmp_path):
     wait_until(lambda: not any(map(running, workers)))
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_a_cluster_running(tmp_path, cluster):
     status, errors, workers = interrupted(tmp_path, cluster[0], lambda pid: os.killpg(pid, signal.SIGINT))
     assert (status, errors) == (130, "")
     assert all(map(running, workers))
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_makes_the_same_dataset(tmp_path, cluster):
     address, (scheduler, victim, survivor) = cluster
 
@@ -115,6 +117,7 @@ def test_a_cluster_that_loses_a_worker_makes_the_same_dataset(tmp_path, cluster)
         assert (tmp_path / "cluster" / path.relative_to(tmp_path / "local")).read_bytes() == path.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_cluster_retrains_the_model_that_this_process_trains(tmp_path, cluster):
     pytest.importorskip("torch")
     from semcom_train.link import catalogue

@@ -88,6 +88,7 @@ def test_one_that_is_dropped_closes(tmp_path):
     assert alive() is None and not open_recording(tmp_path / "run.sigmf-meta").warnings
 
 
+@pytest.mark.slow
 def test_one_that_is_left_open_closes_at_exit_and_a_fork_is_refused(tmp_path):
     program = """if True:
         import os

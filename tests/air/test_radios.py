@@ -38,6 +38,7 @@ def assert_replays(folder, calls):
             assert np.array_equal(air.send(X[:size], snr_db), np.load(folder / f"y{number}.npy"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "snr_by"), [("usrp", "level"), ("soapy", "noise")])
 def test_radios_reach_the_snr_and_replay(stand_in_radios, kind, snr_by):  # noqa: F811
     program = PROGRAM.format(arguments=RADIOS[kind] | {"snr_by": snr_by, "tx_gain": 20}, calls=CALLS)
@@ -48,6 +49,7 @@ def test_radios_reach_the_snr_and_replay(stand_in_radios, kind, snr_by):  # noqa
     assert_replays(stand_in_radios.folder, CALLS)
 
 
+@pytest.mark.slow
 def test_one_usrp_whose_overflows_erase_bursts(stand_in_radios):  # noqa: F811
     arguments, calls = (
         {"to": "usrp:serial=A", "freq": 915e6, "burst_symbols": 4000, "timeout_s": 20},
@@ -61,6 +63,7 @@ def test_one_usrp_whose_overflows_erase_bursts(stand_in_radios):  # noqa: F811
         assert_replays(stand_in_radios.folder, calls)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", RADIOS)
 def test_the_bridge_lends_its_radios_to_one_program_after_another(stand_in_radios, kind):  # noqa: F811
     pull, push, radios = free_address(), free_address(), RADIOS[kind]

@@ -149,6 +149,7 @@ def test_what_cannot_be_replayed_is_named(copy):
         Air(replay=ROOT / "captures/simulated-clean.sigmf-meta")
 
 
+@pytest.mark.slow
 def test_a_killed_run_replays_what_it_has_without_gnu_radio(tmp_path):
     def python(program):
         start = "import os, sys, numpy as np; from semcom.air import Air; x = np.arange(99.0)\n"

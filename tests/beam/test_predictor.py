@@ -67,6 +67,7 @@ instants = st.tuples(
 )
 
 
+@pytest.mark.slow
 @given(st.lists(instants, max_size=4))
 def test_any_stream_gives_probabilities(street, stream):
     street.reset()

@@ -9,6 +9,8 @@ from semcom.cli.beam.scores import print_scores
 from semcom.datasets import Dataset, Episode, write_dataset
 from semcom.io import shipped
 
+pytestmark = pytest.mark.slow
+
 CLIP = shipped.CAPTURES / "street"
 
 

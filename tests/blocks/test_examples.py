@@ -101,18 +101,21 @@ def is_wrapper(program):
     return program.is_file() and "python" not in program.read_text().splitlines()[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["link_loopback", "link_stages", "link_embedded"])
 def test_a_headless_link_ends_with_its_scores(run, name):
     lost, bler = re.search(r"2,000 bursts sent, (\d+) lost, BLER ([\d.]+)", run.here(name)).groups()
     assert int(lost) <= 3 and 0.005 < float(bler) < 0.03
 
 
+@pytest.mark.slow
 def test_the_embedded_blocks_carry_the_stream(run):
     printed = run.here("link_embedded", model="stream", samp_rate=20e3, interval=0.1)
     lost, bler = re.search(r"2,000 bursts sent, (\d+) lost, BLER ([\d.]+)", printed).groups()
     assert int(lost) + 2000 * float(bler) <= 20
 
 
+@pytest.mark.slow
 def test_the_platoon_tracks_five_vehicles(run):
     shown = run("platoon", until={"tracker.track": 100} | {f"monitor_{n}.history": 1 for n in range(1, 6)})
     assert {each["sender"] for each in shown["tracker.track"]} == {1, 2, 3, 4, 5}
@@ -120,6 +123,7 @@ def test_the_platoon_tracks_five_vehicles(run):
     assert np.median([abs(each["track_m"][0] - each["distance_m"][0]) for each in shown["tracker.track"]]) < 1
 
 
+@pytest.mark.slow
 def test_the_live_link_beats_its_rival_and_its_figures_follow_the_slider(run):
     ports = "receiver.readings", "rival_receiver.readings"
     shown = run("link_live", until=dict.fromkeys(ports, 60), then=MOVE_CLOSE)
@@ -132,6 +136,7 @@ def test_the_live_link_beats_its_rival_and_its_figures_follow_the_slider(run):
     assert shown["distance_m"] == 20 and shown["display.bler"] == shown["rival_display.bler"] == 0
 
 
+@pytest.mark.slow
 def test_the_radio_transmitter_is_heard_by_the_radio_receiver(run):
     run("radio_transmitter", *RADIO, "--interval", "0", air="air.cf32")
     assert (run.radio()["bursts"], run.radio()["breaches"]) == (1000, [])
@@ -144,12 +149,14 @@ def test_the_radio_transmitter_is_heard_by_the_radio_receiver(run):
     )
 
 
+@pytest.mark.slow
 def test_one_radio_loops_back(run):
     shown = run("radio_loopback", *RADIO, until={"receiver.readings": 10}, underflows=2, may_cut=True)
     assert (shown["bler"], shown["lost"], shown["underflows"]) == (0, 0, 2)
     assert run.radio()["bursts"] and not run.radio()["breaches"]
 
 
+@pytest.mark.slow
 def test_an_example_opens_no_radio_that_is_not_named(run):
     assert "name a radio" in run("radio_transmitter", status=1)
     assert run.radio()["opened"] == []
@@ -171,12 +178,14 @@ def share_kept(rates, choices):
     return sum(rate[beams].max() for rate, beams in rows) / sum(rate.max() for rate, _ in rows)
 
 
+@pytest.mark.slow
 def test_the_embedded_predictor_names_good_beams(run, rates):
     found = re.findall(r"([\d.]+) s: user (\d+), beams (.*)", run.here("beam_embedded", speed=4))
     choices = [(int(user), float(time_s), json.loads(beams)) for time_s, user, beams in found]
     assert {len(beams) for *_, beams in choices} == {3} and share_kept(rates, choices) > 0.85
 
 
+@pytest.mark.slow
 def test_the_control_loop_sweeps_once_and_follows_its_user(run, rates):
     shown = run("beam_control", until={"controller.log": 20, "tone.strobe": 2400})
     slots, frames = (
@@ -190,6 +199,7 @@ def test_the_control_loop_sweeps_once_and_follows_its_user(run, rates):
     assert -42 < shown["power_db"] < -22  # a noise floor of -60 dBFS, and the user's SNR of 20 to 35 dB
 
 
+@pytest.mark.slow
 def test_the_live_loop_steers_by_good_predictions(run, rates):
     shown = run(
         "beam_live", "--speed", "1", until={"predictor.predictions": 300, "controller.log": 1}, then=PICK
@@ -204,6 +214,7 @@ def test_the_live_loop_steers_by_good_predictions(run, rates):
     assert np.median([abs(each["beam"] - each["predicted"]) for each in steered]) <= 4
 
 
+@pytest.mark.slow
 def test_the_roadside_steers_by_positions_that_came_over_the_link(run, rates):
     shown = run(
         "roadside", "--speed", "0.25", until={"predictor.predictions": 300, "controller.log": 1}, then=STEERED

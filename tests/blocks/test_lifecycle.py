@@ -61,6 +61,7 @@ assert [dict(vars(kind)) for kind in kinds] == before
     subprocess.run([sys.executable, "-c", script], check=True, timeout=100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["robust", "stream"])
 def test_locks_send_nothing_twice_and_close_no_recording(tmp_path, model):
     gaps = 1.0 + np.arange(1000) % 200
@@ -266,6 +267,7 @@ def test_a_monitor_waits_for_a_stock_sender_too():
     graph.wait()
 
 
+@pytest.mark.slow
 def test_a_head_ends_the_run_once_a_buffer_of_the_usual_size_is_full():
     transmitter, receiver, out = semcom.transmitter(), semcom.receiver(), blocks.vector_sink_f()
     graph = Graph(semcom.gap_source(GAPS, repeat=True), transmitter, receiver, blocks.head(4, 10), out)

@@ -37,6 +37,7 @@ def test_degrees_become_metres_about_the_base_station(load, warned):
     assert dataset.column("truth.beam") is None and dataset.description.beams is None
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(*[st.integers(0, 3)] * 3, st.floats(-99, 99)), min_size=1, max_size=25))
 def test_rows_come_back_in_input_order(load, rows):
     dataset = load("sequence,user,time,x,y\n" + "".join(f"pass {s},{u},{t},{x},0\n" for s, u, t, x in rows))
@@ -191,6 +192,7 @@ def test_measured_tables(shared_data, tmp_path, name):
     np.testing.assert_allclose(dataset.column("observed.position_m")[:, :2], flat, atol=0.02)
 
 
+@pytest.mark.slow
 def test_measured_masks(shared_data, tmp_path):
     data = dict(np.load(shared_data / "beams/scenario41_masks.npz"))
     table = Measurements(

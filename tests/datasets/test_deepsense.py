@@ -112,6 +112,7 @@ def test_two_scenarios_are_not_guessed_between(tmp_path):
         load(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_real_index_agrees_with_the_beam_table_of_its_scenario(shared_data, tmp_path):
     warned = []
     import_dataset(shared_data / "beams/deepsense-layout", tmp_path / "folder", warn=warned.append)

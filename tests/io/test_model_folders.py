@@ -68,6 +68,7 @@ def folder(name, tmp_path):
     return shutil.copytree(shipped.MODELS / name, tmp_path / "model")
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(data=st.data())
 def test_a_card_with_one_odd_value(name, folder, data):

@@ -50,6 +50,7 @@ def check(path, rows, unit):
     assert times_s - times_s[0] == pytest.approx(np.arange(len(rows)) / 2, abs=1e-3)
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(
     rows=ROWS,
@@ -70,6 +71,7 @@ def test_what_a_csv_writer_wrote_is_read_back(
     check(tmp_path / "t.csv", rows, unit)
 
 
+@pytest.mark.slow
 @given(rows=ROWS, title=TITLES, order=ORDERS, unit=st.sampled_from(list(METRES)), corner=st.integers(0, 2))
 def test_what_a_spreadsheet_writer_wrote_is_read_back(tmp_path, rows, title, order, unit, corner):
     options = {"default_date_format": "dd/mm/yyyy hh:mm", "in_memory": True}

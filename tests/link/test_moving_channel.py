@@ -96,6 +96,7 @@ def test_a_channel_gives_the_same_in_parts_and_holds_no_memory_for_silence(cuts,
     assert noise or sum(len(part) for part in parts if part.strides == (0,)) > 400
 
 
+@pytest.mark.slow
 def test_a_clock_offset_builds_up_exactly_over_a_billion_samples():
     clock, silence = ClockOffset(50.0), np.zeros(100_000, np.complex64)
     made = sum(len(clock.push(silence)) for _ in range(10_000))

@@ -54,6 +54,7 @@ def test_memory_gives_a_polynomial_that_predicts_other_samples():
     assert error_db(made * np.vdot(made, expected) / np.vdot(made, made), expected) < -40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "oscillator", [{"linewidth_hz": 40}, {"phase_noise_deg": 3, "phase_noise_bandwidth_hz": 8e3}]
 )

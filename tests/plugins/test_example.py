@@ -4,6 +4,7 @@ import ast
 import csv
 import json
 import math
+import os
 import re
 import shutil
 from pathlib import Path
@@ -128,6 +129,7 @@ def test_a_sweep_shows_the_copies_that_a_weak_link_gets(cli, model):
     assert clean["measured_snr_db"] == pytest.approx(25, abs=0.5)
 
 
+@pytest.mark.slow
 def test_compare_sets_its_two_waveforms_side_by_side(cli):
     models = ("--model", TEXT, "--model", MULTITONE, "--items", FILE)
     channel = ("--cfo", "1k", "--dc", -100, "--budget", "scenario-1")  # that the example's waveform bears
@@ -276,6 +278,7 @@ def test_beam_train_finds_its_trainer(cli):
     positions_m = 20 * np.column_stack([np.cos(bearings), np.sin(bearings)])
     beams = np.rint(16 + 15 * np.cos(bearings)).astype(int)
     write_measurements(cli.folder / "data", Measurements([0] * 60, position_m=positions_m, beam=beams))
-    cli("beam", "train", "data", "--method", "bearing", "--out", "mine")
+    # In a new process, since the option's choices are those installed when the command was imported.
+    cli("beam", "train", "data", "--method", "bearing", "--out", "mine", env=os.environ)
     weights = cards.read(cli.folder / "mine")["configuration"]["settings"]["weights"]
     assert weights == pytest.approx([16, 15, 0], abs=0.5)

@@ -65,6 +65,7 @@ def test_a_tensor_codec_is_compared_by_its_own_measure(cli, analog):
     )
 
 
+@pytest.mark.slow
 def test_a_table_of_values_meets_the_closed_form(cli, values):
     result = cli.json("link", "evaluate", *values, "--snr", 14, "--total", 20_000)
     assert result["bler"] == pytest.approx(qam_bler(14), rel=0.1) and result["unit"] == "K"
@@ -84,6 +85,7 @@ def test_positions_are_evaluated_and_compared(cli):
     assert point["error_rate"] < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["stream", "position"])
 def test_the_stream_is_swept_beside_bursts(cli, model):
     beside = ("--model", "qam") if model == "stream" else ()
@@ -96,6 +98,7 @@ def test_the_stream_is_swept_beside_bursts(cli, model):
     assert (points[1]["snr_db"], points[1]["bler"]) == (25, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("installed")
 def test_a_plugins_codec_runs_on_both_waveforms(cli):
     both = "--model", TEXT, "--model", MULTITONE, *LINES

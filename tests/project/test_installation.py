@@ -6,6 +6,8 @@ import pytest
 
 from semcom.io import shipped
 
+pytestmark = pytest.mark.slow
+
 GRC_CHECK = (sys.executable, "-c", "from semcom.cli import health; health.companion()")
 
 

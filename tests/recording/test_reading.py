@@ -99,6 +99,7 @@ def test_any_name_of_a_pair(save, name):
     assert_as_clean(open_recording(save().with_name(name)))
 
 
+@pytest.mark.slow
 @given(st.sets(st.integers(1, len(SAMPLES) - 1), max_size=6), st.integers(1, 5000), st.data())
 def test_captures_with_headers_channels_and_an_offset(save, cuts, chunk, data):
     """The library misreads `header_bytes` and `offset`."""

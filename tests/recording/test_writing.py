@@ -61,6 +61,7 @@ def test_integers_saturate_and_count_it(tmp_path):
     np.testing.assert_allclose(samples_of(writer.path), [0.5, 1 - 1j, 1, 0, -1], atol=1e-4)
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.none() | st.integers(1, 10**9), st.integers(1, 100)), max_size=6), st.booleans())
 def test_each_gap_starts_a_capture_whether_or_not_the_writer_finishes(tmp_path, gaps, finish):
     writer = Writer(tmp_path / "a", 1e6, overwrite=True)
@@ -150,6 +151,7 @@ def test_a_recording_survives_kill_9(tmp_path):
     assert_replays(tmp_path / "a.sigmf-meta", len(lines))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distances", [1, 2000], ids=["in the data", "in the metadata"])
 def test_a_recording_survives_a_full_disk(tmp_path, distances):
     """A limit on the size of files stands in for it: both cut a write short and fail the next."""
@@ -233,6 +235,7 @@ def test_what_cannot_be_written_is_refused_at_once(tmp_path, name, options, caus
         Writer(tmp_path / name, 1e6, **options)
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.lists(st.floats(-1e9, 1e9), max_size=40), max_size=5),
     st.sampled_from([("", ""), ("\n", "\r\n"), (',"semcom:burst":2', ',\n"semcom:burst":2'), (",\n  ", ",")]),

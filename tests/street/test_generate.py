@@ -13,6 +13,8 @@ from semcom_street.description import describe
 from semcom_street.settings_file import read_settings
 from waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("sumo")
 
 GENERATE = (sys.executable, "-m", "semcom", "dataset", "generate")

@@ -24,12 +24,14 @@ def tables(kind):
     return st.builds(kind, **values)
 
 
+@pytest.mark.slow
 @given(tables(Radio), tables(Users))
 def test_printed_settings_read_back(tmp_path, radio, users):
     settings = Settings(radio=radio, users=users)
     assert read(tmp_path, to_toml(settings)) == settings
 
 
+@pytest.mark.slow
 @given(st.integers(0, 900), st.integers(0, 9), st.text(max_size=6) | st.sampled_from(["nan", "[", "9" * 400]))
 def test_a_mangled_file_is_read_or_refused_in_one_line(tmp_path, place, cut, insert):
     text = to_toml(Settings())

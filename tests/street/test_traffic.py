@@ -8,6 +8,8 @@ pytest.importorskip("sumo")
 from semcom_street import blockage, traffic
 from semcom_street.settings import SLOT_S, Settings
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = Settings()
 
 

@@ -9,6 +9,8 @@ import pytest
 
 from stand_in_radios import RADIOS, stand_in_radios  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PICTURES = EXAMPLES / "air_pictures.py"
 

@@ -70,6 +70,7 @@ LAYERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LAYERS)
 def test_the_true_snr_is_found(name):
     layer, true_db, note = LAYERS[name]
@@ -80,6 +81,7 @@ def test_the_true_snr_is_found(name):
     assert (note or "dB") in str(found)
 
 
+@pytest.mark.slow
 def test_what_cannot_be_known_is_said():
     assert "not Gaussian" in str(measure_snr(paired(lambda z: z + noise(z) / fades(*z.shape)), X[:2]))
     silent = measure_snr(torch.nn.Identity(), X)

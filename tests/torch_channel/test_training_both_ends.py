@@ -2,6 +2,8 @@ import pytest
 
 import constellation_bench as bench
 
+pytestmark = pytest.mark.slow
+
 STEPS, TEST_CALLS = 200, 20
 
 

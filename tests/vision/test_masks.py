@@ -62,6 +62,7 @@ def test_every_cut_and_flipped_bit_is_noticed():
             Masks.unpack(damaged)
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @given(
     st.sampled_from([b"", b"a\n", b"a\nb\n"]),

@@ -1,6 +1,7 @@
 """The shipped model on the shipped clip, whose street it has never seen."""
 
 import numpy as np
+import pytest
 from scipy import ndimage
 
 from semcom.datasets import Dataset, encode_image
@@ -19,6 +20,7 @@ def test_accuracy():
     assert result["iou"]["vehicle"] >= 0.91
 
 
+@pytest.mark.slow
 def test_vehicle_outlines_are_within_a_pixel():
     segmenter, distances = Segmenter(), []
     for image, labels in EXAMPLES:

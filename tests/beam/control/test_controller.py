@@ -116,6 +116,7 @@ def test_sweeps_that_find_nothing_grow_rarer_and_the_path_is_taken_up_again():
     assert slots[-1].powers[20] > 100 and slots[-1].beam == 20
 
 
+@pytest.mark.slow
 @given(st.integers(1, 70), st.floats(1, 8), st.integers(0, 1000))
 def test_whatever_is_measured_it_keeps_to_its_beams_and_budget_and_is_repeatable(beams, budget, seed):
     def run(unit):
@@ -145,6 +146,7 @@ def test_a_probe_has_the_noise_of_its_samples():
     assert (drawn.mean(), drawn.std()) == pytest.approx((direct.mean(), direct.std()), rel=0.05)
 
 
+@pytest.mark.slow
 def test_on_the_shipped_clip_positions_beat_the_tracker_and_the_sweep_at_their_budget():
     scene, predictions = Scene(), {}
     predictor = Predictor(BeamModel.geometric(scene.array, scene.codebook))

@@ -14,6 +14,8 @@ from semcom.beam.sensing.replay import Replay
 from semcom.datasets import Dataset
 from semcom.io import shipped
 
+pytestmark = pytest.mark.slow
+
 CLIP, MODEL = Dataset(shipped.CAPTURES / "street"), BeamModel.load()
 
 

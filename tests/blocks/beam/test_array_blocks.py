@@ -65,6 +65,7 @@ def test_probes_through_the_samples_measure_the_scenes_snr():
             assert (np.abs(error) < 5 * np.sqrt(2 * expected / 50) + 0.03 * expected).all()
 
 
+@pytest.mark.slow
 def test_an_array_with_coarse_phases_is_scored_by_the_beams_that_it_really_forms():
     array = SimulatedArray(scene := Scene(elements=8), phase_bits=1)
     steered = array.scene_as_steered()
@@ -75,6 +76,7 @@ def test_an_array_with_coarse_phases_is_scored_by_the_beams_that_it_really_forms
     assert steered.rate.max(1).mean() < scene.rate.max(1).mean() - 0.3
 
 
+@pytest.mark.slow
 def test_readings_arrive_on_the_best_beam_at_its_snr_and_not_on_the_worst():
     scene = Scene()
     samples = np.flatnonzero(scene.snr.max(1) > 100)[:260]

@@ -21,6 +21,8 @@ from semcom.beam.simulation import closed_loop, rivals
 from semcom.beam.simulation.clip import Scene
 from semcom.datasets import Dataset, DatasetWriter, pack
 
+pytestmark = pytest.mark.slow
+
 STAND_IN = (sys.executable, array_stand_in.__file__)
 PHASER = ["--array", "phaser:ip:stand-in", "--power", "pluto:ip:stand-in:1"]
 GPIO = [

@@ -50,6 +50,7 @@ def test_a_receiver_or_a_tracker_feeds_the_predictor(table, tracked):
         )
 
 
+@pytest.mark.slow
 def test_beam_run_plays_a_replayed_link_in_real_time(cli, table):
     cli("link", "simulate", table, "--model", "position", "--interval", 0.05, "--record", "air.sigmf-meta")
     with socket.socket() as free:

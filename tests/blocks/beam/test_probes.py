@@ -52,6 +52,7 @@ def one_sweep(cli, *arguments, **options):
     return np.array([float(value or "nan") for key, value in row.items() if key.startswith("power")]), said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("driver", "options"),
     [("hackrf", []), ("rtlsdr", ["--lo-offset", "300k"]), ("plutosdr", []), ("lime", [])],
@@ -79,6 +80,7 @@ def test_the_power_meter_block_waits_out_a_hackrfs_buffer(tmp_path):
     assert np.allclose(np.sqrt(json.loads(done.stdout)), pattern(np.array([11, 0, 10, 11])), atol=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("device", "options"), [("serial=stand-in", ["--timed"]), ("type=x300", [])])
 def test_a_usrps_pins_change_before_its_probe_begins(cli, device, options):
     cli.program = (sys.executable, array_stand_in.__file__)

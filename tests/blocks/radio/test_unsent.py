@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.slow
+
 STAND_IN = Path(__file__).parents[2] / "support/stand_in.py"
 GAPS_M = [10, np.nan, np.nan, 20, np.nan, 30]  # counts 1, 2 and 4 have a beacon alone
 

@@ -60,6 +60,7 @@ def test_bad_input_names_its_cause_and_writes_nothing(cli, arguments, cause):
     assert not (cli.folder / "p.jsonl").exists()
 
 
+@pytest.mark.slow
 def test_a_remote_camera_and_plain_clients_make_predictions(cli):
     Image.fromarray(open_dataset("street").observed(0).image(0, 0)).save(cli.folder / "0.png")
     masks, positions, predictions = free_address(), free_address(), free_address()
@@ -84,6 +85,7 @@ def test_a_remote_camera_and_plain_clients_make_predictions(cli):
         assert interrupted(run)["refused"] > 0 and interrupted(camera)["bytes_per_frame"] < 2000
 
 
+@pytest.mark.slow
 def test_the_demo_closes_the_loop_and_animates_it(cli):
     result = cli.json("beam", "demo", "--out", "shown")
     oracle, sweep, tracker, position, ours = (

@@ -12,6 +12,7 @@ from semcom.link.codecs.conventional.plain import parity_points
 from semcom.link.experiments.comparison import power_control_db
 
 
+@pytest.mark.slow
 def test_the_stream_wins_at_its_own_energy_and_the_packet_is_clean_at_its(tmp_path):
     arguments = ["--readings", "1", "--energy", "11", "--energy", "306", "--json", "-o", str(tmp_path)]
     record = json.loads(CliRunner().invoke(compare, arguments, catch_exceptions=False).stdout)

@@ -12,6 +12,7 @@ BENCH = "--iq-image", "0.10+0.08j", "--backoff", 2.92, "--am-pm", 28.65
 FIT = "link", "calibrate", "--fit", "hardware"
 
 
+@pytest.mark.slow
 def test_a_twin_from_a_recording_behaves_as_its_bench(cli):
     bench = cli.json(*SIMULATE, "--snr", 26, *BENCH, "--cfo", "3k", "--ppm", 20, "--record", "a.sigmf-meta")
     fit = cli.json(*FIT, "a.sigmf-meta", "-o", "twin.json")
@@ -23,6 +24,7 @@ def test_a_twin_from_a_recording_behaves_as_its_bench(cli):
     assert "exists" in cli.error(*FIT, "a.sigmf-meta", "-o", "twin.json")
 
 
+@pytest.mark.slow
 def test_the_streams_slots_show_the_amplifier(cli):
     stream = "--model", "stream", "--interval", 0.005, "--total", 200, "--snr", 35
     summary = cli.json("link", "simulate", "drive:test", *stream, "--backoff", 4, "--record", "a.sigmf-meta")
@@ -30,6 +32,7 @@ def test_the_streams_slots_show_the_amplifier(cli):
     assert cli.json(*FIT, "a.sigmf-meta")["hardware"]["amplifier"]["backoff_db"] == pytest.approx(4, abs=0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::semcom.air.AirWarning")
 def test_the_calls_of_air_show_the_amplifier(cli):
     rng = np.random.default_rng(0)
@@ -81,6 +84,7 @@ def test_a_transmitter_reports_the_figures_of_its_file(cli):
     assert {key: summary[key] for key in expected} == pytest.approx(expected, abs=0.05)
 
 
+@pytest.mark.slow
 def test_a_sweep_holds_its_amplifier_and_its_peaks_at_every_step(cli):
     def points(*options):
         sweep = (

@@ -11,6 +11,8 @@ from graphs import free_address
 from semcom.io.shipped import CAPTURES
 from waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def start(cli):

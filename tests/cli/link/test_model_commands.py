@@ -59,6 +59,7 @@ def test_constellation(cli, tmp_path):
     assert (tmp_path / "points.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_reproduce_needs_no_torch_and_gives_the_report_in_the_docs(tmp_path):
     program = "import sys; sys.modules['torch'] = None; from semcom.cli import main; main()"
     command = [sys.executable, "-c", program, "link", "reproduce", "--out", tmp_path, "--json"]

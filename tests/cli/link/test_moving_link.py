@@ -4,6 +4,8 @@ from scipy import stats
 
 from semcom.link.budget import LinkBudget
 
+pytestmark = pytest.mark.slow
+
 RAYLEIGH = "--rician-k", -40
 
 

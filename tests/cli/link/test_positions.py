@@ -71,6 +71,7 @@ def test_a_receiver_scores_itself_on_what_the_transmitter_was_given(cli, source)
     assert (summary["sent"], summary["within_2_m"]) == (30, 1) and summary["median_error_m"] < 0.02
 
 
+@pytest.mark.slow
 def test_standard_input_takes_every_spelling(cli):
     lines = ["x,y", "1,2", "3 4", "[5, 6]", '{"x": 7, "y": 8}', *map(str, sentences(1)), "nan,1"]
     options = "--origin", "48,11", "--to", "air.sigmf-meta"

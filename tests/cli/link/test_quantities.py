@@ -14,6 +14,7 @@ from semcom_train.link.custom import make_model
 STEP = 60 / 255
 
 
+@pytest.mark.slow
 def test_a_speed_goes_everywhere_that_a_gap_does(cli):
     span = "--min", -30, "--max", 30, "--unit", "m/s"
     card = cli.json("link", "train", "--scheme", "qam", *span, "--snr", 14, "--shadowing", 0, "-o", "speed")

@@ -17,6 +17,8 @@ from semcom.blocks.radio.soapy import hackrf_stages_db
 from semcom.modem import Synchroniser
 from semcom.recording import open_recording
 
+pytestmark = pytest.mark.slow
+
 USRP, X310 = "usrp:serial=stand-in", "usrp:type=x300"
 HACKRF, PLUTO, LIME, RTL, OTHER = (
     f"soapy:driver={name}" for name in ("hackrf", "plutosdr", "lime", "rtlsdr", "other")

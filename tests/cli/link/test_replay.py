@@ -32,6 +32,7 @@ def test_every_capture_keeps_its_limits(cli, path):
     assert cli.json("link", "receive", path, *limits)["passed"]
 
 
+@pytest.mark.slow
 def test_the_documented_command_makes_valid_captures_that_say_what_they_are(tmp_path):
     subprocess.run([sys.executable, CAPTURES / "make.py", tmp_path], check=True, capture_output=True)
     made = sorted(tmp_path.glob("*.sigmf-meta"))

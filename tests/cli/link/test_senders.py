@@ -50,6 +50,7 @@ def test_a_recording_of_the_other_waveform_says_so(cli, sent, asked):
     assert "waveform" in line and f"--model {sent}" in line
 
 
+@pytest.mark.slow
 def test_standard_input_goes_to_a_recording(cli):
     lines = "".join(f"{gap_m}\n" for gap_m in range(10, 30))
     options = "--model", "stream", "--sender", 9, "--interval", 0.02, *SLOW
@@ -60,6 +61,7 @@ def test_standard_input_goes_to_a_recording(cli):
     assert [(each["sender"], each["distance_m"]) for each in heard] == [(9, gap) for gap in range(10, 30)]
 
 
+@pytest.mark.slow
 def test_standard_input_goes_to_a_socket(cli):
     address, options = free_address(), ("--model", "stream", *SLOW)
     command = [*PROGRAM, "link", "transmit", "-", *options, "--interval", "0.02", "--to", address]
@@ -72,6 +74,7 @@ def test_standard_input_goes_to_a_socket(cli):
     assert [json.loads(line)["distance_m"] for line in heard] == [11, 12, 13]
 
 
+@pytest.mark.slow
 def test_a_live_receiver_publishes_each_sender_and_ends_with_the_total_of_all(cli):
     cli("link", "simulate", *gaps(cli, 12), "--model", "stream", *SLOW, "--record", "x.sigmf-meta")
     samples, air, out = np.fromfile(cli.folder / "x.sigmf-data", np.complex64), free_address(), free_address()

@@ -17,6 +17,7 @@ from semcom.link.model import LinkModel
 from semcom.link.sources.gap_files import read_gaps
 
 
+@pytest.mark.slow
 def test_the_demo_needs_no_torch_and_shows_the_gains(cli):
     cli.program = (sys.executable, "-c", "import sys; sys.modules['torch'] = None; import semcom.__main__")
     rows = {(row["channel"], row["model"]): row for row in cli.json("demo", "--out", "plots")["link"]}
@@ -28,6 +29,7 @@ def test_the_demo_needs_no_torch_and_shows_the_gains(cli):
     assert {"drive.png", "bler.png"} <= {path.name for path in (cli.folder / "plots").iterdir()}
 
 
+@pytest.mark.slow
 def test_a_real_trace_scores_as_it_does_at_symbol_level(cli, shared_data):
     path = shared_data / "gaps/platoon.csv"
     result = cli.json("link", "simulate", path, "--column", "IVS1", "--add", 200)
@@ -38,11 +40,13 @@ def test_a_real_trace_scores_as_it_does_at_symbol_level(cli, shared_data):
     assert result["bler"] == pytest.approx(expected, rel=0.2)
 
 
+@pytest.mark.slow
 def test_min_bler_holds_through_the_waveform_under_a_ceiling(cli):
     options = "--total", 25_600, "--model", "min-bler", "--snr-ceiling", 35
     assert cli.json("link", "simulate", "drive:sweep", *options)["bler"] < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "ceiling_db", "bler", "near_bler", "average_rmse_m"),
     [

@@ -98,6 +98,7 @@ def test_no_earlier_pass_survives_a_run_that_fails(cli, sent):
     assert failures(cli) == [True] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 def test_a_live_receiver_that_is_stopped_early_fails_and_so_does_its_recording(cli, sent, number):
     address = free_address()

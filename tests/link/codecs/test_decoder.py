@@ -107,6 +107,7 @@ def test_the_monte_carlo_and_its_interval_meet_the_textbook_16_qam():
     assert qam.bler(link, model.config) == pytest.approx(expected, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_the_rmse_interval_is_as_wide_as_runs_scatter():
     model = LinkModel.load("qam")
     small = replace(

@@ -18,6 +18,7 @@ RADIO = {"cfo_hz": 25e3, "clock_ppm": 50, "snr_ceiling_db": 25, "dc_offset": 0.0
 PLACES = np.random.default_rng(5).uniform(-128, 128, (1500, 2))
 
 
+@pytest.mark.slow
 def test_the_targets_hold_at_100_hz_and_each_reading_is_dated_by_its_period():
     codec, heard = open_codec("position"), []
     flowgraph = Receiving(simulated_link(codec, [PLACES], codec.budget, 3, 1, 0.01, **RADIO), codec)

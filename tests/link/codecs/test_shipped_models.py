@@ -30,6 +30,7 @@ def score(name, ceiling_db=None, offset_db=0, per_distance=4000):
     return evaluate(Decoder(model, budget=budget), link, per_distance, SEED)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", [1, 2, 3])
 @pytest.mark.parametrize("scheme", PUBLISHED)
 def test_the_papers_tables(scheme, scenario):
@@ -45,6 +46,7 @@ def test_the_papers_tables(scheme, scenario):
         assert max(np.divide(measured, published)) <= 1.15
 
 
+@pytest.mark.slow
 def test_robust_bears_a_25_db_ceiling():
     assert score("robust", 25).bler <= 0.017
     assert score("robust", 25).bler_by_distance[:20].mean() <= 0.001
@@ -59,12 +61,14 @@ def test_min_bler():
     assert score("min-bler").bler <= 0.0075
 
 
+@pytest.mark.slow
 def test_min_rmse():
     result = score("min-rmse", per_distance=20_000)
     assert result.estimator == "mean"
     assert result.accuracy.average_rmse_m <= 0.5
 
 
+@pytest.mark.slow
 def test_spl_keeps_its_lead_under_a_45_db_ceiling():
     assert score("spl-s1", 45).bler < score("baseline-s1").bler / 6
 

@@ -47,6 +47,7 @@ def spot(snr_db, distance_m, count=50):
     return readings(np.full(count, float(snr_db)), np.full(count, float(distance_m)), one_spot=True)
 
 
+@pytest.mark.slow
 def test_the_command_recovers_a_known_budget(cli, tmp_path):
     record(tmp_path / "near", *drive(72, 2.6, 3, 700, far_m=40), ceiling_db=27)
     record(tmp_path / "far", *drive(72, 2.6, 3, 700, near_m=40, seed=1), ceiling_db=27)
@@ -61,6 +62,7 @@ def test_the_command_recovers_a_known_budget(cli, tmp_path):
     assert "end it in .json" in cli.error("link", "calibrate", "far", "-o", "near.sigmf-meta", "--force")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mishaps", [0, 0.2])
 def test_lost_bursts_do_not_bias_the_fit(tmp_path, mishaps):
     seen = observe(open_recording(record(tmp_path / "a", *drive(62, 3.2, 6, 3000), mishaps=mishaps)))
@@ -74,6 +76,7 @@ def test_lost_bursts_do_not_bias_the_fit(tmp_path, mishaps):
     assert -np.polyfit(10 * np.log10(seen.distance_m[heard]), seen.link_snr_db[heard], 1)[0] < 2.7
 
 
+@pytest.mark.slow
 def test_the_modem_reads_the_link_snr_as_the_fit_assumes(tmp_path):
     seen = observe(open_recording(record(tmp_path / "a", np.full(1500, 15.0))), distance_m=1)
     assert np.mean(seen.link_snr_db) == pytest.approx(15 + calibration.READING_BIAS_DB, abs=0.07)
@@ -115,6 +118,7 @@ def test_a_long_stay_at_one_spot_counts_as_one_spot():
     assert fit.budget.shadowing_db == pytest.approx(np.std([-2, 4, -2]), abs=0.2)
 
 
+@pytest.mark.slow
 def test_the_standard_errors_are_the_scatter_of_repeated_fits():
     fits = [calibrate([readings(*drive(90, 2.8, 3, 200, seed=n), seed=n)]) for n in range(60)]
     assert np.std([fit.budget.exponent for fit in fits]) == pytest.approx(fits[0].exponent_error, rel=0.3)

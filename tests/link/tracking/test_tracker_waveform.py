@@ -3,6 +3,8 @@ import pytest
 
 import traffic
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("column", ["IVS1", "IVS2", "IVS3", "IVS4"])
 def test_measured_platoon(cli, shared_data, column):

@@ -24,11 +24,13 @@ def error_db(payloads, bursts):
     return air.error_db([burst.payload for burst in bursts], payloads)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("symbols", "count", "walk"), [(2, 2000, 0), (1024, 300, 0.01)])
 def test_at_most_one_percent_is_lost_at_2_db(rng, symbols, count, walk):
     assert len(air.through_the_air(air.qpsk(rng, (count, symbols)), rng, snr_db=2, walk=walk)) >= 0.99 * count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("snr_db", "per_burst", "bursts", "walk"),
     [(6, 1, 3000, 0), (12, 1, 4000, 0), (6, 4096, 5, 0.01), (12, 4096, 20, 0.01), (18, 4096, 200, 0.01)],
@@ -38,6 +40,7 @@ def test_bler_is_within_half_a_db_of_perfect_synchronisation(rng, points, snr_db
     assert bler <= air.perfect_bler(points, snr_db - 0.5, max(200_000, 2 * per_burst * bursts), rng)
 
 
+@pytest.mark.slow
 def test_one_message_bursts_at_18_db_gain_under_half_a_db_of_noise(rng, points):
     """Errors are too rare there to count in a test."""
     payloads = points[rng.integers(len(points), size=2500)]

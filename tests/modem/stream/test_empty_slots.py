@@ -20,16 +20,19 @@ def assert_nothing_invented(other, levels_db):
     assert not confident
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", clutter.RECORDINGS)
 def test_real_signals(shared_data, name):
     assert_nothing_invented(clutter.recording(shared_data / "iq" / name), [0, 12])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", clutter.OUR_OWN)
 def test_our_own_senders(name):
     assert_nothing_invented(name, [0, 12])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("length", [1, 8, 300])
 def test_pulses_of_noise(length):
     rng = np.random.default_rng(length)
@@ -57,6 +60,7 @@ def test_a_sender_that_comes_back_is_read_before_its_next_beacon():
     assert {count for _, count in air.score().missed} <= set(range(50, 350))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["adsb_2M.cu8", "strong_dc.cf32"])
 def test_a_position_model_invents_nothing_either(shared_data, name):
     other = clutter.recording(shared_data / "iq" / name)

@@ -81,11 +81,13 @@ def assert_nothing_invented(symbols, other):
     assert invented <= empty / 3000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("symbols", [4, 57])
 def test_bursts_in_empty_slots_are_no_readings(symbols):
     assert_nothing_invented(symbols, stream_clutter.bursts(np.random.default_rng(0)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", stream_clutter.RECORDINGS)
 def test_real_signals_in_empty_slots_are_no_readings(shared_data, name):
     assert_nothing_invented(32, stream_clutter.recording(shared_data / "iq" / name))

@@ -33,6 +33,7 @@ def test_a_late_receiver_joins_within_4_s(interval_s):
         assert not score.invented
 
 
+@pytest.mark.slow
 def test_errors_are_rare_and_the_posterior_expects_them():
     air = Air(2, 20)
     score = air.send(1, 0.001, air.anywhere(20_000), doppler_hz=1000).score()
@@ -40,6 +41,7 @@ def test_errors_are_rare_and_the_posterior_expects_them():
     assert abs(score.wrong - score.doubt) < 3 * score.doubt**0.5 + 1
 
 
+@pytest.mark.slow
 def test_confidence_is_calibrated_where_errors_are_many():
     air = Air(3, 5)
     air.send(1, 0.001, air.anywhere(5000))
@@ -49,6 +51,7 @@ def test_confidence_is_calibrated_where_errors_are_many():
     assert 0.7 < score.doubt / score.wrong < 1.4
 
 
+@pytest.mark.slow
 def test_empty_slots_are_lost():
     air = Air(4, 16)
     score = air.send(1, 0.001, air.anywhere(16_000) * (air.rng.random(16_000) < 0.5)).score()
@@ -64,6 +67,7 @@ def test_energy_of_a_reading_over_a_minute(interval_s, most):
     assert np.mean(energies) <= most
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
 def test_32_senders_that_start_together(seed):
     score = Air(seed, 10).crowd(32, 100).score()

@@ -114,6 +114,7 @@ def test_a_tensor_model_in_python(old):
     np.testing.assert_allclose(codec.decode(symbols, 3.0), then["decoded_at_3_db"], atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["position", "vector"])
 def test_a_reading_is_published_as_it_was(old, cli, name):
     with zmq.Context() as context, context.socket(zmq.SUB) as client:

@@ -103,6 +103,7 @@ def test_a_dataset(old):
     assert (description.classes, description.link.subcarriers) == (("road", "vehicle", "water"), 8)
 
 
+@pytest.mark.slow
 def test_a_feature_selection(old, cli):
     pytest.importorskip("torch")
     options = "--method", "paper", "--selection", old / "selection.json", "--steps", 1, "--out", "model"
@@ -149,6 +150,7 @@ def test_a_scene_model_fed_old_positions_and_masks_predicts_as_it_did(old):
             assert np.asarray(now[key]).tolist() == pytest.approx(was[key], abs=0.01), key
 
 
+@pytest.mark.slow
 def test_predictions_steer_an_array_as_json_and_as_pmts(old, cli, context):
     (cli.folder / "kit.py").write_text("beams = 64\ndef set_beam(index): pass")
     socket, first = context.socket(zmq.REQ), predictions(old)[0]
@@ -170,6 +172,7 @@ def test_predictions_steer_an_array_as_json_and_as_pmts(old, cli, context):
     assert summary["malformed"] == 0
 
 
+@pytest.mark.slow
 def test_a_reading_is_sent_as_it_was_and_can_be_transmitted_again(old, cli, context):
     frame, model = (old / "messages/readings.json").read_bytes(), ("--model", old / "link-model")
     client, feed = context.socket(zmq.SUB), context.socket(zmq.XPUB)

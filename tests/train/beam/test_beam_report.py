@@ -15,6 +15,8 @@ from semcom.io import cards
 from semcom.reports import beam_features, beam_tables
 from toy_photos import write_graph
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("torch")
 
 

@@ -19,6 +19,8 @@ from semcom_train.beam.scene_network import SceneNetwork
 from semcom_train.beam.track_network import Scaler, TrackNetwork
 from semcom_train.beam.training import cross_validate, train
 
+pytestmark = pytest.mark.slow
+
 CLIP = shipped.CAPTURES / "street"
 
 

@@ -11,6 +11,8 @@ from semcom.beam.predictor import Predictor
 from semcom.datasets import Dataset, Measurements, write_measurements
 from semcom_train.beam.training import train
 
+pytestmark = pytest.mark.slow
+
 
 def link(folder, inputs):
     """A vehicle crosses a fixed link at some time in each pass. A side lobe rises for ten slots before."""

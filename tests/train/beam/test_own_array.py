@@ -9,6 +9,8 @@ import toy_street
 from semcom.beam.simulation.clip import Scene
 from semcom.datasets import Dataset, DatasetWriter
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("gnuradio.gr")
 
 

@@ -16,6 +16,8 @@ torch = pytest.importorskip("torch")
 from semcom_train.beam import paper, selection  # noqa: E402
 from semcom_train.beam.paper_network import semantic_module  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 FRAMES = 24
 
 

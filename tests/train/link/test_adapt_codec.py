@@ -55,6 +55,7 @@ def test_it_wins_back_what_a_poor_radio_costs(cli, tmp_path):
     assert result["after"]["nmse"] == pytest.approx(after, rel=0.3)
 
 
+@pytest.mark.slow
 def test_the_decoders_own_weights_are_trained_and_a_second_round_keeps_the_first(tmp_path):
     torch.manual_seed(0)
     labels = X.argmax(1)

@@ -48,6 +48,7 @@ class Nearest(nn.Module):
         return -(symbols[:, None] - self.points).square().sum(2) / noise_variance
 
 
+@pytest.mark.slow
 def test_an_unlike_architecture_trains_and_every_command_runs_it(cli, tmp_path):
     torch.manual_seed(0)
     model = make_model(BitEncoder(), RecurrentDecoder(), tmp_path / "mine", CONFIG, steps=400)

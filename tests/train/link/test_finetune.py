@@ -36,6 +36,7 @@ def examples(path, model, radio, seed, **options):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "snr_db"), [("robust", 21), ("baseline-s1", 15)])
 def test_it_wins_back_half_of_what_a_poor_radio_costs(cli, tmp_path, name, snr_db):
     model = LinkModel.load(name)
@@ -56,6 +57,7 @@ def test_it_wins_back_half_of_what_a_poor_radio_costs(cli, tmp_path, name, snr_d
         assert stated["bler"] == pytest.approx(bler, abs=4 * np.sqrt(bler / result["held_out"]))
 
 
+@pytest.mark.slow
 def test_a_recording_of_near_gaps_does_not_spoil_the_far_ones(tmp_path):
     model = LinkModel.load("baseline-s1")
     learning, stopping, _ = examples(

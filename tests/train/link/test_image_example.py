@@ -3,9 +3,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from semcom.link.codecs.tensor.codec import TensorCodec
+
+pytestmark = pytest.mark.slow
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "image_codec.py"
 

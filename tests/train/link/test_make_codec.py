@@ -110,6 +110,7 @@ def test_the_training_channel_fades_as_the_channel_block_does():
     assert (float(ranged.min()), float(ranged.max())) == pytest.approx((0.101, 1.1), rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_complex_encoder_sends_its_own_symbols(tmp_path, capfd):
     def encode(x):
         symbols = torch.complex(x[:, :2], x[:, 2:]) * torch.view_as_complex(x.reshape(-1, 2, 2))

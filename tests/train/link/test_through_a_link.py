@@ -34,6 +34,7 @@ def peak_db(symbols):
     return 10 * np.log10(powers.max() / powers.mean())
 
 
+@pytest.mark.slow
 def test_a_codec_learns_the_link_that_it_is_given(tmp_path):
     bench = {"iq_image": 0.25j, "snr_db": 25}
 
@@ -108,6 +109,7 @@ def test_refusals(tmp_path, options, cause):
         linear_codec(tmp_path / "codec", **options)
 
 
+@pytest.mark.slow
 def test_make_model_takes_both(tmp_path):
     config = LinkConfig(LinkBudget(25, 0, 0), messages=16, symbols=1)
     with AirChannel() as channel:
@@ -116,6 +118,7 @@ def test_make_model_takes_both(tmp_path):
     assert channel.summary()["calls"] == 150 and peak_db(model.constellation) < 1.2
 
 
+@pytest.mark.slow
 def test_link_train_keeps_to_a_peak_limit(cli, tmp_path):
     cli("link", "train", *SMALL, "--steps", 400, "--out", "free")
     card = cli.json("link", "train", *SMALL, "--steps", 400, "--peak-limit", 1.5, "--out", "limited")
@@ -123,6 +126,7 @@ def test_link_train_keeps_to_a_peak_limit(cli, tmp_path):
     assert limited < 1.6 < 2 < free and "--peak-limit 1.5" in card["command"]
 
 
+@pytest.mark.slow
 def test_link_train_learns_simulated_hardware(cli, tmp_path):
     def errors(name):
         points = LinkModel.load(tmp_path / name).constellation[:, 0]
@@ -139,6 +143,7 @@ def test_link_train_learns_simulated_hardware(cli, tmp_path):
     assert again["training"]["channel"] == card["training"]["channel"]
 
 
+@pytest.mark.slow
 def test_link_train_runs_on_radios(stand_in_radios):  # noqa: F811
     radios = RADIOS["usrp"]
     link = ["--to", radios["to"], "--from", radios["source"], "--freq", "915M", "--tx-gain", 10]

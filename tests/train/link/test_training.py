@@ -28,6 +28,7 @@ def small(tmp_path_factory):
     return {model.name: evaluate(Decoder(model)) for model in models}
 
 
+@pytest.mark.slow
 def test_each_scheme_does_its_job_on_another_budget(small):
     bler = {name: result.bler for name, result in small.items()}
     rmse_m = {name: result.accuracy.average_rmse_m for name, result in small.items()}
@@ -56,6 +57,7 @@ def test_each_shipped_card_names_the_present_recipe(tmp_path):
             assert model.card["training"][name] == getattr(settings, name)
 
 
+@pytest.mark.slow
 def test_the_default_recipe_reproduces_spl_from_another_seed(tmp_path):
     model = train(Recipe("spl", LinkConfig(LinkBudget.scenario(1)), seed=1), tmp_path / "m")
     result = evaluate(Decoder(model))
@@ -63,6 +65,7 @@ def test_the_default_recipe_reproduces_spl_from_another_seed(tmp_path):
     assert result.accuracy.average_rmse_m < 4.79
 
 
+@pytest.mark.slow
 def test_retraining_makes_all_models_and_replaces_none_unasked(tmp_path):
     folders = list(map(catalogue.make, catalogue.jobs(tmp_path, steps=3)))
     assert [LinkModel.load(folder).config.symbols for folder in folders] == [2, 2, 4] * 3 + [2] * 4

@@ -65,6 +65,7 @@ def site(footage):
     return calibrate(footage, CONFIG, Hints()).site
 
 
+@pytest.mark.slow
 def test_the_camera_and_the_street_are_found(site):
     assert pose_of(site.cameras[0])[:3] == pytest.approx(CAMERA.position_m, abs=0.6)
     assert pose_of(site.cameras[0])[3:] == pytest.approx(pose_of(CAMERA)[3:], abs=1.5)
@@ -73,10 +74,12 @@ def test_the_camera_and_the_street_are_found(site):
     assert site.street.lane_speed_m_s == pytest.approx((8, -8), abs=0.2)
 
 
+@pytest.mark.slow
 def test_a_kind_that_is_no_user_is_measured_too(site):
     assert site.street.size_m == pytest.approx(SIZES_M, rel=0.1)
 
 
+@pytest.mark.slow
 def test_beams_point_where_they_do(site):
     towards = np.array([placed(x, 10, 1.6) for x in np.linspace(-15, 15, 50)])
     sines = np.sin(np.radians(np.array(site.beam_deg, float)))
@@ -99,6 +102,7 @@ def test_beams_may_have_any_order_and_the_array_may_face_along_the_street(order,
     assert np.mean(np.nanargmin(np.abs(fan.array.sine_towards(points)[:, None] - sines), 1) == beam) > least
 
 
+@pytest.mark.slow
 def test_a_recording_that_cannot_tell_says_why(footage):
     rng = np.random.default_rng(0)
     turns = np.exp(1j * rng.uniform(0, 7, 60))[footage.track] * (footage.gps_m @ (1, 1j))
@@ -134,6 +138,7 @@ def hints(tmp_path, stored):
     return Hints.read(tmp_path / "known.json", CONFIG.cameras, 32)
 
 
+@pytest.mark.slow
 def test_hints_are_followed(tmp_path, footage):
     known = {
         "cameras": [{"position_m": [None, None, 8], "FOV_deg": 105}],
@@ -149,6 +154,7 @@ def test_hints_are_followed(tmp_path, footage):
     assert "camera pole" in hints(tmp_path, {"cameras": [{"tilt_deg": 60}]}).contradicted(site)[0]
 
 
+@pytest.mark.slow
 def test_a_site_file_reads_back_and_serves_as_hints(tmp_path, site):
     site.write(path := tmp_path / "site.json")
     assert json.loads(path.read_text())["cameras"][0]["fov_deg"] == pytest.approx(105, abs=1.5)

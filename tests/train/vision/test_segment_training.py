@@ -43,6 +43,7 @@ def test_the_shipped_graph_and_weights_agree():
     assert np.mean(segmenter.labels([image]) == torch_labels(segmenter, image)) > 0.9995
 
 
+@pytest.mark.slow
 def test_train_then_evaluate(cli, tmp_path):
     write_folder(tmp_path / "photos/train", range(20))
     write_folder(tmp_path / "photos/val", range(20, 25))
@@ -62,6 +63,7 @@ def test_train_then_evaluate(cli, tmp_path):
     assert evaluate(tuned, reordered)["pixel_accuracy"] > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [4, 9])
 def test_an_interrupted_training_ends_in_the_same_model(examples, tmp_path, monkeypatch, stop):
     whole = train(SegmenterRecipe(steps=10), examples, tmp_path / "whole")
@@ -128,6 +130,7 @@ def test_resnets_have_their_published_sizes(name, published):
     assert sum(parameter.numel() for parameter in network.trunk.parameters()) + classifier == published
 
 
+@pytest.mark.slow
 def test_a_resnet_trains_from_a_file_of_weights(examples, tmp_path):
     given, path = ResNet("resnet18").state_dict(), str(tmp_path / "imagenet.safetensors")
     save_file(given | {"fc.bias": torch.zeros(1000)}, path)

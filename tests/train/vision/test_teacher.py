@@ -56,6 +56,7 @@ def detector(tmp_path_factory):
     return saved(tmp_path_factory.mktemp("teachers") / "middle", network, processor)
 
 
+@pytest.mark.slow
 def test_a_segmenter_learns_from_a_video_with_no_labels(cli, tmp_path, detector):
     write_video(tmp_path / "site.mp4", [photo(seed)[0] for seed in range(12)])
     options = ("--frames", 6, "--steps", 40, "--threads", 1)
@@ -70,6 +71,7 @@ def test_a_segmenter_learns_from_a_video_with_no_labels(cli, tmp_path, detector)
     assert "through --teacher" in cli.error("segment", "train", "site.mp4", "-o", "other")
 
 
+@pytest.mark.slow
 def test_boxes_are_in_pixels_and_asked_for_once(detector, monkeypatch):
     expected = [[24, 16, 72, 48, np.exp(3) / (np.exp(3) + 3)]]
     assert np.allclose(Teacher(detector).boxes(photo(0)[0]), expected)
@@ -154,6 +156,7 @@ def test_frames_are_spread_over_the_time_and_the_cameras():
     assert frames[0].shape == (10, 20, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -180,6 +183,7 @@ def test_what_is_no_teacher_is_refused(tmp_path):
         Teacher(str(tmp_path))
 
 
+@pytest.mark.slow
 def test_detr_finds_the_passing_car_at_night(shared_data):
     boxes = Teacher("facebook/detr-resnet-50").boxes(Page(shared_data / "photos/night/1506.jpg").rgb())
     sure = boxes[boxes[:, 4] > 0.9]
