@@ -96,3 +96,14 @@ def decode(symbols: ComplexArray, widths: IntArray, outputs: int, fields: IntArr
             value = value << 1 | bit
         fields[i], at = value, at + widths[i]
     return _crc(bits[:checked]) == 0
+
+
+def decode_half_rate(ratios: FloatArray) -> IntArray:
+    """The (N,) most likely bits, tail included, under the generators 133 and 171 alone.
+
+    Args:
+        ratios: (N, 2): log(P(0) / P(1)) of each bit's two outputs, finite and at any common scale.
+    """
+    soft = np.zeros((len(ratios), 3), np.float32)
+    soft[:, :2] = ratios / max(float(np.abs(ratios).mean()), 1e-30)  # the path metrics are float32
+    return _viterbi(soft.ravel())

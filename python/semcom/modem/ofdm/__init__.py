@@ -1,0 +1,1 @@
+"""OFDM on the numerology of IEEE 802.11a/p."""
