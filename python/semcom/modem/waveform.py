@@ -1,9 +1,13 @@
 """What a waveform offers to the rest of the package. docs/plugins.md shows how to write one."""
 
+import inspect
+import math
 import secrets
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from functools import cache
-from typing import NamedTuple, Protocol
+from numbers import Real
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,6 +20,8 @@ from semcom.modem.synchronising import Synchronising
 from semcom.plugins import WAVEFORMS
 
 DEFAULT_WAVEFORM = "burst"
+#: What a card or a recording keeps beside a waveform's name. Each is an attribute of `Waveform`.
+SETTINGS = ("min_snr_db", "dft_spread")
 
 
 class Place(NamedTuple):
@@ -103,7 +109,8 @@ class Waveform(ABC):
     """Carries payloads of complex symbols as samples, and knows nothing of what they mean.
 
     The entry point that a card's `waveform` names is called with the codec's `Sized`, and gives one. It is
-    called with None where only rates and bandwidth matter, or payloads of any model are carried.
+    called with None where only rates and bandwidth matter, or payloads of any model are carried. Those of
+    `SETTINGS` that a user gives are passed as keyword arguments, if it has arguments of their names.
 
     Attributes:
         name: Its entry point's.
@@ -113,6 +120,8 @@ class Waveform(ABC):
         max_symbols: The longest payload of one frame. `named` divides a model's longer ones among several.
         scheduled: Whether one item goes out in each period, or none.
         coherent: Whether known symbols give a payload its phase and gain. If not, decoders do without.
+        min_snr_db: The lowest Es/N0 that it is set to be received at, or None if it has no such setting.
+        dft_spread: Whether a multicarrier waveform spreads its payload by a DFT, which lowers its peaks.
     """
 
     name: str
@@ -122,6 +131,17 @@ class Waveform(ABC):
     max_symbols: int
     scheduled = False
     coherent = True
+    min_snr_db: float | None = None
+    dft_spread = False
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """With which `named` gives this waveform again."""
+        return settings_in({key: getattr(self, key) for key in SETTINGS})
+
+    def for_snr(self, snr_db: float) -> "Waveform":
+        """One of its kind that can be received at this Es/N0, as far as it has a setting for that."""
+        return self
 
     @abstractmethod
     def framer(self, level_dbfs: float, run: int | None, interval_s: float, sample_rate_hz: float) -> Framing:
@@ -180,15 +200,19 @@ class DividedWaveform(Waveform):
         self.name, self.version, self.coherent = inner.name, inner.version, inner.coherent
         self.samples_per_symbol, self.occupancy = inner.samples_per_symbol, inner.occupancy
         self.max_symbols = inner.max_symbols
+        self.min_snr_db, self.dft_spread = inner.min_snr_db, inner.dft_spread
         self.parts = Parts(code.symbols, inner.max_symbols)
-        self._inner, self._fingerprint = inner, code.fingerprint
+        self._inner, self._code = inner, Payloads(code.fingerprint, code.symbols)
         self._frame_samples = cache(self._count_frame_samples)
+
+    def for_snr(self, snr_db: float) -> Waveform:
+        return DividedWaveform(self._inner.for_snr(snr_db), self._code)
 
     def framer(self, level_dbfs: float, run: int | None, interval_s: float, sample_rate_hz: float) -> Framing:
         return DividingFramer(self, self._inner.framer(level_dbfs, run, interval_s, sample_rate_hz))
 
     def synchroniser(self, sample_rate_hz: float) -> Synchronising:
-        joiner = Joiner(self._fingerprint, self.parts)
+        joiner = Joiner(self._code.fingerprint, self.parts)
         return JoiningSynchroniser(self._inner.synchroniser(sample_rate_hz), joiner)
 
     def span_samples(self, payload_symbols: int) -> int:
@@ -250,17 +274,41 @@ def check_frame(fingerprint: int, gain_db: float) -> None:
     require(-400 <= gain_db <= 400, "a burst's gain must lie between -400 and 400 dB")
 
 
-def named(name: str | Waveform = DEFAULT_WAVEFORM, code: Sized | None = None) -> Waveform:
+def settings_in(stored: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Those of `SETTINGS` that a card has, or that a recording has under a prefix."""
+    return _given({key: stored.get(prefix + key) for key in SETTINGS})
+
+
+def _given(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if value is not None and value is not False}
+
+
+def named(name: str | Waveform = DEFAULT_WAVEFORM, code: Sized | None = None, **settings: Any) -> Waveform:
     """The waveform of an entry point.
 
     Args:
         name: As a card or a block gives it. A waveform stands for itself.
         code: The model whose payloads it is set up for, however long they are. None for any payload that
             fits one frame.
+        **settings: Such as OFDM's `min_snr_db` and `dft_spread`. One that is None or False is left out.
     """
+    settings = _given(settings)
     if isinstance(name, Waveform):
+        require(not settings, f"this waveform is set up already: give its name with {', '.join(settings)}")
         return name
-    waveform = WAVEFORMS.load(name)(code)
+    make = WAVEFORMS.load(name)
+    for key in settings:
+        require(
+            key in inspect.signature(make).parameters,
+            f"the {name} waveform has no setting {key}: leave it out, or use the ofdm waveform",
+        )
+    snr_db, spread = settings.get("min_snr_db", 0), settings.get("dft_spread", True)
+    require(
+        isinstance(snr_db, Real) and math.isfinite(snr_db),
+        f"min_snr_db is a number of dB, not {snr_db!r:.60}",
+    )
+    require(spread in (True, False), f"dft_spread is true or false, not {spread!r:.60}")
+    waveform = make(code, **settings)
     if code is not None and code.symbols > waveform.max_symbols:
         return DividedWaveform(waveform, code)
     return waveform
