@@ -124,6 +124,18 @@ parameters:
     dtype: string
     default: burst
     hide: ${ 'part' if waveform == 'burst' else 'none' }
+-   id: impulse_responses
+    label: Impulse Responses
+    category: Impairments
+    dtype: file_open
+    default: ''
+    hide: ${ 'none' if impulse_responses else 'part' }
+-   id: response_rate_hz
+    label: Response Rate
+    category: Impairments
+    dtype: raw
+    default: None
+    hide: part
 -   id: hardware
     label: Hardware File
     category: Hardware
@@ -227,6 +239,8 @@ templates:
             interval_s=${interval_s},
             noise=${noise},
             waveform=${waveform},
+            impulse_responses=${impulse_responses},
+            response_rate_hz=${response_rate_hz},
             hardware=${hardware},
             backoff_db=${backoff_db},
             smoothness=${smoothness},
@@ -273,6 +287,8 @@ documentation: |-
         Burst Interval (s): the least time from one burst to the next, for a stream that has no idle samples.
         Add Noise and DC: to add several senders' channels, leave this on in only one.
         Waveform: the one that the model's card names. An Es/N0 is stated at its symbol rate.
+        Impulse Responses: a .npy file of measured channels, with a row of taps for each burst in turn.
+        Response Rate: of those taps, in taps a second. None for the sample rate.
         Hardware File: as `link calibrate` writes it. Each setting below that is not None replaces the file's.
         Back-off (dB): the amplifier's saturation power over the input level. None for no amplifier.
         Smoothness: Rapp's p. None for 2.

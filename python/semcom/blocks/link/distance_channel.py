@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from semcom.blocks.base import Block, stretches
 from semcom.blocks.messages import numbers_of
@@ -15,6 +16,7 @@ from semcom.link.budget import LinkBudget
 from semcom.link.channel.distance import DEFAULT_NOISE_DBFS, Impairments, SymbolChannel, WaveformChannel
 from semcom.link.channel.fading import Fading
 from semcom.link.channel.hardware import Hardware
+from semcom.link.channel.responses import Responses
 from semcom.link.channel.spectrum import SpectrumMeter
 from semcom.modem import baseband
 from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
@@ -32,6 +34,8 @@ class DistanceChannel(Block):
     To put several senders on one channel, add their channels' outputs, and give all but one `noise=False`.
 
     `waveform` is the one that it carries, or its name: an Es/N0 is stated at that waveform's symbol rate.
+    `impulse_responses` is a `.npy` file or an array of measured ones, with a row for each burst in turn.
+    Their taps come at `response_rate_hz`, which by default is the sample rate.
     `hardware` and the arguments after it are the transmitter's amplifier, IQ imbalance and phase noise, as
     `semcom.link.channel.hardware.Hardware.of` takes them.
     """
@@ -59,6 +63,8 @@ class DistanceChannel(Block):
         noise: bool = True,
         waveform: str | Waveform = DEFAULT_WAVEFORM,
         *,
+        impulse_responses: Responses | str | Path | ArrayLike | None = None,
+        response_rate_hz: float | None = None,
         hardware: Hardware | str | Path | None = None,
         backoff_db: float | None = None,
         smoothness: float | None = None,
@@ -88,7 +94,8 @@ class DistanceChannel(Block):
             phase_noise_deg=phase_noise_deg,
             phase_noise_bandwidth_hz=phase_noise_bandwidth_hz,
         )
-        impairments = Impairments(fading, cfo_hz, clock_ppm, dc_offset, noise, hardware)
+        responses = Responses.of(impulse_responses, response_rate_hz)
+        impairments = Impairments(fading, cfo_hz, clock_ppm, dc_offset, noise, hardware, responses)
         waveform = named(waveform)
         self._channel = (
             SymbolChannel(budget, impairments, seed, sample_rate_hz, waveform)
@@ -110,6 +117,11 @@ class DistanceChannel(Block):
     def distance_m(self, value: float) -> None:
         require(0 <= value < math.inf, f"a distance of {value} m cannot be: give 0 m or more")
         self._distance_m = float(value)
+
+    @property
+    def memory(self) -> int:
+        """For how many samples its echoes ring on."""
+        return self._channel.memory if isinstance(self._channel, WaveformChannel) else 0
 
     def set_distance_m(self, distance_m: float) -> None:
         """Takes effect at the next burst, or at once on a stream that has no bursts."""

@@ -111,10 +111,22 @@ equal_peak_option = click.option(
     help="Compare at equal peak power: each burst's peak lies this far above the power that the SNR states.",
 )
 
+response_options = group(
+    click.option(
+        "--impulse-responses",
+        metavar="X.npy",
+        help="Measured channels to play, with a row of taps for each burst in turn.",
+    ),
+    click.option(
+        "--response-rate", "response_rate_hz", type=Hertz(), help="Of their taps.  [default: the sample rate]"
+    ),
+)
+
 channel_options = group(
     ceiling_option(),
     offset_options(),
     fading_options,
+    response_options,
     hardware_options,
 )
 

@@ -121,7 +121,7 @@ def simulate(
     flowgraph = Receiving(air, codec, interval if track else None, decoder, link)
     targets, axes, histories = [out] if out else [], codec.sink.axes, {}
     plot = Path(out, "drive.png") if out and names_folder(out) and axes else None
-    inputs = [gaps, budget, channel["hardware"], *model_files(model)]
+    inputs = [gaps, budget, channel["hardware"], channel["impulse_responses"], *model_files(model)]
     click.get_current_context().with_resource(claim_outputs(codec, targets, record, [plot], force, inputs))
     if record:
         flowgraph.record(record, None, force, {"core:description": f"Simulated: {link.describe()}"})

@@ -220,9 +220,8 @@ def sweep(
     written = [out / name for name in sweep_files.NAMES]
     if target and target.is_file:
         written += recording_files(target.name)
-    click.get_current_context().with_resource(
-        claiming(written, force, [asked.items, asked.fit, radios.source, channel["hardware"]])
-    )
+    inputs = [asked.items, asked.fit, radios.source, channel["hardware"], channel["impulse_responses"]]
+    click.get_current_context().with_resource(claiming(written, force, inputs))
 
     link = SweptLink(bench, steps, study.load, export, progress)
     tallies = run(study.schemes, steps.snrs_db, link)

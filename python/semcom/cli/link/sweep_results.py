@@ -10,6 +10,7 @@ from semcom.cli import output
 from semcom.cli.link.report import progress
 from semcom.flowgraphs.link.sweeping import Bench
 from semcom.link.channel.fading import Fading
+from semcom.link.channel.responses import Responses
 from semcom.link.experiments import distortions, error_rates, sweep_files
 from semcom.link.experiments.runner import WITH_LOST, Point, Tally
 from semcom.link.experiments.study import Study
@@ -35,13 +36,17 @@ def of(study: Study, tallies: list[list[Tally]], steps: Steps, bench: Bench) -> 
     """The results of a sweep that has been run."""
     fading = Fading(rician_k_db=bench.channel["rician_k_db"], profile=bench.channel["profile"])
     shadowing = f"shadowing {steps.shadowing_db:g} dB" if steps.shadowing_db else ""
-    varying = ", ".join(filter(None, (fading.describe(), shadowing)))
+    responses = Responses.of(bench.channel["impulse_responses"], bench.channel["response_rate_hz"])
+    measured = responses.describe() if responses else ""
+    varying = ", ".join(filter(None, (measured, fading.describe(), shadowing)))
     if not study.by_errors:
         return Distortions(study, tallies, bench.simulated, varying)
     budget = replace(steps.bench(), snr_ceiling_db=bench.channel["snr_ceiling_db"])
     slotted = any(codec.waveform.scheduled for codec in study.codecs)
     equal_peak = steps.peak_db is not None
-    reference = error_rates.Reference(budget, fading, bench.rate_hz, study.load.items, slotted, equal_peak)
+    reference = error_rates.Reference(
+        budget, fading, bench.rate_hz, study.load.items, slotted, equal_peak, responses
+    )
     points = error_rates.points(tallies, reference, bench.seed)
     return ErrorRates(points, varying, reference.counts_losses, equal_peak)
 

@@ -104,8 +104,9 @@ class ChannelCalling(Calling):
     """Through a Distance Channel. A call ends by the count of samples, and so never waits for a clock."""
 
     def __init__(self, sample_rate_hz: float, spectrum: bool = False, **channel: Any) -> None:
-        super().__init__(sample_rate_hz, CHANNEL_TAIL)
-        self._channel = DistanceChannel(sample_rate_hz=sample_rate_hz, **channel)
+        link = DistanceChannel(sample_rate_hz=sample_rate_hz, **channel)
+        super().__init__(sample_rate_hz, max(CHANNEL_TAIL, 2 * link.memory))
+        self._channel = link
         for block in (self._source, self._channel):
             block.set_min_output_buffer(0, CHANNEL_BUFFER_ITEMS)
         self._meter = self._channel.measure_output() if spectrum else None

@@ -14,6 +14,7 @@ from semcom.link.channel.echoes import Echoes
 from semcom.link.channel.fading import STEADY, Course, Fading, Paths, noise
 from semcom.link.channel.front_end import FrontEnd
 from semcom.link.channel.hardware import IDEAL, Hardware
+from semcom.link.channel.responses import ResponseLine, Responses
 from semcom.link.channel.silence import silence, sounding
 from semcom.link.channel.spectrum import SpectrumMeter
 from semcom.link.channel.white import WhiteNoise
@@ -34,8 +35,13 @@ class Impairments:
     dc_offset: complex = 0j
     noise: bool = True  # whether the receiver's own noise and DC are added
     hardware: Hardware = IDEAL  # the transmitter's
+    responses: Responses | None = None
 
     def __post_init__(self) -> None:
+        require(
+            not (self.responses and self.fading.profile),
+            "measured impulse responses take the place of a delay profile: give one of the two",
+        )
         require(math.isfinite(self.cfo_hz), "the carrier offset must be finite")
         require(cmath.isfinite(self.dc_offset), "the DC offset must be finite")
         require(abs(self.clock_ppm) <= 1000, "the clock offset must lie within ±1,000 ppm")
@@ -57,6 +63,7 @@ class SymbolChannel:
             impairments.hardware.ideal,
             "an amplifier, IQ imbalance and phase noise act on samples: use them on a waveform",
         )
+        require(not impairments.responses, "impulse responses act on samples: use them on a waveform")
         require(
             impairments == Impairments(fading, hardware=impairments.hardware)
             and (fading.continuous_fading or not fading.doppler_hz),
@@ -132,9 +139,11 @@ class WaveformChannel:
         self.meter: SpectrumMeter | None = None
         self._course = Course(fading, draws)
         self._clock = ClockOffset(ppm, waveform.occupancy) if ppm else None
-        self._echoes = (
-            Echoes(fading.delays_s * sample_rate_hz, waveform.occupancy) if fading.profile else None
-        )
+        self._echoes: Echoes | ResponseLine | None = None
+        if impairments.responses:
+            self._echoes = ResponseLine(impairments.responses, sample_rate_hz, waveform.occupancy)
+        elif fading.profile:
+            self._echoes = Echoes(fading.delays_s * sample_rate_hz, waveform.occupancy)
         # Output to drop, so that the first tap has no delay.
         self._early = self._echoes.reach if self._echoes else 0
         self._taps = [Paths(np.zeros(1, complex), np.zeros(1))] * len(fading.delays_s)
@@ -142,12 +151,17 @@ class WaveformChannel:
         self._room = np.empty(0, np.complex64)
         self._white: WhiteNoise | None = None
 
+    @property
+    def memory(self) -> int:
+        """For how many samples its echoes ring on."""
+        return self._echoes.memory if self._echoes else 0
+
     def expect_silence(self) -> None:
         """From here on, noise comes from a faster generator, and silence draws no distortion."""
         self._white = self._white or WhiteNoise(self._thermal)
 
     def begin(self, distance_m: float, gain_db: float = 0.0) -> dict[str, float]:
-        """Draws the next burst's shadowing, fading and phase.
+        """Draws the next burst's shadowing, fading and phase, and takes the next impulse response.
 
         `gain_db` is how far off the level it comes. That stands for a loss on the way, so the amplifier's
         back-off and the SNR ceiling count from the burst's own level.
@@ -157,6 +171,8 @@ class WaveformChannel:
         gain = 10 ** ((self._noise_dbfs + link_db - self._level_dbfs) / 20)
         taps = self._course.paths(times_s[0], self._impairments.cfo_hz)
         self._taps = [Paths(gain * gains, shifts_hz) for gains, shifts_hz in taps]
+        if isinstance(self._echoes, ResponseLine):
+            self._echoes.advance()
         self._burst_dbfs = self._level_dbfs + gain_db
         self._distortion = self._budget.distortion * 10 ** (self._burst_dbfs / 10)
         self._elapsed = 0

@@ -6,6 +6,7 @@ from semcom.array_types import ComplexArray, FloatArray
 from semcom.link.channel.clock import reach_for, windowed_sinc
 
 REACH = 4  # with so short a filter, a delay's error is 40 dB down within the signal's band
+KAISER_BETA = 3.8
 
 
 class Echoes:
@@ -23,7 +24,7 @@ class Echoes:
         self._terms = [(0, self.reach, 1.0)]  # tap, lag and weight
         for tap, delay in enumerate(delays[1:], 1):
             lags = int(delay) + np.arange(1, 2 * self.reach + 1)
-            weights = windowed_sinc(lags - self.reach - delay, self.reach, 3.8)
+            weights = windowed_sinc(lags - self.reach - delay, self.reach, KAISER_BETA)
             self._terms += [(tap, *term) for term in zip(lags.tolist(), weights.tolist(), strict=True)]
 
     @property

@@ -9,6 +9,7 @@ import numpy as np
 from semcom.array_types import FloatArray
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import Fading
+from semcom.link.channel.responses import Responses
 from semcom.link.codecs.codec import LinkState
 from semcom.link.experiments.ideal import Coded, batch_size
 from semcom.link.experiments.runner import USUAL_ITEMS, Point, Tally, open_items
@@ -32,6 +33,7 @@ class Reference:
         items: The file's that were sent, or None for each codec's own.
         slotted: Whether any scheme has one item in each slot of a schedule.
         equal_peak: Whether each burst was held to one peak. A row's SNR is then that before its back-off.
+        responses: Measured channels, of which each item meets the power of one.
     """
 
     bench: LinkBudget
@@ -40,11 +42,12 @@ class Reference:
     items: FloatArray | None
     slotted: bool
     equal_peak: bool = False
+    responses: Responses | None = None
 
     @property
     def counts_losses(self) -> bool:
         """Whether those that arrive would flatter a scheme, being the best fades or the luckiest slots."""
-        return self.slotted or self.fading.fades or self.bench.shadowing_db > 0
+        return self.slotted or self.fading.fades or bool(self.responses) or self.bench.shadowing_db > 0
 
     def bler(self, swept: Tally, snr_db: float, rng: np.random.Generator) -> float:
         """Of that tally's scheme at this mean Es/N0."""
@@ -59,11 +62,14 @@ class Reference:
             min(size, batch_size(codec)),
             codec.waveform.symbol_rate_hz(self.sample_rate_hz),
         )
+        powers = self.responses.powers(self.sample_rate_hz) if self.responses else None
         sent = 0
         while tally.errors < ENOUGH_ERRORS and sent < batches * size:
             sent += size
             chosen = rng.integers(len(items), size=size)
             fades_db = self.fading.power_db(self.fading.gains(rng, size), symbol_rate_hz)
+            if powers is not None:
+                fades_db += 10 * np.log10(rng.choice(powers, size) / powers.mean())
             variance = link.noise_variance(link.draw_snr_db(np.ones(size), rng) + fades_db)
             coded.send(tally, chosen, variance, np.full(size, np.nan), rng)
         return (tally.errors + tally.lost) / sent
