@@ -23,6 +23,18 @@ parameters:
     dtype: string
     default: burst
     hide: part
+-   id: min_snr_db
+    label: Lowest SNR (dB)
+    dtype: raw
+    default: None
+    hide: ${ 'none' if waveform == 'ofdm' else 'part' }
+-   id: dft_spread
+    label: DFT Spreading
+    dtype: bool
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: ${ 'none' if waveform == 'ofdm' else 'part' }
 
 inputs:
 -   domain: stream
@@ -45,10 +57,12 @@ templates:
             level_dbfs=${level_dbfs},
             run=${run},
             waveform=${waveform},
+            min_snr_db=${min_snr_db},
+            dft_spread=${dft_spread},
         )
 
 documentation: |-
-    Wraps any complex payload in a burst: preamble, header, pilots and pulse shaping. A burst that would
+    Wraps any complex payload in a burst: preamble, header and pilots, in the chosen waveform. A burst that would
     clip goes out lower.
 
     Input
@@ -62,6 +76,8 @@ documentation: |-
         Untagged Payload: symbols in a burst, for input that has no packet_len tags.
         Level (dBFS): the mean power of a burst.
         Run ID: 0 to 65535, or -1 to draw one, by which a receiver knows a restart.
-        Waveform: burst, or a plug-in's name. The stream needs a Transmitter.
+        Waveform: burst, ofdm or a plug-in's name. The stream needs a Transmitter.
+        Lowest SNR (dB): for ofdm, the lowest Es/N0 at which its bursts must be found, from -10 up. None for its default.
+        DFT Spreading: for ofdm, lowers the payload's peaks.
 
 file_format: 1

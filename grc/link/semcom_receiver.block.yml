@@ -53,6 +53,9 @@ outputs:
 -   domain: message
     id: items
     optional: true
+-   domain: message
+    id: gain
+    optional: true
 
 asserts:
 - ${ 1e3 <= sample_rate_hz <= 1e9 }
@@ -76,7 +79,7 @@ documentation: |-
     clipped. The model sets the waveform, and every sender on the channel is received.
 
     Input
-        Samples at 2 per symbol, with no AGC before them. A jump in rx_time marks lost samples.
+        Samples at the waveform's rate, with no AGC before them. A jump in rx_time marks lost samples.
 
     Output
         The most likely distance of each reading, in metres, or the model's item as a vector.
@@ -85,10 +88,11 @@ documentation: |-
             estimate_m and confidence.
         constellation: the latest symbols, as a PDU for a QT GUI Constellation Sink.
         items: a PDU of floats for each item, with sender, burst, slot, time_s and snr_db.
+        gain: the channel's complex gain on each of the latest burst's first 1,024 symbols, as a PDU.
 
     Parameters
         Model: a shipped name (see `gr-semcom models`) or a model folder.
-        Sample Rate: in samples a second, twice the symbol rate.
+        Sample Rate: in samples a second. Bursts and the stream have 2 samples a symbol.
         Decoder: the trained network, or the exact posterior of the constellation.
         Link Budget: for a model with an SNR prior: a name or a budget file. Empty for the model's own.
         Posterior: adds each reading's posterior to the messages, which the Tracker needs.

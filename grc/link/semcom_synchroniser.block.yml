@@ -13,6 +13,11 @@ parameters:
     dtype: string
     default: burst
     hide: part
+-   id: min_snr_db
+    label: Lowest SNR (dB)
+    dtype: raw
+    default: None
+    hide: ${ 'none' if waveform == 'ofdm' else 'part' }
 
 inputs:
 -   domain: stream
@@ -31,6 +36,7 @@ templates:
         semcom.synchroniser(
             sample_rate_hz=${sample_rate_hz},
             waveform=${waveform},
+            min_snr_db=${min_snr_db},
         )
 
 documentation: |-
@@ -46,6 +52,7 @@ documentation: |-
 
     Parameters
         Sample Rate: in samples a second. Bursts and the stream have 2 samples a symbol.
-        Waveform: burst, or a plug-in's name. The stream needs a Receiver.
+        Waveform: burst, ofdm or a plug-in's name. The stream needs a Receiver.
+        Lowest SNR (dB): for ofdm, that of the lowest sender. Bursts of any higher setting are taken too.
 
 file_format: 1

@@ -38,6 +38,11 @@ parameters:
     dtype: string
     default: burst
     hide: part
+-   id: min_snr_db
+    label: Lowest SNR (dB)
+    dtype: raw
+    default: None
+    hide: ${ 'none' if waveform == 'ofdm' else 'part' }
 
 inputs:
 -   domain: stream
@@ -60,6 +65,7 @@ templates:
             description=${description},
             overwrite=${overwrite},
             waveform=${waveform},
+            min_snr_db=${min_snr_db},
         )
 
 documentation: |-
@@ -76,6 +82,7 @@ documentation: |-
         Datatype: of the samples on disk.
         Description: goes into the metadata.
         Overwrite: replace a recording of that name, unless it is still being written.
-        Waveform: burst, stream or a plug-in's name, for the symbol rate and the bandwidth.
+        Waveform: burst, ofdm, stream or a plug-in's name, for the symbol rate and the bandwidth.
+        Lowest SNR (dB): for ofdm, the sender's, by which a replay sets its receiver.
 
 file_format: 1

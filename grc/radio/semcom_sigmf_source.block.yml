@@ -86,6 +86,6 @@ documentation: |-
         Raw Sample Rate: for a file without metadata.
         Repeat: start again at the end.
         Invert Spectrum: for a recording in which I and Q are swapped.
-        Waveform: burst, stream or a plug-in's name. Empty takes it from the metadata.
+        Waveform: burst, ofdm, dot11, stream or a plug-in's name. Empty takes it from the metadata.
 
 file_format: 1

@@ -14,7 +14,7 @@ from semcom.errors import InputError, require
 from semcom.io import cards
 from semcom.link import DEFAULT_MODEL
 from semcom.link.budget import LinkBudget
-from semcom.modem.waveform import DEFAULT_WAVEFORM, Payloads, PointCode, Waveform, named
+from semcom.modem.waveform import DEFAULT_WAVEFORM, Payloads, PointCode, Waveform, named, settings_in
 
 CONSTELLATION = "constellation.npy"
 DECODER_GRAPH = "decoder.onnx"
@@ -169,11 +169,11 @@ class LinkModel:
         `framer.place(symbols).start`. For bursts both are None.
         """
         name = str(self.card.get("waveform", DEFAULT_WAVEFORM))
-        training = self.card.get("training")
+        settings, training = settings_in(self.card), self.card.get("training")
         if isinstance(training, dict) and not str(training.get("scheme", "stream")).startswith("stream"):
             # Its points differ by phase and gain too, so a receiver cannot search for them.
-            return named(name, Payloads(self.fingerprint, self.config.symbols))
-        return named(name, PointCode(self.fingerprint, self.constellation))
+            return named(name, Payloads(self.fingerprint, self.config.symbols), **settings)
+        return named(name, PointCode(self.fingerprint, self.constellation), **settings)
 
     @cached_property
     def fingerprint(self) -> int:

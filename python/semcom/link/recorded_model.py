@@ -19,6 +19,7 @@ def naming(codec: Codec) -> dict[str, Any]:
         "semcom:model": codec.name,
         "semcom:fingerprint": codec.fingerprint,
         "semcom:waveform": codec.waveform.name,
+        **{f"semcom:{key}": value for key, value in codec.waveform.settings.items()},
         **({"semcom:parts": parts} if parts > 1 else {}),
     }
 

@@ -143,6 +143,10 @@ class Waveform(ABC):
         """One of its kind that can be received at this Es/N0, as far as it has a setting for that."""
         return self
 
+    def down_to(self, snr_db: float) -> "Waveform":
+        """As `for_snr`, but never set higher than it is."""
+        return self if self.min_snr_db is None or self.min_snr_db <= snr_db else self.for_snr(snr_db)
+
     @abstractmethod
     def framer(self, level_dbfs: float, run: int | None, interval_s: float, sample_rate_hz: float) -> Framing:
         """A new sender.

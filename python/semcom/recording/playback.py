@@ -10,7 +10,7 @@ import numpy as np
 from semcom.array_types import ComplexArray
 from semcom.errors import require
 from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ
-from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
+from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named, settings_in
 from semcom.recording import fields, storage, tuner
 from semcom.recording.reader import Recording
 from semcom.recording.segments import Segment
@@ -35,7 +35,10 @@ Run = tuple[list[Segment], float]
 
 def waveform_in(recording: Recording, given: str | Waveform | None = None) -> Waveform:
     """The caller's, else the one that the recording names, else the default."""
-    return named(given or str(recording.info.get("semcom:waveform") or DEFAULT_WAVEFORM))
+    own = str(recording.info.get("semcom:waveform") or DEFAULT_WAVEFORM)
+    if given and given != own:
+        return named(given)
+    return named(own, **settings_in(recording.info, "semcom:"))
 
 
 def symbol_rate_of(

@@ -77,6 +77,7 @@ class Writer:
             "semcom:symbol_rate": symbol_rate_hz,
             "semcom:frequency": frequency_hz,
             "semcom:waveform": None if waveform.name == DEFAULT_WAVEFORM else waveform.name,
+            **{f"semcom:{key}": value for key, value in waveform.settings.items()},
         }
         self._draft.update({key: value for key, value in given.items() if value is not None} | (extra or {}))
         self._lock = threading.Lock()

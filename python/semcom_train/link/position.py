@@ -41,11 +41,13 @@ def train(
     seed: int,
     overwrite: bool,
     waveform: str = "stream",
+    min_snr_db: float | None = None,
+    dft_spread: bool = False,
 ) -> dict[str, Any]:
     """Keeps the design with the least mean error on places all over the area. Returns the card."""
     cards.check_destination(out, overwrite)
     require(4 <= symbols <= 64, "a position has 4 to 64 symbols")
-    named(waveform)  # refuses one that is not installed
+    settings = named(waveform, min_snr_db=min_snr_db, dft_spread=dft_spread).settings
     low, high = np.reshape(check_area(area_m), (2, 2))
     half, rng = (high - low) / 2, np.random.default_rng(seed)
     places = rng.uniform(-1, 1, (TRIALS, 2))
@@ -78,6 +80,7 @@ def train(
         "symbols": symbols,
         "steps": steps,
         "waveform": None if waveform == "stream" else waveform,
+        "min-snr": min_snr_db,
         "reference-snr": budget.reference_snr_db,
         "exponent": budget.exponent,
         "shadowing": budget.shadowing_db,
@@ -88,6 +91,8 @@ def train(
     command = "gr-semcom link train " + " ".join(
         f"--{key} {value}" for key, value in options.items() if value is not None
     )
+    if dft_spread:
+        command += " --dft-spread"
     with atomic(out) as folder:
         folder.mkdir()
         notes = {
@@ -96,7 +101,15 @@ def train(
             "seed": seed,
             "training": {"scheme": scheme},
         }
-        cards.write(folder, "link", codec="position", waveform=waveform, configuration=configuration, **notes)
+        cards.write(
+            folder,
+            "link",
+            codec="position",
+            waveform=waveform,
+            **settings,
+            configuration=configuration,
+            **notes,
+        )
     return cards.read(out)
 
 

@@ -8,7 +8,7 @@ from semcom.errors import require
 from semcom.link.budget import SCENARIOS, LinkBudget
 from semcom.link.channel.fading import STEADY, Fading
 from semcom.link.model import LinkConfig
-from semcom.modem.waveform import Payloads, named
+from semcom.modem.waveform import Payloads, Waveform, named
 
 BASELINE_EB_N0_DB = 7.0
 MAX_STEPS = 10_000_000
@@ -84,6 +84,8 @@ class Recipe:
     fading: Fading = STEADY
     waveform: str | None = None  # that carries it, which changes nothing in the training
     peak_limit_db: float | None = None  # a symbol's greatest power, over the mean
+    min_snr_db: float | None = None  # of the waveform, as is the next
+    dft_spread: bool = False
 
     def __post_init__(self) -> None:
         require(self.scheme in SCHEMES, f"no scheme {self.scheme!r}: choose one of {', '.join(SCHEMES)}")
@@ -98,8 +100,13 @@ class Recipe:
             ceiling_db is None or 0 <= ceiling_db <= 50, "the design ceiling must lie between 0 and 50 dB"
         )
         require(weight is None or 0 < weight <= 1000, "the near weight must lie above 0, and at most at 1000")
-        if self.waveform:
-            named(self.waveform, Payloads(0, self.config.symbols))  # refuses what it cannot carry
+        if self.waveform or self.min_snr_db is not None or self.dft_spread:
+            self.carrier()  # refuses what it cannot carry
+
+    def carrier(self) -> Waveform:
+        """The model's waveform."""
+        name, code = self.waveform or SCHEMES[self.scheme].waveform, Payloads(0, self.config.symbols)
+        return named(name, code, min_snr_db=self.min_snr_db, dft_spread=self.dft_spread)
 
     @property
     def settings(self) -> Scheme:
@@ -151,6 +158,7 @@ class Recipe:
             "design-ceiling": self.design_ceiling_db,
             "near-weight": self.near_weight,
             "waveform": self.waveform,
+            "min-snr": self.min_snr_db,
             "peak-limit": self.peak_limit_db,
             "rician-k": self.fading.rician_k_db,
             "profile": self.fading.profile or None,
@@ -160,4 +168,6 @@ class Recipe:
         words = [
             f"--{name} {shlex.quote(str(value))}" for name, value in options.items() if value is not None
         ]
+        if self.dft_spread:
+            words.append("--dft-spread")
         return " ".join(["gr-semcom link train", *words])

@@ -61,7 +61,7 @@ def train(
         settings = recipe.settings
         waveform = recipe.waveform or settings.waveform
         training = {name: getattr(settings, name) for name in ("steps", "design_ceiling_db", "near_weight")}
-        named_waveform = {} if waveform == "burst" else {"waveform": waveform}
+        named_waveform = {} if waveform == "burst" else {"waveform": waveform, **recipe.carrier().settings}
         training |= additions.describe()
         return export(
             out,

@@ -19,6 +19,8 @@ class Framer(Block):
         level_dbfs: At which symbols of power 1 go out.
         run: The sender's id, or -1 to draw one.
         waveform: The name of one that sends bursts.
+        min_snr_db: On OFDM, the lowest Es/N0 at which its bursts must be found. A lower one costs time.
+        dft_spread: On OFDM, spreads the payload by a DFT, which lowers its peaks.
     """
 
     def __init__(
@@ -27,9 +29,11 @@ class Framer(Block):
         level_dbfs: float = baseband.DEFAULT_LEVEL_DBFS,
         run: int = -1,
         waveform: str | Waveform = DEFAULT_WAVEFORM,
+        min_snr_db: float | None = None,
+        dft_spread: bool = False,
     ) -> None:
         super().__init__("Framer", [np.complex64], [np.complex64])
-        self._waveform = waveform = named(waveform)
+        self._waveform = waveform = named(waveform, min_snr_db=min_snr_db, dft_spread=dft_spread)
         require(
             not waveform.scheduled,
             f"a Framer cannot keep the schedule of the {waveform.name} waveform: use a Transmitter",

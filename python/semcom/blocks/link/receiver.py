@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from semcom.blocks.base import STOCK_BUFFER_ITEMS, optional, vector
-from semcom.blocks.link.outputs import Outputs
+from semcom.blocks.link.outputs import SHOWN_SYMBOLS, Outputs
 from semcom.blocks.link.synchroniser import Listening
+from semcom.blocks.messages import symbol, to_pdu
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import DEFAULT_MODEL, Model, open_codec
 from semcom.link.messages import Readings
@@ -40,6 +41,7 @@ class Receiver(Listening):
         self.counts = Counts()
         self._outputs = Outputs(self, self.pipeline)
         self._latest: Readings | None = None
+        self.add_output("gain")
 
     def prepare(self) -> None:
         super().prepare()
@@ -48,6 +50,8 @@ class Receiver(Listening):
     def found(self, bursts: list[Burst]) -> None:
         readings = self.pipeline.push(bursts)
         self._outputs.put(readings)
+        if readings and readings[-1].burst and self.subscribed("gain"):
+            self.message_port_pub(symbol("gain"), to_pdu(readings[-1].burst.gain[:SHOWN_SYMBOLS]))
         for each in readings:
             self.counts.add(each["run"], each["burst"])
             self._latest = each

@@ -100,14 +100,16 @@ class Synchroniser(Listening):
     Args:
         sample_rate_hz: Of its input.
         waveform: The name of one that sends bursts.
+        min_snr_db: On OFDM, that of the lowest sender. It takes bursts of any higher setting too.
     """
 
     def __init__(
         self,
         sample_rate_hz: float = baseband.DEFAULT_SAMPLE_RATE_HZ,
         waveform: str | Waveform = DEFAULT_WAVEFORM,
+        min_snr_db: float | None = None,
     ) -> None:
-        waveform = named(waveform)
+        waveform = named(waveform, min_snr_db=min_snr_db)
         require(
             not waveform.scheduled,
             f"a Synchroniser cannot read the {waveform.name} waveform, which needs its model: use a Receiver",

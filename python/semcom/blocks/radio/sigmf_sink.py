@@ -20,6 +20,7 @@ class SigmfSink(Block):
     """Records samples. A gap or a retune starts a segment, and `sent` messages are the truth.
 
     The symbol rate and the bandwidth in the metadata are those of the `waveform` at this sample rate.
+    `min_snr_db` is the one that the signal was sent with, by which a replay sets its receiver.
     """
 
     def __init__(
@@ -31,8 +32,9 @@ class SigmfSink(Block):
         description: str = "",
         overwrite: bool = False,
         waveform: str | Waveform = DEFAULT_WAVEFORM,
+        min_snr_db: float | None = None,
     ) -> None:
-        waveform = named(waveform)
+        waveform = named(waveform, min_snr_db=min_snr_db)
         super().__init__("SigMF Sink", [np.complex64])
         self._new_writer = partial(
             Writer,

@@ -84,8 +84,18 @@ def require_torch() -> None:
 )
 @click.option("--steps", type=int, help="Steps of 512 messages.  [default: the scheme's]")
 @click.option(
-    "--waveform", metavar="NAME", help="burst, stream or a plug-in's, to carry it.  [default: the scheme's]"
+    "--waveform",
+    metavar="NAME",
+    help="burst, ofdm, stream or a plug-in's, to carry it.  [default: the scheme's]",
 )
+@click.option(
+    "--min-snr",
+    "min_snr_db",
+    type=float,
+    metavar="DB",
+    help="For ofdm: the lowest Es/N0 at which it is received.",
+)
+@click.option("--dft-spread", is_flag=True, help="For ofdm: spread the payload by a DFT, for lower peaks.")
 @click.option(
     "--peak-limit",
     "peak_limit_db",
@@ -113,6 +123,8 @@ def train(
     near_weight: float | None,
     steps: int | None,
     waveform: str | None,
+    min_snr_db: float | None,
+    dft_spread: bool,
     peak_limit_db: float | None,
     device: str,
     seed: int,
@@ -144,7 +156,19 @@ def train(
         require(
             rician_k_db is None and not profile, "a position model is designed without fading: leave it out"
         )
-        card = _train_position(scheme, out, given, area_m, symbols, steps, seed, force, waveform or "stream")
+        card = _train_position(
+            scheme,
+            out,
+            given,
+            area_m,
+            symbols,
+            steps,
+            seed,
+            force,
+            waveform or "stream",
+            min_snr_db,
+            dft_spread,
+        )
         return _report(out, card, as_json)
     require_torch()
     from semcom.io.cards import check_destination
@@ -160,13 +184,23 @@ def train(
     config = replace(config, budget=_budget(given, messages, papers if slotted else symbols))
     fading = Fading(rician_k_db=rician_k_db, profile=profile)
     recipe = Recipe(
-        scheme, config, seed, steps, design_ceiling_db, near_weight, fading, waveform, peak_limit_db
+        scheme,
+        config,
+        seed,
+        steps,
+        design_ceiling_db,
+        near_weight,
+        fading,
+        waveform,
+        peak_limit_db,
+        min_snr_db,
+        dft_spread,
     )
     check_destination(out, force)
 
     from semcom_train.link import training
 
-    with link.channel(seed) if link else nullcontext() as channel:
+    with link.channel(seed, recipe.carrier()) if link else nullcontext() as channel:
         model = training.train(recipe, out, device, force, channel, link.options())
     _report(out, model.card, as_json)
 
@@ -191,6 +225,8 @@ def _train_position(
     seed: int,
     force: bool,
     waveform: str,
+    min_snr_db: float | None,
+    dft_spread: bool,
 ) -> dict[str, Any]:
     from semcom.link.budget import SCENARIOS
     from semcom_train.link import position
@@ -206,6 +242,8 @@ def _train_position(
         seed,
         force,
         waveform,
+        min_snr_db,
+        dft_spread,
     )
 
 

@@ -10,6 +10,7 @@ from semcom.cli.link.options import Hertz, group, radio_pair_options
 from semcom.errors import require
 
 if TYPE_CHECKING:
+    from semcom.modem.waveform import Waveform
     from semcom.torch import AirChannel
 
 # Not `tuning_options`, whose --frequency is the budget's in this command.
@@ -67,10 +68,12 @@ class TrainingLink:
             f"{self._flags[name]} {shlex.quote(str(value))}" for name, value in self.settings.items()
         )
 
-    def channel(self, seed: int) -> "AirChannel":
+    def channel(self, seed: int, waveform: "Waveform") -> "AirChannel":
+        """On the model's waveform. Slots, which `Air` cannot send, go in bursts, which have their pulse."""
         from semcom.torch import AirChannel
 
-        return AirChannel(seed=seed, **self.settings)
+        name = "burst" if waveform.scheduled else waveform.name
+        return AirChannel(seed=seed, waveform=name, **waveform.settings, **self.settings)
 
 
 def _flags(options: Any) -> dict[str, str]:

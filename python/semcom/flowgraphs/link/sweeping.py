@@ -23,11 +23,13 @@ from semcom.flowgraphs.link import endpoints
 from semcom.flowgraphs.link.endpoints import Endpoint
 from semcom.link.channel.front_end import FrontEnd
 from semcom.link.channel.hardware import Hardware
+from semcom.link.channel.margin import lowest_snr_db
 from semcom.link.codecs.codec import Codec
 from semcom.link.experiments import periods
 from semcom.link.experiments.runner import Tally
 from semcom.link.experiments.sweep_plan import Load, Plan, Reception, Steps
 from semcom.modem.baseband import DEFAULT_LEVEL_DBFS
+from semcom.modem.waveform import Waveform
 
 LEAD_IN_S = 0.5  # for a receiving radio beside the transmitter to settle
 PATIENCE_S = 2.0  # after the last burst was sent or heard, beyond the time that buffers can hold it
@@ -82,7 +84,7 @@ class Bench:
                 f"{codec.name} is on the {codec.waveform.name} waveform, whose receiver follows one level: "
                 "leave out --to and --from, or run `link transmit` and `link receive` at each --level",
             )
-        names = list(dict.fromkeys(codec.waveform.name for codec in codecs))
+        names = list(dict.fromkeys(_kind(codec.waveform) for codec in codecs))
         require(
             len(names) == 1,
             f"a receiver follows one waveform, and these models have {' and '.join(names)}: sweep each",
@@ -158,8 +160,15 @@ class SweptLink:
             if waveform.scheduled:
                 plans += [Plan([[tally]], self._steps, slots) for tally in row]
             else:
-                shared.setdefault(waveform.name, []).append(row)
-        return [*(Plan(rows, self._steps, load) for rows in shared.values()), *plans]
+                shared.setdefault(_kind(waveform), []).append(row)
+        steps = self._steps
+        lowest_db = lowest_snr_db(min(steps.snrs_db), self._bench.channel, steps.shadowing_db, steps.peak_db)
+        return [*(Plan(rows, steps, load, lowest_db) for rows in shared.values()), *plans]
+
+
+def _kind(waveform: Waveform) -> str:
+    """The same for those that one framer can send."""
+    return f"{waveform.name} with DFT spreading" if waveform.dft_spread else waveform.name
 
 
 class Sweeping(Flowgraph):
@@ -260,6 +269,8 @@ class Sweeping(Flowgraph):
         record: dict[str, Any] = {
             "versions": {**versions, "gnuradio": gr.version(), "python": platform.python_version()}
         }
+        if self._plan.waveform.min_snr_db is not None:
+            record["min_snr_db"] = self._plan.waveform.min_snr_db
         if self._target:
             sent = self._transmitter.framer.count
             if isinstance(self._sink, RadioSink):

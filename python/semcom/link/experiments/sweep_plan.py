@@ -110,16 +110,24 @@ class Plan:
         tallies: By scheme and step. The schemes share one waveform, and each condition is an SNR in dB.
         steps: Gives the level of each SNR.
         load: What they send.
+        lowest_snr_db: That the waveform is set for, if it has such a setting and no model's is lower.
 
     Attributes:
         front_end: If one is set, each scheme's samples are measured behind it.
     """
 
-    def __init__(self, tallies: Sequence[Sequence[Tally]], steps: Steps, load: Load) -> None:
+    def __init__(
+        self, tallies: Sequence[Sequence[Tally]], steps: Steps, load: Load, lowest_snr_db: float = math.inf
+    ) -> None:
         codecs = [row[0].scheme.codec for row in tallies]
         self.steps, self.load, self.waveform = steps, load, codecs[0].waveform
         if not self.waveform.scheduled:  # set up for no one model, since it carries them all
-            self.waveform = named(self.waveform.name)
+            settings_db = [
+                each.waveform.min_snr_db for each in codecs if each.waveform.min_snr_db is not None
+            ]
+            self.waveform = named(self.waveform.name, **self.waveform.settings).down_to(
+                min([lowest_snr_db, *settings_db])
+            )
         if steps.peak_db is not None:
             check_equal_peak(DEFAULT_LEVEL_DBFS + steps.peak_db, self.waveform)
         self.front_end: FrontEnd | None = None

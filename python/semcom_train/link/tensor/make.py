@@ -56,6 +56,8 @@ def make_codec(
     overwrite: bool = False,
     description: str = "A codec of the user's own",
     waveform: str = DEFAULT_WAVEFORM,
+    min_snr_db: float | None = None,
+    dft_spread: bool = False,
 ) -> TensorCodec:
     """Trains the pair in place on `data`, through the channel, and writes the model `folder`.
 
@@ -88,7 +90,11 @@ def make_codec(
         steps: Of Adam, with `learning_rate` falling to zero. 0 exports the pair as it is.
         picture: Whether items are pictures: (C, H, W), (H, W, C) or (H, W), from 0 to 1. By default it goes
             by their shape and range. Such `uint8` data is divided by 255.
-        waveform: What carries its symbols: `burst`, a plug-in's name, or `stream` for up to 57 an item.
+        waveform: What carries its symbols: `burst`, `ofdm`, a plug-in's name, or `stream` for up to 57 an
+            item.
+        min_snr_db: For `ofdm`, the lowest Es/N0 at which its bursts are received, from -10 dB up. By
+            default that is the waveform's own, or the least of `snr_db` if that is lower.
+        dft_spread: For `ofdm`, spreads the symbols by a DFT, which lowers the peaks of the samples.
 
     >>> make_codec(nn.Linear(16, 8), nn.Linear(8, 16), "my-codec", vectors, snr_db=10)  # doctest: +SKIP
     """
@@ -117,7 +123,9 @@ def make_codec(
             budget=law or LinkBudget.log_distance(),
             loss=loss,
         )
-        named(waveform, Payloads(0, config.symbols))  # refuses what it cannot carry
+        carrier = named(waveform, Payloads(0, config.symbols), min_snr_db=min_snr_db, dft_spread=dft_spread)
+        if min_snr_db is None and noise.snr_db:
+            carrier = carrier.down_to(noise.snr_db[0])
         if steps:
             probe.require_one_target(items, config)
         with atomic(folder) as staged:
@@ -147,6 +155,7 @@ def make_codec(
                 "link",
                 codec="tensor",
                 waveform=waveform,
+                **carrier.settings,
                 configuration=asdict(config),
                 description=description,
                 command="semcom_train.link.custom.make_codec",

@@ -65,7 +65,9 @@ class PositionCodec(Codec):
         digest = hashlib.sha256(json.dumps([self.area_m, config["map"]], sort_keys=True).encode())
         self.fingerprint = int.from_bytes(digest.digest()[:3], "big") >> 4
         self.symbols, self.size, self.measure = self.map.symbols, self.map.size, PositionMeasure()
-        self.waveform = waveform.named(str(self.card.get("waveform")), self)
+        self.waveform = waveform.named(
+            str(self.card.get("waveform")), self, **waveform.settings_in(self.card)
+        )
         self.columns = ("x", "y", "confidence")
         if self.waveform.scheduled:
             self.columns += ("taken_s", "interval_s")

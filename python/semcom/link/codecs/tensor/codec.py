@@ -55,7 +55,8 @@ class TensorCodec(Codec):
         self.measure = TensorMeasure(config, own)
         digest = hashlib.sha256(self._encoder.path.read_bytes() + repr(config.scale).encode())
         self.fingerprint = int.from_bytes(digest.digest()[:3], "big") >> 4
-        self.waveform = waveform.named(str(self.card.get("waveform", waveform.DEFAULT_WAVEFORM)), self)
+        name = str(self.card.get("waveform", waveform.DEFAULT_WAVEFORM))
+        self.waveform = waveform.named(name, self, **waveform.settings_in(self.card))
         if config.target == "class":
             self.source = LabelledSource(self.name, config.input_shape, config.picture)
         else:
