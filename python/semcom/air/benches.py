@@ -21,6 +21,7 @@ from semcom.flowgraphs.link.calling import Calling, ChannelCalling, RadioCalling
 from semcom.flowgraphs.link.endpoints import Endpoint
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.distance import DEFAULT_NOISE_DBFS
+from semcom.link.channel.margin import lowest_snr_db
 from semcom.link.channel.spectrum import at_peak
 
 QUIET_SNR_DB = 80.0  # of a channel that was given no SNR: its noise lies far below the modem's own error
@@ -34,13 +35,18 @@ _OWN_SETTINGS = (
 
 
 class Bench:
-    """Sends calls through one flowgraph, and records them if it has a `recorder`."""
+    """Sends calls through one flowgraph, and records them if it has a `recorder`.
+
+    Attributes:
+        adapts: Whether a call whose SNR needs it gets a lower `min_snr_db` than that of `form`.
+    """
 
     def __init__(self, form: Format, level_dbfs: float, seed: int) -> None:
         self.form, self._level_dbfs = form, level_dbfs
         self._rng = np.random.default_rng(seed)
         self._own_error = snr.OwnError()
         self.recorder: Recorder | None = None
+        self.adapts = True
         self._flowgraph: Calling | None = None
         self._counts: dict[str, Any] = {}
         self._count = 0
@@ -95,8 +101,19 @@ class Bench:
     def _frames(self, call: Call, gain_db: float) -> Iterator[ComplexArray]:
         return call.frames(self._level_dbfs, gain_db, clips=True)
 
-    def _carry(self, symbols: ComplexArray, gain_db: float, recorded: bool = True, **tags: float) -> Call:
-        call = Call(self.form, symbols, self._count)
+    def _carry(
+        self,
+        symbols: ComplexArray,
+        gain_db: float,
+        lowest_db: float = math.inf,
+        recorded: bool = True,
+        **tags: float,
+    ) -> Call:
+        """`lowest_db` is the least Es/N0 that its bursts are expected to meet."""
+        form = (
+            replace(self.form, waveform=self.form.waveform.down_to(lowest_db)) if self.adapts else self.form
+        )
+        call = Call(form, symbols, self._count)
         self._count = (self._count + len(call.parts)) % COUNTS
         if call.parts and self._flowgraph:
             listener = self.recorder.tap(call) if self.recorder and recorded else call
@@ -147,6 +164,7 @@ class ChannelBench(Bench):
         distance_m = settings.pop("distance_m", _CHANNEL_SETTINGS["distance_m"].default)
         require(0 <= distance_m < math.inf, f"a distance of {distance_m} m cannot be: give 0 m or more")
         self._own_snr_db = float(budget.mean_snr_db(distance_m))
+        self._shadowing_db = budget.shadowing_db
         self._noise_dbfs = settings.get("noise_dbfs", DEFAULT_NOISE_DBFS)
         budget = replace(budget, reference_snr_db=_SNR_AT_1_M_DB, exponent=_EXPONENT)
         self._settings: dict[str, Any] = settings | {"budget": budget, "seed": seed, "level_dbfs": level_dbfs}
@@ -163,7 +181,8 @@ class ChannelBench(Bench):
     def _exchange(self, given: Payload, snr_db: float | None) -> tuple[Call, Conditions]:
         mean_db = self._own_snr_db if snr_db is None or self._adds_noise else snr_db
         distance_m = 10 ** ((_SNR_AT_1_M_DB - mean_db) / (10 * _EXPONENT))
-        call = self._carry(given.aired, 0.0, distance_m=distance_m)
+        lowest_db = lowest_snr_db(mean_db, self._settings, self._shadowing_db, self._equal_peak_db)
+        call = self._carry(given.aired, 0.0, lowest_db, distance_m=distance_m)
         unit_dbfs = self._noise_dbfs + mean_db
         if snr_db is not None and self._adds_noise:
             return call, self._by_noise(given, call, snr_db, unit_dbfs)
@@ -210,7 +229,8 @@ class RadioBench(Bench):
     def _exchange(self, given: Payload, snr_db: float | None) -> tuple[Call, Conditions]:
         ladder = self._measured_ladder() if self._by_level and snr_db is not None and given.scale else None
         gain_db = ladder.gain_db(snr_db) if ladder and snr_db is not None else None
-        call = self._carry(given.aired, gain_db or 0.0)
+        lowest_db = math.inf if snr_db is None or gain_db is None else lowest_snr_db(snr_db, {})
+        call = self._carry(given.aired, gain_db or 0.0, lowest_db)
         unit_dbfs = self._unit_dbfs(call, gain_db or 0.0)
         if snr_db is None:
             return call, Conditions(None, None, unit_dbfs=unit_dbfs)

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -32,7 +32,7 @@ class Format:
     """What both ends agree on for a whole run.
 
     Args:
-        waveform: Carries the bursts.
+        waveform: Carries the bursts. Only its `min_snr_db` may differ from call to call.
         sample_rate_hz: Of the samples.
         run: The sender's id.
         burst_symbols: The most that one burst carries.
@@ -45,6 +45,10 @@ class Format:
     run: int
     burst_symbols: int
     scramble: bool
+
+    def for_snr(self, snr_db: float) -> "Format":
+        """With the waveform's setting for this Es/N0."""
+        return replace(self, waveform=self.waveform.for_snr(snr_db))
 
 
 class Call:

@@ -17,7 +17,7 @@ from semcom.air.reception import Reception, Totals
 from semcom.air.recordings import Recorder, Replay
 from semcom.errors import InputError, require
 from semcom.modem.baseband import DEFAULT_LEVEL_DBFS, DEFAULT_SAMPLE_RATE_HZ
-from semcom.modem.waveform import DEFAULT_WAVEFORM, named, sender_id
+from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named, sender_id
 from semcom.recording import open_recording
 
 if TYPE_CHECKING:
@@ -41,7 +41,10 @@ class Air:
             `source`, the link is the channel block.
         source: The receiver, in the same way, or a socket to connect to. By default it is `to`.
         snr_db: The payload's Es/N0, against the mean power of each call. None leaves the link as it is.
-        waveform: The name of one that sends bursts.
+        waveform: The name of one that sends bursts: `ofdm`, `burst` or a plug-in's.
+        min_snr_db: For `ofdm`, the lowest Es/N0 at which bursts must be found, from -10 dB up. By default
+            each call chooses it from its SNR. Added noise needs no low setting.
+        dft_spread: For `ofdm`, spreads the symbols by a DFT, which lowers the peaks of the samples.
         record: A `.sigmf-meta` file to keep the samples in, with what was sent.
         replay: Such a recording, which then answers the same calls. No radio is opened.
         freq: The radios' frequency, in hertz.
@@ -68,6 +71,7 @@ class Air:
 
     Attributes:
         last: The `Reception` of the latest call, or None before the first.
+        waveform: What carries the calls, with the settings that were given.
 
     >>> import numpy as np
     >>> from semcom.air import Air
@@ -84,6 +88,8 @@ class Air:
         *,
         snr_db: float | None = None,
         waveform: str = DEFAULT_WAVEFORM,
+        min_snr_db: float | None = None,
+        dft_spread: bool = False,
         record: str | Path | None = None,
         replay: str | Path | None = None,
         freq: float | None = None,
@@ -125,7 +131,8 @@ class Air:
 
             rate = rate or channel.get("sample_rate_hz")
             channel.pop("sample_rate_hz", None)
-            form = _format(waveform, rate, sender_id(None if to else 0), burst_symbols, scramble)
+            carrier = named(waveform, min_snr_db=min_snr_db, dft_spread=dft_spread)
+            form = _format(carrier, rate, sender_id(None if to else 0), burst_symbols, scramble)
             if to:
                 benches.check_channel_settings(channel)
                 require(not channel, f"{', '.join(channel)} is for the channel block: leave it out with `to`")
@@ -139,8 +146,10 @@ class Air:
                 link = benches.RadioBench(form, level_dbfs, int(seed), ends, snr_by == "level", timeout_s)
             else:
                 link = benches.ChannelBench(form, level_dbfs, int(seed), snr_by == "noise", channel)
+            link.adapts = min_snr_db is None
             if record:
                 link.recorder = _recorder(Path(record), form, freq, self._skip_zeros, not to, overwrite)
+        self.waveform = link.form.waveform
         self._session = Session(link)
         weakref.finalize(self, self._session.abandon).atexit = False
 
@@ -306,11 +315,12 @@ def _checked_snr_db(value: Any) -> float | None:
     return snr_db
 
 
-def _format(name: str, rate: float | None, run: int, burst_symbols: int | None, scramble: bool) -> Format:
-    waveform = named(name)
+def _format(
+    waveform: Waveform, rate: float | None, run: int, burst_symbols: int | None, scramble: bool
+) -> Format:
     require(
         waveform.coherent and not waveform.scheduled,
-        f"the {name} waveform carries only payloads that its receiver knows: use one that sends bursts",
+        f"the {waveform.name} waveform carries only payloads that its receiver knows: use ofdm or burst",
     )
     most = waveform.max_symbols if burst_symbols is None else burst_symbols
     require(

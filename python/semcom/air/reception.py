@@ -132,6 +132,11 @@ class Reception:
         """The symbols before the equaliser: `gain` times `sent`, plus noise."""
         return self.gain * self.received
 
+    @property
+    def min_snr_db(self) -> float | None:
+        """The setting that its bursts were sent with, or None if the waveform has none."""
+        return self._call.form.waveform.min_snr_db
+
     @cached_property
     def papr_db(self) -> float:
         """The power that 0.1% of the samples sent exceed, over their mean, before any amplifier."""

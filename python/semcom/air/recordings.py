@@ -19,7 +19,7 @@ from semcom.air.payload import Payload
 from semcom.air.reception import WAYS, Conditions, Reception
 from semcom.array_types import ComplexArray
 from semcom.errors import InputError, require
-from semcom.modem.waveform import named
+from semcom.modem.waveform import Waveform, named, settings_in
 from semcom.recording import Annotation, Recording, Writer, storage
 from semcom.recording.annotation import ITEMS
 
@@ -36,9 +36,14 @@ FIELDS = (
     "noise_seed",
     "unit_dbfs",
 )
+SETTING = "min_snr_db"  # one more field, where the waveform has that setting
 _CALL = "call"
 _ROUNDING = 1e-8  # of a burst's power, or of its call's if that is more
 _READ_SAMPLES = 1 << 18
+
+
+def _fields(waveform: Waveform) -> tuple[str, ...]:
+    return FIELDS if waveform.min_snr_db is None else (*FIELDS, SETTING)
 
 
 class Recorder:
@@ -54,6 +59,8 @@ class Recorder:
         overwrite: bool,
     ) -> None:
         waveform = form.waveform
+        self._lowest_db = waveform.min_snr_db
+        self._fields = _fields(waveform)
         header = {
             "version": VERSION,
             "waveform": waveform.name,
@@ -61,7 +68,7 @@ class Recorder:
             "burst_symbols": form.burst_symbols,
             "scramble": form.scramble,
             "skip_zeros": skip_zeros,
-            "call_fields": FIELDS,
+            "call_fields": self._fields,
         }
         self.writer = Writer(
             path,
@@ -76,6 +83,10 @@ class Recorder:
         self._calls = 0
 
     def tap(self, call: Call) -> "Tap":
+        setting_db = call.form.waveform.min_snr_db
+        if setting_db is not None and self._lowest_db is not None and setting_db < self._lowest_db:
+            self._lowest_db = setting_db  # with which any other reader finds all the bursts
+            self.writer.update({"semcom:min_snr_db": setting_db})
         self.writer.new_segment()
         return Tap(call, self.writer)
 
@@ -87,12 +98,15 @@ class Recorder:
             "is_complex": given.is_complex,
             "snr_by": WAYS.index(conditions.snr_by),
             "requested_snr_db": conditions.requested_snr_db or 0.0,
+            SETTING: call.form.waveform.min_snr_db,
         }
         place = first_sample, self.writer.samples_written - first_sample, None, self._calls, FINGERPRINT
         if given.scale:
             symbols = np.concatenate([given.symbols, call.received])
             self.writer.annotate(Annotation(*place, items=symbols.view(np.float32)))
-        self.writer.annotate(Annotation(*place, call=[*(values[name] for name in FIELDS), *given.shape]))
+        self.writer.annotate(
+            Annotation(*place, call=[*(values[name] for name in self._fields), *given.shape])
+        )
         self._calls += 1
 
 
@@ -126,6 +140,7 @@ class RecordedCall:
     given: Payload
     received: ComplexArray
     conditions: Conditions
+    form: Format
     first_burst: int
     samples: range
 
@@ -155,7 +170,10 @@ class Replay:
             name = str(header["waveform"])
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{KEY} in {path} is damaged ({error}): copy the recording again") from error
-        self.form = Format(named(name), recording.sample_rate_hz, *settings)
+        self.form = Format(
+            named(name, **settings_in(recording.info, "semcom:")), recording.sample_rate_hz, *settings
+        )
+        self._fields = _fields(self.form.waveform)
         self._calls: dict[int | None, Annotation] = {}
         self._items: dict[int | None, Annotation] = {}
         for annotation in recording.annotations:
@@ -195,12 +213,12 @@ class Replay:
     def _recorded(self, number: int) -> RecordedCall:
         note = self._calls[number]
         numbers = note.truth(_CALL) or ()
-        values = dict(zip(FIELDS, numbers, strict=False))
+        values = dict(zip(self._fields, numbers, strict=False))
         require(
-            len(values) == len(FIELDS) and values["snr_by"] in range(len(WAYS)),
+            len(values) == len(self._fields) and values["snr_by"] in range(len(WAYS)),
             f"call {number + 1:,} in {self.path} is damaged: copy the recording again",
         )
-        shape, scale = tuple(map(int, numbers[len(FIELDS) :])), values["scale"]
+        shape, scale = tuple(map(int, numbers[len(values) :])), values["scale"]
         dtype = np.dtype(np.complex128 if values["is_complex"] else np.float64)
         count = math.prod(shape) if values["is_complex"] else (math.prod(shape) + 1) // 2
         symbols, received = np.split(
@@ -224,6 +242,7 @@ class Replay:
             given,
             received,
             conditions,
+            self.form.for_snr(values[SETTING]) if SETTING in values else self.form,
             int(values["first_burst"]),
             range(note.sample, note.sample + note.length),
         )
@@ -251,7 +270,7 @@ class Replay:
         return None
 
     def _receive(self, recorded: RecordedCall, given: Payload) -> Reception:
-        call, recording = Call(self.form, given.aired, recorded.first_burst), self._recording
+        call, recording = Call(recorded.form, given.aired, recorded.first_burst), self._recording
         segments, size = recording.segments, recording.datatype.sample_bytes
         first, last = (
             bisect.bisect_left(segments, sample, key=lambda segment: segment.sample)

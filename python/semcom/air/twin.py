@@ -15,9 +15,9 @@ def from_calls(recording: Recording) -> Pairs:
     chosen = {
         burst.number % COUNTS: burst for burst, _ in spread(((each, None) for each in ours), form.waveform)
     }
-    framer = form.waveform.framer(0.0, form.run, 0.0, form.sample_rate_hz)
     frames = []
     for call in (reception._call for reception in replay.receptions()):
+        framer = call.form.waveform.framer(0.0, form.run, 0.0, form.sample_rate_hz)
         for index, samples in enumerate(call.frames(0.0, 0.0, clips=False)):
             burst = chosen.pop((call.first + index) % COUNTS, None)
             if burst:
