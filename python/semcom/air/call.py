@@ -12,7 +12,7 @@ from semcom.array_types import ComplexArray, FloatArray
 from semcom.link.channel.spectrum import SpectrumMeter
 from semcom.modem.baseband import COUNT_BITS
 from semcom.modem.synchronising import Burst
-from semcom.modem.waveform import Waveform
+from semcom.modem.waveform import Waveform, named
 
 FINGERPRINT = 0xA1A1A
 COUNTS = 1 << COUNT_BITS
@@ -46,9 +46,10 @@ class Format:
     burst_symbols: int
     scramble: bool
 
-    def for_snr(self, snr_db: float) -> "Format":
-        """With the waveform's setting for this Es/N0."""
-        return replace(self, waveform=self.waveform.for_snr(snr_db))
+    def with_setting(self, min_snr_db: float) -> "Format":
+        """With that setting of the waveform."""
+        settings = self.waveform.settings | {"min_snr_db": min_snr_db}
+        return replace(self, waveform=named(self.waveform.name, **settings))
 
 
 class Call:

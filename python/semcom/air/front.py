@@ -256,6 +256,8 @@ class Session:
             )
             if reception.snr_by in ("channel", "level"):
                 text += '. If the SNR is too low for the waveform, give snr_by="noise"'
+            if reception.min_snr_db is not None:
+                text += f". They were sent with min_snr_db={reception.min_snr_db:g}"
             return text
         if reception.reached or self._told_of_snr:
             return None

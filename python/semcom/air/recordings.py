@@ -242,7 +242,7 @@ class Replay:
             given,
             received,
             conditions,
-            self.form.for_snr(values[SETTING]) if SETTING in values else self.form,
+            self.form.with_setting(values[SETTING]) if SETTING in values else self.form,
             int(values["first_burst"]),
             range(note.sample, note.sample + note.length),
         )

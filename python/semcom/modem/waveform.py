@@ -140,12 +140,8 @@ class Waveform(ABC):
         return settings_in({key: getattr(self, key) for key in SETTINGS})
 
     def for_snr(self, snr_db: float) -> "Waveform":
-        """One of its kind that can be received at this Es/N0, as far as it has a setting for that."""
+        """Itself if it is received at this Es/N0, and else one of its kind that is set lower, if any is."""
         return self
-
-    def down_to(self, snr_db: float) -> "Waveform":
-        """As `for_snr`, but never set higher than it is."""
-        return self if self.min_snr_db is None or self.min_snr_db <= snr_db else self.for_snr(snr_db)
 
     @abstractmethod
     def framer(self, level_dbfs: float, run: int | None, interval_s: float, sample_rate_hz: float) -> Framing:

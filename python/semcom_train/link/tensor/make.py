@@ -125,7 +125,7 @@ def make_codec(
         )
         carrier = named(waveform, Payloads(0, config.symbols), min_snr_db=min_snr_db, dft_spread=dft_spread)
         if min_snr_db is None and noise.snr_db:
-            carrier = carrier.down_to(noise.snr_db[0])
+            carrier = carrier.for_snr(noise.snr_db[0])
         if steps:
             probe.require_one_target(items, config)
         with atomic(folder) as staged:
