@@ -111,7 +111,7 @@ class Bench:
     ) -> Call:
         """`lowest_db` is the least Es/N0 that its bursts are expected to meet."""
         form = (
-            replace(self.form, waveform=self.form.waveform.for_snr(lowest_db)) if self.adapts else self.form
+            replace(self.form, waveform=self.form.waveform.down_to(lowest_db)) if self.adapts else self.form
         )
         call = Call(form, symbols, self._count)
         self._count = (self._count + len(call.parts)) % COUNTS

@@ -17,7 +17,7 @@ from semcom.air.reception import Reception, Totals
 from semcom.air.recordings import Recorder, Replay
 from semcom.errors import InputError, require
 from semcom.modem.baseband import DEFAULT_LEVEL_DBFS, DEFAULT_SAMPLE_RATE_HZ
-from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named, sender_id
+from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named, require_numbered, sender_id
 from semcom.recording import open_recording
 
 if TYPE_CHECKING:
@@ -324,6 +324,7 @@ def _format(
         waveform.coherent and not waveform.scheduled,
         f"the {waveform.name} waveform carries only payloads that its receiver knows: use ofdm or burst",
     )
+    require_numbered(waveform)
     most = waveform.max_symbols if burst_symbols is None else burst_symbols
     require(
         most in range(1, waveform.max_symbols + 1), f"a burst carries 1 to {waveform.max_symbols} symbols"

@@ -120,6 +120,8 @@ class Waveform(ABC):
         max_symbols: The longest payload of one frame. `named` divides a model's longer ones among several.
         scheduled: Whether one item goes out in each period, or none.
         coherent: Whether known symbols give a payload its phase and gain. If not, decoders do without.
+        numbered: Whether its frames carry a sender, a count and a fingerprint. If not, it carries only the
+            frames of a standard, whose codec has the fingerprint 0.
         min_snr_db: The lowest Es/N0 that it is set to be received at, or None if it has no such setting.
         dft_spread: Whether a multicarrier waveform spreads its payload by a DFT, which lowers its peaks.
     """
@@ -131,6 +133,7 @@ class Waveform(ABC):
     max_symbols: int
     scheduled = False
     coherent = True
+    numbered = True
     min_snr_db: float | None = None
     dft_spread = False
 
@@ -140,8 +143,12 @@ class Waveform(ABC):
         return settings_in({key: getattr(self, key) for key in SETTINGS})
 
     def for_snr(self, snr_db: float) -> "Waveform":
-        """Itself if it is received at this Es/N0, and else one of its kind that is set lower, if any is."""
+        """One of its kind that can be received at this Es/N0, as far as it has a setting for that."""
         return self
+
+    def down_to(self, snr_db: float) -> "Waveform":
+        """As `for_snr`, but never set higher than it is."""
+        return self if self.min_snr_db is None or self.min_snr_db <= snr_db else self.for_snr(snr_db)
 
     @abstractmethod
     def framer(self, level_dbfs: float, run: int | None, interval_s: float, sample_rate_hz: float) -> Framing:
@@ -281,6 +288,14 @@ def settings_in(stored: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _given(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value is not None and value is not False}
+
+
+def require_numbered(waveform: Waveform) -> None:
+    """Refuses one that cannot carry a user's own payloads."""
+    require(
+        waveform.numbered,
+        f"the {waveform.name} waveform carries only its standard's frames: use ofdm or burst",
+    )
 
 
 def named(name: str | Waveform = DEFAULT_WAVEFORM, code: Sized | None = None, **settings: Any) -> Waveform:

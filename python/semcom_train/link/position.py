@@ -17,7 +17,7 @@ from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import noise
 from semcom.link.codecs.position import maps
 from semcom.link.codecs.position.codec import Area, check_area, open_map
-from semcom.modem.waveform import named
+from semcom.modem.waveform import named, require_numbered
 
 SCHEMES = {
     "position": "x and y in one slot of the stream, with nothing rounded",
@@ -47,7 +47,8 @@ def train(
     """Keeps the design with the least mean error on places all over the area. Returns the card."""
     cards.check_destination(out, overwrite)
     require(4 <= symbols <= 64, "a position has 4 to 64 symbols")
-    settings = named(waveform, min_snr_db=min_snr_db, dft_spread=dft_spread).settings
+    carrier = named(waveform, min_snr_db=min_snr_db, dft_spread=dft_spread)
+    require_numbered(carrier)
     low, high = np.reshape(check_area(area_m), (2, 2))
     half, rng = (high - low) / 2, np.random.default_rng(seed)
     places = rng.uniform(-1, 1, (TRIALS, 2))
@@ -106,7 +107,7 @@ def train(
             "link",
             codec="position",
             waveform=waveform,
-            **settings,
+            **carrier.settings,
             configuration=configuration,
             **notes,
         )

@@ -8,7 +8,7 @@ from semcom.errors import require
 from semcom.link.budget import SCENARIOS, LinkBudget
 from semcom.link.channel.fading import STEADY, Fading
 from semcom.link.model import LinkConfig
-from semcom.modem.waveform import Payloads, Waveform, named
+from semcom.modem.waveform import Payloads, Waveform, named, require_numbered
 
 BASELINE_EB_N0_DB = 7.0
 MAX_STEPS = 10_000_000
@@ -101,7 +101,7 @@ class Recipe:
         )
         require(weight is None or 0 < weight <= 1000, "the near weight must lie above 0, and at most at 1000")
         if self.waveform or self.min_snr_db is not None or self.dft_spread:
-            self.carrier()  # refuses what it cannot carry
+            require_numbered(self.carrier())  # refuses what it cannot carry
 
     def carrier(self) -> Waveform:
         """The model's waveform."""

@@ -76,6 +76,11 @@ class Bench:
 
     def require_one_plan(self, codecs: Sequence[Codec]) -> None:
         """Unless it is simulated: a radio, a socket or a recording carries one plan."""
+        for codec in codecs:
+            require(
+                codec.waveform.numbered,
+                f"the frames of {codec.name} have no count, which a sweep follows: use `link simulate --snr`",
+            )
         if self.simulated:
             return
         for codec in codecs:

@@ -125,7 +125,7 @@ class Plan:
             settings_db = [
                 each.waveform.min_snr_db for each in codecs if each.waveform.min_snr_db is not None
             ]
-            self.waveform = named(self.waveform.name, **self.waveform.settings).for_snr(
+            self.waveform = named(self.waveform.name, **self.waveform.settings).down_to(
                 min([lowest_snr_db, *settings_db])
             )
         if steps.peak_db is not None:

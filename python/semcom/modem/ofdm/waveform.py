@@ -82,6 +82,7 @@ class Dot11Waveform(Waveform):
     samples_per_symbol = numerology.SAMPLES_PER_SYMBOL
     occupancy = numerology.OCCUPANCY
     max_symbols = MAX_DOT11_SYMBOLS
+    numbered = False
 
     def __init__(self, code: Sized | None = None) -> None:
         """A frame states its own rate and length, so the code does not matter."""

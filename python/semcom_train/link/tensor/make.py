@@ -16,7 +16,7 @@ from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import Fading
 from semcom.link.codecs.tensor.codec import PEAK_AMPLITUDE, TensorCodec
 from semcom.link.codecs.tensor.config import DECODER, ENCODER, MEASURE, TensorConfig
-from semcom.modem.waveform import DEFAULT_WAVEFORM, Payloads, named
+from semcom.modem.waveform import DEFAULT_WAVEFORM, Payloads, named, require_numbered
 from semcom_train.link.air import Air
 from semcom_train.link.descent import Additions
 from semcom_train.link.penalties import Penalty
@@ -124,8 +124,9 @@ def make_codec(
             loss=loss,
         )
         carrier = named(waveform, Payloads(0, config.symbols), min_snr_db=min_snr_db, dft_spread=dft_spread)
+        require_numbered(carrier)
         if min_snr_db is None and noise.snr_db:
-            carrier = carrier.for_snr(noise.snr_db[0])
+            carrier = carrier.down_to(noise.snr_db[0])
         if steps:
             probe.require_one_target(items, config)
         with atomic(folder) as staged:
