@@ -80,7 +80,11 @@ class Bench:
         return f"{snr_db + 10 * np.log10(mean):.2f} ± {margin_db:.2f}", summary["lost"] / summary["bursts"]
 
     def loss(self) -> Table:
-        snrs_db = 2, 5, 10, 18, 25
+        snrs_db = (
+            (-10, -8, -5, -2, 2, 10, 25)
+            if named(self.waveform).min_snr_db is not None
+            else (2, 5, 10, 18, 25)
+        )
         payloads = {
             "1 symbol": (partial(self.gaussian, 1), 20_000),
             "64": (partial(self.gaussian, 64), 2000),

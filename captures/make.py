@@ -4,12 +4,15 @@ Everything between transmitter and recording is a stock GNU Radio block. Existin
 they are the proof that an older transmitter's bursts still decode.
 """
 
+import json
+import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
 from gnuradio import analog, blocks, channels, gr, semcom
 
+from semcom.io import cards
 from semcom.link.codecs.codec import open_codec
 from semcom.link.recorded_model import naming
 from semcom.recording import Annotation, Writer
@@ -28,9 +31,12 @@ CAPTURES = {
     "fading": ("Rician fading with K = 6 dB and 100 Hz of Doppler", "baseline-s1", 24, 0.03, 1),
     "8-bit": ("an 8-bit converter", "robust", 30, 0.002, 0),
     "overflow": ("2,500 samples lost in an overflow", "robust", 30, 0.002, 4),
+    "ofdm": ("OFDM, with 4 kHz of carrier offset, 40 ppm, DC and two echoes", "robust-ofdm", 32, 0.005, 0),
     "stream": ("the stream, with a carrier offset, 40 ppm and DC", "stream", 22, 0.0, 0),
     "stream-senders": ("three senders of the stream, each with its own offsets", "stream", 22, 0.0, 3),
 }
+OFDM_BURSTS, OFDM_PER_BURST = 16, 96
+ECHOES = [0.85, 0, 0.4j, 0, 0, -0.25]
 SLOTS, SLOT_INTERVAL_S = 24, 0.004
 #: Of each of the stream's senders: carrier offset in hertz, and clock offset in ppm.
 OFFSETS = {"stream": [(24e3, 40)], "stream-senders": [(24e3, 40), (-15e3, -25), (3e3, 10)]}
@@ -40,6 +46,8 @@ def impairments(name, run):
     if name in OFFSETS:
         cfo_hz, ppm = OFFSETS[name][run - 1]
         return [channels.channel_model(0.0, cfo_hz / RATE_HZ, 1 + ppm * 1e-6), blocks.add_const_cc(0.02j)]
+    if name == "ofdm":
+        return [channels.channel_model(0.0, 4e3 / RATE_HZ, 1 + 40e-6, ECHOES), blocks.add_const_cc(0.02j)]
     if name == "offsets":
         drift = channels.channel_model(0.0, 24e3 / RATE_HZ, 1 + 40e-6, [1, 0, 0.2j])
         return [drift, blocks.add_const_cc(0.05 + 0.02j)]
@@ -52,8 +60,9 @@ def transmit(name, model, run, sent):
         gaps = semcom.gap_source("drive:test", readings=SLOTS)
         transmitter = semcom.transmitter(model, interval_s=SLOT_INTERVAL_S, run=run)
     else:
-        gaps = semcom.gap_source("drive:test", readings=BURSTS * PER_BURST)
-        transmitter = semcom.transmitter(model, PER_BURST, run=run)
+        bursts, per_burst = (OFDM_BURSTS, OFDM_PER_BURST) if name == "ofdm" else (BURSTS, PER_BURST)
+        gaps = semcom.gap_source("drive:test", readings=bursts * per_burst)
+        transmitter = semcom.transmitter(model, per_burst, run=run)
     transmitter.listen("sent", sent.append)
     bursts = blocks.vector_sink_c()
     top.connect(gaps, transmitter, bursts)
@@ -63,8 +72,9 @@ def transmit(name, model, run, sent):
 
 def simulate(name, model, snr_db):
     top, sent = gr.top_block(), []
+    amplitude = LEVEL * np.sqrt(model.waveform.samples_per_symbol) * 10 ** (-snr_db / 20)
     # Not channel_model's noise, which comes from a small pool and so has the wrong tails.
-    noise = analog.noise_source_c(analog.GR_GAUSSIAN, LEVEL * np.sqrt(2) * 10 ** (-snr_db / 20), 1)
+    noise = analog.noise_source_c(analog.GR_GAUSSIAN, amplitude, 1)
     add, sink = blocks.add_cc(), blocks.vector_sink_c()
     runs = range(1, len(OFFSETS.get(name, [None])) + 1)
     chains = [[transmit(name, model, run, sent), *impairments(name, run), (add, run)] for run in runs]
@@ -74,18 +84,28 @@ def simulate(name, model, snr_db):
     return np.array(sink.data(), np.complex64), sent
 
 
+def on_ofdm(folder):
+    """A copy of the shipped model `robust`, whose card names OFDM. A replay finds it beside its recording."""
+    if not folder.exists():
+        card = shutil.copytree(cards.locate("robust"), folder) / cards.CARD
+        card.write_text(json.dumps(json.loads(card.read_text()) | {"waveform": "ofdm"}, indent=2) + "\n")
+    return folder
+
+
 def make(path, name):
     description, model, snr_db, max_bler, max_lost = CAPTURES[name]
+    model = open_codec(on_ofdm(path.parent / model) if name == "ofdm" else model)
     samples, sent = simulate(name, model, snr_db)
     lost = OVERFLOW if name == "overflow" else slice(len(samples), len(samples))
     with Writer(
         path,
         RATE_HZ,
-        symbol_rate_hz=RATE_HZ / 2,
+        symbol_rate_hz=model.waveform.symbol_rate_hz(RATE_HZ),
         frequency_hz=FREQUENCY_HZ,
-        datatype="cu8" if name == "8-bit" else "ci16_le" if name in OFFSETS else "cf32_le",
+        datatype="cu8" if name == "8-bit" else "ci16_le" if name in (*OFFSETS, "ofdm") else "cf32_le",
         description=f"Simulated, never on the air: {description}, at an Es/N0 of {snr_db} dB",
-        extra=naming(open_codec(model)) | {"semcom:max_bler": max_bler, "semcom:max_lost": max_lost},
+        extra=naming(model) | {"semcom:max_bler": max_bler, "semcom:max_lost": max_lost},
+        waveform=model.waveform,
     ) as writer:
         writer.write(samples[: lost.start])
         if name == "overflow":

@@ -12,6 +12,7 @@ from graphs import free_address
 from semcom.air import Air, AirWarning
 from semcom.blocks.radio.bridge import Cutter
 from semcom.modem import Framer
+from semcom.recording import open_recording
 from stand_in_radios import RADIOS, stand_in_radios  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("error::semcom.air.AirWarning")
@@ -47,6 +48,15 @@ def test_radios_reach_the_snr_and_replay(stand_in_radios, kind, snr_by):  # noqa
     assert [each[0] for each in results[2:]] == pytest.approx([10, 20], abs=0.3)
     assert (summary["bursts"], summary["lost"], still_open) == (5, 0, 0) and ["gain", 20] in log["calls"]
     assert_replays(stand_in_radios.folder, CALLS)
+
+
+@pytest.mark.parametrize(("kind", "snr_by", "setting_db"), [("usrp", "level", -10), ("soapy", "noise", 0)])
+def test_ofdm_is_set_lower_on_radios_only_for_a_lower_level(stand_in_radios, kind, snr_by, setting_db):  # noqa: F811
+    arguments, calls = RADIOS[kind] | {"waveform": "ofdm", "snr_by": snr_by}, [(20_000, 20), (20_000, -8)]
+    (results, summary, _), _ = stand_in_radios.run(PROGRAM.format(arguments=arguments, calls=calls), kind)
+    assert [each[0] for each in results] == pytest.approx([20, -8], abs=0.5) and summary["lost"] == 0
+    assert open_recording(stand_in_radios.folder / "run.sigmf-meta").info["semcom:min_snr_db"] == setting_db
+    assert_replays(stand_in_radios.folder, calls)
 
 
 @pytest.mark.slow

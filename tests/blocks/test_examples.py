@@ -115,6 +115,12 @@ def test_the_embedded_blocks_carry_the_stream(run):
     assert int(lost) + 2000 * float(bler) <= 20
 
 
+def test_the_embedded_blocks_carry_ofdm(run):
+    printed = run.here("link_embedded", model=str(CAPTURES / "robust-ofdm"), readings=300)
+    lost, bler = re.search(r"300 bursts sent, (\d+) lost, BLER ([\d.]+)", printed).groups()
+    assert int(lost) == 0 and float(bler) < 0.05
+
+
 @pytest.mark.slow
 def test_the_platoon_tracks_five_vehicles(run):
     shown = run("platoon", until={"tracker.track": 100} | {f"monitor_{n}.history": 1 for n in range(1, 6)})

@@ -12,6 +12,7 @@ from semcom.errors import require
 from semcom.modem.baseband import COUNT_BITS, DEFAULT_SAMPLE_RATE_HZ
 
 MAX_SENDERS = 1024  # that are followed at once
+STEADY_RATIO = 1.25  # of a burst's largest noise variance to its least, up to which its SNR says it all
 
 
 class _Fields(NamedTuple):
@@ -108,6 +109,14 @@ class Burst(_Fields):
         if variance is None:
             variance = np.power(10.0, -self.snr_db / 10)
         return np.broadcast_to(np.asarray(variance, np.float32), self.payload.shape)
+
+    @property
+    def steady(self) -> bool:
+        """Whether all its symbols have much the same noise variance."""
+        variance = self._given[1]
+        return (
+            np.ndim(variance) == 0 or not self.noise_variance.max() > STEADY_RATIO * self.noise_variance.min()
+        )
 
     @cached_property
     def unequalised(self) -> ComplexArray:

@@ -122,6 +122,7 @@ class Waveform(ABC):
         coherent: Whether known symbols give a payload its phase and gain. If not, decoders do without.
         numbered: Whether its frames carry a sender, a count and a fingerprint. If not, it carries only the
             frames of a standard, whose codec has the fingerprint 0.
+        peak_share: Of a lone symbol's amplitude, that its largest sample has. Less if it is spread in time.
         min_snr_db: The lowest Es/N0 that it is set to be received at, or None if it has no such setting.
         dft_spread: Whether a multicarrier waveform spreads its payload by a DFT, which lowers its peaks.
     """
@@ -134,6 +135,7 @@ class Waveform(ABC):
     scheduled = False
     coherent = True
     numbered = True
+    peak_share = 1.0
     min_snr_db: float | None = None
     dft_spread = False
 
@@ -208,6 +210,7 @@ class DividedWaveform(Waveform):
         self.samples_per_symbol, self.occupancy = inner.samples_per_symbol, inner.occupancy
         self.max_symbols = inner.max_symbols
         self.min_snr_db, self.dft_spread = inner.min_snr_db, inner.dft_spread
+        self.peak_share = inner.peak_share
         self.parts = Parts(code.symbols, inner.max_symbols)
         self._inner, self._code = inner, Payloads(code.fingerprint, code.symbols)
         self._frame_samples = cache(self._count_frame_samples)

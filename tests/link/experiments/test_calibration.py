@@ -79,8 +79,8 @@ def test_lost_bursts_do_not_bias_the_fit(tmp_path, mishaps):
 @pytest.mark.slow
 def test_the_modem_reads_the_link_snr_as_the_fit_assumes(tmp_path):
     seen = observe(open_recording(record(tmp_path / "a", np.full(1500, 15.0))), distance_m=1)
-    assert np.mean(seen.link_snr_db) == pytest.approx(15 + calibration.READING_BIAS_DB, abs=0.07)
-    assert np.std(seen.link_snr_db) == pytest.approx(calibration.READING_SPREAD_DB, abs=0.06)
+    assert np.mean(seen.link_snr_db) == pytest.approx(15 + calibration.BURST_METER.bias_db, abs=0.07)
+    assert np.std(seen.link_snr_db) == pytest.approx(calibration.BURST_METER.spread_db, abs=0.06)
     fit = calibrate([seen], exponent=2, shadowing_db=0)
     assert fit.budget.reference_snr_db == pytest.approx(15, abs=0.1)
     assert fit.budget.snr_ceiling_db is None

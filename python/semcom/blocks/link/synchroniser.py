@@ -15,7 +15,6 @@ from semcom.modem.synchronising import Burst
 from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
 
 CHUNK_S = 0.03  # of samples that a step of the stream may take: less would cost more in calls than in work
-STEADY_RATIO = 1.25  # of a burst's largest noise variance to its least, up to which its SNR says it all
 
 
 class Listening(Block):
@@ -118,7 +117,7 @@ class Synchroniser(Listening):
 
     def found(self, bursts: list[Burst]) -> None:
         for burst in bursts:
-            tags, variances = burst_fields(burst), burst.noise_variance
-            if variances.max() > STEADY_RATIO * variances.min():
-                tags.update(gain=burst.gain, noise_variance=variances)
+            tags = burst_fields(burst)
+            if not burst.steady:
+                tags.update(gain=burst.gain, noise_variance=burst.noise_variance)
             self.emit(burst.payload, packet_len=len(burst.payload), **tags)

@@ -100,8 +100,8 @@ class RowDecoding(Decoding):
 
     def decode(self, bursts: Sequence[Burst]) -> list[Values]:
         counts = [len(burst.payload) // self._symbols for burst in bursts]
-        snrs_db = np.repeat([(burst.snr_db, link_snr_db(burst)) for burst in bursts], counts, axis=0)
-        values = self.decode_rows(self._rows(bursts), *snrs_db.T)
+        links_db = np.repeat([link_snr_db(burst) for burst in bursts], counts)
+        values = self.decode_rows(self._rows(bursts), self._row_snrs_db(bursts, counts), links_db)
         decoded: list[Values] = []
         start = 0
         for count in counts:
@@ -113,6 +113,9 @@ class RowDecoding(Decoding):
         self, payloads: Sequence[ComplexArray] | ComplexArray, snr_db: FloatArray, link_snr_db: FloatArray
     ) -> Values:
         return self.decode_rows(np.asarray(payloads), snr_db, link_snr_db)
+
+    def _row_snrs_db(self, bursts: Sequence[Burst], counts: Sequence[int]) -> FloatArray:
+        return np.repeat([burst.snr_db for burst in bursts], counts)
 
     def _rows(self, bursts: Sequence[Burst]) -> ComplexArray:
         return np.concatenate([burst.payload for burst in bursts]).reshape(-1, self._symbols)

@@ -12,6 +12,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, special
@@ -23,11 +24,26 @@ from semcom.link.measurements import measure, receive
 from semcom.modem import Burst
 from semcom.modem.baseband import SILENCE_DBFS
 from semcom.recording import Recording
+from semcom.recording.playback import waveform_in
 
-# The modem's own figures, as in docs/burst-format.md.
-READING_BIAS_DB, READING_SPREAD_DB = 0.08, 0.87  # of one burst's link SNR
-# A burst is heard with probability Φ((SNR - threshold) / width).
-THRESHOLD_DB, THRESHOLD_WIDTH_DB = -1.35, 1.0
+
+class Meter(NamedTuple):
+    """How a waveform's receiver measures a link, as found in white noise.
+
+    Args:
+        bias_db: Of one burst's link SNR.
+        spread_db: Its standard deviation.
+        threshold_db: At which half of the bursts are heard.
+    """
+
+    bias_db: float
+    spread_db: float
+    threshold_db: float
+
+
+BURST_METER = Meter(0.08, 0.87, -1.35)
+OFDM_METER = Meter(0.03, 0.65, -4.3)  # whose threshold counts from its `min_snr_db`
+THRESHOLD_WIDTH_DB = 1.0  # a burst is heard with probability Φ((SNR - threshold) / width)
 THRESHOLD_DOUBT_DB = 3.0  # how far a radio may move that threshold
 
 MIN_BURSTS = 30
@@ -44,6 +60,7 @@ class Observations:
     link_snr_db: FloatArray
     snr_db: FloatArray
     one_spot: bool = False  # the radios stood still, so all its bursts share one draw of the shadowing
+    meter: Meter = BURST_METER
 
 
 @dataclass(frozen=True)
@@ -68,12 +85,7 @@ def observe(
     require(
         distance_m is None or NEAREST_M <= distance_m <= 1e6, "a distance lies between 0.1 m and 1,000 km"
     )
-    waveform = recording.info.get("semcom:waveform", "burst")
-    require(
-        waveform == "burst",
-        f"{recording.path} holds the {waveform} waveform, and the fit knows only how the burst waveform's "
-        "pilots measure a link: record with a model that uses that, such as robust",
-    )
+    meter = _meter_of(recording)
     numbered = [truth for truth in recording.annotations if truth.burst is not None]
     require(
         distance_m or any(truth.distances_m for truth in numbered),
@@ -102,7 +114,20 @@ def observe(
         "transmitter's, and raise the gain until the noise shows",
     )
     distances_m, link_snr_db, snr_db = table[~silent].T
-    return Observations(distances_m, link_snr_db, snr_db, one_spot=distance_m is not None)
+    return Observations(distances_m, link_snr_db, snr_db, distance_m is not None, meter)
+
+
+def _meter_of(recording: Recording) -> Meter:
+    name = recording.info.get("semcom:waveform", "burst")
+    require(
+        name in ("burst", "ofdm"),
+        f"{recording.path} holds the {name} waveform, and the fit knows only how the burst waveform's and "
+        "OFDM's pilots measure a link: record with a model that uses one of those, such as robust",
+    )
+    setting_db = waveform_in(recording).min_snr_db
+    if setting_db is None:
+        return BURST_METER
+    return OFDM_METER._replace(threshold_db=OFDM_METER.threshold_db + setting_db)
 
 
 def _snrs_db(burst: Burst | None) -> tuple[float, float]:
@@ -116,8 +141,13 @@ def calibrate(
 ) -> Calibration:
     """Fits what is not given."""
     LinkBudget(0, exponent or 0, shadowing_db or 0)  # checks their ranges
+    meter = observations[0].meter
+    require(
+        all(each.meter == meter for each in observations),
+        "these recordings differ in their waveform or its min_snr_db: fit those of one kind together",
+    )
     distance_m = np.maximum(np.concatenate([each.distance_m for each in observations]), NEAREST_M)
-    link_db = np.concatenate([each.link_snr_db for each in observations]) - READING_BIAS_DB
+    link_db = np.concatenate([each.link_snr_db for each in observations]) - meter.bias_db
     heard = np.isfinite(link_db)
     require(
         heard.sum() >= MIN_BURSTS,
@@ -143,8 +173,10 @@ def calibrate(
         "show the shadowing: record at more spots, or state --shadowing",
     )
 
-    reference_db, slope, spread_db = _fit_law(loss_db, link_db, draws / draws.mean(), exponent, shadowing_db)
-    errors = _errors(loss_db[heard], draws[heard], math.hypot(spread_db, READING_SPREAD_DB), exponent is None)
+    reference_db, slope, spread_db = _fit_law(
+        loss_db, link_db, draws / draws.mean(), exponent, shadowing_db, meter
+    )
+    errors = _errors(loss_db[heard], draws[heard], math.hypot(spread_db, meter.spread_db), exponent is None)
     require(errors[1] <= MAX_EXPONENT_ERROR, too_alike)
     require(
         exponent is not None or slope >= MIN_EXPONENT,
@@ -172,6 +204,7 @@ def _fit_law(
     weights: FloatArray,
     exponent: float | None,
     shadowing_db: float | None,
+    meter: Meter,
 ) -> tuple[float, float, float]:
     """Reference SNR, exponent and shadowing, by the likelihood of the readings and of the losses."""
     heard = np.isfinite(link_db)
@@ -181,15 +214,15 @@ def _fit_law(
     def cost(values: FloatArray) -> float:
         level_db, slope, variance, threshold_db, mishap_logit = values
         mishap = special.expit(mishap_logit)  # the share lost at any SNR: overflows, interference
-        total = variance + READING_SPREAD_DB**2
+        total = variance + meter.spread_db**2
         mean_db = level_db - slope * heard_at
         true_db = mean_db + (read_db - mean_db) * variance / total  # the true SNR, given the reading
-        edge_db = math.sqrt(THRESHOLD_WIDTH_DB**2 + variance * READING_SPREAD_DB**2 / total)
+        edge_db = math.sqrt(THRESHOLD_WIDTH_DB**2 + variance * meter.spread_db**2 / total)
         of_heard = special.log_ndtr((true_db - threshold_db) / edge_db) + math.log1p(-mishap)
         of_heard -= ((read_db - mean_db) ** 2 / total + math.log(total)) / 2
         too_weak = (threshold_db - level_db + slope * lost_at) / math.sqrt(THRESHOLD_WIDTH_DB**2 + variance)
         of_lost = np.log(mishap + (1 - mishap) * special.ndtr(too_weak))
-        doubt = ((threshold_db - THRESHOLD_DB) / THRESHOLD_DOUBT_DB) ** 2 / 2
+        doubt = ((threshold_db - meter.threshold_db) / THRESHOLD_DOUBT_DB) ** 2 / 2
         return float(doubt - weights[heard] @ of_heard - weights[~heard] @ of_lost) / len(link_db)
 
     slope = float(-(heard_at @ read_db) / (heard_at @ heard_at)) if exponent is None else exponent
@@ -201,7 +234,8 @@ def _fit_law(
         (-12, 4),
     ]
     start = np.clip(
-        [read_db.mean(), slope, np.var(read_db + slope * heard_at), THRESHOLD_DB, -3], *np.transpose(bounds)
+        [read_db.mean(), slope, np.var(read_db + slope * heard_at), meter.threshold_db, -3],
+        *np.transpose(bounds),
     )
     level_db, slope, variance, *_ = optimize.minimize(cost, start, bounds=bounds, tol=1e-10).x.tolist()
     return level_db + slope * centre_db, slope, math.sqrt(variance)

@@ -49,6 +49,7 @@ class OfdmWaveform(Waveform):
         )
         self._setting = next(setting for setting in layout.SETTINGS if setting.min_snr_db <= asked_db)
         self.min_snr_db, self.dft_spread = self._setting.min_snr_db, bool(dft_spread)
+        self.peak_share = 1.0 if dft_spread else numerology.ROW_SYMBOLS**-0.5
 
     def for_snr(self, snr_db: float) -> "OfdmWaveform":
         """With the shortest setting that is received at this Es/N0, or else the lowest."""

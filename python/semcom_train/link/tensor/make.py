@@ -142,7 +142,7 @@ def make_codec(
             config = replace(config, scale=probe.scale(sender, items))
             if config.picture and config.target == "item":
                 probe.require_picture_range(sender, receiver, items, config)
-            clipping = _clipping(sender, items, config)
+            clipping = _clipping(sender, items, config, PEAK_AMPLITUDE / carrier.peak_share)
             training: dict[str, Any] = {
                 "steps": steps,
                 "batch_size": batch_size,
@@ -221,6 +221,6 @@ def _write_graphs(
 
 
 @torch.no_grad()
-def _clipping(sender: Sender, data: Data, config: TensorConfig) -> int:
+def _clipping(sender: Sender, data: Data, config: TensorConfig, peak: float) -> int:
     peaks = [sender(items).unflatten(1, (-1, 2)).norm(dim=2).amax(1) for items, _ in data.survey()]
-    return int((torch.cat(peaks) > PEAK_AMPLITUDE * config.scale).sum())
+    return int((torch.cat(peaks) > peak * config.scale).sum())

@@ -1,6 +1,7 @@
 """A researcher's own encoder and decoder, as ONNX graphs."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,9 @@ from semcom.link.messages import Values
 from semcom.link.sinks.sink import ArraySink, PictureSink
 from semcom.link.sources.arrays import NO_LABEL, ArraySource, LabelledSource
 from semcom.modem import baseband, waveform
+from semcom.modem.synchronising import Burst
 
-#: A larger symbol is beyond full scale at the default level.
+#: A larger symbol is beyond full scale at the default level, unless its waveform spreads it.
 PEAK_AMPLITUDE = baseband.MAX_PEAK / 10 ** (baseband.DEFAULT_LEVEL_DBFS / 20)
 _LARGEST = 1e12  # of a symbol's parts, so that a burst's energy stays finite in float32
 
@@ -57,6 +59,7 @@ class TensorCodec(Codec):
         self.fingerprint = int.from_bytes(digest.digest()[:3], "big") >> 4
         name = str(self.card.get("waveform", waveform.DEFAULT_WAVEFORM))
         self.waveform = waveform.named(name, self, **waveform.settings_in(self.card))
+        self._peak = PEAK_AMPLITUDE / self.waveform.peak_share
         if config.target == "class":
             self.source = LabelledSource(self.name, config.input_shape, config.picture)
         else:
@@ -121,12 +124,12 @@ class TensorCodec(Codec):
         return {"items": outputs}
 
     def count_peaky(self, payload: ComplexArray) -> int:
-        return int(np.count_nonzero(np.abs(payload).reshape(-1, self.symbols).max(1) > PEAK_AMPLITUDE))
+        return int(np.count_nonzero(np.abs(payload).reshape(-1, self.symbols).max(1) > self._peak))
 
     def outside_warning(self, count: int) -> str:
         return (
             f"{count:,} items have a symbol that would clip at {baseband.DEFAULT_LEVEL_DBFS:g} dBFS, being "
-            f"over {PEAK_AMPLITUDE:.2f} times the RMS. Their bursts go out lower, and so at a "
+            f"over {self._peak:.2f} times the RMS. Their bursts go out lower, and so at a "
             "lower SNR: limit the encoder's peaks, or train it on such items"
         )
 
@@ -146,6 +149,13 @@ class TensorDecoding(RowDecoding):
         super().__init__(codec.symbols)
         self._codec = codec
         codec.decode(np.zeros(codec.symbols, np.complex64), 0.0)  # loads the graph, and shows any damage
+
+    def _row_snrs_db(self, bursts: Sequence[Burst], counts: Sequence[int]) -> FloatArray:
+        """An equaliser raises the noise in a fade, so each item has the mean variance of its own symbols."""
+        variances = np.concatenate([burst.noise_variance for burst in bursts]).reshape(sum(counts), -1)
+        own_db = -10 * np.log10(np.maximum(variances.mean(1, dtype=float), 1e-20))
+        steady = np.repeat([burst.steady for burst in bursts], counts)
+        return np.where(steady, super()._row_snrs_db(bursts, counts), own_db)
 
     def decode_rows(self, symbols: ComplexArray, snr_db: FloatArray, link_snr_db: FloatArray) -> Values:
         outputs = self._codec.decode(symbols, snr_db)
