@@ -74,7 +74,11 @@ def test_a_table_of_values_meets_the_closed_form(cli, values):
         (point,) = cli.json("link", "sweep", *values, *items, "--snr", 12, "--force")["points"]
         assert point["bler"] == pytest.approx(qam_bler(point["snr_db"]), rel=0.25) and point["rmse"] > 0
     points = cli.json("link", "compare", *values, *SHORT, "--energy", 3000)["points"]
-    assert {point["scheme"]: point["error_rate"] for point in points} == {"values": 0, "packet": 0}
+    assert {point["scheme"]: point["error_rate"] for point in points} == {
+        "values": 0,
+        "packet": 0,
+        "802.11p": 0,
+    }
 
 
 def test_positions_are_evaluated_and_compared(cli):

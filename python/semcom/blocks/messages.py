@@ -1,5 +1,6 @@
 """Between PMTs and Python values."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -89,8 +90,8 @@ def numbers_of(message: Any) -> FloatArray | None:
     return np.array(values, np.float64)
 
 
-def items_of(message: Any) -> tuple[np.ndarray, tuple[Any, ...] | None] | None:
-    """A vector of floats or bytes, and the `shape` that its message gives for an item, if it gives one.
+def items_of(message: Any, keys: Sequence[str]) -> tuple[np.ndarray, dict[str, tuple[Any, ...]]] | None:
+    """A vector of floats or bytes, and as flat tuples the values that its message has under these `keys`.
 
     The vector is bare, in a PDU, or under `items` in a dictionary.
     """
@@ -99,8 +100,11 @@ def items_of(message: Any) -> tuple[np.ndarray, tuple[Any, ...] | None] | None:
         metadata, message = pmt.car(message), pmt.cdr(message)
     elif pmt.is_dict(message):
         metadata, message = message, pmt.dict_ref(message, symbol("items"), pmt.PMT_NIL)
-    given = pmt.dict_ref(metadata, symbol("shape"), pmt.PMT_NIL) if pmt.is_dict(metadata) else pmt.PMT_NIL
-    shape = None if pmt.is_null(given) else tuple(np.array(pmt.to_python(given), object).ravel().tolist())
+    given = {}
+    for key in keys if pmt.is_dict(metadata) else ():
+        value = pmt.dict_ref(metadata, symbol(key), pmt.PMT_NIL)
+        if not pmt.is_null(value):
+            given[key] = tuple(np.array(pmt.to_python(value), object).ravel().tolist())
     if pmt.is_u8vector(message):
-        return np.array(pmt.u8vector_elements(message), np.uint8), shape
-    return (from_pmt(message), shape) if pmt.is_f32vector(message) or pmt.is_f64vector(message) else None
+        return np.array(pmt.u8vector_elements(message), np.uint8), given
+    return (from_pmt(message), given) if pmt.is_f32vector(message) or pmt.is_f64vector(message) else None

@@ -11,7 +11,8 @@ from pathlib import Path
 from semcom.errors import InputError
 from semcom.io.files import atomic, in_use, is_stream
 
-Write = Callable[[str], None]
+#: Takes whole lines of text, or the bytes of one record, which count as a row.
+Write = Callable[[str | bytes], None]
 
 
 class Unwritable(InputError):
@@ -28,7 +29,9 @@ class RowFile:
     The file is locked from `check` or the first write until `close`, and a second writer is refused.
     """
 
-    def __init__(self, path: Path, header: str = "", append: bool = False, name: Path | None = None) -> None:
+    def __init__(
+        self, path: Path, header: str | bytes = "", append: bool = False, name: Path | None = None
+    ) -> None:
         """`name` is the one that it will have, where `path` is a scratch file."""
         self.path, self.rows, self.keeps = path, 0, True
         self._name = name or path
@@ -44,18 +47,18 @@ class RowFile:
             except OSError as error:
                 raise unwritable(self._name, error.strerror, 0) from error
 
-    def write(self, lines: str) -> None:
+    def write(self, lines: str | bytes) -> None:
         try:
             file = self._open()
             if not self._begun:
                 if self.path.is_file():
                     file.seek(file.truncate(self.path.stat().st_size if self._append else 0))
-                _write_whole(file, self._header.encode())
+                _write_whole(file, self._header)
                 self._begun = True
-            _write_whole(file, lines.encode())
+            _write_whole(file, lines)
         except OSError as error:
             raise unwritable(self._name, error.strerror, self.rows * self.keeps) from error
-        self.rows += lines.count("\n")
+        self.rows += lines.count("\n") if isinstance(lines, str) else 1
 
     def close(self) -> None:
         if self._file and not self._file.closed:
@@ -86,7 +89,7 @@ def unwritable(path: Path, cause: object, rows: int, noun: str = "rows") -> Unwr
 
 @contextmanager
 def to_rows(
-    target: str | Path, header: str = "", live: bool = True, overwrite: bool = True
+    target: str | Path, header: str | bytes = "", live: bool = True, overwrite: bool = True
 ) -> Iterator[Write]:
     """`-` is standard output. Rows that are `live` cannot be had again, and go straight to their file.
 
@@ -114,7 +117,8 @@ def to_rows(
             raise
 
 
-def _write_whole(file: io.FileIO, data: bytes) -> None:
+def _write_whole(file: io.FileIO, rows: str | bytes) -> None:
+    data = rows.encode() if isinstance(rows, str) else rows
     left = memoryview(data)
     try:
         while left:

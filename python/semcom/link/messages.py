@@ -56,6 +56,11 @@ class Readings(dict[str, Any]):
         kept = {key: value for key, value in self.items() if key != "posterior"}
         return Readings({**kept, **track}, self.burst)
 
+    def renumbered(self, run: int, number: int) -> "Readings":
+        """Other readings, of the burst with this sender and count."""
+        burst = self.burst._replace(run=run, number=number) if self.burst else None
+        return Readings({**self, "run": run, "sender": run, "burst": number}, burst)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Readings, (dict(self), self.burst)
 

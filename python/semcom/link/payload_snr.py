@@ -99,7 +99,9 @@ class PayloadSnr:
         if sent is None or burst is None or codec.waveform.scheduled:
             return
         payload = sent.payload if isinstance(sent, Sent) else None
-        if payload is None:
+        if (
+            payload is None and codec.waveform.numbered
+        ):  # another maker's sender has other symbols for the same items
             payload = self._encoded_again(codec.items_in(sent))
         if payload is None:
             return

@@ -13,7 +13,7 @@ from semcom.array_types import FloatArray
 from semcom.errors import require
 from semcom.io import cards
 from semcom.link.budget import LinkBudget
-from semcom.link.codecs.codec import Codec, Decoding, Measure, Tracking, has_fixed_length, open_codec
+from semcom.link.codecs.codec import FAILED, Codec, Decoding, Measure, Tracking, has_fixed_length, open_codec
 from semcom.link.messages import Readings, Values, burst_fields
 from semcom.link.scoring.score import MiscountError, Score
 from semcom.link.scoring.truth import Truth
@@ -35,6 +35,8 @@ class Pipeline:
     Attributes:
         others: How many bursts of other models have come, by their fingerprints.
         miscounted: Its own model's bursts that held no items, or not as many as their truth. They are lost.
+        failed: Bursts that its decoder gave up on. They give no readings.
+        strays: Bursts with no count of ours, whose items the truth lacks. They are not scored.
         observers: Called by the scoring stage.
     """
 
@@ -50,7 +52,7 @@ class Pipeline:
         self.codec = codec
         self.tracking: Tracking | None = None
         self.others: Counter[int] = Counter()
-        self.miscounted = 0
+        self.miscounted = self.failed = self.strays = 0
         self.observers: list[Observer] = []
         self._method, self._budget, self._posterior = decoder or None, budget, posterior
         self._decoding: Decoding | None = None
@@ -91,22 +93,20 @@ class Pipeline:
 
     def decode(self, bursts: Sequence[Burst]) -> list[Readings]:
         """The first stage alone."""
-        ours = self._own(bursts)
-        decoded = self.decoding.decode(ours) if ours else []
-        return [
-            Readings({**burst_fields(burst), **values}, burst)
-            for burst, values in zip(ours, decoded, strict=True)
-        ]
+        decoded = self._decoded(self._own(bursts))
+        return [Readings({**burst_fields(burst), **values}, burst) for burst, values in decoded]
 
     def decode_items(self, bursts: Sequence[Burst]) -> tuple[list[Burst], FloatArray]:
         """For a caller that wants no readings: its model's bursts, and their items end to end."""
         ours = self._own(bursts)
-        if not ours:
-            return ours, np.empty((0, *self.codec.output_shape))
-        items = self.decoding.items(ours)
-        if items is None:
-            items = np.concatenate([self.codec.items_in(each) for each in self.decoding.decode(ours)])
-        return ours, items
+        items = self.decoding.items(ours) if ours else None
+        if items is not None:
+            return ours, items
+        decoded = self._decoded(ours)
+        if not decoded:
+            return [], np.empty((0, *self.codec.output_shape))
+        items = np.concatenate([self.codec.items_in(values) for _, values in decoded])
+        return [burst for burst, _ in decoded], items
 
     def track(self, readings: Readings) -> Readings:
         """The second stage alone: the readings with their sender's track in place of their posterior."""
@@ -120,6 +120,12 @@ class Pipeline:
     def score(self, readings: Readings) -> Values | None:
         """The last stage alone. Returns the burst's truth, if that is known."""
         assert self._score, "call add_score first"
+        if not self.codec.waveform.numbered:
+            identity = self._score.truth.recognise(self.codec.items_in(readings))
+            if identity is None:
+                self.strays += 1
+                return None
+            readings = readings.renumbered(*identity)
         try:
             sent = self._score.add(readings)
         except MiscountError:
@@ -148,6 +154,12 @@ class Pipeline:
             "noise can do that, and so can a --per-burst that is not the transmitter's"
         )
 
+    def _decoded(self, ours: Sequence[Burst]) -> list[tuple[Burst, Values]]:
+        pairs = zip(ours, self.decoding.decode(ours) if ours else [], strict=True)
+        kept = [(burst, values) for burst, values in pairs if not (FAILED in values and values[FAILED].any())]
+        self.failed += len(ours) - len(kept)
+        return kept
+
     def _own(self, bursts: Sequence[Burst]) -> list[Burst]:
         ours = []
         for burst in bursts:
@@ -164,5 +176,8 @@ class Pipeline:
 def model_name(fingerprint: int) -> str:
     """The shipped model that has this fingerprint, or else the number."""
     links = (name for name in cards.shipped_names() if cards.read(cards.locate(name))["kind"] == "link")
-    matching = (name for name in links if open_codec(name).fingerprint == fingerprint)
+    codecs = map(open_codec, links)
+    matching = (
+        codec.name for codec in codecs if codec.waveform.numbered and codec.fingerprint == fingerprint
+    )
     return next(matching, f"fingerprint {fingerprint}")

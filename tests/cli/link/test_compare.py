@@ -22,6 +22,9 @@ def test_the_stream_wins_at_its_own_energy_and_the_packet_is_clean_at_its(tmp_pa
     assert max(errors[name, 11] for name in ("stream", "stream-qpsk", "qpsk-parity")) < 0.01
     assert min(errors["packet", 11], errors["robust", 11]) > 0.1
     assert errors["packet", 306] == 0 < errors["robust", 306]
+    # 12 OFDM symbols of 80 samples, where 1.25 samples are a symbol and the pilots count too.
+    assert record["own_energy"]["802.11p"] == pytest.approx(12 * 64, rel=0.02)
+    assert errors["802.11p", 306] < 0.01 and errors["802.11p", 11] > errors["packet", 11]
     assert json.loads((tmp_path / "compare.json").read_text()) == record
     assert (tmp_path / "compare.png").stat().st_size
     assert "--force" in str(CliRunner().invoke(compare, arguments).exception)

@@ -124,4 +124,5 @@ def test_the_folders_are_small_distinct_and_fit_to_transmit():
         "stream-qpsk",
         "position",
         "position-qam",
+        "dot11",
     }

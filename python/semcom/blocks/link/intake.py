@@ -101,7 +101,7 @@ class Intake(Block):
     def _on_message(self, message: Any) -> None:
         if not self.codec.item_shape:
             items = numbers_of(message)
-        elif found := items_of(message):
+        elif found := items_of(message, self.codec.source.message_keys):
             items = self.codec.source.from_message(*found)
         else:
             items = None

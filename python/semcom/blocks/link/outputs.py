@@ -82,8 +82,9 @@ class Outputs:
 
     def _post_items(self, readings: Readings) -> None:
         for slot, item in enumerate(np.asarray(self._codec.items_in(readings), np.float32)):
-            metadata = {key: readings[key] for key in PDU_KEYS} | {"slot": slot}
-            self._block.message_port_pub(symbol("items"), pmt.cons(to_pmt(metadata), to_pmt(np.ravel(item))))
+            vector, own = self._codec.sink.to_message(item)
+            metadata = {key: readings[key] for key in PDU_KEYS} | {"slot": slot} | own
+            self._block.message_port_pub(symbol("items"), pmt.cons(to_pmt(metadata), to_pmt(vector)))
 
     def _show(self, bursts: Sequence[Burst]) -> None:
         self._symbols = np.concatenate([self._symbols, *(each.payload for each in bursts)])[-SHOWN_SYMBOLS:]

@@ -58,7 +58,7 @@ def compare(
     as_json: bool,
     **motion: Any,
 ) -> None:
-    """Compare models with plain codes and a coded packet, at equal total energy, through their waveforms.
+    """Compare models with plain codes, a coded packet and 802.11p, at equal total energy, on their waveforms.
 
     Lost readings count as errors. A point ends early once it has 300.
 

@@ -138,7 +138,13 @@ tuning_options = group(
     click.option(
         "--freq", "--frequency", "freq", type=Hertz(), help="The signal's frequency. A radio needs it."
     ),
-    click.option("--rate", "--sample-rate", "rate", type=Hertz(), help="Samples a second.  [default: 1M]"),
+    click.option(
+        "--rate",
+        "--sample-rate",
+        "rate",
+        type=Hertz(),
+        help="Samples a second.  [default: 1M; 20M for dot11]",
+    ),
     click.option(
         "--lo-offset", type=Hertz(signed=True), default=0, help="Moves a radio's DC spike off the signal."
     ),

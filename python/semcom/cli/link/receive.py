@@ -58,6 +58,9 @@ shared_id: if there are any, the bursts left out because several senders use the
 
 other_model, damaged: bursts of another constellation, which are not decoded; bursts cut short.
 
+failed, strays: with a model that checks its bursts, as dot11 does: those that failed the check and gave no
+reading; right ones that the truth does not hold, which are written and not scored.
+
 overflows, clipped: breaks in the samples (null on Soapy); samples at full scale.
 
 oversize: frames of over 16 MiB from a tcp:// source.
@@ -83,7 +86,8 @@ nothing, or a run that is not whole exits with 1."""
     "targets",
     multiple=True,
     metavar="TO",
-    help="x.csv, x.jsonl, x.npy, a folder of pictures, - for JSON lines, or tcp://HOST:PORT. Repeatable.",
+    help="x.csv, x.jsonl, x.npy, a folder of pictures, a type of the model's own such as x.pcap, "
+    "- for JSON lines, or tcp://HOST:PORT. Repeatable.",
 )
 @click.option("--record", type=output.PATH, metavar="X.sigmf-meta", help="Record the samples too.")
 @click.option("--truth", metavar="ITEMS", help="What the transmitter sends: drive:test, or its source.")
@@ -191,7 +195,8 @@ def receive(
         summary |= publishing(publishers)
     for text in filter(None, [*flowgraph.warnings(), limits.unseen_losses(summary, gate.figures)]):
         output.warn(text)
-    if not (summary["received"] or summary["other_model"] or flowgraph.pipeline.miscounted):
+    found = (summary.get(key) for key in ("received", "other_model", "failed", "strays"))
+    if not (any(found) or flowgraph.pipeline.miscounted):
         cause = _cause_in(recording, samples.symbol_rate_hz, endpoint.freq, codec) if recording else None
         output.warn(f"no burst was found: {cause or USUAL_CAUSES.format(codec.waveform.name)}")
     _conclude(

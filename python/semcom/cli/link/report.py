@@ -33,6 +33,8 @@ SENDER_COLUMNS = {
 COUNTS = {
     "restarts": "Transmitter restarts",
     "other_model": "Bursts of other models",
+    "failed": "Bursts that failed their check",
+    "strays": "Bursts not in the truth",
     "damaged": "Bursts cut short",
     "shared_id": "Bursts under a shared id",
     "overflows": "Overflows or gaps",

@@ -36,6 +36,9 @@ def claim_outputs(
     files, folders = [*others, *(recording_files(record) if record else ())], []
     if record:
         refuse_unknown_type(record, (".sigmf-meta", ".sigmf-data"))
+    suffixes = [".csv", *rows.JSON_SUFFIXES, *codec.sink.file_types]
+    if codec.waveform.numbered:  # an array has each item at the place of its burst's count
+        suffixes.append(".npy")
     for target in (file for each in targets for file in _files(each, codec)):
         if target == "-" or sockets.is_address(target):
             continue
@@ -43,7 +46,7 @@ def claim_outputs(
             ".sigmf" not in Path(target).suffix.lower(),
             f"{target} names a recording: make one with --record, or write readings to a .csv file",
         )
-        refuse_unknown_type(target, (".csv", *rows.JSON_SUFFIXES, ".npy"), "or a folder, as in results/")
+        refuse_unknown_type(target, suffixes, "or a folder, as in results/")
         if items.names_folder(target) and items.takes_items(target, codec.sink):
             folders.append(Path(target))
         else:

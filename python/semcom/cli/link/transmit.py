@@ -65,7 +65,7 @@ def transmit(
 
     GAPS is a gap file, drive:sweep, drive:follow, drive:test (which a receiver can score itself on),
     - for standard input, or tcp://HOST:PORT for a ZeroMQ publisher. With --model position, a file is a
-    table with x,y or lat,lon, an NMEA log or an .npy.
+    table with x,y or lat,lon, an NMEA log or an .npy. With --model dot11, it holds frames as .jsonl or .pcap.
 
     A row with no value and a hole in a file's times keep their place. So does a position outside the
     model's area, which is not sent and counts under clamped. A recording of a file or a drive holds
@@ -85,7 +85,7 @@ def transmit(
 
     codec, live = open_codec(model), is_feed(gaps)
     per_burst, total = amount.per_burst, amount.total
-    endpoint = endpoints.Endpoint(to, waveform=codec.waveform, **settings)
+    endpoint = endpoints.Endpoint(to, **settings).carrying(codec)
     require(
         not (live and amount.column),
         "live gaps are one number a line, with no columns: give the file's name instead",

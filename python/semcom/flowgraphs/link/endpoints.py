@@ -13,11 +13,11 @@ from semcom.blocks.radio.soapy import driver_of
 from semcom.blocks.radio.tcp import TcpSink, TcpSource
 from semcom.errors import require
 from semcom.io import sockets
-from semcom.link.codecs.codec import Model, open_codec
-from semcom.link.measurements import find_symbol_rate
+from semcom.link.codecs.codec import Codec, Model, open_codec
+from semcom.link.measurements import find_symbol_rate, has_burst
 from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ
 from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
-from semcom.recording import open_recording
+from semcom.recording import Recording, open_recording
 from semcom.recording.playback import waveform_in
 from semcom.recording.reader import bare_datatype
 
@@ -41,6 +41,11 @@ class Endpoint:
     channel: int = 0
     invert: bool = False
     waveform: Waveform | None = None  # of the signal, which gives its rates and its bandwidth
+    standard_rates_hz: tuple[float, ...] = ()  # the sample rates that its model is fixed to, the usual first
+
+    def carrying(self, codec: Codec) -> "Endpoint":
+        """The same, for this model's signal."""
+        return replace(self, waveform=codec.waveform, standard_rates_hz=codec.sample_rates_hz)
 
     @property
     def is_radio(self) -> bool:
@@ -54,7 +59,7 @@ class Endpoint:
     def sample_rate_hz(self) -> float:
         """Of a radio, a socket or a new recording, which all run at the waveform's own rate."""
         if self.symbol_rate is None:
-            return self.rate or DEFAULT_SAMPLE_RATE_HZ
+            return self.rate or next(iter(self.standard_rates_hz), DEFAULT_SAMPLE_RATE_HZ)
         ratio, rate_hz = self._waveform.samples_per_symbol, self._waveform.sample_rate_hz(self.symbol_rate)
         times = "twice" if ratio == 2 else f"{ratio:g} times"
         require(
@@ -85,7 +90,7 @@ class Endpoint:
     def open_source(self, stay: bool, model: Model = None) -> Any:
         """A `model` names the waveform. With one, a file that is not SigMF has its symbol rate found."""
         if model and not self.waveform:
-            return replace(self, waveform=open_codec(model).waveform).open_source(stay, model)
+            return self.carrying(open_codec(model)).open_source(stay, model)
         require(
             self.is_file or not self.invert, "--invert is for recordings: --record this source, and replay it"
         )
@@ -111,10 +116,20 @@ class Endpoint:
             waveform_in(recording, None if described else self.waveform),
             self.symbol_rate,
         )
-        if model and not (symbol_rate_hz or recording.symbol_rate_hz or "core:version" in recording.info):
+        unknown = not (symbol_rate_hz or recording.symbol_rate_hz)
+        if unknown and self.standard_rates_hz:
+            symbol_rate_hz = self._standard_symbol_rate(recording, waveform)
+        elif unknown and model and "core:version" not in recording.info:
             symbol_rate_hz = find_symbol_rate(recording, self.freq, waveform)
         rate_hz = waveform.sample_rate_hz(symbol_rate_hz or 0.0)
         return SigmfSource(recording, rate_hz, self.freq or 0.0, waveform=waveform)
+
+    def _standard_symbol_rate(self, recording: Recording, waveform: Waveform) -> float:
+        """Of the first that gives a burst: the standard's rates that the recording can hold, then its own."""
+        rates_hz = [each for each in self.standard_rates_hz if each <= recording.sample_rate_hz]
+        tried = list(map(waveform.symbol_rate_hz, dict.fromkeys([*rates_hz, recording.sample_rate_hz])))
+        heard = (each for each in tried if len(tried) == 1 or has_burst(recording, waveform, each, self.freq))
+        return next(heard, tried[0])
 
     def _tuning(self) -> tuple[str, float, float, float, str, float, str]:
         settings = self.gain, self.antenna, self.lo_offset, self.clock_source

@@ -138,6 +138,8 @@ class Receiving(Flowgraph):
 
     def _listen_until(self, done: Callable[[], object], duration_s: float | None) -> None:
         self.execute(done, duration_s)
+        if not self.stopping:  # a block cannot see that its samples have ended
+            self.receiver.found(self.receiver.synchroniser.flush())
         if self.interrupted or ends_early(self._samples):
             self.score.counts.stopped_s = self.receiver.synchroniser.time_s
 
@@ -167,6 +169,8 @@ class Receiving(Flowgraph):
             **({"with_lost": self._losses.figures()} if self._losses else {}),
             "decoder": pipeline.decoding.method,
             "other_model": pipeline.others.total(),
+            **({"failed": pipeline.failed} if pipeline.failed or not self.codec.waveform.numbered else {}),
+            **({"strays": pipeline.strays} if pipeline.strays else {}),
             "damaged": receiver.synchroniser.damaged,
             **({"shared_id": left_out} if (left_out := receiver.synchroniser.shared_ids.total()) else {}),
             "overflows": overflows(self._samples, receiver),

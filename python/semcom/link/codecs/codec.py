@@ -24,6 +24,8 @@ from semcom.plugins import CODECS
 
 #: A shipped name, a folder, a loaded model or a codec.
 Model = Any
+#: The key by which a decoder marks the items that it gives up on, as when their check fails.
+FAILED = "failed"
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,11 @@ class Decoding(ABC):
 
     @abstractmethod
     def decode(self, bursts: Sequence[Burst]) -> list[Values]:
-        """For each of the bursts: its `items`, `(N, *output_shape)`, and the codec's `columns`, (N,)."""
+        """For each of the bursts: its `items`, `(N, *output_shape)`, and the codec's `columns`, (N,).
+
+        One that checks its items adds `failed`, (N,). A receiver counts a burst that has any, and drops it.
+        On a waveform that is not `numbered` it must, since a burst's truth is then found by its items.
+        """
 
     def items(self, bursts: Sequence[Burst]) -> FloatArray | None:
         """The bursts' items alone, end to end, where those are much quicker to have than all of `decode`."""
@@ -200,6 +206,7 @@ class Codec(ABC):
         has_distance: Whether its truth has `distance_m`, how far away the sender is, which a channel follows.
         adapts: Whether its payloads may depend on the `LinkState`. If not, one encoding serves every SNR.
         alphabet: `(M, *item_shape)`: all the items that it tells apart, if they are few enough to list.
+        sample_rates_hz: Those that a standard fixes for it, the usual one first. Empty if any will do.
     """
 
     name: str
@@ -218,6 +225,7 @@ class Codec(ABC):
     has_distance = False
     adapts = True
     alphabet: FloatArray | None = None
+    sample_rates_hz: tuple[float, ...] = ()
 
     @abstractmethod
     def encode(self, items: FloatArray, state: LinkState = UNKNOWN) -> tuple[ComplexArray, Values]:

@@ -18,6 +18,8 @@ from semcom.link.channel.distance import Impairments, WaveformChannel
 from semcom.link.channel.fading import Fading
 from semcom.link.codecs.codec import Codec
 from semcom.link.codecs.conventional.plain import PacketCodec, ParityCodec
+from semcom.link.codecs.dot11.frames import SEQUENCE_NUMBERS
+from semcom.link.codecs.dot11.rival import VehicleCodec
 from semcom.link.experiments import periods
 from semcom.link.experiments.runner import Point, Scheme, Tally, distances_m
 from semcom.link.intervals import wilson
@@ -29,6 +31,7 @@ RUN_S, RUN_READINGS = 60.0, (256, 6000)  # each run is a new sender, which the r
 RUN_SYMBOLS = 1 << 22  # a run of large items is shorter
 ENOUGH_ERRORS = 300
 HEADER_SNR_DB, HEADER_SPREAD_DB = 0.0, 0.8  # about where half of the coded headers fail, and how sharply
+VEHICLE_SNR_DB = 1.5  # likewise for the frames of 802.11p
 PIECE = 1 << 16  # samples that the receiver gets at a time
 
 
@@ -45,8 +48,18 @@ class Contender(Scheme):
         """(N,): the gain of each item's whole frame, at this mean `power`."""
         return np.zeros(len(self.items))
 
+    def payload(self, index: int, sender: int, count: int) -> ComplexArray:
+        """Of the item at this index, as that sender's burst with this count."""
+        return self.payloads[index]
 
-def power_control_db(budget: LinkBudget, fading: Fading, distances_m: FloatArray, power: float) -> FloatArray:
+    def heard(self, found: Sequence[Burst]) -> list[Burst]:
+        """Those of one run's bursts that hold an item, with their sender and count."""
+        return [burst for burst in found if self.codec.count_in(burst.payload) == 1]
+
+
+def power_control_db(
+    budget: LinkBudget, fading: Fading, distances_m: FloatArray, power: float, cliff_db: float = HEADER_SNR_DB
+) -> FloatArray:
     """Each distance's gain, at mean 1: it makes up the share of the path loss that loses fewest headers.
 
     Args:
@@ -54,6 +67,7 @@ def power_control_db(budget: LinkBudget, fading: Fading, distances_m: FloatArray
         fading: That the headers will meet.
         distances_m: (N,), of the senders.
         power: The mean that they may spend.
+        cliff_db: The Es/N0 at which half are lost.
     """
     snr_db = budget.mean_snr_db(distances_m)
     gains = 10 ** (np.linspace(0, 1, 11)[:, None] * (snr_db.min() - snr_db) / 10)
@@ -61,7 +75,7 @@ def power_control_db(budget: LinkBudget, fading: Fading, distances_m: FloatArray
     fades_db = fading.power_db(fading.gains(np.random.default_rng(0), 2000 if fading.fades else 1))
     stride = math.ceil(len(snr_db) / 64)
     margins_db = (snr_db + gains_db)[:, ::stride, None] + fades_db + 10 * math.log10(power)
-    lost = ndtr((HEADER_SNR_DB - margins_db) / math.hypot(budget.shadowing_db, HEADER_SPREAD_DB))
+    lost = ndtr((cliff_db - margins_db) / math.hypot(budget.shadowing_db, HEADER_SPREAD_DB))
     return gains_db[lost.mean((1, 2)).argmin()]
 
 
@@ -77,8 +91,31 @@ class Packet(Contender):
         return power_control_db(budget, impairments.fading, self.distances_m, power)
 
 
+class VehicleFrame(Contender):
+    """The item's number in an 802.11p broadcast, with the packet's power control, which vehicles lack."""
+
+    codec: VehicleCodec
+
+    def __init__(self, learned: Codec, items: FloatArray) -> None:
+        super().__init__(VehicleCodec(learned), items)
+        self._numbers = [self.codec.number(item) for item in items]
+
+    def gains_db(self, budget: LinkBudget, impairments: Impairments, power: float) -> FloatArray:
+        return power_control_db(budget, impairments.fading, self.distances_m, power, VEHICLE_SNR_DB)
+
+    def payload(self, index: int, sender: int, count: int) -> ComplexArray:
+        return self.codec.payload(self._numbers[index], sender, count)
+
+    def heard(self, found: Sequence[Burst]) -> list[Burst]:
+        bursts, count = [], 0
+        for burst in filter(None, map(self.codec.identified, found)):
+            count += (burst.number - count) % SEQUENCE_NUMBERS  # a run may be longer than those go
+            bursts.append(burst._replace(number=count))
+        return bursts
+
+
 def contenders(codecs: Sequence[Codec], items: FloatArray, piloted: Sequence[Codec] = ()) -> list[Contender]:
-    """The codecs, and if all have an alphabet the packet and, on the stream, QPSK with parity.
+    """The codecs, and if all have an alphabet the packet, 802.11p and, on the stream, QPSK with parity.
 
     Args:
         codecs: Those that have an alphabet have the same.
@@ -91,12 +128,18 @@ def contenders(codecs: Sequence[Codec], items: FloatArray, piloted: Sequence[Cod
         all(np.array_equal(each, alphabets[0]) for each in alphabets),
         "the models cover different distances: train them with the same range and count of messages",
     )
+    for codec in codecs:
+        require(
+            codec.waveform.numbered,
+            f"{codec.name}'s bursts carry no count to score them by: leave it out, or use link simulate",
+        )
     slotted = [codec for codec in codecs if codec.waveform.scheduled]
     bursts = [codec for codec in codecs if not codec.waveform.scheduled]
     if len(alphabets) < len(codecs) or first.readings_of(alphabets[0]) is None:
         return [Contender(codec, items) for codec in (*slotted, *bursts)]
     parity = [ParityCodec((piloted or slotted)[0])] if slotted else []
-    return [*(Contender(codec, items) for codec in (*slotted, *parity, *bursts)), Packet(first, items)]
+    learned = [Contender(codec, items) for codec in (*slotted, *parity, *bursts)]
+    return [*learned, Packet(first, items), VehicleFrame(first, items)]
 
 
 class _Run(NamedTuple):
@@ -156,7 +199,7 @@ class EqualEnergyLink:
             run = self._frame(contender, sender, chosen, gains_db)
             channel = self._channel(codec, tally.condition / run.energy, sign, int(rng.integers(1 << 62)))
             found = self._receive(codec, self._air(channel, run, contender.distances_m, gains_db))
-            bursts = [burst for burst in found if codec.count_in(burst.payload) == 1]
+            bursts = contender.heard(found)
             waiting = {
                 (sender, number): codec.truth(contender.items[index : index + 1])
                 for number, index in enumerate(chosen.tolist())
@@ -176,7 +219,7 @@ class EqualEnergyLink:
     def _rate_hz(self, codec: Codec) -> float:
         """That both ends are told."""
         if self.keep_idle or not codec.waveform.scheduled:
-            return DEFAULT_SAMPLE_RATE_HZ
+            return _air_rate_hz(codec)
         return periods.told_rate_hz(self.interval_s)
 
     def _choose(self, contender: Contender, rng: np.random.Generator) -> IntArray:
@@ -188,8 +231,8 @@ class EqualEnergyLink:
     def _frame(self, contender: Contender, sender: int, chosen: IntArray, gains_db: FloatArray) -> _Run:
         waveform, frames = contender.codec.waveform, []
         framer = waveform.framer(LEVEL_DBFS, sender, self.interval_s, self._rate_hz(contender.codec))
-        for index in chosen.tolist():
-            payload = contender.payloads[index]
+        for count, index in enumerate(chosen.tolist()):
+            payload = contender.payload(index, sender, count)
             start = periods.start_in_period(framer, payload)
             frames.append((start, framer.frame(payload, contender.fingerprints[index], gains_db[index])))
         total = sum(float(np.vdot(samples, samples).real) for _, samples in frames)
@@ -202,7 +245,7 @@ class EqualEnergyLink:
             replace(budget, reference_snr_db=budget.reference_snr_db + 10 * math.log10(power)),
             replace(given, cfo_hz=sign * given.cfo_hz, clock_ppm=sign * given.clock_ppm),
             seed,
-            DEFAULT_SAMPLE_RATE_HZ,
+            _air_rate_hz(codec),
             LEVEL_DBFS,
             NOISE_DBFS,
             codec.waveform,
@@ -226,6 +269,11 @@ class EqualEnergyLink:
                 held = []
         bursts += synchroniser.push(np.concatenate([np.empty(0, np.complex64), *held]))
         return bursts + synchroniser.flush()
+
+
+def _air_rate_hz(codec: Codec) -> float:
+    """A scheme that a standard ties to a rate meets the offsets and the echoes at that rate."""
+    return next(iter(codec.sample_rates_hz), DEFAULT_SAMPLE_RATE_HZ)
 
 
 def point(tally: Tally, by_errors: bool) -> Point:

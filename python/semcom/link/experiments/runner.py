@@ -16,7 +16,7 @@ import numpy as np
 from semcom.array_types import FloatArray
 from semcom.errors import InputError, require
 from semcom.link.budget import LinkBudget
-from semcom.link.codecs.codec import Breakdown, Codec, Measure
+from semcom.link.codecs.codec import FAILED, Breakdown, Codec, Measure
 from semcom.link.messages import Values
 from semcom.link.model import LINK_DISTANCE_M
 from semcom.link.payload_snr import MeanSnr
@@ -93,7 +93,7 @@ class Tally:
         sums = np.array(self._measure.sums(sent, readings), np.float64)
         self._sums = self._sums + sums
         self.heard += 1
-        self.failed += bool(np.any(readings.get("failed", False)))
+        self.failed += bool(np.any(readings.get(FAILED, False)))
         if self._counts_errors:
             errors = self._measure.summary(sums)["errors"]
             self.errors += errors

@@ -4,14 +4,17 @@ import math
 import threading
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Container, Iterator
+from functools import cached_property
 
 import numpy as np
 
+from semcom.array_types import FloatArray
 from semcom.errors import require
 from semcom.link.codecs.codec import Codec, has_fixed_length
 from semcom.link.measurements import Pairing
 from semcom.link.messages import Values
 from semcom.link.scoring.counts import Counts
+from semcom.link.scoring.recogniser import Identity, Recogniser
 from semcom.link.scoring.shortfall import CUT_SHORT
 from semcom.link.traces import KnownBursts
 from semcom.recording import Annotation, Recording
@@ -32,6 +35,15 @@ class Truth:
         self.total = total
         #: The counts from the first burst that is sent to the last, if they are known.
         self.due = None if total is None else range(total)
+        self._arrivals = 0
+
+    def recognise(self, items: FloatArray) -> Identity | None:
+        """The sender and count of a burst that carries neither, or None if none was sent with these items.
+
+        Where no items are known, bursts are counted as they arrive.
+        """
+        self._arrivals += 1
+        return 0, self._arrivals - 1
 
     def missing(self, counts: Counts, start_s: float, end_s: float, burst_s: float) -> int | None:
         """The bursts of the run that lie outside samples of these times. None if its length is unknown."""
@@ -75,6 +87,15 @@ class GivenTruth(Truth):
             first = next((number for number in self.due if number not in self._holes), 0)
             last = next((number for number in reversed(self.due) if number not in self._holes), -1)
             self.due = range(first, last + 1)
+
+    def recognise(self, items: FloatArray) -> Identity | None:
+        return self._recogniser.find(items)
+
+    @cached_property
+    def _recogniser(self) -> Recogniser:
+        require(self.total, f"{self._codec.name}'s bursts carry no count: give the transmitter's --total")
+        sent = (((0, number), self._items(number, 1)) for number in range(self.total or 0))
+        return Recogniser((identity, items) for identity, items in sent if items is not None)
 
     def take(self, readings: Values, count: int) -> Values | None:
         sent = self._sent_in(readings["burst"], count)
@@ -128,6 +149,15 @@ class AnnotatedTruth(Truth):
         self._taken: Annotation | None = None
         self._given_back: list[Annotation] = []
         self._annotated = max((each.burst or 0 for each in ours), default=-1) + 1
+        self._ours = ours
+
+    def recognise(self, items: FloatArray) -> Identity | None:
+        return self._recogniser.find(items) if self.knows_items else super().recognise(items)
+
+    @cached_property
+    def _recogniser(self) -> Recogniser:
+        in_order = sorted(self._ours, key=lambda each: (each.sample, each.burst))
+        return Recogniser(((each.run or 0, each.burst or 0), each.numbers or ()) for each in in_order)
 
     def missing(self, counts: Counts, start_s: float, end_s: float, burst_s: float) -> int | None:
         if self._declared is None:
@@ -212,6 +242,20 @@ class SentTruth(Truth):
             self._waiting[sender][sent["burst"]] = sent
             if len(self._waiting[sender]) > MAX_UNANSWERED:
                 self._give_up(sender)
+
+    def recognise(self, items: FloatArray) -> Identity | None:
+        """Of the senders whose waiting bursts hold these items, the one that would have lost fewest."""
+        found = []
+        with self._lock:
+            for sender, waiting in self._waiting.items():
+                for lost, (number, sent) in enumerate(waiting.items()):
+                    if np.array_equal(np.ravel(sent["items"]).astype(np.float32), np.ravel(items)):
+                        found.append((lost, number, sender or 0))
+                        break
+        if not found:
+            return None
+        _, number, sender = min(found)
+        return sender, number
 
     def take(self, readings: Values, count: int) -> Values | None:
         with self._lock:

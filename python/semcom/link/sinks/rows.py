@@ -1,4 +1,4 @@
-"""Readings as rows: CSV, JSON lines or ZeroMQ messages. docs/link-commands.md gives the columns."""
+"""Readings as rows: CSV, JSON lines, ZeroMQ or a sink's own type. docs/link-commands.md has the columns."""
 
 import csv
 import io
@@ -124,7 +124,11 @@ def to_file(
         f"{path} is a folder: name a file, such as {path / 'readings.csv'}",
     )
     require(".sigmf" not in path.suffix.lower(), f"{path} names a recording: write readings to a .csv file")
-    if target == "-" or path.suffix.lower() in JSON_SUFFIXES:
+    header: str | bytes
+    lines: Callable[[Values], str | bytes]
+    if own := layout.sink.file_types.get(path.suffix.lower()):
+        header, lines = own.header(), own.record
+    elif target == "-" or path.suffix.lower() in JSON_SUFFIXES:
         header, lines = "", layout.json_lines
     else:
         header, lines = layout.csv_header(), layout.csv_lines

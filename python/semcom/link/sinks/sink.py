@@ -1,12 +1,14 @@
 """What a codec's sink says of its decoded items: how they go into rows, into folders and onto plots."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from semcom.array_types import FloatArray
+from semcom.link.messages import Values
 from semcom.link.pictures import to_picture
 
 READINGS_FILE, ITEMS_FILE = "readings.csv", "items.npy"
@@ -39,6 +41,18 @@ class Axis(NamedTuple):
         return self.label.partition(" [")[2].removesuffix("]")
 
 
+class FileType(NamedTuple):
+    """A kind of output that is a header and then a record for each burst, so that it can grow live.
+
+    Args:
+        header: Gives the bytes that a file begins with.
+        record: Gives those of one burst's readings.
+    """
+
+    header: Callable[[], bytes]
+    record: Callable[[Values], bytes]
+
+
 class Sink:
     """For items that the codec's columns say all about.
 
@@ -57,6 +71,15 @@ class Sink:
 
     def __init__(self, axes: Sequence[Axis] = ()) -> None:
         self.axes = tuple(axes)
+
+    @property
+    def file_types(self) -> Mapping[str, FileType]:
+        """The outputs of its own, by their suffixes in small letters, such as `.pcap`."""
+        return {}
+
+    def to_message(self, item: FloatArray) -> tuple[FloatArray | bytes, dict[str, Any]]:
+        """The vector of one decoded item's PDU, as flat floats or as bytes, and any metadata of its own."""
+        return np.ravel(item), {}
 
     def picture(self, item: FloatArray) -> Image.Image | None:
         """One decoded item to look at, or None if items are no pictures."""

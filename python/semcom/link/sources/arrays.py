@@ -3,9 +3,10 @@
 import math
 import re
 import tokenize
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,12 +62,12 @@ class ArraySource(Source):
         kind = Kind(self.model, self.shape, self._picture, units.spelt(self._unit))
         return _read(path, kind, request.column, request.most)
 
-    def from_message(self, values: np.ndarray, shape: tuple[int, ...] | None) -> FloatArray | None:
+    def from_message(self, values: np.ndarray, given: Mapping[str, tuple[Any, ...]]) -> FloatArray | None:
         """Unless the message gives a shape, a picture's floats are in the model's order, and its bytes in a
         camera's, with the channels last."""
-        own = self.shape
+        own, shape = self.shape, given.get("shape")
         if not self._picture or values.size % math.prod(own):
-            return super().from_message(values, shape)
+            return super().from_message(values, given)
         turned = (*own[1:], own[0]) if channels_first(own) else (own[-1], *own[:-1])
         if values.dtype == np.uint8:
             values = values / np.float32(255)
@@ -75,8 +76,8 @@ class ArraySource(Source):
             return values
         if shape != turned or len(own) != 3:
             return None
-        given = values.reshape(-1, *turned)
-        return np.moveaxis(given, 3, 1) if channels_first(own) else np.moveaxis(given, 1, 3)
+        pictures = values.reshape(-1, *turned)
+        return np.moveaxis(pictures, 3, 1) if channels_first(own) else np.moveaxis(pictures, 1, 3)
 
 
 class LabelledSource(ArraySource):

@@ -2,8 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,9 +95,11 @@ class Source(ABC):
 
     Attributes:
         noun: What a display calls one item, or None for the name of the sink's axis.
+        message_keys: The keys of a message's metadata that `from_message` is given.
     """
 
     noun: str | None = None
+    message_keys: tuple[str, ...] = ("shape",)
 
     def __init__(self, model: str, shape: tuple[int, ...]) -> None:
         self.model, self.shape = model, shape
@@ -118,12 +121,12 @@ class Source(ABC):
         require(request.unit == "m", "--unit is for gap files: leave it out")
         return ItemFeed(name, math.prod(self.shape))
 
-    def from_message(self, values: np.ndarray, shape: tuple[int, ...] | None) -> FloatArray | None:
+    def from_message(self, values: np.ndarray, given: Mapping[str, tuple[Any, ...]]) -> FloatArray | None:
         """The items in a message, or None if it holds no whole ones.
 
         Args:
             values: Its flat vector, of floats or of bytes.
-            shape: Of one item, if its metadata gives that.
+            given: Those of the `message_keys` that its metadata has, each with its values as a flat tuple.
         """
         fits = values.dtype != np.uint8 and values.size % math.prod(self.shape) == 0
         return values if fits else None

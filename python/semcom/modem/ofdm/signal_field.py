@@ -15,6 +15,8 @@ from semcom.modem.ofdm import coding
 _BITS = 24
 _RATE, _RESERVED, _LENGTH, _PARITY = slice(0, 4), 4, slice(5, 17), 17
 _LENGTH_WEIGHTS = 1 << np.arange(12)
+# Bits a subcarrier, at about -5 dB. The slowest rate sends 0.5, and a false length holds later frames up.
+_LEAST_CAPACITY = 0.4
 _RATES_BY_BITS = {rate.signal_bits: rate for rate in coding.RATES.values()}
 
 #: The most OFDM symbols that follow a SIGNAL symbol.
@@ -53,12 +55,16 @@ def write(field: SignalField) -> ComplexArray:
 
 
 def read(symbols: ComplexArray, noise_variance: FloatArray | float) -> SignalField | None:
-    """What these symbols say, or None if it is no SIGNAL field. One in eight of pure noise passes for one.
+    """What these symbols say, or None if it is no SIGNAL field, or too noisy for any frame to follow.
+
+    Its only check is one bit of parity, so one in eight of other strong signals passes for one.
 
     Args:
         symbols: (48,), the data subcarriers with gain and phase corrected.
         noise_variance: (48,), of the complex error in each.
     """
+    if np.mean(np.log2(1 + 1 / np.maximum(noise_variance, 1e-6))) < _LEAST_CAPACITY:
+        return None
     bits = coding.decode_bits(symbols, noise_variance, coding.RATES[6], _BITS)
     rate = _RATES_BY_BITS.get(tuple(bits[_RATE].tolist()))
     length = int(bits[_LENGTH] @ _LENGTH_WEIGHTS)
