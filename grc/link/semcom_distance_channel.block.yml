@@ -122,8 +122,8 @@ parameters:
 -   id: waveform
     label: Waveform
     dtype: string
-    default: burst
-    hide: ${ 'part' if waveform == 'burst' else 'none' }
+    default: ''
+    hide: ${ 'none' if waveform else 'part' }
 -   id: impulse_responses
     label: Impulse Responses
     category: Impairments
@@ -286,7 +286,7 @@ documentation: |-
         Shadowing Time (s): over which the shadowing's correlation falls to 1/e. With 0 each burst draws its own.
         Burst Interval (s): the least time from one burst to the next, for a stream that has no idle samples.
         Add Noise and DC: to add several senders' channels, leave this on in only one.
-        Waveform: the one that the model's card names. An Es/N0 is stated at its symbol rate.
+        Waveform: an Es/N0 is stated at its symbol rate. Empty takes the Transmitter's or the Framer's, or else burst.
         Impulse Responses: a .npy file of measured channels, with a row of taps for each burst in turn.
         Response Rate: of those taps, in taps a second. None for the sample rate.
         Hardware File: as `link calibrate` writes it. Each setting below that is not None replaces the file's.

@@ -36,7 +36,7 @@ parameters:
 -   id: waveform
     label: Waveform
     dtype: string
-    default: burst
+    default: ''
     hide: part
 -   id: min_snr_db
     label: Lowest SNR (dB)
@@ -82,7 +82,8 @@ documentation: |-
         Datatype: of the samples on disk.
         Description: goes into the metadata.
         Overwrite: replace a recording of that name, unless it is still being written.
-        Waveform: burst, ofdm, stream or a plug-in's name, for the symbol rate and the bandwidth.
+        Waveform: burst, ofdm, stream or a plug-in's name, for the symbol rate and the bandwidth. Empty takes
+            the Transmitter's or the Framer's, or else burst.
         Lowest SNR (dB): for ofdm, the sender's, by which a replay sets its receiver.
 
 file_format: 1

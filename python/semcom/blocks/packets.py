@@ -5,11 +5,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from semcom.errors import require
+from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named, settings_in
 
 LENGTH_TAG = "packet_len"
 PLACE_TAG = "tx_sample"  # where a burst that must keep its place begins, on its sender's clock
 SKIPPED_TAG = "skipped"  # how many packets an Encoder left out before this one, whose counts are used up
 CLIPPED_TAG = "clipped_samples"  # how many of a radio's own samples have been at full scale so far
+WAVEFORM_TAG = "waveform"  # on a run's first burst: the `name` and the settings of its waveform
+
+
+def waveform_tags(waveform: Waveform) -> dict[str, Any]:
+    """For a run's first burst. There is none where the rates are those that blocks assume without it."""
+    if waveform.name in (DEFAULT_WAVEFORM, "stream"):
+        return {}
+    return {WAVEFORM_TAG: {"name": waveform.name, **waveform.settings}}
+
+
+def tagged_waveform(tags: dict[str, Any]) -> Waveform | None:
+    """The inverse of `waveform_tags`. Another block's tag of the same key is none of ours."""
+    value = tags.get(WAVEFORM_TAG)
+    if not isinstance(value, dict) or "name" not in value:
+        return None
+    return named(str(value["name"]), **settings_in(value))
 
 
 class Packet(NamedTuple):

@@ -38,7 +38,7 @@ class Draft:
     ) -> None:
         import sigmf
 
-        self._waveform = waveform
+        self.waveform = waveform
         self._info: dict[str, Any] = {
             "core:datatype": datatype,
             "core:sample_rate": sample_rate_hz,
@@ -111,7 +111,7 @@ class Draft:
         carrier_hz, symbol_rate_hz = self._info.get("semcom:frequency"), self._info.get("semcom:symbol_rate")
         retuned = self._captures[-1].get("core:frequency") != self._captures[0].get("core:frequency")
         if carrier_hz is not None and symbol_rate_hz is not None and not retuned:  # lets viewers draw a box
-            half_width_hz = self._waveform.bandwidth_hz(self._waveform.sample_rate_hz(symbol_rate_hz)) / 2
+            half_width_hz = self.waveform.bandwidth_hz(self.waveform.sample_rate_hz(symbol_rate_hz)) / 2
             item["core:freq_lower_edge"] = carrier_hz - half_width_hz
             item["core:freq_upper_edge"] = carrier_hz + half_width_hz
         text = _compact(item)

@@ -71,6 +71,7 @@ class Writer:
         self._datatype = Datatype.parse(datatype)
         frequency_hz = fields.frequency(frequency_hz, "the frequency")
         sample_rate_hz, waveform = fields.rate(sample_rate_hz, "the sample rate"), named(waveform)
+        self._sample_rate_hz = sample_rate_hz
         self._draft = Draft(self._datatype.name, sample_rate_hz, frequency_hz, waveform)
         given = {
             "core:description": description or None,
@@ -147,6 +148,13 @@ class Writer:
         """Sets more global keys, in the `core:` or `semcom:` namespace."""
         with self._writing():
             self._note("global", self._draft.update(extra))
+
+    def set_waveform(self, waveform: Waveform) -> None:
+        """Names another waveform than the one given, which runs at the recording's own sample rate."""
+        self._draft.waveform = waveform
+        settings = {f"semcom:{key}": value for key, value in waveform.settings.items()}
+        symbol_rate_hz = waveform.symbol_rate_hz(self._sample_rate_hz)
+        self.update({"semcom:waveform": waveform.name, "semcom:symbol_rate": symbol_rate_hz, **settings})
 
     def trim(self) -> None:
         """Forgets the bursts whose samples have not come, as when a flowgraph is stopped."""

@@ -20,6 +20,7 @@ from semcom.io.cards import check_destination
 from semcom.io.onnx_graph import MAX_GRAPH_BYTES
 from semcom.link.experiments.received_examples import Examples
 from semcom.link.model import WEIGHTS, LinkModel
+from semcom.modem.waveform import SETTINGS
 from semcom_train.link.descent import BATCH, adam
 from semcom_train.link.export import export
 from semcom_train.link.losses import SOFTNESS
@@ -50,7 +51,11 @@ def finetune(
         network = _receiver_of(model, points).to(where)
         network.receiver.requires_grad_(False)
         _descend(network, learning, stopping, steps, len(points))
-    card = {key: model.card[key] for key in ("command", "seed", "training") if key in model.card}
+    card = {
+        key: model.card[key]
+        for key in ("command", "seed", "training", "waveform", *SETTINGS)
+        if key in model.card
+    }
     own = model.card.get("architecture") == "custom"
     change = "its network replaced by a likelihood that is" if own else "its receiver"
     return export(

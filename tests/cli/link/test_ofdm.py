@@ -8,14 +8,18 @@ from gnuradio import blocks
 
 from graphs import Graph
 from semcom.air import Air
+from semcom.blocks.link.distance_channel import DistanceChannel
 from semcom.blocks.link.framer import Framer
 from semcom.blocks.link.synchroniser import Synchroniser
+from semcom.blocks.link.transmitter import Transmitter
 from semcom.blocks.radio.sigmf_sink import SigmfSink
+from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import open_codec
 from semcom.link.measurements import receive
 from semcom.modem import Burst
 from semcom.modem.waveform import named
 from semcom.recording import open_recording
+from semcom.recording.playback import waveform_in
 from toy_codecs import analog
 
 ITEMS = np.random.default_rng(0).normal(size=(8, 512)).astype(np.float32)
@@ -86,6 +90,25 @@ def test_the_stages_and_a_recording_take_the_lowest_setting(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::semcom.air.AirWarning")
+def test_a_channel_and_a_sink_learn_the_waveform_from_the_transmitter(cli, table):
+    path, model = cli.folder / "x.sigmf-meta", cli.folder / "table"
+    link = DistanceChannel(LinkBudget(20.0, 0.0, 0.0))
+    Graph(blocks.vector_source_f([50.0] * 4096), Transmitter(model, 1024), link, SigmfSink(path)).finish()
+    recording = open_recording(path)
+    assert waveform_in(recording).settings == open_codec(model).waveform.settings
+    assert [burst.snr_db for burst in receive(recording)] == pytest.approx([20] * 4, abs=0.6)
+
+
+def test_a_finetuned_model_keeps_its_waveform(cli, table):
+    options = "--model", "table", "--total", 4096, "--per-burst", 512, "--snr", 25, "--record", "x.sigmf-meta"
+    cli("link", "simulate", "drive:test", *options)
+    cli("link", "finetune", "x.sigmf-meta", "--model", "table", "--steps", 5, "-o", "tuned")
+    assert (
+        open_codec(cli.folder / "tuned").waveform.settings
+        == open_codec(cli.folder / "table").waveform.settings
+    )
+
+
 def test_a_twin_is_fitted_to_calls_with_a_low_setting(cli):
     with Air(
         waveform="ofdm", min_snr_db=-4, backoff_db=5, cfo_hz=500, record=cli.folder / "run.sigmf-meta"

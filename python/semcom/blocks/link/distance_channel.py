@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from semcom.blocks.base import Block, stretches
 from semcom.blocks.messages import numbers_of
-from semcom.blocks.packets import SKIPPED_TAG
+from semcom.blocks.packets import SKIPPED_TAG, WAVEFORM_TAG, tagged_waveform, waveform_tags
 from semcom.errors import InputError, require
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.distance import DEFAULT_NOISE_DBFS, Impairments, SymbolChannel, WaveformChannel
@@ -29,11 +30,13 @@ class DistanceChannel(Block):
     """Path loss, shadowing, fading and noise: a new draw for each burst, or a course through time.
 
     With `follow_tags`, a burst's `distance_m` tag gives its distance. Else the parameter does, or the latest
-    message. No tag passes to a receiver but those that mark the packets of a symbol-level stream.
+    message. No tag passes to a receiver but the waveform's name, and those that mark the packets of a
+    symbol-level stream.
 
     To put several senders on one channel, add their channels' outputs, and give all but one `noise=False`.
 
     `waveform` is the one that it carries, or its name: an Es/N0 is stated at that waveform's symbol rate.
+    Left empty, it is the one that a Transmitter or a Framer names in a tag, or else the burst waveform.
     `impulse_responses` is a `.npy` file or an array of measured ones, with a row for each burst in turn.
     Their taps come at `response_rate_hz`, which by default is the sample rate.
     `hardware` and the arguments after it are the transmitter's amplifier, IQ imbalance and phase noise, as
@@ -61,7 +64,7 @@ class DistanceChannel(Block):
         shadowing_time_s: float = 0.0,
         interval_s: float = 0.0,
         noise: bool = True,
-        waveform: str | Waveform = DEFAULT_WAVEFORM,
+        waveform: str | Waveform = "",
         *,
         impulse_responses: Responses | str | Path | ArrayLike | None = None,
         response_rate_hz: float | None = None,
@@ -96,14 +99,17 @@ class DistanceChannel(Block):
         )
         responses = Responses.of(impulse_responses, response_rate_hz)
         impairments = Impairments(fading, cfo_hz, clock_ppm, dc_offset, noise, hardware, responses)
-        waveform = named(waveform)
+        self._follows_waveform = not waveform
+        self._waveform = waveform = named(waveform or DEFAULT_WAVEFORM)
+        self._channel_for = partial(
+            WaveformChannel, budget, impairments, seed, sample_rate_hz, level_dbfs, noise_dbfs
+        )
         self._channel = (
             SymbolChannel(budget, impairments, seed, sample_rate_hz, waveform)
             if symbol_level
-            else WaveformChannel(budget, impairments, seed, sample_rate_hz, level_dbfs, noise_dbfs, waveform)
+            else self._channel_for(waveform)
         )
         self._symbol_level, self._follow_tags = symbol_level, follow_tags
-        self._occupancy = waveform.occupancy
         self._in_bursts = False
         self._drawn_for_m = math.nan
         self.distance_m = distance_m
@@ -131,11 +137,14 @@ class DistanceChannel(Block):
         """Before the run: a meter of the transmitter's samples, behind its hardware and before the path."""
         if not isinstance(self._channel, WaveformChannel):
             raise InputError("PAPR and out-of-band power are those of samples: measure them on a waveform")
-        self._channel.meter = SpectrumMeter(self._occupancy)
+        self._channel.meter = SpectrumMeter(self._waveform.occupancy)
         return self._channel.meter
 
     def step(self, items: np.ndarray, room: int) -> int:
-        for samples, tags in stretches(self, items, [*PACKET_TAGS, *TRUTH_TAGS, "tx_sample"]):
+        for samples, tags in stretches(self, items, [*PACKET_TAGS, *TRUTH_TAGS, "tx_sample", WAVEFORM_TAG]):
+            carried = tagged_waveform(tags)
+            if carried:
+                self._take_waveform(carried)
             if "tx_sample" in tags and isinstance(self._channel, WaveformChannel):
                 self._channel.expect_silence()
             begins = "packet_len" in tags or "distance_m" in tags
@@ -146,9 +155,23 @@ class DistanceChannel(Block):
                 self._drawn_for_m = tags["distance_m"] if tagged else self.distance_m
                 measured = self._channel.begin(self._drawn_for_m, tags.get("gain_db", 0.0))
             kept = {key: tags[key] for key in PACKET_TAGS if self._symbol_level and key in tags}
+            kept |= waveform_tags(carried) if carried else {}
             for index, part in enumerate(self._channel.parts(samples)):
                 self.emit(part, **({} if index else kept | measured))
         return len(items)
+
+    def _take_waveform(self, carried: Waveform) -> None:
+        own = self._waveform
+        same = (carried.samples_per_symbol, carried.occupancy) == (own.samples_per_symbol, own.occupancy)
+        if same or not isinstance(self._channel, WaveformChannel):
+            return
+        if not self._follows_waveform:
+            text = f"it is set for the {own.name} waveform and carries {carried.name}, so its SNR is wrong"
+            self.warn("waveform", lambda: f"{text}: leave its waveform empty")
+            return
+        meter = self._channel.meter
+        self._waveform, self._channel = carried, self._channel_for(carried)
+        self._channel.meter = meter
 
     def _on_distance(self, message: Any) -> None:
         distances_m = numbers_of(message)

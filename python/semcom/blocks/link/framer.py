@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from semcom.blocks.base import Block
-from semcom.blocks.packets import SKIPPED_TAG, Packet, Packets
+from semcom.blocks.packets import SKIPPED_TAG, Packet, Packets, waveform_tags
 from semcom.errors import require
 from semcom.modem import baseband
 from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
@@ -53,6 +53,7 @@ class Framer(Block):
     def begin(self) -> None:
         self._packets = Packets(self._payload_symbols, self._waveform.max_symbols)
         self._waiting.clear()
+        self._first_tags = waveform_tags(self._waveform)
 
     def busy(self) -> bool:
         return bool(self._waiting)
@@ -68,5 +69,6 @@ class Framer(Block):
             self.framer.count += tags.get(SKIPPED_TAG, 0)
             samples = self.framer.frame(payload, tags.get("fingerprint", 0))
             distance = {"distance_m": tags["distance_m"]} if "distance_m" in tags else {}
-            self.emit(samples, packet_len=len(samples), **distance)
+            self.emit(samples, packet_len=len(samples), **distance, **self._first_tags)
+            self._first_tags = {}
         return used

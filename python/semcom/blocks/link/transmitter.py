@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from semcom.array_types import ComplexArray
 from semcom.blocks.base import Block, check_sample_rate
 from semcom.blocks.link.intake import Intake
-from semcom.blocks.packets import PLACE_TAG
+from semcom.blocks.packets import PLACE_TAG, waveform_tags
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.emulation import Emulation
@@ -23,7 +24,7 @@ MAX_BACKLOG_S = 1.0  # of live readings that wait for their slots
 IDLE_FILL_S = 0.002  # of zeros at a time, behind which a live reading waits
 
 
-def emit_burst(block: Block, samples: ComplexArray, sent: Sent, **tags: int) -> Sent:
+def emit_burst(block: Block, samples: ComplexArray, sent: Sent, **tags: Any) -> Sent:
     """Tags a burst for a radio and for the channel, and adds its place in the stream to its truth."""
     sent["sample"] += block.emitted
     level = {"gain_db": sent["gain_db"]} if sent["gain_db"] else {}
@@ -78,6 +79,7 @@ class Transmitter(Intake):
         self.fills_last_interval = False  # so that a sum of senders does not end with the first of them
         self.end_sample = math.inf  # a continuous stream ends here, after the last burst that fits
         self._schedule: Schedule | None = None
+        self._first_tags: dict[str, Any] = {}
         self._distance: dict[str, float] = {}  # the latest, for an empty frame
         if self.live and continuous:
             self.set_min_output_buffer(0, int(4 * IDLE_FILL_S * sample_rate_hz))
@@ -99,6 +101,7 @@ class Transmitter(Intake):
             self.fills_last_interval,
             self.end_sample,
         )
+        self._first_tags = waveform_tags(self.codec.waveform)
         self._schedule = self.codec.waveform.schedule(self, timing, self.framer)
 
     def work_off(self, room: int, last: bool) -> None:
@@ -122,7 +125,8 @@ class Transmitter(Intake):
         if self.emitted + len(samples) > end:
             return False
         place = {PLACE_TAG: self.emitted} if placed else {}
-        self.publish("sent", [emit_burst(self, samples, sent, **place)])
+        self.publish("sent", [emit_burst(self, samples, sent, **place, **self._first_tags)])
+        self._first_tags = {}
         if placed:
             self._distance = sent.distance()
         return True

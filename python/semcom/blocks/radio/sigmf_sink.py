@@ -8,6 +8,7 @@ import numpy as np
 
 from semcom.blocks.base import Block, stretches
 from semcom.blocks.messages import fields_of
+from semcom.blocks.packets import WAVEFORM_TAG, tagged_waveform
 from semcom.blocks.radio.clock import RadioClock
 from semcom.blocks.radio.soapy_tags import ESTIMATED
 from semcom.modem import baseband
@@ -21,6 +22,7 @@ class SigmfSink(Block):
 
     The symbol rate and the bandwidth in the metadata are those of the `waveform` at this sample rate.
     `min_snr_db` is the one that the signal was sent with, by which a replay sets its receiver.
+    With no `waveform`, it is the one that a Transmitter or a Framer names in a tag, or else `burst`.
     """
 
     def __init__(
@@ -31,11 +33,13 @@ class SigmfSink(Block):
         datatype: str = "cf32_le",
         description: str = "",
         overwrite: bool = False,
-        waveform: str | Waveform = DEFAULT_WAVEFORM,
+        waveform: str | Waveform = "",
         min_snr_db: float | None = None,
     ) -> None:
-        waveform = named(waveform, min_snr_db=min_snr_db)
         super().__init__("SigMF Sink", [np.complex64])
+        self._follows_waveform = not waveform
+        waveform = named(waveform or DEFAULT_WAVEFORM, min_snr_db=min_snr_db)
+        self._waveform_name = waveform.name
         self._new_writer = partial(
             Writer,
             path,
@@ -70,7 +74,12 @@ class SigmfSink(Block):
             self.writer.new_segment()
 
     def step(self, items: np.ndarray, room: int) -> int:
-        for samples, tags in stretches(self, items, ["rx_time", "rx_freq", "source_sample", ESTIMATED]):
+        for samples, tags in stretches(
+            self, items, ["rx_time", "rx_freq", "source_sample", ESTIMATED, WAVEFORM_TAG]
+        ):
+            carried = tagged_waveform(tags)
+            if carried and (self._follows_waveform or carried.name == self._waveform_name):
+                self.writer.set_waveform(carried)
             if "rx_time" in tags:
                 before_hz, tagged_hz = self._tuned_hz, tags.get("rx_freq") or self._tuned_hz
                 # A radio reports the frequency that it reached, a fraction of a hertz from the one asked for.
