@@ -215,7 +215,7 @@ def test_bad_arrays_are_refused_and_the_link_goes_on(air, x, cause):
         ({"snr": 3}, "snr is no argument"),
         ({"snr_db": np.nan}, "snr_db lies between"),
         ({"snr_db": [1, 2]}, "one number"),
-        ({"waveform": "stream"}, "sends bursts"),
+        ({"waveform": "stream"}, "use ofdm or burst"),
         ({"symbol_level": True}, "leaves out the modem"),
         ({"burst_symbols": 0}, "a burst carries"),
         ({"source": "usrp:serial=B"}, "name the transmitter"),
