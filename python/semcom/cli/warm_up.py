@@ -13,6 +13,7 @@ def _burst() -> None:
     from semcom.modem import waveform
 
     waveform.named("burst").warm_up()
+    waveform.named("ofdm").warm_up()  # which shares its only kernels
 
 
 def _stream() -> None:

@@ -48,7 +48,7 @@ class Fit(NamedTuple):
         channel: (rows, 52).
         variance: (rows,) of a cell's error, with that of the channel's estimate.
         noise: The variance of the noise alone.
-        missing: (rows,) whether a row's samples are missing.
+        missing: (rows,) whether a row's samples are missing, or not to be trusted.
         delay: Of the strongest path, in samples.
     """
 
@@ -66,8 +66,8 @@ class Fit(NamedTuple):
         symbols, gain, variance = equaliser(cells, channel, self.variance[rows, None])
         if not spread:  # the time at which the burst happened to be sampled is no part of the channel
             gain = gain * numerology.delayed(-self.delay)[DATA_COLUMNS]
-        if self.missing.any():
-            missing = self.missing[rows, None]
+        missing = self.missing[rows, None]
+        if missing.any():
             symbols = np.where(missing, np.complex64(0), symbols)
             variance = np.where(missing, np.float32(ERASED_VARIANCE), variance)
         return spreading.Equalised(symbols, gain, variance)
@@ -98,8 +98,10 @@ class Demodulator:
 
     def __init__(self, head: ComplexArray, found: Acquisition) -> None:
         self.cycles, self._advance, self._clock = found.cycles, found.advance, 0.0
-        self._dc = complex(head.mean())
-        self.scale = math.sqrt(float(power(head - np.complex64(self._dc)).mean())) or 1.0
+        self._unsettled_rows = found.unsettled_rows
+        settled = head[found.unsettled_rows * ROW_SAMPLES :]
+        self._dc = complex(settled.mean())
+        self.scale = math.sqrt(float(power(settled - np.complex64(self._dc)).mean())) or 1.0
         self._response: estimator.Response | None = None
         self._reference_row = 0.0  # at which the first response was measured
         self._detuning = 0.0  # the error that the last fit's tuning left in a cell, as a share of the noise
@@ -123,6 +125,7 @@ class Demodulator:
         missing = np.zeros(rows, bool)
         if not windows[:, ::_GAP].all():
             missing = ~windows.reshape(rows, -1, _GAP).any(2).all(1)
+        missing[: self._unsettled_rows] = True
         windows -= np.complex64(self._dc)
         windows *= self._mixer()
         turns = np.exp(-2j * np.pi * self.cycles * moved).astype(np.complex64)
@@ -180,9 +183,9 @@ class Demodulator:
         leak = fft.fft(self._mixer())
         pattern = (leak[BINS] * aligned * steadied)[full_rows] * grid.known[full_rows].conj()
         pattern *= turns[full_rows, None]
-        middle = np.where(missing, 0, leak[0] * turns)[1:]
+        middle = np.where(missing, 0, leak[0] * turns)
         weight = np.vdot(pattern, pattern).real + np.vdot(middle, middle).real
-        dc_error = complex(np.vdot(pattern, misfit) + np.vdot(middle, spectra[1:, 0])) / float(weight)
+        dc_error = complex(np.vdot(pattern, misfit) + np.vdot(middle, spectra[:, 0])) / float(weight)
         leaked = abs(dc_error) ** 2 * float(power(leak[BINS]).mean())
         self._retune(rotation, dc_error, leaked, rows, noise, first_fit)
         return Fit(cells, channel, variance, noise, missing, response.delay)
@@ -213,11 +216,10 @@ def _sound_rows(seen: ComplexArray, full_rows: IntArray, missing: IntArray) -> t
 def _fit_rotation(
     seen: ComplexArray, grid: Grid, response: ComplexArray, missing: IntArray, times: FloatArray, noise: float
 ) -> tracker.Rotation:
-    """The first row is left out, since amplifiers and gain controls settle in it."""
     matches = seen @ (response.conj()[:, None] * tracker.BANDS)
     weights = power(grid.known) @ (power(response)[:, None] * tracker.BANDS) + np.float32(_LEAST_NOISE)
     matches[missing], weights[missing] = 0, _LEAST_NOISE
-    return tracker.fit_rotation(matches[1:], weights[1:], times[1:], noise)
+    return tracker.fit_rotation(matches, weights, times, noise)
 
 
 def _common_gain(

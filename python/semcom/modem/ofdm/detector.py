@@ -6,6 +6,9 @@
 2. Around the best window, a normalised matched filter looks for the long training. That gives the time, and
    tells the two offsets apart that fit a comb, which lie four subcarriers from one another.
 
+A gain control or a squelch may have eaten a real frame's short training. For 802.11 frames there is therefore
+another first step, which looks for the repeat in long training. It needs more SNR and a smaller offset.
+
 Every figure comes from the samples in its own window, so none depends on how the input was cut.
 """
 
@@ -53,11 +56,13 @@ class Acquisition(NamedTuple):
         start: The sample at which its strongest path begins.
         cycles: The carrier offset, in cycles a sample.
         advance: How many samples of the prefix each FFT should take in.
+        unsettled_rows: At its start, in which amplifiers and gain controls may still be settling.
     """
 
     start: int
     cycles: float
     advance: int
+    unsettled_rows: int = 1
 
 
 def window_samples(setting: layout.Setting) -> int:
@@ -65,9 +70,11 @@ def window_samples(setting: layout.Setting) -> int:
     return FFT_SIZE * setting.training_rows
 
 
-def reach_samples(setting: layout.Setting) -> int:
-    """What `acquire` needs, from the start of its window."""
-    return 2 * ROW_SAMPLES * setting.training_rows + 3 * window_samples(setting) // 4
+def _windows(samples: ComplexArray, length: int) -> ComplexArray:
+    """(count, length), a hop apart, as a view."""
+    hop, size = length // HOPS, samples.itemsize
+    count = (len(samples) - length) // hop + 1
+    return np.ndarray((count, length), samples.dtype, samples, 0, (hop * size, size))
 
 
 def _periodograms(windows: ComplexArray) -> FloatArray:
@@ -83,9 +90,8 @@ def _periodograms(windows: ComplexArray) -> FloatArray:
 
 def comb_scores(samples: ComplexArray, length: int) -> tuple[FloatArray, FloatArray]:
     """Of each window of `length` in `samples`, a hop apart: the score, and the same with no cap on a tone."""
-    hop, size = length // HOPS, samples.itemsize
-    count = (len(samples) - length) // hop + 1
-    spectra = _periodograms(np.ndarray((count, length), samples.dtype, samples, 0, (hop * size, size)))
+    spectra = _periodograms(_windows(samples, length))
+    count = len(spectra)
     uncapped = (_COMBS @ spectra).reshape(count, -1).max(1)
     np.minimum(spectra, np.float32(_TONE_CAP), out=spectra)
     return (_COMBS @ spectra).reshape(count, -1).max(1), uncapped
@@ -113,12 +119,12 @@ def _matched_filters(setting: layout.Setting, size: int) -> ComplexArray:
     return fft.fft(both / np.linalg.norm(sent), size).conj().astype(np.complex64)
 
 
-def acquire(samples: ComplexArray, setting: layout.Setting) -> Acquisition | None:
-    """Looks for long training in `reach_samples` that begin with a window of a high score."""
-    window, length = window_samples(setting), ROW_SAMPLES * setting.training_rows
-    cycles = _comb_offset(samples[:window])
-    skipped = window // 4
-    searched = samples[skipped:] - samples[skipped:].mean()
+def _match(
+    samples: ComplexArray, position: int, setting: layout.Setting, cycles: float
+) -> Acquisition | None:
+    """Looks for long training in samples that begin at `position`, at this offset and at 1/16 below it."""
+    length = ROW_SAMPLES * setting.training_rows
+    searched = samples - samples.sum() / np.float32(len(samples))
     searched *= numerology.phasors(-2 * np.pi * cycles * np.arange(len(searched)))
     size, lags = fft.next_fast_len(len(searched)), len(searched) - length
     matches = power(fft.ifft(fft.fft(searched, size) * _matched_filters(setting, size))[:, :lags])
@@ -129,27 +135,28 @@ def acquire(samples: ComplexArray, setting: layout.Setting) -> Acquisition | Non
         return None
     profile = scores[alias].take(lag + _ECHOES, mode="clip")
     echoes = np.maximum(profile - max(5.0, 0.03 * scores[alias, lag]), 0)
-    return Acquisition(skipped + lag - length, cycles - alias / _PERIOD, int((_LEAKAGE @ echoes).argmin()))
+    return Acquisition(position + lag - length, cycles - alias / _PERIOD, int((_LEAKAGE @ echoes).argmin()))
 
 
 class Scanner:
-    """The first step for one setting, along a stream. Positions count the stream's samples.
+    """Looks for one setting's preambles along a stream. Positions count the stream's samples.
 
     A score above the threshold opens a group of `HOPS` + 1 windows, whose best one is a candidate.
     """
 
+    _THRESHOLD = COMB_THRESHOLD
     _FIRST_BATCH, _LONGEST_BATCH_SAMPLES = 16, 16384
 
-    def __init__(self, setting: layout.Setting, position: int) -> None:
+    def __init__(self, setting: layout.Setting) -> None:
         self.setting = setting
         self._length = window_samples(setting)
         self._hop = self._length // HOPS
-        self.restart(position)
+        self.restart(0)
 
     def restart(self, position: int) -> None:
         """Forgets all windows, and lets the next one begin here."""
         self.position = position  # of the first window that is not done with
-        self._scores = self._uncapped = np.zeros(0, np.float32)
+        self._scores = self._merits = np.zeros(0, np.float32)
         self._batch = self._FIRST_BATCH
 
     @property
@@ -159,28 +166,82 @@ class Scanner:
 
     def found(self) -> bool:
         """Whether a whole group lies at `position`."""
-        return len(self._scores) > HOPS and bool(self._scores[0] > COMB_THRESHOLD)
+        return len(self._scores) > HOPS and bool(self._scores[0] > self._THRESHOLD)
 
     def scan(self, samples: ComplexArray, origin: int) -> None:
         """Scores some more windows of `samples`, which begin at `origin` and reach at least to `due`."""
         first = self.position + len(self._scores) * self._hop - origin
         stop = first + self._length + (self._batch - 1) * self._hop
-        scores, uncapped = comb_scores(samples[first:stop], self._length)
+        scores, merits = self._score(samples[first:stop])
         self._scores = np.concatenate([self._scores, scores])
-        self._uncapped = np.concatenate([self._uncapped, uncapped])
+        self._merits = np.concatenate([self._merits, merits])
         self._batch = min(2 * self._batch, self._LONGEST_BATCH_SAMPLES // self._hop)
         self._skip(0)
 
-    def candidate(self) -> int:
-        """Where the best window of the group begins."""
-        return self.position + self._hop * int(self._uncapped[: HOPS + 1].argmax())
+    def reach(self) -> int:
+        """How far the stream must have come for `acquire`."""
+        return self._candidate() + 2 * ROW_SAMPLES * self.setting.training_rows + 3 * self._hop
+
+    def acquire(self, samples: ComplexArray, origin: int) -> Acquisition | None:
+        """The candidate's preamble, if it has one, in `samples` that begin at `origin`."""
+        first = self._candidate() - origin
+        cycles = _comb_offset(samples[first : first + self._length])
+        searched = samples[first + self._hop : self.reach() - origin]
+        return _match(searched, origin + first + self._hop, self.setting, cycles)
 
     def reject(self) -> None:
+        """Goes on after the group."""
         self._skip(HOPS + 1)
+
+    def _score(self, samples: ComplexArray) -> tuple[FloatArray, FloatArray]:
+        """Of each window: what is held against the threshold, and what picks the best of a group."""
+        return comb_scores(samples, self._length)
+
+    def _candidate(self) -> int:
+        """Where the best window of the group begins."""
+        return self.position + self._hop * int(self._merits[: HOPS + 1].argmax())
 
     def _skip(self, windows: int) -> None:
         """Passes over so many windows, and then all that score too low."""
-        (high,) = (self._scores[windows:] > COMB_THRESHOLD).nonzero()
+        (high,) = (self._scores[windows:] > self._THRESHOLD).nonzero()
         done = windows + int(high[0]) if len(high) else len(self._scores)
-        self._scores, self._uncapped = self._scores[done:], self._uncapped[done:]
+        self._scores, self._merits = self._scores[done:], self._merits[done:]
         self.position += done * self._hop
+
+
+def _correlations(windows: ComplexArray, lag: int) -> ComplexArray:
+    """Each window's normalised autocorrelation at this lag, without DC."""
+    centred = windows - windows.sum(1, keepdims=True) / np.float32(windows.shape[1])
+    early, late = centred[:, :-lag], centred[:, lag:]
+    return 2 * (late * early.conj()).sum(1) / ((power(early) + power(late)).sum(1) + np.float32(_TINY))
+
+
+class RepeatScanner(Scanner):
+    """Looks for the legacy long training alone: 128 samples whose halves agree.
+
+    A tone or short training would agree with itself 16 samples on as well, which counts against a window.
+    """
+
+    _THRESHOLD = 0.6
+
+    def __init__(self) -> None:
+        super().__init__(layout.LEGACY)
+
+    def reach(self) -> int:
+        return self._candidate() + 2 * self._length
+
+    def acquire(self, samples: ComplexArray, origin: int) -> Acquisition | None:
+        first = self._candidate() - origin
+        (repeat,) = _correlations(samples[None, first : first + self._length], FFT_SIZE)
+        cycles = float(np.angle(repeat)) / (2 * np.pi * FFT_SIZE)
+        early = first - 3 * self._hop
+        found = _match(samples[early : self.reach() - origin], origin + early, self.setting, cycles)
+        return found._replace(unsettled_rows=self.setting.training_rows) if found else None
+
+    def _score(self, samples: ComplexArray) -> tuple[FloatArray, FloatArray]:
+        windows = _windows(samples, self._length)
+        scores = np.abs(_correlations(windows, FFT_SIZE))
+        high = scores > self._THRESHOLD
+        if high.any():
+            scores[high] -= np.abs(_correlations(windows[high], _PERIOD))
+        return scores, scores

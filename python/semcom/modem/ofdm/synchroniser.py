@@ -21,6 +21,7 @@ _PIECE = 1 << 18  # samples of a push that are taken at a time, which bounds the
 _LARGEST_SAMPLE = 1e12  # beyond which, as for NaN, a sample counts as missing
 _FLOOR = slice(-56, -8)  # the samples before a burst that show the idle floor
 _CUT_SHORT = 24  # samples that the end of a stream may take from a burst
+_LEAST_DOT11_SNR = 0.5  # no frame is read below it, but the inner training of 802.11n passes for one
 
 #: The reading of a burst. It yields each position that the stream must reach before it can go on, and returns
 #: where to look for the next burst, or None to go on as if there had been none.
@@ -35,12 +36,12 @@ class GridSynchroniser(Synchronising, ABC):
 
     Args:
         sample_rate_hz: Of the samples.
-        settings: Those whose preambles it looks for.
+        scanners: One for each kind of preamble that it looks for.
     """
 
-    def __init__(self, sample_rate_hz: float, settings: Sequence[layout.Setting]) -> None:
+    def __init__(self, sample_rate_hz: float, scanners: Sequence[detector.Scanner]) -> None:
         super().__init__(sample_rate_hz)
-        self._settings = settings
+        self._scanners = scanners
         self._bursts: list[Burst] = []
         self._restart()
 
@@ -48,7 +49,8 @@ class GridSynchroniser(Synchronising, ABC):
         self._room = np.zeros(4 * _HISTORY, np.complex64)
         self._origin = self.position - _HISTORY  # the stream position of the first sample in the room
         self._began = self._wait_for = self.position
-        self._scanners = [detector.Scanner(setting, self.position) for setting in self._settings]
+        for scanner in self._scanners:
+            scanner.restart(self.position)
         self._reading: Reading | None = None
         self._read_from = self._scanners[0]
         self._in_burst = False  # whether the reading has a good header
@@ -109,7 +111,7 @@ class GridSynchroniser(Synchronising, ABC):
         if scanner.due > self.position:
             self._wait_for = scanner.due
         elif scanner.found():
-            self._reading, self._read_from = self._acquire(scanner.candidate(), scanner.setting), scanner
+            self._reading, self._read_from = self._acquire(scanner), scanner
         else:
             scanner.scan(self._samples(self._origin, self.position), self._origin)
 
@@ -121,13 +123,12 @@ class GridSynchroniser(Synchronising, ABC):
             for scanner in self._scanners:
                 scanner.restart(free_from)
 
-    def _acquire(self, window: int, setting: layout.Setting) -> Reading:
-        stop = window + detector.reach_samples(setting)
-        yield stop
-        found = detector.acquire(self._samples(window, stop), setting)
+    def _acquire(self, scanner: detector.Scanner) -> Reading:
+        yield scanner.reach()
+        found = scanner.acquire(self._samples(self._origin, self.position), self._origin)
         if found is None:
             return None
-        return (yield from self._read(found._replace(start=window + found.start), setting))
+        return (yield from self._read(found, scanner.setting))
 
     @abstractmethod
     def _read(self, found: detector.Acquisition, setting: layout.Setting) -> Reading:
@@ -182,7 +183,8 @@ class OfdmSynchroniser(GridSynchroniser):
     """
 
     def __init__(self, sample_rate_hz: float, lowest: layout.Setting) -> None:
-        super().__init__(sample_rate_hz, layout.SETTINGS[: lowest.number + 1])
+        settings = layout.SETTINGS[: lowest.number + 1]
+        super().__init__(sample_rate_hz, [detector.Scanner(setting) for setting in settings])
         self._lines: dict[int, Lines] = {}
 
     def _read(self, found: detector.Acquisition, setting: layout.Setting) -> Reading:
@@ -244,7 +246,7 @@ class Dot11Synchroniser(GridSynchroniser):
     """Receives 802.11a/g/p frames. It gives every frame whose SIGNAL field holds, for its FCS to judge."""
 
     def __init__(self, sample_rate_hz: float) -> None:
-        super().__init__(sample_rate_hz, [layout.LEGACY])
+        super().__init__(sample_rate_hz, [detector.Scanner(layout.LEGACY), detector.RepeatScanner()])
         self._frames = 0
 
     def _read(self, found: detector.Acquisition, setting: layout.Setting) -> Reading:
@@ -254,7 +256,8 @@ class Dot11Synchroniser(GridSynchroniser):
         head = demodulator.fit_head(samples, grid)
         symbols, _, variance = head.equalised(grid.data_rows)
         signal = signal_field.read(symbols[0], variance[0])
-        if signal is None:
+        at_start = float(power(head.channel[-1]).mean())
+        if signal is None or at_start < _LEAST_DOT11_SNR * head.noise:
             return None
 
         self._in_burst = True
@@ -266,6 +269,6 @@ class Dot11Synchroniser(GridSynchroniser):
         self._deliver((0, self._frames, 0), payload, found.start, demodulator, fit, whole.data_rows)
         self._frames += 1
         # One bit of parity guards the length, so what does not clearly last that long is searched again.
-        at_start, at_end = float(power(head.channel[-1]).mean()), float(power(fit.channel[-1]).mean())
+        at_end = float(power(fit.channel[-1]).mean())
         lasts = not fit.missing[-1] and at_start / 2 < at_end and fit.variance[-1] < at_end / 10
         return found.start + len(whole.known if lasts else grid.known) * ROW_SAMPLES
