@@ -66,6 +66,7 @@ def test_a_simulation_and_its_replay_score_frames_that_are_lost_or_alike(cli):
     assert read(cli) == [hardy, hardy, FRAMES[1], hardy]
     assert counts(summary) == (7, 4, 3) and (summary["scored"], summary["errors"]) == (4, 0)
     assert summary["payload_snr_db"] == pytest.approx(12, abs=1.5)
+    assert json.loads((cli.folder / "air.sigmf-meta").read_text())["global"]["core:sample_rate"] == 20e6
     for truth in ((), ("--truth", source)):
         replayed = cli.json("link", "receive", "air.sigmf-meta", *truth, "--max-failure-rate", 0.1, status=1)
         assert counts(replayed) == (7, 4, 3) and replayed["with_lost"]["failure_rate"] == 3 / 7
@@ -132,6 +133,7 @@ def test_tshark_finds_every_fcs_good(cli):
         ("wifi/conducted-24", 19),
         ("wifi/conducted-48", 16),
         ("wifi/radiated-19.5", 5),
+        ("iq/wifi_20M", 46),
     ],
 )
 def test_a_real_radios_captures_give_their_frames(cli, shared_data, name, least):

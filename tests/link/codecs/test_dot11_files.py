@@ -49,6 +49,7 @@ def test_frames_come_back_from_both_types_of_file(tmp_path, frames):
         '{"Bytes": "0a:ff", "rate": "24"}',
         '{"bytes": "0x0a 0xff", "rate_mbps": 24, "snr_db": 3}',
         '{"bytes": ["0aff"], "rate_mbps": [24]}',
+        '{"bytes": "0aff", "rate_mbps": 24}\r'.encode("utf-16"),
     ],
 )
 def test_a_line_may_be_written_as_people_and_programs_do(tmp_path, line):

@@ -41,7 +41,11 @@ MAX_PANELS = 12  # of a plot that has one for each sender
     help="Of every sender.  [default: what its items say, or 50]",
 )
 @click.option(
-    "--rate", "--sample-rate", "sample_rate_hz", type=options.Hertz(), default=1e6, help="Samples a second."
+    "--rate",
+    "--sample-rate",
+    "sample_rate_hz",
+    type=options.Hertz(),
+    help="Samples a second.  [default: 1M; 20M for dot11]",
 )
 @channel_options.channel_options
 @channel_options.equal_peak_option
@@ -94,6 +98,7 @@ def simulate(
     require(abs(add_m) <= 1e6, "--add takes at most 1,000 km")
     require(not (as_json and out == "-"), "--json and -o - both use standard output: choose one")
     codec = open_codec(model)
+    channel["sample_rate_hz"] = channel["sample_rate_hz"] or codec.usual_sample_rate_hz
     link = LinkBudget.named(budget) if budget else codec.budget
     require(not track or codec.track_columns, f"{codec.name} has no tracker: leave --track out")
     if snr_db is not None:

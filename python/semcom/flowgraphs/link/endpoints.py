@@ -14,7 +14,8 @@ from semcom.blocks.radio.tcp import TcpSink, TcpSource
 from semcom.errors import require
 from semcom.io import sockets
 from semcom.link.codecs.codec import Codec, Model, open_codec
-from semcom.link.measurements import find_symbol_rate, has_burst
+from semcom.link.measurements import find_symbol_rate, receive
+from semcom.link.pipeline import Pipeline
 from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ
 from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
 from semcom.recording import Recording, open_recording
@@ -41,11 +42,11 @@ class Endpoint:
     channel: int = 0
     invert: bool = False
     waveform: Waveform | None = None  # of the signal, which gives its rates and its bandwidth
-    standard_rates_hz: tuple[float, ...] = ()  # the sample rates that its model is fixed to, the usual first
+    usual_rate_hz: float = DEFAULT_SAMPLE_RATE_HZ  # stands in for a `rate` that was not given
 
     def carrying(self, codec: Codec) -> "Endpoint":
         """The same, for this model's signal."""
-        return replace(self, waveform=codec.waveform, standard_rates_hz=codec.sample_rates_hz)
+        return replace(self, waveform=codec.waveform, usual_rate_hz=codec.usual_sample_rate_hz)
 
     @property
     def is_radio(self) -> bool:
@@ -59,7 +60,7 @@ class Endpoint:
     def sample_rate_hz(self) -> float:
         """Of a radio, a socket or a new recording, which all run at the waveform's own rate."""
         if self.symbol_rate is None:
-            return self.rate or next(iter(self.standard_rates_hz), DEFAULT_SAMPLE_RATE_HZ)
+            return self.rate or self.usual_rate_hz
         ratio, rate_hz = self._waveform.samples_per_symbol, self._waveform.sample_rate_hz(self.symbol_rate)
         times = "twice" if ratio == 2 else f"{ratio:g} times"
         require(
@@ -117,23 +118,32 @@ class Endpoint:
             self.symbol_rate,
         )
         unknown = not (symbol_rate_hz or recording.symbol_rate_hz)
-        if unknown and self.standard_rates_hz:
-            symbol_rate_hz = self._standard_symbol_rate(recording, waveform)
+        if unknown and model and open_codec(model).sample_rates_hz:
+            symbol_rate_hz = _standard_symbol_rate(recording, self.freq, open_codec(model))
         elif unknown and model and "core:version" not in recording.info:
             symbol_rate_hz = find_symbol_rate(recording, self.freq, waveform)
         rate_hz = waveform.sample_rate_hz(symbol_rate_hz or 0.0)
         return SigmfSource(recording, rate_hz, self.freq or 0.0, waveform=waveform)
 
-    def _standard_symbol_rate(self, recording: Recording, waveform: Waveform) -> float:
-        """Of the first that gives a burst: the standard's rates that the recording can hold, then its own."""
-        rates_hz = [each for each in self.standard_rates_hz if each <= recording.sample_rate_hz]
-        tried = list(map(waveform.symbol_rate_hz, dict.fromkeys([*rates_hz, recording.sample_rate_hz])))
-        heard = (each for each in tried if len(tried) == 1 or has_burst(recording, waveform, each, self.freq))
-        return next(heard, tried[0])
-
     def _tuning(self) -> tuple[str, float, float, float, str, float, str]:
         settings = self.gain, self.antenna, self.lo_offset, self.clock_source
         return self.name, self.freq or 0.0, self.sample_rate_hz, *settings
+
+
+def _standard_symbol_rate(recording: Recording, frequency_hz: float | None, codec: Codec) -> float:
+    """Of the first that gives a reading: the standard's rates that the recording can hold, then its own."""
+
+    def gives_reading(symbol_rate_hz: float) -> bool:
+        pipeline = Pipeline(codec)
+        return any(
+            pipeline.decode([each]) for each in receive(recording, symbol_rate_hz, frequency_hz, codec)
+        )
+
+    rates_hz = [each for each in codec.sample_rates_hz if each <= recording.sample_rate_hz]
+    tried = [
+        codec.waveform.symbol_rate_hz(each) for each in dict.fromkeys([*rates_hz, recording.sample_rate_hz])
+    ]
+    return tried[0] if len(tried) == 1 else next(filter(gives_reading, tried), tried[0])
 
 
 def close_target(target: Any, hurry: bool) -> None:

@@ -17,7 +17,7 @@ from semcom.link.budget import LinkBudget
 from semcom.link.messages import Readings, Values
 from semcom.link.sinks.sink import Sink
 from semcom.link.sources.source import Source, are_finite
-from semcom.modem.baseband import SILENCE_DBFS
+from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ, SILENCE_DBFS
 from semcom.modem.synchronising import Burst
 from semcom.modem.waveform import Waveform
 from semcom.plugins import CODECS
@@ -226,6 +226,11 @@ class Codec(ABC):
     adapts = True
     alphabet: FloatArray | None = None
     sample_rates_hz: tuple[float, ...] = ()
+
+    @property
+    def usual_sample_rate_hz(self) -> float:
+        """At which a command sends and receives it unless told otherwise."""
+        return self.sample_rates_hz[0] if self.sample_rates_hz else DEFAULT_SAMPLE_RATE_HZ
 
     @abstractmethod
     def encode(self, items: FloatArray, state: LinkState = UNKNOWN) -> tuple[ComplexArray, Values]:

@@ -23,7 +23,7 @@ from semcom.link.codecs.dot11.rival import VehicleCodec
 from semcom.link.experiments import periods
 from semcom.link.experiments.runner import Point, Scheme, Tally, distances_m
 from semcom.link.intervals import wilson
-from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ, SENDER_BITS
+from semcom.modem.baseband import SENDER_BITS
 from semcom.modem.synchronising import Burst
 
 LEVEL_DBFS, NOISE_DBFS = -40.0, -90.0  # so that no power control clips
@@ -219,7 +219,7 @@ class EqualEnergyLink:
     def _rate_hz(self, codec: Codec) -> float:
         """That both ends are told."""
         if self.keep_idle or not codec.waveform.scheduled:
-            return _air_rate_hz(codec)
+            return codec.usual_sample_rate_hz
         return periods.told_rate_hz(self.interval_s)
 
     def _choose(self, contender: Contender, rng: np.random.Generator) -> IntArray:
@@ -245,7 +245,7 @@ class EqualEnergyLink:
             replace(budget, reference_snr_db=budget.reference_snr_db + 10 * math.log10(power)),
             replace(given, cfo_hz=sign * given.cfo_hz, clock_ppm=sign * given.clock_ppm),
             seed,
-            _air_rate_hz(codec),
+            codec.usual_sample_rate_hz,
             LEVEL_DBFS,
             NOISE_DBFS,
             codec.waveform,
@@ -269,11 +269,6 @@ class EqualEnergyLink:
                 held = []
         bursts += synchroniser.push(np.concatenate([np.empty(0, np.complex64), *held]))
         return bursts + synchroniser.flush()
-
-
-def _air_rate_hz(codec: Codec) -> float:
-    """A scheme that a standard ties to a rate meets the offsets and the echoes at that rate."""
-    return next(iter(codec.sample_rates_hz), DEFAULT_SAMPLE_RATE_HZ)
 
 
 def point(tally: Tally, by_errors: bool) -> Point:

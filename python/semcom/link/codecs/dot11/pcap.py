@@ -38,13 +38,12 @@ def record(frame: Frame, time_s: float) -> bytes:
     return bytes(pcap.LEPktHdr(tv_sec=seconds, tv_usec=nanoseconds, caplen=size, len=size)) + packet
 
 
-def read(path: Path) -> Iterator[tuple[bytes, float | None]]:
+def read(content: bytes, path: Path) -> Iterator[tuple[bytes, float | None]]:
     """Each frame with its FCS, which is added where the capture left it out, and any stated rate."""
     import dpkt
 
-    content = io.BytesIO(path.read_bytes())  # so that no damaged length can ask for more than the file has
     try:
-        packets = dpkt.pcap.UniversalReader(content)
+        packets = dpkt.pcap.UniversalReader(io.BytesIO(content))
         require(
             packets.datalink() in (PLAIN, RADIOTAP),
             f"{path} holds no 802.11 frames (its link type is {packets.datalink()}): capture in monitor mode",

@@ -1,5 +1,6 @@
 """Frames to send: from JSON lines, capture files, a test drive, live feeds and PDUs."""
 
+import io
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -11,6 +12,7 @@ import numpy as np
 
 from semcom.array_types import FloatArray
 from semcom.errors import InputError, require
+from semcom.io.text import decode, read_bytes
 from semcom.link.codecs.dot11 import pcap
 from semcom.link.codecs.dot11.frames import ITEM_SHAPE, RATE_NAMES, Frame, are_frames, broadcast, to_items
 from semcom.link.sinks.rows import JSON_SUFFIXES
@@ -20,6 +22,7 @@ from semcom.link.sources.source import Request, Source, Trace
 from semcom.modem.ofdm.coding import MAX_BYTES, RATES
 
 MAX_FRAMES = 100_000  # of a file, since each takes 16 KiB as an item
+MAX_FILE_BYTES = 512 << 20
 CAPTURE_SUFFIXES = (".pcap", ".pcapng", ".cap")
 TEST_BODY_BYTES = 64
 _BETWEEN_BYTES = re.compile(r"0x|[\s:,-]", re.IGNORECASE)
@@ -31,7 +34,9 @@ def parse_row(text: str | bytes, usual_rate_mbps: int) -> Frame:
         row = {key.lower(): _alone(value) for key, value in json.loads(text).items()}
         data = bytes.fromhex(_BETWEEN_BYTES.sub("", row["bytes"]))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError('it holds no frame: write {"bytes": "..."}, with two hex digits a byte') from error
+        raise InputError(
+            'it holds no frame: write {"bytes": "..."} on each, two hex digits a byte'
+        ) from error
     require(1 <= len(data) <= MAX_BYTES, f"it has {len(data):,} bytes: send 1 to {MAX_BYTES:,} in a frame")
     rate_mbps = row.get("rate_mbps", row.get("rate"))
     if rate_mbps is None:
@@ -78,10 +83,7 @@ class FrameSource(Source):
         require(not request.column, f"{self.model} sends whole frames: leave --column out")
         notes: list[str] = []
         most = min(request.most or MAX_FRAMES + 1, MAX_FRAMES + 1)
-        try:
-            frames = list(islice(self._frames(name, request, notes), most))
-        except OSError as error:
-            raise InputError(f"cannot read {name} ({error.strerror}): check its name") from error
+        frames = list(islice(self._frames(name, request, notes), most))
         require(frames, f"{name} holds no frame: give a file that has one or more")
         require(
             len(frames) <= MAX_FRAMES,
@@ -122,16 +124,16 @@ class FrameSource(Source):
         return Frame(broadcast(body, 0, count), self._rate_mbps)
 
     def _listed(self, path: Path) -> Iterator[Frame]:
-        with path.open(encoding="utf-8-sig", errors="replace") as lines:
-            for number, line in enumerate(lines, 1):
-                try:
-                    if line.strip():
-                        yield parse_row(line, self._rate_mbps)
-                except InputError as error:
-                    raise InputError(f"cannot send line {number:,} of {path}, since {error}") from error
+        lines = io.StringIO(decode(read_bytes(path, MAX_FILE_BYTES)), newline=None)
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    yield parse_row(line, self._rate_mbps)
+            except InputError as error:
+                raise InputError(f"cannot send line {number:,} of {path}, since {error}") from error
 
     def _captured(self, path: Path, notes: list[str]) -> Iterator[Frame]:
-        for number, (data, rate_mbps) in enumerate(pcap.read(path), 1):
+        for number, (data, rate_mbps) in enumerate(pcap.read(read_bytes(path, MAX_FILE_BYTES), path), 1):
             require(
                 1 <= len(data) <= MAX_BYTES,
                 f"frame {number:,} of {path} has {len(data):,} bytes: keep only those of 1 to {MAX_BYTES:,}",
