@@ -14,6 +14,7 @@ from gnuradio import analog, blocks, channels, gr, semcom
 
 from semcom.io import cards
 from semcom.link.codecs.codec import open_codec
+from semcom.link.codecs.dot11.frames import broadcast
 from semcom.link.recorded_model import naming
 from semcom.recording import Annotation, Writer
 
@@ -36,6 +37,7 @@ CAPTURES = {
     "stream-senders": ("three senders of the stream, each with its own offsets", "stream", 22, 0.0, 3),
 }
 OFDM_BURSTS, OFDM_PER_BURST = 16, 96
+WIFI_RATE_HZ, WIFI_SNR_DB = 20e6, 30
 ECHOES = [0.85, 0, 0.4j, 0, 0, -0.25]
 SLOTS, SLOT_INTERVAL_S = 24, 0.004
 #: Of each of the stream's senders: carrier offset in hertz, and clock offset in ppm.
@@ -70,11 +72,15 @@ def transmit(name, model, run, sent):
     return blocks.vector_source_c([0j] * IDLE_SAMPLES + bursts.data() + [0j] * IDLE_SAMPLES)
 
 
+def noise_source(codec, snr_db):
+    """Not channel_model's noise, which comes from a small pool and so has the wrong tails."""
+    amplitude = LEVEL * np.sqrt(codec.waveform.samples_per_symbol) * 10 ** (-snr_db / 20)
+    return analog.noise_source_c(analog.GR_GAUSSIAN, amplitude, 1)
+
+
 def simulate(name, model, snr_db):
     top, sent = gr.top_block(), []
-    amplitude = LEVEL * np.sqrt(model.waveform.samples_per_symbol) * 10 ** (-snr_db / 20)
-    # Not channel_model's noise, which comes from a small pool and so has the wrong tails.
-    noise = analog.noise_source_c(analog.GR_GAUSSIAN, amplitude, 1)
+    noise = noise_source(model, snr_db)
     add, sink = blocks.add_cc(), blocks.vector_sink_c()
     runs = range(1, len(OFFSETS.get(name, [None])) + 1)
     chains = [[transmit(name, model, run, sent), *impairments(name, run), (add, run)] for run in runs]
@@ -118,10 +124,47 @@ def make(path, name):
             writer.annotate(Annotation(start, stop - start, *truth))
 
 
+def make_frames(path):
+    """802.11a frames at three rates. Their truth is a file beside the recording."""
+    rng, truth, codec = np.random.default_rng(0), path.with_suffix(".jsonl"), open_codec("dot11")
+    rates_mbps = np.repeat([6, 12, 24], 4).tolist()
+    frames = [broadcast(rng.bytes(100), 1, count) for count in range(len(rates_mbps))]
+    rows = [{"bytes": frame.hex(), "rate_mbps": rate} for frame, rate in zip(frames, rates_mbps, strict=True)]
+    truth.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    top, add, sink = gr.top_block(), blocks.add_cc(), blocks.vector_sink_c()
+    top.connect(
+        semcom.gap_source(str(truth), model="dot11"),
+        semcom.transmitter("dot11", sample_rate_hz=WIFI_RATE_HZ),
+        blocks.delay(gr.sizeof_gr_complex, IDLE_SAMPLES),
+        channels.channel_model(0.0, -35e3 / WIFI_RATE_HZ, 1 + 15e-6, ECHOES),
+        (add, 1),
+    )
+    top.connect(noise_source(codec, WIFI_SNR_DB), add, sink)
+    top.run()
+    description = (
+        f"802.11a frames with -35 kHz of carrier offset and two echoes, at an Es/N0 of {WIFI_SNR_DB} dB"
+    )
+    with Writer(
+        path,
+        WIFI_RATE_HZ,
+        symbol_rate_hz=codec.waveform.symbol_rate_hz(WIFI_RATE_HZ),
+        frequency_hz=FREQUENCY_HZ,
+        datatype="ci16_le",
+        description=f"Simulated, never on the air: {description}",
+        extra=naming(codec) | {"semcom:truth": truth.name, "semcom:max_failure_rate": 0},
+        waveform=codec.waveform,
+    ) as writer:
+        writer.write(np.array(sink.data(), np.complex64))
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
-    for name in CAPTURES:
+    for name in (*CAPTURES, "dot11"):
         path = folder / f"simulated-{name}.sigmf-meta"
         print("kept" if path.exists() else "making", path)
-        if not path.exists():
+        if path.exists():
+            continue
+        if name == "dot11":
+            make_frames(path)
+        else:
             make(path, name)

@@ -34,6 +34,9 @@ window._distance_m_win.findChild(Qt.QDoubleSpinBox).setValue(20)
 displays = window.display, window.rival_display
 wait(lambda: all(each.status("snr_db") > 35 and not each.status("bler") for each in displays))
 """
+SIMULATED = """
+assert any("simulated" in each.text() for each in window.findChildren(Qt.QLabel))
+"""
 STEERED = """
 wait(lambda: window.controller.status("predicted") >= 0)
 assert (window.controller.station.settings.slot_s, window.controller.station.settings.timeout_s) == (0.2, 1)
@@ -119,6 +122,24 @@ def test_the_embedded_blocks_carry_ofdm(run):
     printed = run.here("link_embedded", model=str(CAPTURES / "robust-ofdm"), readings=300)
     lost, bler = re.search(r"300 bursts sent, (\d+) lost, BLER ([\d.]+)", printed).groups()
     assert int(lost) == 0 and float(bler) < 0.05
+
+
+def test_the_simulated_wifi_capture_shows_its_echoes(run):
+    shown = run(
+        "wifi_capture", "--pace", "100k", until={"receiver.readings": 12, "response.db": 1}, then=SIMULATED
+    )
+    assert [each["rate_mbps"] for each in shown["receiver.readings"][:12]] == [[6]] * 4 + [[12]] * 4 + [
+        [24]
+    ] * 4
+    true_db = 20 * np.log10(np.abs(np.fft.fft([0.85, 0, 0.4j, 0, 0, -0.25], 64)[np.arange(-26, 27)]))
+    assert np.median(np.abs(shown["response.db"][0][1][6:59] - true_db)) < 0.5
+    assert shown["cfo_hz"] == pytest.approx(-35e3, abs=500)
+
+
+def test_a_real_wifi_capture_decodes_in_the_window(run, shared_data):
+    options = "--path", shared_data / "wifi/conducted-24.ci16", "--pace", "100k"
+    shown = run("wifi_capture", *options, until={"receiver.readings": 19, "response.db": 1})
+    assert shown["snr_db"] > 25 and np.ptp(shown["response.db"][0][1][6:59]) < 15
 
 
 @pytest.mark.slow
