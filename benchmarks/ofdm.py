@@ -95,7 +95,7 @@ class Bench:
             samples = ofdm_air.read_iq(data_folder() / f"{name}.ci16")
             right = ofdm_air.right_frames(samples)
             shares = [
-                f"{100 * ofdm_air.share_in_noise(samples, snr_db, self.many(20), self.rng):.1f}% at {snr_db} dB"
+                f"{ofdm_air.share_in_noise(samples, snr_db, self.many(20), self.rng):.1%} at {snr_db} dB"
                 for snr_db in snrs_db
             ]
             rows.append([name, len(right), np.median([each.snr_db for each in right]), ", ".join(shares)])
@@ -223,10 +223,11 @@ class Bench:
 
     def speed(self) -> Table:
         stock = self.stock_rate()
-        rows: list[list[object]] = [["digital.ofdm_rx, 1,200 bytes of QPSK", None, stock, 1.0]]
+        rows: list[list[object]] = [["digital.ofdm_rx, 1,920 symbols a packet", None, stock, 1.0]]
         for setting_db, symbols in (
             (0, 0),
-            (0, 480),
+            (0, 48),
+            (0, 1920),
             (0, 4800),
             (0, 32768),
             (-10, 0),
@@ -258,8 +259,8 @@ class Bench:
             graph.connect(*chain)
             graph.run()
 
-        data, sink = self.rng.integers(256, size=1200 * 120).tolist(), blocks.vector_sink_c()
-        tagger = blocks.stream_to_tagged_stream(1, 1, 1200, "length")
+        data, sink = self.rng.integers(256, size=480 * 250).tolist(), blocks.vector_sink_c()
+        tagger = blocks.stream_to_tagged_stream(1, 1, 480, "length")
         run(blocks.vector_source_b(data), tagger, digital.ofdm_tx(64, 16, "length", bps_payload=2), sink)
         sent = np.array(sink.data())
         samples = np.r_[np.zeros(500), sent / np.std(sent), np.zeros(2000)]

@@ -13,7 +13,13 @@ def _burst() -> None:
     from semcom.modem import waveform
 
     waveform.named("burst").warm_up()
-    waveform.named("ofdm").warm_up()  # which shares its only kernels
+
+
+def _ofdm() -> None:
+    from semcom.modem import waveform
+
+    waveform.named("ofdm").warm_up()
+    waveform.named("dot11").warm_up()
 
 
 def _stream() -> None:
@@ -65,6 +71,7 @@ JOBS = {
     "the burst modem": ("link", _burst),
     "the beam predictor": ("beam", _predictor),
     "the stream modem": ("link", _stream),
+    "the OFDM modem": ("link", _ofdm),
     "the tracker": ("link", _tracker),
     "the decoders": ("link", _decoders),
     "the channel": ("link", _channel),

@@ -14,19 +14,19 @@ import numpy as np
 from scipy import fft
 
 from semcom.array_types import ComplexArray, FloatArray, IntArray
-from semcom.modem.ofdm import estimator, numerology, spreading, tracker
+from semcom.jit import kernel
+from semcom.modem.ofdm import equalisers, estimator, numerology, tracker
 from semcom.modem.ofdm.detector import Acquisition
 from semcom.modem.ofdm.layout import Grid
 from semcom.modem.ofdm.numerology import (
     BINS,
-    DATA_COLUMNS,
+    COLUMNS,
     FFT_SIZE,
     PILOT_COLUMNS,
     PREFIX,
     ROW_SAMPLES,
-    SUBCARRIERS,
-    phasors,
     power,
+    turn_rows,
 )
 
 SLACK = 8  # samples after a burst that a slow clock may bring into its last FFT
@@ -37,7 +37,10 @@ _OUTLIER = 5.0  # times the usual error, which the mean of four pilots' errors p
 _GAP = 16  # exact zeros in a row, which are taken for missing samples
 _NEGLIGIBLE = 0.01  # of the noise
 _PILOTS = len(PILOT_COLUMNS)
-_WINDOW = np.arange(FFT_SIZE)
+_HARMLESS_DRIFT = 3.0  # samples, by which a window may slide within the prefix
+_WINDOW_TURNS = -2j * np.pi * np.arange(FFT_SIZE)
+#: From a window to its 52 subcarriers, and then its middle one.
+_DFT = np.exp(np.outer(np.r_[BINS, 0], _WINDOW_TURNS / FFT_SIZE)).astype(np.complex64)
 
 
 class Fit(NamedTuple):
@@ -59,29 +62,88 @@ class Fit(NamedTuple):
     missing: IntArray
     delay: float
 
-    def equalised(self, rows: IntArray, spread: bool = False) -> spreading.Equalised:
+    def equalised(self, rows: IntArray, spread: bool = False) -> equalisers.Equalised:
         """The data subcarriers of these rows."""
-        cells, channel = self.cells[rows][:, DATA_COLUMNS], self.channel[rows][:, DATA_COLUMNS]
-        equaliser = spreading.despread if spread else spreading.equalise
-        symbols, gain, variance = equaliser(cells, channel, self.variance[rows, None])
-        if not spread:  # the time at which the burst happened to be sampled is no part of the channel
-            gain = gain * numerology.delayed(-self.delay)[DATA_COLUMNS]
+        if spread:
+            equalised = equalisers.despread(self.cells, self.channel, self.variance, rows)
+        else:  # the time at which the burst happened to be sampled is no part of the channel
+            ramp = numerology.delayed(-self.delay)
+            equalised = equalisers.equalise(self.cells, self.channel, self.variance, rows, ramp)
         missing = self.missing[rows, None]
-        if missing.any():
-            symbols = np.where(missing, np.complex64(0), symbols)
-            variance = np.where(missing, np.float32(ERASED_VARIANCE), variance)
-        return spreading.Equalised(symbols, gain, variance)
+        if not np.count_nonzero(missing):
+            return equalised
+        symbols = np.where(missing, np.complex64(0), equalised.symbols)
+        variance = np.where(missing, np.float32(ERASED_VARIANCE), equalised.variance)
+        return equalisers.Equalised(symbols, equalised.gain, variance)
+
+    def mean_power(self, row: int) -> float:
+        """Of the channel in one row."""
+        return _energy(self.channel[row]) / COLUMNS
 
 
-class _Spectra(NamedTuple):
-    bins: ComplexArray  # (rows, 64), without the carrier offset and the DC that were known
-    turns: ComplexArray  # (rows,), which took that offset out from row to row
-    aligned: ComplexArray  # (52,) or (rows, 52), which will take out each window's delay
-    missing: IntArray  # (rows,)
+class _Rows(NamedTuple):
+    """A burst's rows, without the offsets that were known and the rotation that was fitted.
+
+    Args:
+        cells: (rows, 52).
+        missing: (rows,).
+        full_rows: Those that are known throughout, and that nothing has struck.
+        noise: A first estimate of its variance.
+        rotation: As fitted.
+        middle: (rows,): the empty middle subcarrier, as the FFT gave it.
+        mixer: (64,): what each window was multiplied by.
+        phases: (rows,): all that a row has been turned by on subcarrier k is `phase + k slope`.
+        slopes: (rows,).
+    """
+
+    cells: ComplexArray
+    missing: IntArray
+    full_rows: IntArray
+    noise: float
+    rotation: tracker.Rotation
+    middle: ComplexArray
+    mixer: ComplexArray
+    phases: FloatArray
+    slopes: FloatArray
+
+
+def _energy(values: ComplexArray) -> float:
+    return float(np.vdot(values, values).real)
 
 
 def _median(values: FloatArray) -> float:
     return float(np.sort(values)[len(values) // 2])
+
+
+@kernel
+def _cut_windows(
+    samples: ComplexArray,
+    rows: int,
+    advance: int,
+    drift: tuple[float, float],
+    dc: complex,
+    mixer: ComplexArray,
+    cycles: float,
+) -> tuple[ComplexArray, FloatArray, FloatArray, IntArray]:
+    """The samples (rows, 64) of each FFT, without DC and times `mixer`.
+
+    `drift` is how many samples late the first row lies, and how many more each further one. With the windows
+    come, for each, the phase that undoes the carrier offset, the slope that undoes its delay, and whether
+    its samples are missing.
+    """
+    windows, missing = np.zeros((rows, FFT_SIZE), np.complex64), np.zeros(rows, np.bool_)
+    phases, slopes, offset = np.zeros(rows), np.zeros(rows), np.complex64(dc)
+    for row in range(rows):
+        body = row * ROW_SAMPLES + PREFIX + drift[0] + drift[1] * row
+        start = min(max(round(body) - advance, 0), len(samples) - FFT_SIZE)
+        phases[row], slopes[row] = -2 * np.pi * cycles * start, 2 * np.pi / FFT_SIZE * (body - start)
+        taken, window, zeros = samples[start:], windows[row], 0
+        for n in range(FFT_SIZE):
+            window[n] = (taken[n] - offset) * mixer[n]
+            zeros = zeros + 1 if taken[n] == 0 else 0
+            if zeros == _GAP:
+                missing[row] = True
+    return windows, phases, slopes, missing
 
 
 class Demodulator:
@@ -100,139 +162,146 @@ class Demodulator:
         self.cycles, self._advance, self._clock = found.cycles, found.advance, 0.0
         self._unsettled_rows = found.unsettled_rows
         settled = head[found.unsettled_rows * ROW_SAMPLES :]
-        self._dc = complex(settled.mean())
-        self.scale = math.sqrt(float(power(settled - np.complex64(self._dc)).mean())) or 1.0
-        self._response: estimator.Response | None = None
-        self._reference_row = 0.0  # at which the first response was measured
-        self._detuning = 0.0  # the error that the last fit's tuning left in a cell, as a share of the noise
+        self._dc = complex(settled.sum()) / len(settled)
+        self.scale = math.sqrt(_energy(settled - self._dc) / len(settled)) or 1.0
+        self._response: estimator.Response | None = None  # from long training
+        self._reference_row = 0.0  # the middle of that
 
     def fit_head(self, samples: ComplexArray, grid: Grid) -> Fit:
-        """`samples` begin with the burst, and reach `SLACK` beyond the rows of `grid`."""
-        return self._fit(samples, grid)
+        """Takes the channel to stand still. `samples` begin with the burst, and reach `SLACK` past `grid`."""
+        rows, response = self._steadied(samples, grid)
+        channel = np.empty_like(rows.cells)
+        channel[:] = response.values
+        misfit = rows.cells[rows.full_rows] - grid.known[rows.full_rows] * response.values
+        self._retune(rows, misfit)
+        variance = np.full(len(channel), rows.noise, np.float32)
+        return Fit(rows.cells, channel, variance, rows.noise, rows.missing, response.delay)
+
+    def follow_fading(self, head: Fit, grid: Grid) -> Fit | None:
+        """The same with a common gain that moves, if it does."""
+        gain, freedom = _common_gain(
+            _pilots(head.cells, grid), grid, head.channel[0], head.missing, head.noise
+        )
+        return head._replace(channel=head.channel * gain[:, None]) if freedom else None
 
     def fit_burst(self, samples: ComplexArray, grid: Grid) -> Fit:
-        """Likewise. It fits once more if the offsets turn out to have smeared the cells."""
-        fit = self._fit(samples, grid)
-        return self._fit(samples, grid) if self._detuning > _NEGLIGIBLE else fit
+        """With the arguments of `fit_head`. It fits once more if the offsets have smeared the cells."""
+        fit, detuning = self._fit(samples, grid)
+        return self._fit(samples, grid)[0] if detuning > _NEGLIGIBLE * fit.noise else fit
 
-    def _transform(self, samples: ComplexArray, rows: int) -> _Spectra:
-        starts = np.arange(rows) * ROW_SAMPLES + (PREFIX - self._advance)
-        drift = self._clock * ROW_SAMPLES * (np.arange(rows) - self._reference_row)
-        moved = np.clip(starts + np.rint(drift).astype(int), 0, len(samples) - FFT_SIZE)
-        size = samples.itemsize
-        every = np.ndarray((len(samples) - FFT_SIZE + 1, FFT_SIZE), samples.dtype, samples, 0, (size, size))
-        windows = every[moved]
-        missing = np.zeros(rows, bool)
-        if not windows[:, ::_GAP].all():
-            missing = ~windows.reshape(rows, -1, _GAP).any(2).all(1)
-        missing[: self._unsettled_rows] = True
-        windows -= np.complex64(self._dc)
-        windows *= self._mixer()
-        turns = np.exp(-2j * np.pi * self.cycles * moved).astype(np.complex64)
-        spectra = fft.fft(windows, overwrite_x=True)
-        spectra *= turns[:, None]
-        late = self._advance + drift - (moved - starts) if self._clock else float(self._advance)
-        return _Spectra(spectra, turns, numerology.delayed(-late), missing)
-
-    def _mixer(self) -> ComplexArray:
-        """(64,): takes the carrier offset and the scale out of one window."""
+    def _steadied(self, samples: ComplexArray, grid: Grid) -> tuple[_Rows, estimator.Response]:
+        """Also gives the response of long training, which is measured the first time."""
         gain = 1 / (self.scale * math.sqrt(FFT_SIZE * numerology.SAMPLES_PER_SYMBOL))
-        return phasors(-2 * np.pi * self.cycles * _WINDOW) * np.float32(gain)
-
-    def _fit(self, samples: ComplexArray, grid: Grid) -> Fit:
-        rows, first_fit = len(grid.known), self._response is None
-        spectra, turns, aligned, missing = self._transform(samples, rows)
-        cells = spectra[:, BINS] * aligned
-        seen = cells * grid.known.conj()  # the channel plus noise, wherever a cell is known
-        full_rows, noise = _sound_rows(seen, grid.full_rows, missing)
+        mixer = (gain * np.exp(self.cycles * _WINDOW_TURNS)).astype(np.complex64)
+        drift = -self._clock * ROW_SAMPLES * self._reference_row, self._clock * ROW_SAMPLES
+        windows, carrier, slopes, missing = _cut_windows(
+            samples, len(grid.known), self._advance, drift, self._dc, mixer, self.cycles
+        )
+        missing[: self._unsettled_rows] = True
+        spectra = fft.fft(windows, overwrite_x=True)
+        cells = spectra.take(BINS, axis=1)
+        turn_rows(cells, carrier, slopes)
+        full_rows, training, noise = _sound_rows(cells, grid, missing)
         if self._response is None:
-            self._reference_row = float(full_rows.mean())
-            self._response = estimator.smooth_response(seen[full_rows].mean(0), noise / len(full_rows))
-        first = self._response
+            count = len(full_rows)
+            self._reference_row = sum(full_rows.tolist()) / count
+            self._response = estimator.smooth_response(training.sum(0) / count, noise / count)
 
-        times = np.arange(rows) - self._reference_row
-        rotation = _fit_rotation(seen, grid, first.values, missing, times, noise)
-        rates = (rotation.slope * SUBCARRIERS - rotation.rate).astype(np.float32)
-        steadied = phasors(np.multiply.outer(times.astype(np.float32), rates) - np.float32(rotation.phase))
-        cells *= steadied
-        seen *= steadied
+        values, reference = self._response.values, self._reference_row
+        rotation = tracker.fit_rotation(cells, grid.known, values, missing, reference, noise)
+        times = np.arange(-reference, len(cells) - reference - 0.5)
+        more_phases, more_slopes = -rotation.rate * times - rotation.phase, rotation.slope * times
+        turn_rows(cells, more_phases, more_slopes)
+        turns = carrier + more_phases, slopes + more_slopes
+        return _Rows(cells, missing, full_rows, noise, rotation, spectra[:, 0], mixer, *turns), self._response
 
-        response, change = first, None
-        gain, gain_freedom = _common_gain(seen, grid, first.values, missing, noise)
-        if not first_fit:
-            energy = max(float(power(gain[full_rows]).sum()), _LEAST_NOISE)
-            measured = gain[full_rows].conj() @ seen[full_rows] / np.float32(energy)
-            response = estimator.smooth_response(measured, noise / energy)
-            gain, gain_freedom = _common_gain(seen, grid, response.values, missing, noise)
+    def _fit(self, samples: ComplexArray, grid: Grid) -> tuple[Fit, float]:
+        """Also gives the error in a cell that better tuning would have spared."""
+        rows, first = self._steadied(samples, grid)
+        cells, full_rows, noise = rows.cells, rows.full_rows, rows.noise
+        known, pilots = grid.known[full_rows], _pilots(cells, grid)
+        training, change = cells[full_rows] * known.conj(), None
+        if len(grid.full_rows) == grid.short_rows:  # long training is all there is to measure the response by
+            response = estimator.smooth_response(training.sum(0) / len(training), noise / len(training))
+            gain, gain_freedom = _common_gain(pilots, grid, response.values, rows.missing, noise)
+        else:
+            gain, gain_freedom = _common_gain(pilots, grid, first.values, rows.missing, noise)
+            at_training = gain[full_rows]
+            energy = max(_energy(at_training), _LEAST_NOISE)
+            response = estimator.smooth_response(at_training.conj() @ training / energy, noise / energy)
+            misfit = training - at_training[:, None] * response.values
+            change = estimator.follow_echoes(misfit, full_rows, len(cells), noise)
         channel = gain[:, None] * response.values
-        if len(full_rows) > grid.short_rows:  # there is more than long training to follow the echoes by
-            change = estimator.follow_echoes(seen[full_rows] - channel[full_rows], full_rows, rows, noise)
         if change:
             channel += change.values
 
-        misfit = seen[full_rows] - channel[full_rows]
-        pilot_errors = power((seen - channel)[:, PILOT_COLUMNS]).sum(1) / _PILOTS
-        gain_share = gain_freedom / (_PILOTS * (rows - grid.short_rows))
-        freedom = response.freedom + (change.freedom if change else 0.0)
-        variance, noise = _variances(misfit, freedom, pilot_errors / (1 - gain_share), grid.data_rows, noise)
+        misfit = (training - channel[full_rows]) * known
+        gain_share = gain_freedom / (_PILOTS * (len(cells) - grid.short_rows))
+        errors = power(pilots - channel.take(PILOT_COLUMNS, axis=1)).sum(1) / (_PILOTS * (1 - gain_share))
+        freedom = response.freedom
+        if change:
+            errors, freedom = errors - change.error, freedom + change.freedom
+        variance, noise = _variances(misfit, freedom, errors, grid.data_rows, noise)
         variance += noise * (gain_share + response.freedom / misfit.size)
         if change:
-            variance += change.error.astype(np.float32)
+            variance += change.error
 
-        # DC is fitted to the empty middle subcarrier, and to what the channel leaves of the known rows.
-        leak = fft.fft(self._mixer())
-        pattern = (leak[BINS] * aligned * steadied)[full_rows] * grid.known[full_rows].conj()
-        pattern *= turns[full_rows, None]
-        middle = np.where(missing, 0, leak[0] * turns)
-        weight = np.vdot(pattern, pattern).real + np.vdot(middle, middle).real
-        dc_error = complex(np.vdot(pattern, misfit) + np.vdot(middle, spectra[:, 0])) / float(weight)
-        leaked = abs(dc_error) ** 2 * float(power(leak[BINS]).mean())
-        self._retune(rotation, dc_error, leaked, rows, noise, first_fit)
-        return Fit(cells, channel, variance, noise, missing, response.delay)
+        detuning, clock = self._retune(rows, misfit), rows.rotation.slope / tracker.SLOPE_PER_CLOCK
+        self._clock += clock
+        # A window that slides out of the prefix takes in a little of the neighbouring row.
+        detuning += max(abs(clock) * len(cells) * ROW_SAMPLES - _HARMLESS_DRIFT, 0) / (10 * FFT_SIZE)
+        return Fit(cells, channel, variance, noise, rows.missing, response.delay), detuning
 
-    def _retune(
-        self, rotation: tracker.Rotation, dc: complex, leaked: float, rows: int, noise: float, head: bool
-    ) -> None:
-        """Takes on what a fit has found. A header is too short to tell the clock."""
-        cycles, clock = rotation.rate / (2 * np.pi * ROW_SAMPLES), rotation.slope / tracker.SLOPE_PER_CLOCK
-        self._dc += dc
-        self.cycles += cycles
-        if not head:
-            self._clock += clock
-        between_subcarriers = (np.pi * FFT_SIZE * cycles) ** 2 / 3
-        out_of_prefix = max(abs(clock) * rows * ROW_SAMPLES - 1.5, 0) / (10 * FFT_SIZE)
-        self._detuning = (between_subcarriers + out_of_prefix + leaked) / noise
+    def _retune(self, rows: _Rows, misfit: ComplexArray) -> float:
+        """Corrects the carrier offset and the DC, and gives the error that theirs has left in a cell.
 
-
-def _sound_rows(seen: ComplexArray, full_rows: IntArray, missing: IntArray) -> tuple[IntArray, float]:
-    """The known rows that nothing has struck, and the noise variance in them."""
-    present = full_rows[~missing[full_rows]]
-    rows = present if len(present) else full_rows
-    noises = estimator.row_noise(seen[rows]) + _LEAST_NOISE
-    sound = noises <= _OUTLIER * _median(noises)
-    return rows[sound], float(noises[sound].mean())
+        DC is fitted by least squares to the middle subcarrier and to `misfit`, which is what the channel
+        leaves of the known rows. The mean of the samples would take signal with it.
+        """
+        leak, full_rows, present = _DFT @ rows.mixer, rows.full_rows, ~rows.missing
+        pattern = np.empty_like(misfit)
+        pattern[:] = leak[:-1]
+        turn_rows(pattern, rows.phases[full_rows], rows.slopes[full_rows])
+        in_middle, middle = complex(leak[-1]), rows.middle[present]
+        matched = complex(np.vdot(pattern, misfit)) + in_middle.conjugate() * complex(middle.sum())
+        leaked = _energy(pattern)
+        dc = matched / (leaked + abs(in_middle) ** 2 * len(middle))
+        cycles = rows.rotation.rate / (2 * np.pi * ROW_SAMPLES)
+        self._dc, self.cycles = self._dc + dc, self.cycles + cycles
+        return abs(dc) ** 2 * leaked / pattern.size + (np.pi * FFT_SIZE * cycles) ** 2 / 3
 
 
-def _fit_rotation(
-    seen: ComplexArray, grid: Grid, response: ComplexArray, missing: IntArray, times: FloatArray, noise: float
-) -> tracker.Rotation:
-    matches = seen @ (response.conj()[:, None] * tracker.BANDS)
-    weights = power(grid.known) @ (power(response)[:, None] * tracker.BANDS) + np.float32(_LEAST_NOISE)
-    matches[missing], weights[missing] = 0, _LEAST_NOISE
-    return tracker.fit_rotation(matches, weights, times, noise)
+def _sound_rows(cells: ComplexArray, grid: Grid, missing: IntArray) -> tuple[IntArray, ComplexArray, float]:
+    """The known rows that nothing has struck, the channel plus noise in them, and the noise variance."""
+    rows = grid.full_rows
+    gaps = missing[rows]
+    if 0 < np.count_nonzero(gaps) < len(rows):
+        rows = rows[~gaps]
+    training = cells[rows] * grid.known[rows].conj()
+    noises = estimator.row_noise(training).tolist()
+    limit = _OUTLIER * sorted(noises)[len(noises) // 2]
+    if max(noises) > limit:
+        sound = np.array(noises) <= limit
+        rows, training, noises = rows[sound], training[sound], [each for each in noises if each <= limit]
+    return rows, training, sum(noises) / len(noises) + _LEAST_NOISE
+
+
+def _pilots(cells: ComplexArray, grid: Grid) -> ComplexArray:
+    """(rows, 4): the channel plus noise on the pilots' subcarriers."""
+    return cells.take(PILOT_COLUMNS, axis=1) * grid.known.take(PILOT_COLUMNS, axis=1).conj()
 
 
 def _common_gain(
-    seen: ComplexArray, grid: Grid, response: ComplexArray, missing: IntArray, noise: float
+    pilots: ComplexArray, grid: Grid, response: ComplexArray, missing: IntArray, noise: float
 ) -> tuple[ComplexArray, float]:
     """(rows,) from the pilots, and how many complex numbers were fitted."""
-    at_pilots = response[PILOT_COLUMNS]
-    energy = max(float(np.vdot(at_pilots, at_pilots).real), _LEAST_NOISE)
-    measured = seen[grid.short_rows :, PILOT_COLUMNS] @ (at_pilots.conj() / np.float32(energy))
+    expected = response[PILOT_COLUMNS]
+    energy = max(_energy(expected), _LEAST_NOISE)
+    measured = pilots[grid.short_rows :] @ (expected.conj() / energy)
     gaps = missing[grid.short_rows :]
-    if gaps.any() and not gaps.all():
+    if 0 < np.count_nonzero(gaps) < len(gaps):
         measured[gaps] = np.interp(gaps.nonzero()[0], (~gaps).nonzero()[0], measured[~gaps])
-    gain = np.ones(len(seen), np.complex64)
+    gain = np.ones(len(pilots), np.complex64)
     gain[grid.short_rows :], freedom = tracker.follow_gain(measured, noise / energy)
     return gain, freedom
 
@@ -256,7 +325,7 @@ def _variances(
     limit = _OUTLIER * max(rough_noise, _median(errors))
     usual = errors[errors <= limit]
     in_pilots, pilots = _PILOTS * float(usual.sum()), _PILOTS * len(usual)
-    noise = (float(np.vdot(misfit, misfit).real) + in_pilots) / max(misfit.size - freedom + pilots, 1.0)
+    noise = (_energy(misfit) + in_pilots) / max(misfit.size - freedom + pilots, 1.0)
     if in_pilots > noise * (pilots + 3 * math.sqrt(pilots)):
         noise = in_pilots / pilots
     noise = max(noise, _LEAST_NOISE)

@@ -12,6 +12,7 @@ another first step, which looks for the repeat in long training. It needs more S
 Every figure comes from the samples in its own window, so none depends on how the input was cut.
 """
 
+import cmath
 from functools import cache
 from typing import NamedTuple
 
@@ -19,19 +20,19 @@ import numpy as np
 from scipy import fft
 
 from semcom.array_types import ComplexArray, FloatArray
+from semcom.jit import kernel
 from semcom.modem.ofdm import layout, numerology
-from semcom.modem.ofdm.numerology import FFT_SIZE, PREFIX, ROW_SAMPLES, power
+from semcom.modem.ofdm.numerology import FFT_SIZE, PREFIX, ROW_SAMPLES, power, vertex
 
 COMB_THRESHOLD = 30.0  # noise gives 12 on average, and a burst at its setting's own SNR about 65
 MATCH_THRESHOLD = 16.0  # noise passes this once in e^16 trials, and such a burst gives 65 or more
 HOPS = 4  # windows that begin within the length of one
 
 _TONE_CAP = 10.0
-_PERIOD = 16  # of short training, in samples. The spectrum is cut into as many bands.
+_PERIOD = 16  # of short training, in samples
+_TONES = 6  # on each side of the carrier, 1/16 of the sample rate apart
 _TINY = 1e-36
-#: The bands that hold the tones at a carrier offset above zero, and at one below.
-_COMBS = np.array([np.isin(np.arange(_PERIOD), np.r_[1:7, 10:16] - low) for low in (0, 1)], np.float32)
-_IN_BAND = _COMBS.max(0) / np.float32(_COMBS.max(0).sum())
+_NO_MEASURES = np.zeros((0, 3))
 
 _ECHOES = np.arange(-PREFIX, PREFIX + 1)  # delays from the strongest path
 
@@ -49,6 +50,14 @@ def _leakage() -> FloatArray:
 _LEAKAGE = _leakage()
 
 
+class Candidate(NamedTuple):
+    """The samples in which to look for long training, and their carrier offset in cycles a sample."""
+
+    start: int
+    stop: int
+    cycles: float
+
+
 class Acquisition(NamedTuple):
     """A preamble that was found.
 
@@ -62,7 +71,7 @@ class Acquisition(NamedTuple):
     start: int
     cycles: float
     advance: int
-    unsettled_rows: int = 1
+    unsettled_rows: int
 
 
 def window_samples(setting: layout.Setting) -> int:
@@ -70,45 +79,96 @@ def window_samples(setting: layout.Setting) -> int:
     return FFT_SIZE * setting.training_rows
 
 
+@kernel
 def _windows(samples: ComplexArray, length: int) -> ComplexArray:
-    """(count, length), a hop apart, as a view."""
-    hop, size = length // HOPS, samples.itemsize
-    count = (len(samples) - length) // hop + 1
-    return np.ndarray((count, length), samples.dtype, samples, 0, (hop * size, size))
+    """(count, 2 length): the windows that lie a hop apart, each without its DC and followed by zeros."""
+    hop = length // HOPS
+    windows = np.zeros(((len(samples) - length) // hop + 1, 2 * length), np.complex64)
+    for index in range(len(windows)):
+        taken, window, total = samples[index * hop :], windows[index], np.complex64(0)
+        for n in range(length):
+            total += taken[n]
+        mean = total * np.float32(1 / length)
+        for n in range(length):
+            window[n] = taken[n] - mean
+    return windows
 
 
-def _periodograms(windows: ComplexArray) -> FloatArray:
-    """(count, 16 bands, bins) at half-bin steps, without DC, in units of each one's mean within the band."""
-    count, length = windows.shape
-    padded = np.zeros((count, 2 * length), np.complex64)
-    np.subtract(windows, windows.sum(1, keepdims=True) / np.float32(length), out=padded[:, :length])
-    spectra = power(fft.fft(padded, overwrite_x=True)).reshape(count, _PERIOD, -1)
-    means = (_IN_BAND @ spectra).sum(1) / np.float32(spectra.shape[2])
-    spectra *= 1 / (means[:, None, None] + np.float32(_TINY))
-    return spectra
+@kernel
+def _combs(spectra: ComplexArray) -> FloatArray:
+    """(count, 3): each window's score, the same with no cap on a tone, and its carrier offset modulo 1/16."""
+    count, size = spectra.shape
+    half, spacing = size // 2, size // _PERIOD
+    measures, powers = np.zeros((count, 3)), np.zeros(size, np.float32)
+    for index in range(count):
+        lower, upper, negative, positive = powers, powers[half:], spectra[index, half:], spectra[index]
+        for n in range(half):
+            lower[n] = negative[n].real ** 2 + negative[n].imag ** 2
+            upper[n] = positive[n].real ** 2 + positive[n].imag ** 2
+        in_band, total = powers[spacing:], np.float32(0)
+        for n in range(size - 2 * spacing):
+            total += in_band[n]
+        mean = total / (size - 2 * spacing) + _TINY
+        cap = np.float32(_TONE_CAP * mean)
+        # One comb for each offset, from a spacing below the carrier to a spacing above.
+        capped, whole = np.zeros(2 * spacing, np.float32), np.zeros(2 * spacing, np.float32)
+        for tone in range(-_TONES, _TONES + 1):
+            if tone != 0:
+                around = powers[half + (tone - 1) * spacing :]
+                for n in range(2 * spacing):
+                    capped[n] += min(around[n], cap)
+                    whole[n] += around[n]
+        best, score = 1, capped[1]
+        for n in range(2, 2 * spacing - 1):
+            score = max(score, capped[n])
+            if whole[n] > whole[best]:
+                best = n
+        between = vertex(whole[best - 1] ** 0.5, whole[best] ** 0.5, whole[best + 1] ** 0.5)
+        measures[index, 0], measures[index, 1] = score / mean, whole[best] / mean
+        measures[index, 2] = (best + between) / size % (1 / _PERIOD)
+    return measures
 
 
-def comb_scores(samples: ComplexArray, length: int) -> tuple[FloatArray, FloatArray]:
-    """Of each window of `length` in `samples`, a hop apart: the score, and the same with no cap on a tone."""
-    spectra = _periodograms(_windows(samples, length))
-    count = len(spectra)
-    uncapped = (_COMBS @ spectra).reshape(count, -1).max(1)
-    np.minimum(spectra, np.float32(_TONE_CAP), out=spectra)
-    return (_COMBS @ spectra).reshape(count, -1).max(1), uncapped
+@kernel
+def _mixed_down(samples: ComplexArray, cycles: float, size: int) -> ComplexArray:
+    """Without DC and this carrier offset, and followed by zeros up to `size`."""
+    mixed, total = np.zeros(size, np.complex64), 0j
+    for sample in samples:
+        total += sample
+    mean, turn, step = total / len(samples), 1 + 0j, cmath.exp(-2j * np.pi * cycles)
+    for n in range(len(samples)):
+        mixed[n] = (samples[n] - mean) * turn
+        turn *= step
+    return mixed
 
 
-def vertex(before: float, peak: float, after: float) -> float:
-    """Where the parabola through three values has its top, in steps from the middle one."""
-    curvature = 2 * peak - before - after
-    return min(max(0.5 * (after - before) / curvature, -1.0), 1.0) if curvature > 0 else 0.0
+@kernel
+def _best_match(matches: ComplexArray, mixed: ComplexArray, length: int) -> tuple[float, int, int, int]:
+    """The highest normalised match, with its filter and its lag, and the advance that suits its echoes.
 
-
-def _comb_offset(window: ComplexArray) -> float:
-    """The carrier offset in cycles a sample, modulo 1/16."""
-    above, below = _COMBS @ _periodograms(window[None])[0]
-    sums = np.sqrt(np.concatenate([below, above]))
-    best = 1 + int(sums[1:-1].argmax())
-    return (best + vertex(*sums[best - 1 : best + 2].tolist())) / (2 * len(window)) % (1 / _PERIOD)
+    Args:
+        matches: (2, size): the correlations of `mixed` with two filters of unit energy.
+        mixed: The samples that were searched.
+        length: Of each filter.
+    """
+    energy, lags = np.zeros(len(mixed) + 1), len(mixed) - length
+    for n in range(len(mixed)):
+        energy[n + 1] = energy[n] + mixed[n].real ** 2 + mixed[n].imag ** 2
+    scores, alias, lag = np.zeros((2, lags)), 0, 0
+    for n in range(lags):
+        scale = length / (energy[n + length] - energy[n] + 1e-9 * energy[-1] + _TINY)
+        for each in range(2):
+            scores[each, n] = (matches[each, n].real ** 2 + matches[each, n].imag ** 2) * scale
+            if scores[each, n] > scores[alias, lag]:
+                alias, lag = each, n
+    weakest, advance, least = max(5.0, 0.03 * scores[alias, lag]), 0, np.inf
+    for tried in range(PREFIX + 1):
+        cost = 0.0
+        for n in range(max(lag - PREFIX, 0), min(lag + PREFIX + 1, lags)):
+            cost += max(scores[alias, n] - weakest, 0.0) * _LEAKAGE[tried, n - lag + PREFIX]
+        if cost < least:
+            advance, least = tried, cost
+    return scores[alias, lag], alias, lag, advance
 
 
 @cache
@@ -119,33 +179,19 @@ def _matched_filters(setting: layout.Setting, size: int) -> ComplexArray:
     return fft.fft(both / np.linalg.norm(sent), size).conj().astype(np.complex64)
 
 
-def _match(
-    samples: ComplexArray, position: int, setting: layout.Setting, cycles: float
-) -> Acquisition | None:
-    """Looks for long training in samples that begin at `position`, at this offset and at 1/16 below it."""
-    length = ROW_SAMPLES * setting.training_rows
-    searched = samples - samples.sum() / np.float32(len(samples))
-    searched *= numerology.phasors(-2 * np.pi * cycles * np.arange(len(searched)))
-    size, lags = fft.next_fast_len(len(searched)), len(searched) - length
-    matches = power(fft.ifft(fft.fft(searched, size) * _matched_filters(setting, size))[:, :lags])
-    energy = power(searched).cumsum(dtype=float)
-    scores = matches * (length / (energy[length:] - energy[:lags] + 1e-9 * energy[-1] + _TINY))
-    alias, lag = divmod(int(scores.argmax()), lags)
-    if not scores[alias, lag] > MATCH_THRESHOLD:
-        return None
-    profile = scores[alias].take(lag + _ECHOES, mode="clip")
-    echoes = np.maximum(profile - max(5.0, 0.03 * scores[alias, lag]), 0)
-    return Acquisition(position + lag - length, cycles - alias / _PERIOD, int((_LEAKAGE @ echoes).argmin()))
-
-
 class Scanner:
     """Looks for one setting's preambles along a stream. Positions count the stream's samples.
 
     A score above the threshold opens a group of `HOPS` + 1 windows, whose best one is a candidate.
+
+    Attributes:
+        position: Of the first window that is not done with.
+        due: How far the stream must have come before there can be another candidate.
     """
 
     _THRESHOLD = COMB_THRESHOLD
-    _FIRST_BATCH, _LONGEST_BATCH_SAMPLES = 16, 16384
+    _UNSETTLED_ROWS = 1
+    _FIRST_BATCH, _LONGEST_BATCH_SAMPLES = 16, 8192
 
     def __init__(self, setting: layout.Setting) -> None:
         self.setting = setting
@@ -155,64 +201,62 @@ class Scanner:
 
     def restart(self, position: int) -> None:
         """Forgets all windows, and lets the next one begin here."""
-        self.position = position  # of the first window that is not done with
-        self._scores = self._merits = np.zeros(0, np.float32)
+        self.position, self.due = position, position + 2 * self._length
+        self._measures = _NO_MEASURES
         self._batch = self._FIRST_BATCH
-
-    @property
-    def due(self) -> int:
-        """How far the stream must have come before there can be another candidate."""
-        return self.position + 2 * self._length
-
-    def found(self) -> bool:
-        """Whether a whole group lies at `position`."""
-        return len(self._scores) > HOPS and bool(self._scores[0] > self._THRESHOLD)
 
     def scan(self, samples: ComplexArray, origin: int) -> None:
         """Scores some more windows of `samples`, which begin at `origin` and reach at least to `due`."""
-        first = self.position + len(self._scores) * self._hop - origin
+        first = self.position + len(self._measures) * self._hop - origin
         stop = first + self._length + (self._batch - 1) * self._hop
-        scores, merits = self._score(samples[first:stop])
-        self._scores = np.concatenate([self._scores, scores])
-        self._merits = np.concatenate([self._merits, merits])
+        self._measures = np.concatenate([self._measures, self._measure(samples[first:stop])])
         self._batch = min(2 * self._batch, self._LONGEST_BATCH_SAMPLES // self._hop)
         self._skip(0)
 
-    def reach(self) -> int:
-        """How far the stream must have come for `acquire`."""
-        return self._candidate() + 2 * ROW_SAMPLES * self.setting.training_rows + 3 * self._hop
+    def candidate(self) -> Candidate | None:
+        """If a whole group lies at `position`."""
+        if len(self._measures) <= HOPS:
+            return None
+        best = int(self._measures[: HOPS + 1, 1].argmax())
+        window = self.position + best * self._hop
+        start, stop = self._search_range()
+        return Candidate(window + start, window + stop, float(self._measures[best, 2]))
 
-    def acquire(self, samples: ComplexArray, origin: int) -> Acquisition | None:
-        """The candidate's preamble, if it has one, in `samples` that begin at `origin`."""
-        first = self._candidate() - origin
-        cycles = _comb_offset(samples[first : first + self._length])
-        searched = samples[first + self._hop : self.reach() - origin]
-        return _match(searched, origin + first + self._hop, self.setting, cycles)
+    def acquire(self, samples: ComplexArray, candidate: Candidate) -> Acquisition | None:
+        """Looks for long training in a candidate's samples, at its offset and at 1/16 below that."""
+        length, size = ROW_SAMPLES * self.setting.training_rows, fft.next_fast_len(len(samples))
+        mixed = _mixed_down(samples, candidate.cycles, size)
+        matches = fft.ifft(fft.fft(mixed) * _matched_filters(self.setting, size), overwrite_x=True)
+        score, alias, lag, advance = _best_match(matches, mixed[: len(samples)], length)
+        if not score > MATCH_THRESHOLD:
+            return None
+        cycles = candidate.cycles - alias / _PERIOD
+        return Acquisition(candidate.start + lag - length, cycles, advance, self._UNSETTLED_ROWS)
 
     def reject(self) -> None:
         """Goes on after the group."""
         self._skip(HOPS + 1)
 
-    def _score(self, samples: ComplexArray) -> tuple[FloatArray, FloatArray]:
-        """Of each window: what is held against the threshold, and what picks the best of a group."""
-        return comb_scores(samples, self._length)
+    def _measure(self, samples: ComplexArray) -> FloatArray:
+        """(windows, 3): the score, what picks the best of a group, and the carrier offset."""
+        return _combs(fft.fft(_windows(samples, self._length), overwrite_x=True))
 
-    def _candidate(self) -> int:
-        """Where the best window of the group begins."""
-        return self.position + self._hop * int(self._merits[: HOPS + 1].argmax())
+    def _search_range(self) -> tuple[int, int]:
+        """Where long training may lie, from the start of a candidate's window."""
+        return self._hop, 2 * ROW_SAMPLES * self.setting.training_rows + 3 * self._hop
 
     def _skip(self, windows: int) -> None:
         """Passes over so many windows, and then all that score too low."""
-        (high,) = (self._scores[windows:] > self._THRESHOLD).nonzero()
-        done = windows + int(high[0]) if len(high) else len(self._scores)
-        self._scores, self._merits = self._scores[done:], self._merits[done:]
+        (high,) = (self._measures[windows:, 0] > self._THRESHOLD).nonzero()
+        done = windows + int(high[0]) if len(high) else len(self._measures)
+        self._measures = self._measures[done:]
         self.position += done * self._hop
+        self.due += done * self._hop
 
 
 def _correlations(windows: ComplexArray, lag: int) -> ComplexArray:
-    """Each window's normalised autocorrelation at this lag, without DC."""
-    centred = windows - windows.sum(1, keepdims=True) / np.float32(windows.shape[1])
-    early, late = centred[:, :-lag], centred[:, lag:]
+    """Each window's normalised autocorrelation at this lag."""
+    early, late = windows[:, :-lag], windows[:, lag:]
     return 2 * (late * early.conj()).sum(1) / ((power(early) + power(late)).sum(1) + np.float32(_TINY))
 
 
@@ -223,25 +267,19 @@ class RepeatScanner(Scanner):
     """
 
     _THRESHOLD = 0.6
+    _UNSETTLED_ROWS = layout.LEGACY.training_rows
 
     def __init__(self) -> None:
         super().__init__(layout.LEGACY)
 
-    def reach(self) -> int:
-        return self._candidate() + 2 * self._length
-
-    def acquire(self, samples: ComplexArray, origin: int) -> Acquisition | None:
-        first = self._candidate() - origin
-        (repeat,) = _correlations(samples[None, first : first + self._length], FFT_SIZE)
-        cycles = float(np.angle(repeat)) / (2 * np.pi * FFT_SIZE)
-        early = first - 3 * self._hop
-        found = _match(samples[early : self.reach() - origin], origin + early, self.setting, cycles)
-        return found._replace(unsettled_rows=self.setting.training_rows) if found else None
-
-    def _score(self, samples: ComplexArray) -> tuple[FloatArray, FloatArray]:
-        windows = _windows(samples, self._length)
-        scores = np.abs(_correlations(windows, FFT_SIZE))
+    def _measure(self, samples: ComplexArray) -> FloatArray:
+        windows = _windows(samples, self._length)[:, : self._length]
+        repeats = _correlations(windows, FFT_SIZE)
+        scores = np.abs(repeats)
         high = scores > self._THRESHOLD
         if high.any():
             scores[high] -= np.abs(_correlations(windows[high], _PERIOD))
-        return scores, scores
+        return np.stack([scores, scores, np.angle(repeats) / (2 * np.pi * FFT_SIZE)], axis=1)
+
+    def _search_range(self) -> tuple[int, int]:
+        return -3 * self._hop, 2 * self._length

@@ -5,14 +5,14 @@ number and a delay, a few echoes cost a few more, and a channel that stands stil
 Delays are counted from the strongest path.
 """
 
+import math
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from semcom.array_types import ComplexArray, FloatArray, IntArray
-from semcom.modem.ofdm.detector import vertex
-from semcom.modem.ofdm.numerology import COLUMNS, FFT_SIZE, PREFIX, SUBCARRIERS, delayed, power
+from semcom.modem.ofdm.numerology import COLUMNS, FFT_SIZE, PREFIX, SUBCARRIERS, delayed, power, vertex
 from semcom.modem.ofdm.shrinkage import STRENGTHS, Priors
 
 #: Power-delay profiles that fall off exponentially: their decay before the strongest path and after it, in
@@ -79,15 +79,15 @@ def smooth_response(measured: ComplexArray, noise: float) -> Response:
     best = 1 + int(fits[1:-1].argmax())
     delay = float(_FINE_DELAYS[best]) + _FINE_STEP * vertex(*fits[best - 1 : best + 2].tolist())
     ramp = delayed(delay)
-    path = ramp * np.complex64(np.vdot(ramp, measured) / COLUMNS)
+    path = ramp * (complex(np.vdot(ramp, measured)) / COLUMNS)
     models = _delay_models()
     rest = (measured - path) * ramp.conj()
     coefficients = (models.analysis.reshape(-1, COLUMNS) @ rest).reshape(-1, COLUMNS)
-    chosen = models.priors.best(power(coefficients) / noise)
+    chosen = models.priors.best(power(coefficients), noise)
     if chosen is None:
         return Response(path, delay, 1.5)
     profile, variances = chosen
-    weights = (variances / (1 + variances)).astype(np.float32)
+    weights = variances / (1 + variances)
     echoes = (weights * coefficients[profile]) @ models.analysis[profile].conj()
     return Response(path + echoes * ramp, delay, max(float(weights.sum()), 1.5))
 
@@ -128,11 +128,11 @@ def follow_echoes(misfit: ComplexArray, known_rows: IntArray, rows: int, noise: 
         noise: The variance of each cell.
     """
     models, count = _delay_models(), len(known_rows)
-    within_prefix = power(misfit @ models.analysis[-1, -_ECHO_DIMENSIONS:].T)
-    if within_prefix.mean() < noise * (1 + 3 / np.sqrt(within_prefix.size)):
+    echoes = misfit @ models.analysis[-1, -_ECHO_DIMENSIONS:].T
+    if np.vdot(echoes, echoes).real < noise * (echoes.size + 3 * math.sqrt(echoes.size)):
         return None
     across = models.analysis @ misfit.T
-    chosen = models.priors.best(power(across).mean(2) / noise, count)
+    chosen = models.priors.best(power(across).mean(2), noise, count)
     if chosen is None:
         return None
     profile = chosen[0]
@@ -142,7 +142,8 @@ def follow_echoes(misfit: ComplexArray, known_rows: IntArray, rows: int, noise: 
     shapes = (spectrum[:, None] * time_spectra[:, None, :]).reshape(len(vectors), -1)
     typical = chosen[1].mean()
     strengths = STRENGTHS[(typical / 4 < STRENGTHS) & (40 * typical > STRENGTHS)]
-    joint = Priors(shapes, strengths).best(power(coefficients).reshape(shapes.shape) / noise)
+    powers = power(coefficients).reshape(shapes.shape).astype(np.float32)
+    joint = Priors(shapes, strengths).best(powers, noise)
     if joint is None:
         return None
     coherence, variances = joint[0], joint[1].reshape(COLUMNS, count)
@@ -151,4 +152,6 @@ def follow_echoes(misfit: ComplexArray, known_rows: IntArray, rows: int, noise: 
     at_known_rows = (weights * coefficients[coherence]).T @ models.analysis[profile].conj()
     error = prior.mean() - reach[coherence] ** 2 @ (prior @ weights) / COLUMNS
     values = (reach[coherence] @ at_known_rows).astype(np.complex64)
-    return Change(values, noise * np.maximum(error, 0), float((variances / (1 + variances)).sum()))
+    return Change(
+        values, noise * np.maximum(error, 0, dtype=np.float32), float((variances / (1 + variances)).sum())
+    )

@@ -7,8 +7,8 @@ import numpy as np
 from semcom.array_types import ComplexArray
 from semcom.errors import require
 from semcom.modem.baseband import MAX_PEAK
-from semcom.modem.ofdm import header, layout, numerology, spreading
-from semcom.modem.ofdm.numerology import DATA_COLUMNS, ROW_SYMBOLS
+from semcom.modem.ofdm import equalisers, header, layout, numerology
+from semcom.modem.ofdm.numerology import ROW_SYMBOLS
 from semcom.modem.waveform import Place, check_frame, one_antenna, sender_id
 
 #: The SIGNAL symbol, and the 1,366 symbols of 4,095 bytes at the lowest rate.
@@ -85,7 +85,7 @@ class OfdmFramer(GridFramer):
         data = np.zeros((len(grid.data_rows), ROW_SYMBOLS), np.complex64)
         data.ravel()[layout.interleaver(length)] = symbols
         data *= layout.scrambler(len(data))
-        cells[grid.data_rows[:, None], DATA_COLUMNS] = spreading.spread(data) if self._spread else data
+        layout.place_symbols(cells, grid.data_rows, equalisers.spread(data) if self._spread else data)
         return cells
 
 

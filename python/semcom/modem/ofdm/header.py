@@ -8,7 +8,7 @@ import numpy as np
 from semcom.array_types import ComplexArray, IntArray
 from semcom.modem.baseband import COUNT_BITS, FINGERPRINT_BITS, SENDER_BITS
 from semcom.modem.dsp import convolutional
-from semcom.modem.ofdm import layout, spreading
+from semcom.modem.ofdm import equalisers, layout
 from semcom.modem.ofdm.numerology import ROW_SYMBOLS
 
 VERSION = 1
@@ -40,10 +40,10 @@ def encode(header: Header, rows: int) -> ComplexArray:
     carried, turns = _repetition(rows)
     coded = convolutional.encode(np.array(header, np.int64), _FIELD_BITS, _CODED_BITS_PER_BIT)
     symbols = (coded[carried] * turns).reshape(rows, ROW_SYMBOLS)
-    return spreading.spread(symbols) if header.spread else symbols
+    return equalisers.spread(symbols) if header.spread else symbols
 
 
-def decode(equalised: spreading.Equalised) -> Header | None:
+def decode(equalised: equalisers.Equalised) -> Header | None:
     """Combines the copies at maximal ratio, and gives the header if its CRC holds."""
     carried, turns = _repetition(len(equalised.symbols))
     weights = equalised.variance.min() / equalised.variance

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from semcom.array_types import ComplexArray, IntArray
+from semcom.jit import kernel
 from semcom.modem.dsp.sequences import PRBS
 from semcom.modem.ofdm import numerology
 from semcom.modem.ofdm.numerology import DATA_COLUMNS, ROW_SAMPLES, ROW_SYMBOLS
@@ -48,6 +49,14 @@ SETTINGS = (
 LEGACY = SETTINGS[0]  # whose preamble is the standard's own
 
 
+@kernel
+def place_symbols(cells: ComplexArray, rows: IntArray, symbols: ComplexArray) -> None:
+    """Writes `symbols` (len(rows), 48) to the data subcarriers of these rows of `cells`."""
+    for index in range(len(rows)):
+        for n in range(ROW_SYMBOLS):
+            cells[rows[index], DATA_COLUMNS[n]] = symbols[index, n]
+
+
 class Grid(NamedTuple):
     """What a receiver knows of a burst's rows.
 
@@ -66,7 +75,7 @@ class Grid(NamedTuple):
     def filled(self, rows: IntArray, symbols: ComplexArray) -> ComplexArray:
         """A copy of the known cells, with `symbols` (len(rows), 48) on the data subcarriers of `rows`."""
         cells = self.known.copy()
-        cells[rows[:, None], DATA_COLUMNS] = symbols
+        place_symbols(cells, rows, np.array(symbols, np.complex64))
         return cells
 
     def knowing(self, rows: IntArray, symbols: ComplexArray) -> "Grid":
@@ -78,6 +87,7 @@ class Grid(NamedTuple):
 _QUARTER_TURNS = (1j ** (2 * PRBS[0:2046:2] + PRBS[1:2046:2])).round().astype(np.complex64)
 
 
+@lru_cache(maxsize=32)
 def scrambler(rows: int) -> ComplexArray:
     """(rows, 48): the quarter turns that the cells of a header or a payload are given."""
     return np.resize(_QUARTER_TURNS, (rows, ROW_SYMBOLS))

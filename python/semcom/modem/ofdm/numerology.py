@@ -5,10 +5,13 @@ legacy preamble is four such rows: its fields are periodic, so any 80 samples of
 prefix. Nothing here depends on the sample rate.
 """
 
+import cmath
+
 import numpy as np
 from scipy import fft
 
 from semcom.array_types import ComplexArray, FloatArray
+from semcom.jit import kernel
 from semcom.modem.ofdm import coding
 
 FFT_SIZE, PREFIX = 64, 16
@@ -27,17 +30,11 @@ ROW_SYMBOLS = len(DATA_COLUMNS)
 SAMPLES_PER_SYMBOL = 1.25
 OCCUPANCY = (COLUMNS + 1) / FFT_SIZE
 
+_TURNS_PER_SAMPLE = -2j * np.pi / FFT_SIZE * SUBCARRIERS
+
 
 def _signs(text: str) -> FloatArray:
     return np.array([{"+": 1.0, "-": -1.0}[sign] for sign in text])
-
-
-def phasors(angles: FloatArray) -> ComplexArray:
-    """exp(j angles) as complex64, for angles of up to some hundred radians."""
-    angles = np.asarray(angles, np.float32)
-    turns = np.empty(angles.shape, np.complex64)
-    turns.real, turns.imag = np.cos(angles), np.sin(angles)
-    return turns
 
 
 def power(values: ComplexArray) -> FloatArray:
@@ -46,7 +43,27 @@ def power(values: ComplexArray) -> FloatArray:
 
 def delayed(samples: FloatArray | float) -> ComplexArray:
     """(..., 52): what a delay of so many samples does to each subcarrier."""
-    return phasors(np.multiply.outer(samples, -2 * np.pi / FFT_SIZE * SUBCARRIERS))
+    return np.exp(np.multiply.outer(samples, _TURNS_PER_SAMPLE)).astype(np.complex64)
+
+
+@kernel
+def turn_rows(cells: ComplexArray, phases: FloatArray, slopes: FloatArray) -> None:
+    """Turns subcarrier k of each row of `cells` (rows, 52) by `phase + k slope` radians, in place."""
+    half = COLUMNS // 2
+    for row in range(len(cells)):
+        above = below = cmath.exp(1j * phases[row])
+        step = cmath.exp(1j * slopes[row])
+        for k in range(half):
+            above, below = above * step, below * step.conjugate()
+            cells[row, half + k] *= above
+            cells[row, half - 1 - k] *= below
+
+
+@kernel
+def vertex(before: float, peak: float, after: float) -> float:
+    """Where the parabola through three values has its top, in steps from the middle one."""
+    curvature = 2 * peak - before - after
+    return min(max(0.5 * (after - before) / curvature, -1.0), 1.0) if curvature > 0 else 0.0
 
 
 SHORT_TRAINING = np.zeros(COLUMNS, np.complex64)

@@ -8,6 +8,7 @@ signal at all, is the sum of w_i |c_i|^2 - log(1 + s_i).
 import numpy as np
 
 from semcom.array_types import FloatArray
+from semcom.jit import kernel
 
 #: A prior's strengths, from well below the noise to that of a link with no noise but rounding.
 STRENGTHS = 10 ** np.arange(-2.0, 10.1, 0.5)
@@ -23,22 +24,39 @@ class Priors:
     """
 
     def __init__(self, shapes: FloatArray, strengths: FloatArray = STRENGTHS) -> None:
-        self.variances = shapes[:, None, :] * strengths[:, None]
+        self.variances = (shapes[:, None, :] * strengths[:, None]).astype(np.float32)
         # At a high SNR the weights round to 1, so the evidence is summed over what they leave.
         self._left = 1 / (1 + self.variances)
         self._cost = np.log1p(self.variances).sum(2)
 
-    def best(self, powers: FloatArray, draws: float = 1.0) -> tuple[int, FloatArray] | None:
+    def best(self, powers: FloatArray, noise: float, draws: float = 1.0) -> tuple[int, FloatArray] | None:
         """The likeliest prior's shape and variances, or None if there seems to be no signal.
 
         Args:
-            powers: (shapes, coefficients) or (coefficients,): the mean of |c|^2, where noise gives 1.
+            powers: float32 (shapes, coefficients), or one row for all shapes: the mean of |c|^2.
+            noise: What noise alone gives each of them.
             draws: How many complex values each mean is of. A real value is half of one.
         """
-        powers = np.asarray(powers, float)
-        misfit = (self._left @ powers[..., None])[..., 0] + self._cost
-        shape, strength = divmod(int(misfit.argmin()), misfit.shape[1])
-        unexplained = powers[shape].sum() if powers.ndim == 2 else powers.sum()
-        if not draws * (unexplained - misfit[shape, strength]) > _MARGIN:
-            return None
-        return shape, self.variances[shape, strength]
+        shape, strength, evidence = _likeliest(powers, noise, self._left, self._cost)
+        return (shape, self.variances[shape, strength]) if draws * evidence > _MARGIN else None
+
+
+@kernel
+def _likeliest(
+    powers: FloatArray, noise: float, left: FloatArray, cost: FloatArray
+) -> tuple[int, int, float]:
+    """The shape and the strength with the most evidence, and that evidence."""
+    best_shape, best_strength, least = 0, 0, np.inf
+    for shape in range(left.shape[0]):
+        seen = powers[shape % len(powers)]
+        for strength in range(left.shape[1]):
+            shares, unexplained = left[shape, strength], np.float32(0)
+            for n in range(len(seen)):
+                unexplained += shares[n] * seen[n]
+            misfit = unexplained / noise + cost[shape, strength]
+            if misfit < least:
+                best_shape, best_strength, least = shape, strength, misfit
+    total = 0.0
+    for value in powers[best_shape % len(powers)]:
+        total += value
+    return best_shape, best_strength, total / noise - least

@@ -10,8 +10,8 @@ from semcom.array_types import ComplexArray, IntArray
 from semcom.modem.baseband import SILENCE_DBFS
 from semcom.modem.ofdm import detector, estimator, header, layout, signal_field
 from semcom.modem.ofdm.demodulator import SLACK, Demodulator, Fit
-from semcom.modem.ofdm.numerology import LONG_TRAINING, ROW_SAMPLES, SAMPLES_PER_SYMBOL, power
-from semcom.modem.ofdm.spreading import Equalised
+from semcom.modem.ofdm.numerology import LONG_TRAINING, ROW_SAMPLES, SAMPLES_PER_SYMBOL
+from semcom.modem.ofdm.equalisers import Equalised
 from semcom.modem.shared_ids import Lines
 from semcom.modem.synchronising import MAX_SENDERS, Burst, Synchronising
 from semcom.modem.waveform import one_antenna
@@ -53,7 +53,7 @@ class GridSynchroniser(Synchronising, ABC):
             scanner.restart(self.position)
         self._reading: Reading | None = None
         self._read_from = self._scanners[0]
-        self._in_burst = False  # whether the reading has a good header
+        self._header_end: int | None = None  # once the reading has a good header
 
     def push(self, samples: ComplexArray) -> list[Burst]:
         """Takes complex samples (N,) of full scale 1.0, and gives the bursts that they complete."""
@@ -73,8 +73,9 @@ class GridSynchroniser(Synchronising, ABC):
             if self._wait_for <= self.position:
                 self._step()
             else:
-                self.damaged += int(self._in_burst)
-                self._finish_reading(None)
+                if self._header_end is not None:
+                    self.damaged += 1
+                self._finish_reading(self._header_end)
         self.position = end
         self._restart()
         bursts, self._bursts = self._bursts, []
@@ -110,22 +111,24 @@ class GridSynchroniser(Synchronising, ABC):
         scanner = min(self._scanners, key=lambda each: each.due)
         if scanner.due > self.position:
             self._wait_for = scanner.due
-        elif scanner.found():
-            self._reading, self._read_from = self._acquire(scanner), scanner
+            return
+        candidate = scanner.candidate()
+        if candidate:
+            self._reading, self._read_from = self._acquire(scanner, candidate), scanner
         else:
             scanner.scan(self._samples(self._origin, self.position), self._origin)
 
     def _finish_reading(self, free_from: int | None) -> None:
-        self._reading, self._in_burst, self._wait_for = None, False, self._began
+        self._reading, self._header_end, self._wait_for = None, None, self._began
         if free_from is None:
             self._read_from.reject()
         else:
             for scanner in self._scanners:
                 scanner.restart(free_from)
 
-    def _acquire(self, scanner: detector.Scanner) -> Reading:
-        yield scanner.reach()
-        found = scanner.acquire(self._samples(self._origin, self.position), self._origin)
+    def _acquire(self, scanner: detector.Scanner, candidate: detector.Candidate) -> Reading:
+        yield candidate.stop
+        found = scanner.acquire(self._samples(candidate.start, candidate.stop), candidate)
         if found is None:
             return None
         return (yield from self._read(found, scanner.setting))
@@ -150,9 +153,10 @@ class GridSynchroniser(Synchronising, ABC):
         rows: IntArray,
     ) -> None:
         """Makes a `Burst` of its run, number and fingerprint, and of the flat `payload` from these `rows`."""
-        signal = max(float(power(fit.channel[rows]).mean()), 1e-12)
+        channel = fit.channel[rows]
+        signal = max(float(np.vdot(channel, channel).real) / channel.size, 1e-12)
         present = rows[~fit.missing[rows]]
-        noise = float(fit.variance[present].mean()) if len(present) else fit.noise
+        noise = float(fit.variance[present].sum()) / len(present) if len(present) else fit.noise
         self._bursts.append(
             Burst(
                 *labels,
@@ -192,8 +196,7 @@ class OfdmSynchroniser(GridSynchroniser):
         samples = yield from self._rows(found.start, grid)
         demodulator = Demodulator(samples, found)
         head = demodulator.fit_head(samples, grid)
-        fields = header.decode(head.equalised(grid.data_rows))
-        fields = fields or header.decode(head.equalised(grid.data_rows, spread=True))
+        fields = _read_header(head, grid) or _read_header(demodulator.follow_fading(head, grid), grid)
         if fields is None:
             return None
         after_header = found.start + len(grid.known) * ROW_SAMPLES
@@ -204,7 +207,7 @@ class OfdmSynchroniser(GridSynchroniser):
         if fields.setting != setting.number or not 1 <= length <= layout.MAX_PAYLOAD_SYMBOLS:
             return None
 
-        self._in_burst = True
+        self._header_end = after_header
         whole = layout.burst_grid(setting, length)
         if not fields.spread:
             whole = whole.knowing(grid.data_rows, header.encode(fields, setting.header_rows))
@@ -232,11 +235,19 @@ class OfdmSynchroniser(GridSynchroniser):
         return lines.shared(number)
 
 
+def _read_header(head: Fit | None, grid: layout.Grid) -> header.Header | None:
+    """Nothing before it says whether it is spread, so both are tried."""
+    if head is None:
+        return None
+    plain = header.decode(head.equalised(grid.data_rows))
+    return plain or header.decode(head.equalised(grid.data_rows, spread=True))
+
+
 def _ends_in_place(fit: Fit, head: Fit) -> bool:
     """Whether the last midamble is there. After lost samples, something else is, or nothing."""
     last = fit.cells[-1:] * LONG_TRAINING
-    received, stray = float(power(last).mean()), float(estimator.row_noise(last)[0])
-    signal = float(power(head.channel[-1]).mean())
+    received, stray = float(np.vdot(last, last).real) / last.size, float(estimator.row_noise(last)[0])
+    signal = head.mean_power(-1)
     something_else = stray > 4 * head.noise and stray > 0.3 * received
     nothing = signal > 2 * head.noise and received < 1.5 * head.noise
     return not (fit.missing[-1] or something_else or nothing)
@@ -256,11 +267,11 @@ class Dot11Synchroniser(GridSynchroniser):
         head = demodulator.fit_head(samples, grid)
         symbols, _, variance = head.equalised(grid.data_rows)
         signal = signal_field.read(symbols[0], variance[0])
-        at_start = float(power(head.channel[-1]).mean())
+        at_start = head.mean_power(-1)
         if signal is None or at_start < _LEAST_DOT11_SNR * head.noise:
             return None
 
-        self._in_burst = True
+        self._header_end = found.start + len(grid.known) * ROW_SAMPLES
         whole = layout.plain_grid(setting, 1 + signal.data_symbols)
         samples = yield from self._rows(found.start, whole)
         fit = demodulator.fit_burst(samples, whole)
@@ -269,6 +280,6 @@ class Dot11Synchroniser(GridSynchroniser):
         self._deliver((0, self._frames, 0), payload, found.start, demodulator, fit, whole.data_rows)
         self._frames += 1
         # One bit of parity guards the length, so what does not clearly last that long is searched again.
-        at_end = float(power(fit.channel[-1]).mean())
+        at_end = fit.mean_power(-1)
         lasts = not fit.missing[-1] and at_start / 2 < at_end and fit.variance[-1] < at_end / 10
         return found.start + len(whole.known if lasts else grid.known) * ROW_SAMPLES

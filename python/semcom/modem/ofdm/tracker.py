@@ -4,22 +4,24 @@ All of it is fitted to known cells over the whole burst. One row's pilots may sa
 payload may hold any values, so nothing is decided row by row and nothing is taken from the payload.
 """
 
+import cmath
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 
-from semcom.array_types import ComplexArray, FloatArray
-from semcom.modem.ofdm.numerology import FFT_SIZE, PILOT_SUBCARRIERS, ROW_SAMPLES, phasors, power
+from semcom.array_types import ComplexArray, FloatArray, IntArray
+from semcom.jit import kernel
+from semcom.modem.ofdm.numerology import COLUMNS, FFT_SIZE, PILOT_SUBCARRIERS, ROW_SAMPLES, power
 from semcom.modem.ofdm.shrinkage import STRENGTHS, Priors
 
 MAX_CLOCK_OFFSET = 150e-6
 _USUAL_CLOCK_OFFSET = 50e-6  # the deviation of its prior
 #: The phase that subcarrier 1 loses in each row, for a clock offset of 1.
 SLOPE_PER_CLOCK = 2 * np.pi * ROW_SAMPLES / FFT_SIZE
-#: (52, 4): sums the 13 subcarriers around each pilot, which turn nearly as it does.
-BANDS = np.repeat(np.eye(len(PILOT_SUBCARRIERS), dtype=np.float32), 13, axis=0)
+_WIDEST_SLOPE, _USUAL_SLOPE = MAX_CLOCK_OFFSET * SLOPE_PER_CLOCK, _USUAL_CLOCK_OFFSET * SLOPE_PER_CLOCK
+_BANDS = len(PILOT_SUBCARRIERS)  # each of the 13 subcarriers around a pilot, which turn nearly as it does
 _NEWTON_STEPS = 2
 
 
@@ -31,44 +33,115 @@ class Rotation(NamedTuple):
     slope: float
 
 
-def fit_rotation(matches: ComplexArray, weights: FloatArray, times: FloatArray, noise: float) -> Rotation:
+def fit_rotation(
+    cells: ComplexArray,
+    known: ComplexArray,
+    response: ComplexArray,
+    missing: IntArray,
+    reference_row: float,
+    noise: float,
+) -> Rotation:
     """The most probable carrier and clock offsets: a search by FFT for each clock, then Newton's method.
 
-    It maximises the real part of the sum of matches exp(-j phase), with a Gaussian prior on the clock.
+    It maximises the real part of the sum of y conj(x h) exp(-j phase) over the known cells, with a Gaussian
+    prior on the clock.
 
     Args:
-        matches: (rows, 4): each band's sum of y conj(x h), over its known cells x with the response h.
-        weights: (rows, 4): the same sums of |x h|^2.
-        times: (rows,): in rows since the response was measured.
+        cells: (rows, 52), y.
+        known: (rows, 52), x, with zeros where it is not known.
+        response: (52,), h.
+        missing: (rows,): whether to leave a row out.
+        reference_row: At which the response was measured.
         noise: The variance of a cell.
     """
-    levers = np.multiply.outer(times, PILOT_SUBCARRIERS)
-    widest, usual = MAX_CLOCK_OFFSET * SLOPE_PER_CLOCK, _USUAL_CLOCK_OFFSET * SLOPE_PER_CLOCK
-    steps = int(widest * levers[-1, -1] + 0.5)  # so that the outer pilots end about a radian apart
-    total = float(weights.sum())
+    matches, weights, total = _band_sums(cells, known, response, missing)
+    rows = len(cells)
+    # The outer pilots end about a radian apart from one clock to the next. Long bursts turn slowly by now.
+    steps = round(_WIDEST_SLOPE * PILOT_SUBCARRIERS[-1].item() * (rows - reference_row))
+    slopes = np.arange(-steps, steps + 1) * (_WIDEST_SLOPE / max(steps, 1))
+    together = min(1 + rows // 128, 4)
+    size = fft.next_fast_len(max(4 * rows // together, 64))
+    spectra = fft.fft(_clock_sums(matches, slopes, reference_row, together, size), overwrite_x=True)
+    posterior = power(spectra)
     if steps:
-        slopes = np.arange(-steps, steps + 1) * (widest / steps)
-        sums = (matches * phasors(slopes[:, None, None] * levers)).sum(2)
-    else:
-        slopes, sums = np.zeros(1), matches.sum(1)[None]
-    size = fft.next_fast_len(max(4 * len(times), 64))
-    spectra = fft.fft(sums, size)
-    posterior = power(spectra) - (noise * total / 2 * (slopes / usual) ** 2).astype(np.float32)[:, None]
+        posterior -= (noise * total / 2 * (slopes / _USUAL_SLOPE) ** 2).astype(np.float32)[:, None]
     clock, line = divmod(int(posterior.argmax()), size)
-    rate, peak = 2 * np.pi * ((line / size + 0.5) % 1 - 0.5), complex(spectra[clock, line])
-    estimate = np.array([np.angle(peak) - rate * times[0], rate, slopes[clock]])
+    rate, peak = 2 * np.pi * ((line / size + 0.5) % 1 - 0.5) / together, complex(spectra[clock, line])
+    phase = cmath.phase(peak) + rate * (reference_row - (together - 1) / 2)
+    start = phase, rate, float(slopes[clock])
+    return Rotation(*_newton(matches, weights, reference_row, start, max(abs(peak) / total, 0.7), noise))
 
-    gradients = np.empty((3, *levers.shape))
-    gradients[0], gradients[1], gradients[2] = 1.0, times[:, None], -levers
-    gradients = gradients.reshape(3, -1)
-    prior = np.array([1e-9, 1e-9, noise / (2 * usual**2)])
-    inverse = np.linalg.inv((gradients * weights.ravel()) @ gradients.T + np.diag(prior))
-    inverse /= max(abs(peak) / total, 0.7)
+
+@kernel
+def _band_sums(
+    cells: ComplexArray, known: ComplexArray, response: ComplexArray, missing: IntArray
+) -> tuple[ComplexArray, FloatArray, float]:
+    """(rows, 4) sums of y conj(x h), the same of |x h|^2, and the total of those."""
+    matches, weights = np.zeros((len(cells), _BANDS), np.complex128), np.zeros((len(cells), _BANDS))
+    total = 1e-30
+    for row in range(len(cells)):
+        for column in range(COLUMNS):
+            if known[row, column] != 0 and not missing[row]:
+                expected, band = known[row, column] * response[column], column * _BANDS // COLUMNS
+                weight = expected.real**2 + expected.imag**2
+                matches[row, band] += cells[row, column] * expected.conjugate()
+                weights[row, band] += weight
+                total += weight
+    return matches, weights, total
+
+
+@kernel
+def _clock_sums(
+    matches: ComplexArray, slopes: FloatArray, reference_row: float, together: int, size: int
+) -> ComplexArray:
+    """(slopes, size): the sums over the bands and `together` rows with each slope undone, and then zeros."""
+    sums = np.zeros((len(slopes), size), np.complex64)
+    for clock in range(len(slopes)):
+        inner = slopes[clock] * PILOT_SUBCARRIERS[2]  # the outer pilots lie three times as far out
+        turn, step = cmath.exp(-1j * inner * reference_row), cmath.exp(1j * inner)
+        for row in range(len(matches)):
+            outer = turn * turn * turn
+            below = matches[row, 0] * outer.conjugate() + matches[row, 1] * turn.conjugate()
+            sums[clock, row // together] += below + matches[row, 2] * turn + matches[row, 3] * outer
+            turn *= step
+    return sums
+
+
+@kernel
+def _newton(
+    matches: ComplexArray,
+    weights: FloatArray,
+    reference_row: float,
+    start: tuple[float, float, float],
+    gain: float,
+    noise: float,
+) -> tuple[float, float, float]:
+    """Weighted regressions of the phase errors on 1, t and -k t, where the channel is `gain` times h."""
+    phase, rate, slope = start
+    prior = noise / (2 * _USUAL_SLOPE**2)
     for _ in range(_NEWTON_STEPS):
-        errors = (matches.ravel() * phasors(-(estimate @ gradients))).imag
-        estimate += inverse @ (gradients @ errors - prior * estimate)
-    phase, rate, slope = estimate.tolist()
-    return Rotation(phase, rate, min(max(slope, -widest), widest))
+        normal = np.zeros((3, 4))  # the normal equations, with their right-hand side
+        for row in range(len(matches)):
+            for band in range(_BANDS):
+                time = row - reference_row
+                terms = 1.0, time, -time * PILOT_SUBCARRIERS[band]
+                error = (matches[row, band] * cmath.exp(-1j * (phase + rate * time + slope * terms[2]))).imag
+                for i in range(3):
+                    for j in range(3):
+                        normal[i, j] += gain * weights[row, band] * terms[i] * terms[j]
+                    normal[i, 3] += terms[i] * error
+        normal[2, 2] += prior
+        normal[2, 3] -= prior * slope
+        for i in range(3):  # Gauss-Jordan elimination
+            normal[i, i] += 1e-9
+            for other in range(3):
+                factor = normal[other, i] / normal[i, i] if other != i else 0.0
+                for j in range(4):
+                    normal[other, j] -= factor * normal[i, j]
+        phase += normal[0, 3] / normal[0, 0]
+        rate += normal[1, 3] / normal[1, 1]
+        slope += normal[2, 3] / normal[2, 2]
+    return phase, rate, min(max(slope, -_WIDEST_SLOPE), _WIDEST_SLOPE)
 
 
 @lru_cache(maxsize=32)
@@ -95,8 +168,9 @@ def follow_gain(measured: ComplexArray, noise: float) -> tuple[ComplexArray, flo
     priors = _gain_priors(len(measured))
     coefficients = fft.dct(np.array([measured.real - 1, measured.imag]), norm="ortho")
     weights = np.zeros(coefficients.shape, np.float32)
-    for part, powers in enumerate(coefficients**2 * (2 / noise)):
-        chosen = priors.best(powers, draws=0.5)
+    powers = np.square(coefficients)
+    for part in range(2):
+        chosen = priors.best(powers[part : part + 1], noise / 2, draws=0.5)
         if chosen is not None:
             weights[part] = chosen[1] / (1 + chosen[1])
     freedom = float(weights.sum()) / 2

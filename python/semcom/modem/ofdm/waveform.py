@@ -6,7 +6,7 @@ import numpy as np
 
 from semcom.errors import require
 from semcom.modem.baseband import DEFAULT_LEVEL_DBFS, DEFAULT_SAMPLE_RATE_HZ
-from semcom.modem.ofdm import header, layout, numerology
+from semcom.modem.ofdm import header, layout, numerology, signal_field
 from semcom.modem.ofdm.framer import MAX_DOT11_SYMBOLS, Dot11Framer, OfdmFramer
 from semcom.modem.ofdm.synchroniser import Dot11Synchroniser, OfdmSynchroniser
 from semcom.modem.waveform import Sized, Waveform
@@ -100,7 +100,8 @@ class Dot11Waveform(Waveform):
         return Dot11Framer(DEFAULT_LEVEL_DBFS, 0).place(payload_symbols).length
 
     def warm_up(self, receiving: bool = True) -> None:
+        field = signal_field.SignalField(rate_mbps=54, length=1)
+        symbols = np.tile(signal_field.write(field), 1 + field.data_symbols)
+        samples = self.framer(DEFAULT_LEVEL_DBFS, 0, 0.0, DEFAULT_SAMPLE_RATE_HZ).frame(symbols)
         if receiving:
-            framer = self.framer(DEFAULT_LEVEL_DBFS, 0, 0.0, DEFAULT_SAMPLE_RATE_HZ)
-            samples = framer.frame(np.ones(2 * numerology.ROW_SYMBOLS, complex))
             self.synchroniser(DEFAULT_SAMPLE_RATE_HZ).push(samples)
