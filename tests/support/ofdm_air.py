@@ -3,9 +3,9 @@
 import zlib
 from typing import NamedTuple
 
-import air
 import numpy as np
 
+import air
 from semcom.modem.ofdm import coding, signal_field
 from semcom.modem.ofdm.waveform import Dot11Waveform
 

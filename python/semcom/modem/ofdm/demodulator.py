@@ -161,6 +161,7 @@ class Demodulator:
     def __init__(self, head: ComplexArray, found: Acquisition) -> None:
         self.cycles, self._advance, self._clock = found.cycles, found.advance, 0.0
         self._unsettled_rows = found.unsettled_rows
+        self._left_out: IntArray | None = None
         settled = head[found.unsettled_rows * ROW_SAMPLES :]
         self._dc = complex(settled.sum()) / len(settled)
         self.scale = math.sqrt(_energy(settled - self._dc) / len(settled)) or 1.0
@@ -185,9 +186,17 @@ class Demodulator:
         return head._replace(channel=head.channel * gain[:, None]) if freedom else None
 
     def fit_burst(self, samples: ComplexArray, grid: Grid) -> Fit:
-        """With the arguments of `fit_head`. It fits once more if the offsets have smeared the cells."""
+        """With the arguments of `fit_head`.
+
+        It fits once more if the offsets have smeared the cells, or without the rows that a pulse has struck.
+        """
         fit, detuning = self._fit(samples, grid)
-        return self._fit(samples, grid)[0] if detuning > _NEGLIGIBLE * fit.noise else fit
+        struck = fit.variance > 2 * _OUTLIER * fit.noise
+        struck[: grid.short_rows] = False
+        if detuning < _NEGLIGIBLE * fit.noise and not np.count_nonzero(struck):
+            return fit
+        self._left_out = struck
+        return self._fit(samples, grid)[0]._replace(missing=fit.missing)
 
     def _steadied(self, samples: ComplexArray, grid: Grid) -> tuple[_Rows, estimator.Response]:
         """Also gives the response of long training, which is measured the first time."""
@@ -198,6 +207,8 @@ class Demodulator:
             samples, len(grid.known), self._advance, drift, self._dc, mixer, self.cycles
         )
         missing[: self._unsettled_rows] = True
+        if self._left_out is not None:
+            missing |= self._left_out
         spectra = fft.fft(windows, overwrite_x=True)
         cells = spectra.take(BINS, axis=1)
         turn_rows(cells, carrier, slopes)

@@ -10,8 +10,8 @@ from semcom.array_types import ComplexArray, IntArray
 from semcom.modem.baseband import SILENCE_DBFS
 from semcom.modem.ofdm import detector, estimator, header, layout, signal_field
 from semcom.modem.ofdm.demodulator import SLACK, Demodulator, Fit
-from semcom.modem.ofdm.numerology import LONG_TRAINING, ROW_SAMPLES, SAMPLES_PER_SYMBOL
 from semcom.modem.ofdm.equalisers import Equalised
+from semcom.modem.ofdm.numerology import LONG_TRAINING, ROW_SAMPLES, SAMPLES_PER_SYMBOL
 from semcom.modem.shared_ids import Lines
 from semcom.modem.synchronising import MAX_SENDERS, Burst, Synchronising
 from semcom.modem.waveform import one_antenna
@@ -249,7 +249,9 @@ def _ends_in_place(fit: Fit, head: Fit) -> bool:
     received, stray = float(np.vdot(last, last).real) / last.size, float(estimator.row_noise(last)[0])
     signal = head.mean_power(-1)
     something_else = stray > 4 * head.noise and stray > 0.3 * received
-    nothing = signal > 2 * head.noise and received < 1.5 * head.noise
+    # A midamble in a deep fade is too weak to show in the power, but it still matches the channel.
+    match = abs(np.vdot(head.channel[-1], last)) ** 2 / (signal * last.size + 1e-12)
+    nothing = signal > head.noise and received < 4 * head.noise and match < 6 * received
     return not (fit.missing[-1] or something_else or nothing)
 
 
