@@ -52,9 +52,7 @@ class OfdmWaveform(Waveform):
         self.peak_share = 1.0 if dft_spread else numerology.ROW_SYMBOLS**-0.5
 
     def for_snr(self, snr_db: float) -> "OfdmWaveform":
-        """Itself if it is received at this Es/N0, and otherwise the setting that is, or else the lowest."""
-        if not snr_db < self.min_snr_db:
-            return self
+        """With the shortest setting that is received at this Es/N0, or else the lowest."""
         return OfdmWaveform(None, max(snr_db, LOWEST_SNR_DB), self.dft_spread)
 
     def framer(
