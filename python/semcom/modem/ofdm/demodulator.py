@@ -7,6 +7,7 @@ The model of the cell in row t on subcarrier k is
 where `tracker` fits the rotation and the common gain g, and `estimator` the response h and its change r.
 """
 
+import cmath
 import math
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ from semcom.modem.ofdm.numerology import (
     PILOT_COLUMNS,
     PREFIX,
     ROW_SAMPLES,
+    SUBCARRIERS,
     power,
     turn_rows,
 )
@@ -38,9 +40,6 @@ _GAP = 16  # exact zeros in a row, which are taken for missing samples
 _NEGLIGIBLE = 0.01  # of the noise
 _PILOTS = len(PILOT_COLUMNS)
 _HARMLESS_DRIFT = 3.0  # samples, by which a window may slide within the prefix
-_WINDOW_TURNS = -2j * np.pi * np.arange(FFT_SIZE)
-#: From a window to its 52 subcarriers, and then its middle one.
-_DFT = np.exp(np.outer(np.r_[BINS, 0], _WINDOW_TURNS / FFT_SIZE)).astype(np.complex64)
 
 
 class Fit(NamedTuple):
@@ -67,7 +66,7 @@ class Fit(NamedTuple):
         if spread:
             equalised = equalisers.despread(self.cells, self.channel, self.variance, rows)
         else:  # the time at which the burst happened to be sampled is no part of the channel
-            ramp = numerology.delayed(-self.delay)
+            ramp = numerology.delay_ramp(-self.delay)
             equalised = equalisers.equalise(self.cells, self.channel, self.variance, rows, ramp)
         missing = self.missing[rows, None]
         if not np.count_nonzero(missing):
@@ -91,7 +90,6 @@ class _Rows(NamedTuple):
         noise: A first estimate of its variance.
         rotation: As fitted.
         middle: (rows,): the empty middle subcarrier, as the FFT gave it.
-        mixer: (64,): what each window was multiplied by.
         phases: (rows,): all that a row has been turned by on subcarrier k is `phase + k slope`.
         slopes: (rows,).
     """
@@ -102,7 +100,6 @@ class _Rows(NamedTuple):
     noise: float
     rotation: tracker.Rotation
     middle: ComplexArray
-    mixer: ComplexArray
     phases: FloatArray
     slopes: FloatArray
 
@@ -122,10 +119,10 @@ def _cut_windows(
     advance: int,
     drift: tuple[float, float],
     dc: complex,
-    mixer: ComplexArray,
+    gain: float,
     cycles: float,
 ) -> tuple[ComplexArray, FloatArray, FloatArray, IntArray]:
-    """The samples (rows, 64) of each FFT, without DC and times `mixer`.
+    """The samples (rows, 64) of each FFT, without DC and the carrier offset, and times `gain`.
 
     `drift` is how many samples late the first row lies, and how many more each further one. With the windows
     come, for each, the phase that undoes the carrier offset, the slope that undoes its delay, and whether
@@ -133,6 +130,9 @@ def _cut_windows(
     """
     windows, missing = np.zeros((rows, FFT_SIZE), np.complex64), np.zeros(rows, np.bool_)
     phases, slopes, offset = np.zeros(rows), np.zeros(rows), np.complex64(dc)
+    mixer, turn, step = np.zeros(FFT_SIZE, np.complex64), gain + 0j, cmath.exp(-2j * np.pi * cycles)
+    for n in range(FFT_SIZE):
+        mixer[n], turn = turn, turn * step
     for row in range(rows):
         body = row * ROW_SAMPLES + PREFIX + drift[0] + drift[1] * row
         start = min(max(round(body) - advance, 0), len(samples) - FFT_SIZE)
@@ -144,6 +144,70 @@ def _cut_windows(
             if zeros == _GAP:
                 missing[row] = True
     return windows, phases, slopes, missing
+
+
+@kernel
+def _undo_rotation(
+    cells: ComplexArray,
+    rotation: tuple[float, float, float],
+    reference_row: float,
+    phases: FloatArray,
+    slopes: FloatArray,
+) -> None:
+    """Takes it out of `cells`, and adds what that turns them by to `phases` and `slopes`."""
+    more_phases, more_slopes = np.zeros(len(cells)), np.zeros(len(cells))
+    for row in range(len(cells)):
+        time = row - reference_row
+        more_phases[row], more_slopes[row] = -rotation[0] - rotation[1] * time, rotation[2] * time
+        phases[row] += more_phases[row]
+        slopes[row] += more_slopes[row]
+    turn_rows(cells, more_phases, more_slopes)
+
+
+@kernel
+def _leak(cycles: float, subcarrier: int) -> complex:
+    """What a DC of 1 leaves on a subcarrier once a carrier offset is taken out: a Dirichlet kernel."""
+    angle = np.pi * (cycles + subcarrier / FFT_SIZE)
+    size = math.sin(FFT_SIZE * angle) / math.sin(angle) if abs(angle) > 1e-9 else FFT_SIZE
+    return size * cmath.exp(-1j * (FFT_SIZE - 1) * angle)
+
+
+@kernel
+def _fit_dc(
+    cells: ComplexArray,
+    known: ComplexArray,
+    channel: ComplexArray,
+    full_rows: IntArray,
+    turns: tuple[FloatArray, FloatArray],
+    middle: ComplexArray,
+    cycles: float,
+) -> tuple[complex, float, float]:
+    """DC by least squares, from the middle subcarrier and what the channel leaves of the known rows.
+
+    The mean of the samples would take signal with it. With the DC come the mean power that it leaks into a
+    cell, and the energy that the channel leaves.
+    """
+    count, in_middle = len(full_rows), _leak(cycles, 0)
+    pattern, phases, slopes = np.zeros((count, COLUMNS), np.complex64), np.zeros(count), np.zeros(count)
+    for k in range(COLUMNS):
+        leak = _leak(cycles, SUBCARRIERS[k])
+        for index in range(count):
+            pattern[index, k] = leak
+    for index in range(count):
+        phases[index], slopes[index] = turns[0][full_rows[index]], turns[1][full_rows[index]]
+    turn_rows(pattern, phases, slopes)
+    matched, leaked, left = 0j, 0.0, 0.0
+    for index in range(count):
+        row = full_rows[index]
+        for k in range(COLUMNS):
+            misfit, expected = cells[row, k] - known[row, k] * channel[row, k], pattern[index, k]
+            matched += misfit * expected.conjugate()
+            leaked += expected.real**2 + expected.imag**2
+            left += misfit.real**2 + misfit.imag**2
+    for value in middle:
+        matched += value * in_middle.conjugate()
+    dc = matched / (leaked + abs(in_middle) ** 2 * len(middle))
+    return dc, abs(dc) ** 2 * leaked / pattern.size, left
 
 
 class Demodulator:
@@ -165,6 +229,7 @@ class Demodulator:
         settled = head[found.unsettled_rows * ROW_SAMPLES :]
         self._dc = complex(settled.sum()) / len(settled)
         self.scale = math.sqrt(_energy(settled - self._dc) / len(settled)) or 1.0
+        self._gain = 1 / (self.scale * math.sqrt(FFT_SIZE * numerology.SAMPLES_PER_SYMBOL))  # of each window
         self._response: estimator.Response | None = None  # from long training
         self._reference_row = 0.0  # the middle of that
 
@@ -173,8 +238,7 @@ class Demodulator:
         rows, response = self._steadied(samples, grid)
         channel = np.empty_like(rows.cells)
         channel[:] = response.values
-        misfit = rows.cells[rows.full_rows] - grid.known[rows.full_rows] * response.values
-        self._retune(rows, misfit)
+        self._retune(rows, grid, channel)
         variance = np.full(len(channel), rows.noise, np.float32)
         return Fit(rows.cells, channel, variance, rows.noise, rows.missing, response.delay)
 
@@ -200,18 +264,16 @@ class Demodulator:
 
     def _steadied(self, samples: ComplexArray, grid: Grid) -> tuple[_Rows, estimator.Response]:
         """Also gives the response of long training, which is measured the first time."""
-        gain = 1 / (self.scale * math.sqrt(FFT_SIZE * numerology.SAMPLES_PER_SYMBOL))
-        mixer = (gain * np.exp(self.cycles * _WINDOW_TURNS)).astype(np.complex64)
         drift = -self._clock * ROW_SAMPLES * self._reference_row, self._clock * ROW_SAMPLES
-        windows, carrier, slopes, missing = _cut_windows(
-            samples, len(grid.known), self._advance, drift, self._dc, mixer, self.cycles
+        windows, phases, slopes, missing = _cut_windows(
+            samples, len(grid.known), self._advance, drift, self._dc, self._gain, self.cycles
         )
         missing[: self._unsettled_rows] = True
         if self._left_out is not None:
             missing |= self._left_out
         spectra = fft.fft(windows, overwrite_x=True)
         cells = spectra.take(BINS, axis=1)
-        turn_rows(cells, carrier, slopes)
+        turn_rows(cells, phases, slopes)
         full_rows, training, noise = _sound_rows(cells, grid, missing)
         if self._response is None:
             count = len(full_rows)
@@ -220,18 +282,17 @@ class Demodulator:
 
         values, reference = self._response.values, self._reference_row
         rotation = tracker.fit_rotation(cells, grid.known, values, missing, reference, noise)
-        times = np.arange(-reference, len(cells) - reference - 0.5)
-        more_phases, more_slopes = -rotation.rate * times - rotation.phase, rotation.slope * times
-        turn_rows(cells, more_phases, more_slopes)
-        turns = carrier + more_phases, slopes + more_slopes
-        return _Rows(cells, missing, full_rows, noise, rotation, spectra[:, 0], mixer, *turns), self._response
+        _undo_rotation(cells, (rotation.phase, rotation.rate, rotation.slope), reference, phases, slopes)
+        return _Rows(
+            cells, missing, full_rows, noise, rotation, spectra[:, 0], phases, slopes
+        ), self._response
 
     def _fit(self, samples: ComplexArray, grid: Grid) -> tuple[Fit, float]:
         """Also gives the error in a cell that better tuning would have spared."""
         rows, first = self._steadied(samples, grid)
         cells, full_rows, noise = rows.cells, rows.full_rows, rows.noise
-        known, pilots = grid.known[full_rows], _pilots(cells, grid)
-        training, change = cells[full_rows] * known.conj(), None
+        pilots, change = _pilots(cells, grid), None
+        training, _ = estimator.measure_rows(cells, grid.known, full_rows)
         if len(grid.full_rows) == grid.short_rows:  # long training is all there is to measure the response by
             response = estimator.smooth_response(training.sum(0) / len(training), noise / len(training))
             gain, gain_freedom = _common_gain(pilots, grid, response.values, rows.missing, noise)
@@ -246,40 +307,36 @@ class Demodulator:
         if change:
             channel += change.values
 
-        misfit = (training - channel[full_rows]) * known
+        detuning, left = self._retune(rows, grid, channel)
         gain_share = gain_freedom / (_PILOTS * (len(cells) - grid.short_rows))
         errors = power(pilots - channel.take(PILOT_COLUMNS, axis=1)).sum(1) / (_PILOTS * (1 - gain_share))
         freedom = response.freedom
         if change:
             errors, freedom = errors - change.error, freedom + change.freedom
-        variance, noise = _variances(misfit, freedom, errors, grid.data_rows, noise)
-        variance += noise * (gain_share + response.freedom / misfit.size)
+        variance, noise = _variances(left, training.size - freedom, errors, grid.data_rows, noise)
+        variance += noise * (gain_share + response.freedom / training.size)
         if change:
             variance += change.error
 
-        detuning, clock = self._retune(rows, misfit), rows.rotation.slope / tracker.SLOPE_PER_CLOCK
+        clock = rows.rotation.slope / tracker.SLOPE_PER_CLOCK
         self._clock += clock
         # A window that slides out of the prefix takes in a little of the neighbouring row.
         detuning += max(abs(clock) * len(cells) * ROW_SAMPLES - _HARMLESS_DRIFT, 0) / (10 * FFT_SIZE)
         return Fit(cells, channel, variance, noise, rows.missing, response.delay), detuning
 
-    def _retune(self, rows: _Rows, misfit: ComplexArray) -> float:
-        """Corrects the carrier offset and the DC, and gives the error that theirs has left in a cell.
+    def _retune(self, rows: _Rows, grid: Grid, channel: ComplexArray) -> tuple[float, float]:
+        """Corrects the carrier offset and the DC.
 
-        DC is fitted by least squares to the middle subcarrier and to `misfit`, which is what the channel
-        leaves of the known rows. The mean of the samples would take signal with it.
+        Returns:
+            The error that theirs has left in a cell, and the energy that `channel` leaves of the known rows.
         """
-        leak, full_rows, present = _DFT @ rows.mixer, rows.full_rows, ~rows.missing
-        pattern = np.empty_like(misfit)
-        pattern[:] = leak[:-1]
-        turn_rows(pattern, rows.phases[full_rows], rows.slopes[full_rows])
-        in_middle, middle = complex(leak[-1]), rows.middle[present]
-        matched = complex(np.vdot(pattern, misfit)) + in_middle.conjugate() * complex(middle.sum())
-        leaked = _energy(pattern)
-        dc = matched / (leaked + abs(in_middle) ** 2 * len(middle))
+        turns, middle = (rows.phases, rows.slopes), rows.middle[~rows.missing]
+        dc, leaked, left = _fit_dc(
+            rows.cells, grid.known, channel, rows.full_rows, turns, middle, self.cycles
+        )
         cycles = rows.rotation.rate / (2 * np.pi * ROW_SAMPLES)
-        self._dc, self.cycles = self._dc + dc, self.cycles + cycles
-        return abs(dc) ** 2 * leaked / pattern.size + (np.pi * FFT_SIZE * cycles) ** 2 / 3
+        self._dc, self.cycles = self._dc + dc / self._gain, self.cycles + cycles
+        return leaked + (np.pi * FFT_SIZE * cycles) ** 2 / 3, left
 
 
 def _sound_rows(cells: ComplexArray, grid: Grid, missing: IntArray) -> tuple[IntArray, ComplexArray, float]:
@@ -288,11 +345,11 @@ def _sound_rows(cells: ComplexArray, grid: Grid, missing: IntArray) -> tuple[Int
     gaps = missing[rows]
     if 0 < np.count_nonzero(gaps) < len(rows):
         rows = rows[~gaps]
-    training = cells[rows] * grid.known[rows].conj()
-    noises = estimator.row_noise(training).tolist()
+    training, each_noise = estimator.measure_rows(cells, grid.known, rows)
+    noises = each_noise.tolist()
     limit = _OUTLIER * sorted(noises)[len(noises) // 2]
     if max(noises) > limit:
-        sound = np.array(noises) <= limit
+        sound = each_noise <= limit
         rows, training, noises = rows[sound], training[sound], [each for each in noises if each <= limit]
     return rows, training, sum(noises) / len(noises) + _LEAST_NOISE
 
@@ -318,7 +375,7 @@ def _common_gain(
 
 
 def _variances(
-    misfit: ComplexArray, freedom: float, pilot_errors: FloatArray, data_rows: IntArray, rough_noise: float
+    left: float, freedom: float, pilot_errors: FloatArray, data_rows: IntArray, rough_noise: float
 ) -> tuple[FloatArray, float]:
     """The noise variance of each row, and of the burst.
 
@@ -326,8 +383,8 @@ def _variances(
     distorts the payload, they count alone. A row whose pilots stand out keeps its own figure.
 
     Args:
-        misfit: (count, 52): what the channel leaves of the known rows.
-        freedom: How many complex numbers were fitted to those.
+        left: The energy that the channel leaves of the known rows.
+        freedom: Their cells, less the complex numbers that were fitted to them.
         pilot_errors: (rows,): the mean power of what it leaves of each row's pilots.
         data_rows: Those with no other known cells.
         rough_noise: A first estimate.
@@ -336,7 +393,7 @@ def _variances(
     limit = _OUTLIER * max(rough_noise, _median(errors))
     usual = errors[errors <= limit]
     in_pilots, pilots = _PILOTS * float(usual.sum()), _PILOTS * len(usual)
-    noise = (_energy(misfit) + in_pilots) / max(misfit.size - freedom + pilots, 1.0)
+    noise = (left + in_pilots) / max(freedom + pilots, 1.0)
     if in_pilots > noise * (pilots + 3 * math.sqrt(pilots)):
         noise = in_pilots / pilots
     noise = max(noise, _LEAST_NOISE)

@@ -12,8 +12,18 @@ from typing import NamedTuple
 import numpy as np
 
 from semcom.array_types import ComplexArray, FloatArray, IntArray
-from semcom.modem.ofdm.numerology import COLUMNS, FFT_SIZE, PREFIX, SUBCARRIERS, delayed, power, vertex
-from semcom.modem.ofdm.shrinkage import STRENGTHS, Priors
+from semcom.jit import kernel
+from semcom.modem.ofdm.numerology import (
+    COLUMNS,
+    FFT_SIZE,
+    PREFIX,
+    SUBCARRIERS,
+    delay_ramp,
+    delayed,
+    power,
+    vertex,
+)
+from semcom.modem.ofdm.shrinkage import MARGIN, STRENGTHS, Priors, likeliest
 
 #: Power-delay profiles that fall off exponentially: their decay before the strongest path and after it, in
 #: samples. The last is as good as no knowledge.
@@ -25,11 +35,20 @@ _ECHO_DIMENSIONS = 26  # that such echoes fill
 _COHERENCE_ROWS = (12.0, 18.0, 27.0, 40.0, 60.0, 120.0, 360.0)
 _FINE_STEP = 1 / 16
 _FINE_DELAYS = np.arange(-1.5, 1.51, _FINE_STEP)
-_FINE_STEERING = delayed(_FINE_DELAYS).conj()
+
+
+def _split(matrix: ComplexArray) -> FloatArray:
+    """(2, ...): the real and the imaginary part, which a kernel multiplies faster than complex numbers."""
+    return np.array([matrix.real, matrix.imag], np.float32, order="C")
+
+
+_FINE_STEERING = _split(delayed(_FINE_DELAYS).conj().T)
 
 
 class _DelayModels(NamedTuple):
     analysis: ComplexArray  # (profiles, 52 coefficients, 52 subcarriers), the weakest coefficient first
+    every_analysis: FloatArray  # (2, 52, profiles x 52): all of those side by side, for `_transform`
+    beyond_echoes: FloatArray  # (2, 52, 18): the widest span's weakest coefficients, likewise
     spectra: FloatArray  # (profiles, 52), with a mean of 1
     priors: Priors
 
@@ -45,13 +64,44 @@ def _delay_models() -> _DelayModels:
     spectra, vectors = np.linalg.eigh(covariances)
     spectra = np.maximum(spectra, 0)
     analysis = np.ascontiguousarray(vectors.conj().transpose(0, 2, 1), np.complex64)
-    return _DelayModels(analysis, spectra, Priors(spectra))
+    every, beyond = _split(analysis.reshape(-1, COLUMNS).T), _split(analysis[-1, :_NOISE_DIMENSIONS].T)
+    return _DelayModels(analysis, every, beyond, spectra, Priors(spectra))
 
 
-def row_noise(rows: ComplexArray) -> FloatArray:
-    """The noise variance of each of `rows` (count, 52), which are the channel plus noise, whatever it is."""
-    beyond_echoes = _delay_models().analysis[-1, :_NOISE_DIMENSIONS]
-    return power(rows @ beyond_echoes.T).sum(1) / _NOISE_DIMENSIONS
+@kernel
+def _transform(values: ComplexArray, matrix: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The real part, the imaginary part and the power of `values` (52,) times a `_split` matrix (52, n)."""
+    count = matrix.shape[2]
+    real, imag, powers = np.zeros(count, np.float32), np.zeros(count, np.float32), np.zeros(count, np.float32)
+    for k in range(COLUMNS):
+        x, y, cosines, sines = values[k].real, values[k].imag, matrix[0, k], matrix[1, k]
+        for n in range(count):
+            real[n] += x * cosines[n] - y * sines[n]
+            imag[n] += x * sines[n] + y * cosines[n]
+    for n in range(count):
+        powers[n] = real[n] ** 2 + imag[n] ** 2
+    return real, imag, powers
+
+
+@kernel
+def _measure_rows(
+    cells: ComplexArray, known: ComplexArray, rows: IntArray, beyond_echoes: FloatArray
+) -> tuple[ComplexArray, FloatArray]:
+    measured, noises = np.zeros((len(rows), COLUMNS), np.complex64), np.zeros(len(rows))
+    for index in range(len(rows)):
+        for k in range(COLUMNS):
+            measured[index, k] = cells[rows[index], k] * known[rows[index], k].conjugate()
+        for stray in _transform(measured[index], beyond_echoes)[2]:
+            noises[index] += stray / _NOISE_DIMENSIONS
+    return measured, noises
+
+
+def measure_rows(cells: ComplexArray, known: ComplexArray, rows: IntArray) -> tuple[ComplexArray, FloatArray]:
+    """The channel plus noise (len(rows), 52) in rows that are known, and the noise variance of each.
+
+    The noise is what no echo within a prefix could have made, so it needs no estimate of the channel.
+    """
+    return _measure_rows(cells, known, rows, _delay_models().beyond_echoes)
 
 
 class Response(NamedTuple):
@@ -75,21 +125,46 @@ def smooth_response(measured: ComplexArray, noise: float) -> Response:
         measured: (52,) gains.
         noise: The variance of each.
     """
-    fits = np.abs(_FINE_STEERING @ measured)
-    best = 1 + int(fits[1:-1].argmax())
-    delay = float(_FINE_DELAYS[best]) + _FINE_STEP * vertex(*fits[best - 1 : best + 2].tolist())
-    ramp = delayed(delay)
-    path = ramp * (complex(np.vdot(ramp, measured)) / COLUMNS)
     models = _delay_models()
-    rest = (measured - path) * ramp.conj()
-    coefficients = (models.analysis.reshape(-1, COLUMNS) @ rest).reshape(-1, COLUMNS)
-    chosen = models.priors.best(power(coefficients), noise)
-    if chosen is None:
-        return Response(path, delay, 1.5)
-    profile, variances = chosen
-    weights = variances / (1 + variances)
-    echoes = (weights * coefficients[profile]) @ models.analysis[profile].conj()
-    return Response(path + echoes * ramp, delay, max(float(weights.sum()), 1.5))
+    priors = models.priors
+    return Response(
+        *_smooth(measured, noise, _FINE_STEERING, models.every_analysis, priors.left, priors.cost)
+    )
+
+
+@kernel
+def _smooth(
+    measured: ComplexArray,
+    noise: float,
+    steering: FloatArray,
+    analysis: FloatArray,
+    left: FloatArray,
+    cost: FloatArray,
+) -> tuple[ComplexArray, float, float]:
+    fits, best = _transform(measured, steering)[2], 1
+    for n in range(2, len(fits) - 1):
+        if fits[n] > fits[best]:
+            best = n
+    between = vertex(fits[best - 1] ** 0.5, fits[best] ** 0.5, fits[best + 1] ** 0.5)
+    delay = _FINE_DELAYS[best] + _FINE_STEP * between
+    ramp, path = delay_ramp(delay), 0j
+    for k in range(COLUMNS):
+        path += measured[k] * ramp[k].conjugate() / COLUMNS
+    rest, smooth = np.zeros(COLUMNS, np.complex64), np.zeros(COLUMNS, np.complex64)
+    for k in range(COLUMNS):
+        rest[k], smooth[k] = measured[k] * ramp[k].conjugate() - path, path * ramp[k]
+
+    real, imag, powers = _transform(rest, analysis)
+    profile, strength, evidence = likeliest(powers.reshape(-1, COLUMNS), noise, left, cost)
+    freedom = 0.0
+    if evidence > MARGIN:
+        for index in range(COLUMNS):
+            n, weight = profile * COLUMNS + index, 1.0 - left[profile, strength, index]
+            freedom += weight
+            kept = weight * complex(real[n], imag[n])
+            for k in range(COLUMNS):
+                smooth[k] += kept * complex(analysis[0, k, n], -analysis[1, k, n]) * ramp[k]
+    return smooth, delay, max(freedom, 1.5)
 
 
 class Change(NamedTuple):

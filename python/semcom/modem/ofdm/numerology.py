@@ -42,7 +42,7 @@ def power(values: ComplexArray) -> FloatArray:
 
 
 def delayed(samples: FloatArray | float) -> ComplexArray:
-    """(..., 52): what a delay of so many samples does to each subcarrier."""
+    """(..., 52): `delay_ramp` of each delay, for tables that are made before any kernel is loaded."""
     return np.exp(np.multiply.outer(samples, _TURNS_PER_SAMPLE)).astype(np.complex64)
 
 
@@ -57,6 +57,14 @@ def turn_rows(cells: ComplexArray, phases: FloatArray, slopes: FloatArray) -> No
             above, below = above * step, below * step.conjugate()
             cells[row, half + k] *= above
             cells[row, half - 1 - k] *= below
+
+
+@kernel
+def delay_ramp(samples: float) -> ComplexArray:
+    """(52,): what a delay of so many samples does to each subcarrier."""
+    ramp = np.ones((1, COLUMNS), np.complex64)
+    turn_rows(ramp, np.zeros(1), np.full(1, -2 * np.pi / FFT_SIZE * samples))
+    return ramp[0]
 
 
 @kernel

@@ -12,7 +12,7 @@ from semcom.jit import kernel
 
 #: A prior's strengths, from well below the noise to that of a link with no noise but rounding.
 STRENGTHS = 10 ** np.arange(-2.0, 10.1, 0.5)
-_MARGIN = 3.0  # of log evidence, by which a prior must beat no signal. It pays for the choice among many.
+MARGIN = 3.0  # of log evidence, by which a prior must beat no signal. It pays for the choice among many.
 
 
 class Priors:
@@ -21,13 +21,17 @@ class Priors:
     Args:
         shapes: (shapes, coefficients) variances, each of which is tried at all `strengths`.
         strengths: Their factors.
+
+    Attributes:
+        variances: (shapes, strengths, coefficients), s.
+        left: Likewise, 1 - w. At a high SNR the weights round to 1, so the evidence is summed over this.
+        cost: (shapes, strengths), the sum of log(1 + s).
     """
 
     def __init__(self, shapes: FloatArray, strengths: FloatArray = STRENGTHS) -> None:
         self.variances = (shapes[:, None, :] * strengths[:, None]).astype(np.float32)
-        # At a high SNR the weights round to 1, so the evidence is summed over what they leave.
-        self._left = 1 / (1 + self.variances)
-        self._cost = np.log1p(self.variances).sum(2)
+        self.left = 1 / (1 + self.variances)
+        self.cost = np.log1p(self.variances).sum(2)
 
     def best(self, powers: FloatArray, noise: float, draws: float = 1.0) -> tuple[int, FloatArray] | None:
         """The likeliest prior's shape and variances, or None if there seems to be no signal.
@@ -37,14 +41,12 @@ class Priors:
             noise: What noise alone gives each of them.
             draws: How many complex values each mean is of. A real value is half of one.
         """
-        shape, strength, evidence = _likeliest(powers, noise, self._left, self._cost)
-        return (shape, self.variances[shape, strength]) if draws * evidence > _MARGIN else None
+        shape, strength, evidence = likeliest(powers, noise, self.left, self.cost)
+        return (shape, self.variances[shape, strength]) if draws * evidence > MARGIN else None
 
 
 @kernel
-def _likeliest(
-    powers: FloatArray, noise: float, left: FloatArray, cost: FloatArray
-) -> tuple[int, int, float]:
+def likeliest(powers: FloatArray, noise: float, left: FloatArray, cost: FloatArray) -> tuple[int, int, float]:
     """The shape and the strength with the most evidence, and that evidence."""
     best_shape, best_strength, least = 0, 0, np.inf
     for shape in range(left.shape[0]):

@@ -11,7 +11,7 @@ from semcom.modem.baseband import SILENCE_DBFS
 from semcom.modem.ofdm import detector, estimator, header, layout, signal_field
 from semcom.modem.ofdm.demodulator import SLACK, Demodulator, Fit
 from semcom.modem.ofdm.equalisers import Equalised
-from semcom.modem.ofdm.numerology import LONG_TRAINING, ROW_SAMPLES, SAMPLES_PER_SYMBOL
+from semcom.modem.ofdm.numerology import ROW_SAMPLES, SAMPLES_PER_SYMBOL
 from semcom.modem.shared_ids import Lines
 from semcom.modem.synchronising import MAX_SENDERS, Burst, Synchronising
 from semcom.modem.waveform import one_antenna
@@ -213,7 +213,7 @@ class OfdmSynchroniser(GridSynchroniser):
             whole = whole.knowing(grid.data_rows, header.encode(fields, setting.header_rows))
         samples = yield from self._rows(found.start, whole)
         fit = demodulator.fit_burst(samples, whole)
-        if not _ends_in_place(fit, head):
+        if not _ends_in_place(fit, head, whole):
             self.damaged += 1
             return after_header
         number = self._unwrap(fields.run, fields.count_low_bits)
@@ -243,10 +243,10 @@ def _read_header(head: Fit | None, grid: layout.Grid) -> header.Header | None:
     return plain or header.decode(head.equalised(grid.data_rows, spread=True))
 
 
-def _ends_in_place(fit: Fit, head: Fit) -> bool:
+def _ends_in_place(fit: Fit, head: Fit, grid: layout.Grid) -> bool:
     """Whether the last midamble is there. After lost samples, something else is, or nothing."""
-    last = fit.cells[-1:] * LONG_TRAINING
-    received, stray = float(np.vdot(last, last).real) / last.size, float(estimator.row_noise(last)[0])
+    last, (stray,) = estimator.measure_rows(fit.cells, grid.known, grid.full_rows[-1:])
+    received = float(np.vdot(last, last).real) / last.size
     signal = head.mean_power(-1)
     something_else = stray > 4 * head.noise and stray > 0.3 * received
     # A midamble in a deep fade is too weak to show in the power, but it still matches the channel.

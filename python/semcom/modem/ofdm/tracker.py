@@ -13,7 +13,7 @@ from scipy import fft
 
 from semcom.array_types import ComplexArray, FloatArray, IntArray
 from semcom.jit import kernel
-from semcom.modem.ofdm.numerology import COLUMNS, FFT_SIZE, PILOT_SUBCARRIERS, ROW_SAMPLES, power
+from semcom.modem.ofdm.numerology import COLUMNS, FFT_SIZE, PILOT_SUBCARRIERS, ROW_SAMPLES
 from semcom.modem.ofdm.shrinkage import STRENGTHS, Priors
 
 MAX_CLOCK_OFFSET = 150e-6
@@ -54,22 +54,16 @@ def fit_rotation(
         reference_row: At which the response was measured.
         noise: The variance of a cell.
     """
-    matches, weights, total = _band_sums(cells, known, response, missing)
     rows = len(cells)
-    # The outer pilots end about a radian apart from one clock to the next. Long bursts turn slowly by now.
-    steps = round(_WIDEST_SLOPE * PILOT_SUBCARRIERS[-1].item() * (rows - reference_row))
-    slopes = np.arange(-steps, steps + 1) * (_WIDEST_SLOPE / max(steps, 1))
-    together = min(1 + rows // 128, 4)
-    size = fft.next_fast_len(max(4 * rows // together, 64))
-    spectra = fft.fft(_clock_sums(matches, slopes, reference_row, together, size), overwrite_x=True)
-    posterior = power(spectra)
-    if steps:
-        posterior -= (noise * total / 2 * (slopes / _USUAL_SLOPE) ** 2).astype(np.float32)[:, None]
-    clock, line = divmod(int(posterior.argmax()), size)
-    rate, peak = 2 * np.pi * ((line / size + 0.5) % 1 - 0.5) / together, complex(spectra[clock, line])
-    phase = cmath.phase(peak) + rate * (reference_row - (together - 1) / 2)
-    start = phase, rate, float(slopes[clock])
-    return Rotation(*_newton(matches, weights, reference_row, start, max(abs(peak) / total, 0.7), noise))
+    together = min(1 + rows // 128, 4)  # rows that are summed, since a long burst turns slowly by now
+    matches, weights, total = _band_sums(cells, known, response, missing)
+    sums, slope_step = _clock_sums(
+        matches, reference_row, together, 1 << max(3 * rows // together, 32).bit_length()
+    )
+    start, gain = _highest_peak(
+        fft.fft(sums, overwrite_x=True), slope_step, reference_row, together, total, noise
+    )
+    return Rotation(*_newton(matches, weights, reference_row, start, gain, noise))
 
 
 @kernel
@@ -92,19 +86,43 @@ def _band_sums(
 
 @kernel
 def _clock_sums(
-    matches: ComplexArray, slopes: FloatArray, reference_row: float, together: int, size: int
-) -> ComplexArray:
-    """(slopes, size): the sums over the bands and `together` rows with each slope undone, and then zeros."""
-    sums = np.zeros((len(slopes), size), np.complex64)
-    for clock in range(len(slopes)):
-        inner = slopes[clock] * PILOT_SUBCARRIERS[2]  # the outer pilots lie three times as far out
+    matches: ComplexArray, reference_row: float, together: int, size: int
+) -> tuple[ComplexArray, float]:
+    """(clocks, size): sums over the bands and `together` rows with each clock undone, followed by zeros.
+
+    With them comes the step between the clocks' slopes, over which the outer pilots end a radian apart.
+    """
+    steps = round(_WIDEST_SLOPE * PILOT_SUBCARRIERS[3] * (len(matches) - reference_row))
+    sums, slope_step = np.zeros((2 * steps + 1, size), np.complex64), _WIDEST_SLOPE / max(steps, 1)
+    for clock in range(len(sums)):
+        inner = (clock - steps) * slope_step * PILOT_SUBCARRIERS[2]  # the outer pilots turn thrice as fast
         turn, step = cmath.exp(-1j * inner * reference_row), cmath.exp(1j * inner)
         for row in range(len(matches)):
             outer = turn * turn * turn
             below = matches[row, 0] * outer.conjugate() + matches[row, 1] * turn.conjugate()
             sums[clock, row // together] += below + matches[row, 2] * turn + matches[row, 3] * outer
             turn *= step
-    return sums
+    return sums, slope_step
+
+
+@kernel
+def _highest_peak(
+    spectra: ComplexArray, slope_step: float, reference_row: float, together: int, total: float, noise: float
+) -> tuple[tuple[float, float, float], float]:
+    """The most probable rotation in the spectra of `_clock_sums`, and the channel's gain against h there."""
+    clocks, size = spectra.shape
+    highest, peak, rate, slope = -np.inf, 0j, 0.0, 0.0
+    for clock in range(clocks):
+        tried = (clock - clocks // 2) * slope_step
+        penalty = noise * total / 2 * (tried / _USUAL_SLOPE) ** 2
+        for line in range(size):
+            value = spectra[clock, line]
+            posterior = value.real**2 + value.imag**2 - penalty
+            if posterior > highest:
+                highest, peak, slope = posterior, value, tried
+                rate = 2 * np.pi * ((line / size + 0.5) % 1 - 0.5) / together
+    phase = cmath.phase(peak) + rate * (reference_row - (together - 1) / 2)
+    return (phase, rate, slope), max(abs(peak) / total, 0.7)
 
 
 @kernel
