@@ -57,16 +57,37 @@ def test_a_frame_comes_out_before_its_silence_ends(setting_db):
         assert synchroniser.push(samples[-64:]) == []
 
 
-@pytest.mark.parametrize("value", [np.nan, np.inf, 0, 1e30])
-def test_bad_samples_cost_only_their_own_rows(value):
+@pytest.mark.parametrize(("value", "rows"), [(np.nan, 2), (np.inf, 2), (0, 2), (1e30, 2), (np.nan, 28)])
+def test_bad_samples_cost_only_their_own_rows(value, rows):
     payloads, frames = three_bursts(np.random.default_rng(4))
-    frames[1][2000:2200] = value
+    frames[1][1500 : 1540 + 80 * rows] = value
     bursts = ofdm_air.receive(OfdmWaveform(), np.concatenate(frames))
     for burst, payload in zip(bursts, payloads, strict=True):
         sound = burst.noise_variance < 0.01
         assert np.isfinite(burst.payload).all()
-        assert np.count_nonzero(~sound) <= (4 * 48 if burst.number == 1 else 0)
+        assert np.count_nonzero(~sound) <= ((rows + 2) * 48 if burst.number == 1 else 0)
         assert air.error_db(burst.payload[sound], payload[sound]) < -24
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    waveform=st.sampled_from([OfdmWaveform(), OfdmWaveform(None, -4, True), Dot11Waveform()]),
+    start=st.integers(0, 1200),
+    length=st.integers(1, 3000),
+    value=st.sampled_from([np.nan, 0, 1e-30, 1, 1e11j]),
+)
+def test_any_damage_leaves_finite_numbers_and_the_next_burst_whole(waveform, start, length, value):
+    field = signal_field.SignalField(6, 20)
+    payload, sender = np.tile(signal_field.write(field), 1 + field.data_symbols), ofdm_air.framer(waveform)
+    damaged, whole = sender.frame(payload), sender.frame(payload)
+    damaged[start : start + length] = value
+    bursts = ofdm_air.receive(waveform, np.r_[damaged, whole])
+    for burst in bursts:
+        assert np.isfinite(np.r_[burst.payload, burst.gain, burst.noise_variance, burst[4:]]).all()
+    assert bursts[-1].position == len(damaged) + 64
+    np.testing.assert_allclose(bursts[-1].payload, payload, atol=1e-3)
 
 
 def test_a_clipped_pulse_shows_in_the_variances():

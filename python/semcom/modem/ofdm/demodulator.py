@@ -7,7 +7,6 @@ The model of the cell in row t on subcarrier k is
 where `tracker` fits the rotation and the common gain g, and `estimator` the response h and its change r.
 """
 
-import cmath
 import math
 from typing import NamedTuple
 
@@ -15,8 +14,7 @@ import numpy as np
 from scipy import fft
 
 from semcom.array_types import ComplexArray, FloatArray, IntArray
-from semcom.jit import kernel
-from semcom.modem.ofdm import equalisers, estimator, numerology, tracker
+from semcom.modem.ofdm import equalisers, estimator, numerology, offsets, tracker
 from semcom.modem.ofdm.detector import Acquisition
 from semcom.modem.ofdm.layout import Grid
 from semcom.modem.ofdm.numerology import (
@@ -24,9 +22,7 @@ from semcom.modem.ofdm.numerology import (
     COLUMNS,
     FFT_SIZE,
     PILOT_COLUMNS,
-    PREFIX,
     ROW_SAMPLES,
-    SUBCARRIERS,
     power,
     turn_rows,
 )
@@ -36,7 +32,6 @@ ERASED_VARIANCE = 1e6  # of a symbol whose samples are missing
 
 _LEAST_NOISE = 1e-9  # beside a signal of about 1
 _OUTLIER = 5.0  # times the usual error, which the mean of four pilots' errors passes once in 300,000 rows
-_GAP = 16  # exact zeros in a row, which are taken for missing samples
 _NEGLIGIBLE = 0.01  # of the noise
 _PILOTS = len(PILOT_COLUMNS)
 _HARMLESS_DRIFT = 3.0  # samples, by which a window may slide within the prefix
@@ -112,104 +107,6 @@ def _median(values: FloatArray) -> float:
     return float(np.sort(values)[len(values) // 2])
 
 
-@kernel
-def _cut_windows(
-    samples: ComplexArray,
-    rows: int,
-    advance: int,
-    drift: tuple[float, float],
-    dc: complex,
-    gain: float,
-    cycles: float,
-) -> tuple[ComplexArray, FloatArray, FloatArray, IntArray]:
-    """The samples (rows, 64) of each FFT, without DC and the carrier offset, and times `gain`.
-
-    `drift` is how many samples late the first row lies, and how many more each further one. With the windows
-    come, for each, the phase that undoes the carrier offset, the slope that undoes its delay, and whether
-    its samples are missing.
-    """
-    windows, missing = np.zeros((rows, FFT_SIZE), np.complex64), np.zeros(rows, np.bool_)
-    phases, slopes, offset = np.zeros(rows), np.zeros(rows), np.complex64(dc)
-    mixer, turn, step = np.zeros(FFT_SIZE, np.complex64), gain + 0j, cmath.exp(-2j * np.pi * cycles)
-    for n in range(FFT_SIZE):
-        mixer[n], turn = turn, turn * step
-    for row in range(rows):
-        body = row * ROW_SAMPLES + PREFIX + drift[0] + drift[1] * row
-        start = min(max(round(body) - advance, 0), len(samples) - FFT_SIZE)
-        phases[row], slopes[row] = -2 * np.pi * cycles * start, 2 * np.pi / FFT_SIZE * (body - start)
-        taken, window, zeros = samples[start:], windows[row], 0
-        for n in range(FFT_SIZE):
-            window[n] = (taken[n] - offset) * mixer[n]
-            zeros = zeros + 1 if taken[n] == 0 else 0
-            if zeros == _GAP:
-                missing[row] = True
-    return windows, phases, slopes, missing
-
-
-@kernel
-def _undo_rotation(
-    cells: ComplexArray,
-    rotation: tuple[float, float, float],
-    reference_row: float,
-    phases: FloatArray,
-    slopes: FloatArray,
-) -> None:
-    """Takes it out of `cells`, and adds what that turns them by to `phases` and `slopes`."""
-    more_phases, more_slopes = np.zeros(len(cells)), np.zeros(len(cells))
-    for row in range(len(cells)):
-        time = row - reference_row
-        more_phases[row], more_slopes[row] = -rotation[0] - rotation[1] * time, rotation[2] * time
-        phases[row] += more_phases[row]
-        slopes[row] += more_slopes[row]
-    turn_rows(cells, more_phases, more_slopes)
-
-
-@kernel
-def _leak(cycles: float, subcarrier: int) -> complex:
-    """What a DC of 1 leaves on a subcarrier once a carrier offset is taken out: a Dirichlet kernel."""
-    angle = np.pi * (cycles + subcarrier / FFT_SIZE)
-    size = math.sin(FFT_SIZE * angle) / math.sin(angle) if abs(angle) > 1e-9 else FFT_SIZE
-    return size * cmath.exp(-1j * (FFT_SIZE - 1) * angle)
-
-
-@kernel
-def _fit_dc(
-    cells: ComplexArray,
-    known: ComplexArray,
-    channel: ComplexArray,
-    full_rows: IntArray,
-    turns: tuple[FloatArray, FloatArray],
-    middle: ComplexArray,
-    cycles: float,
-) -> tuple[complex, float, float]:
-    """DC by least squares, from the middle subcarrier and what the channel leaves of the known rows.
-
-    The mean of the samples would take signal with it. With the DC come the mean power that it leaks into a
-    cell, and the energy that the channel leaves.
-    """
-    count, in_middle = len(full_rows), _leak(cycles, 0)
-    pattern, phases, slopes = np.zeros((count, COLUMNS), np.complex64), np.zeros(count), np.zeros(count)
-    for k in range(COLUMNS):
-        leak = _leak(cycles, SUBCARRIERS[k])
-        for index in range(count):
-            pattern[index, k] = leak
-    for index in range(count):
-        phases[index], slopes[index] = turns[0][full_rows[index]], turns[1][full_rows[index]]
-    turn_rows(pattern, phases, slopes)
-    matched, leaked, left = 0j, 0.0, 0.0
-    for index in range(count):
-        row = full_rows[index]
-        for k in range(COLUMNS):
-            misfit, expected = cells[row, k] - known[row, k] * channel[row, k], pattern[index, k]
-            matched += misfit * expected.conjugate()
-            leaked += expected.real**2 + expected.imag**2
-            left += misfit.real**2 + misfit.imag**2
-    for value in middle:
-        matched += value * in_middle.conjugate()
-    dc = matched / (leaked + abs(in_middle) ** 2 * len(middle))
-    return dc, abs(dc) ** 2 * leaked / pattern.size, left
-
-
 class Demodulator:
     """Fits one burst, first to the end of its header and then as a whole. Each fit tunes the next.
 
@@ -265,7 +162,7 @@ class Demodulator:
     def _steadied(self, samples: ComplexArray, grid: Grid) -> tuple[_Rows, estimator.Response]:
         """Also gives the response of long training, which is measured the first time."""
         drift = -self._clock * ROW_SAMPLES * self._reference_row, self._clock * ROW_SAMPLES
-        windows, phases, slopes, missing = _cut_windows(
+        windows, phases, slopes, missing = offsets.cut_windows(
             samples, len(grid.known), self._advance, drift, self._dc, self._gain, self.cycles
         )
         missing[: self._unsettled_rows] = True
@@ -282,10 +179,9 @@ class Demodulator:
 
         values, reference = self._response.values, self._reference_row
         rotation = tracker.fit_rotation(cells, grid.known, values, missing, reference, noise)
-        _undo_rotation(cells, (rotation.phase, rotation.rate, rotation.slope), reference, phases, slopes)
-        return _Rows(
-            cells, missing, full_rows, noise, rotation, spectra[:, 0], phases, slopes
-        ), self._response
+        offsets.undo_rotation(cells, rotation, reference, phases, slopes)
+        rows = _Rows(cells, missing, full_rows, noise, rotation, spectra[:, 0], phases, slopes)
+        return rows, self._response
 
     def _fit(self, samples: ComplexArray, grid: Grid) -> tuple[Fit, float]:
         """Also gives the error in a cell that better tuning would have spared."""
@@ -313,7 +209,8 @@ class Demodulator:
         freedom = response.freedom
         if change:
             errors, freedom = errors - change.error, freedom + change.freedom
-        variance, noise = _variances(left, training.size - freedom, errors, grid.data_rows, noise)
+        present = grid.data_rows[~rows.missing[grid.data_rows]]
+        variance, noise = _variances(left, training.size - freedom, errors, present, noise)
         variance += noise * (gain_share + response.freedom / training.size)
         if change:
             variance += change.error
@@ -331,7 +228,7 @@ class Demodulator:
             The error that theirs has left in a cell, and the energy that `channel` leaves of the known rows.
         """
         turns, middle = (rows.phases, rows.slopes), rows.middle[~rows.missing]
-        dc, leaked, left = _fit_dc(
+        dc, leaked, left = offsets.fit_dc(
             rows.cells, grid.known, channel, rows.full_rows, turns, middle, self.cycles
         )
         cycles = rows.rotation.rate / (2 * np.pi * ROW_SAMPLES)
@@ -386,11 +283,11 @@ def _variances(
         left: The energy that the channel leaves of the known rows.
         freedom: Their cells, less the complex numbers that were fitted to them.
         pilot_errors: (rows,): the mean power of what it leaves of each row's pilots.
-        data_rows: Those with no other known cells.
+        data_rows: Those with no other known cells, whose samples are there.
         rough_noise: A first estimate.
     """
     errors = pilot_errors[data_rows]
-    limit = _OUTLIER * max(rough_noise, _median(errors))
+    limit = _OUTLIER * (max(rough_noise, _median(errors)) if len(errors) else rough_noise)
     usual = errors[errors <= limit]
     in_pilots, pilots = _PILOTS * float(usual.sum()), _PILOTS * len(usual)
     noise = (left + in_pilots) / max(freedom + pilots, 1.0)

@@ -25,7 +25,7 @@ from semcom.modem.ofdm import layout, numerology
 from semcom.modem.ofdm.numerology import FFT_SIZE, PREFIX, ROW_SAMPLES, power, vertex
 
 COMB_THRESHOLD = 30.0  # noise gives 12 on average, and a burst at its setting's own SNR about 65
-MATCH_THRESHOLD = 16.0  # noise passes this once in e^16 trials, and such a burst gives 65 or more
+MATCH_THRESHOLD = 12.0  # noise passes this once in e^12 trials, and a burst of 16 equal echoes still does
 HOPS = 4  # windows that begin within the length of one
 
 _TONE_CAP = 10.0
