@@ -143,7 +143,7 @@ class Bench:
             (OfdmWaveform(None, -10), -10),
         )
         rows: list[list[object]] = []
-        for percent in (1, 2, 3, 3.125, 4, 5, 6):
+        for percent in (3, 6.25, 11, 20, 24, 27, 30):
             outcomes = [self.in_white_noise(*case, self.many(200), 200, percent / 100) for case in cases]
             rows.append([str(percent), *(100 * outcome.lost for outcome in outcomes)])
         return ["% of the sample rate", "burst, lost %", "OFDM at 10 dB", "at 0 dB", "at -10 dB"], rows

@@ -50,7 +50,7 @@ def test_a_long_burst_is_near_an_ideal_link_of_the_same_energy():
 
 
 @pytest.mark.parametrize("snr_db", [-10, 0, 25])
-@pytest.mark.parametrize("cycles", [1 / 64, 1 / 32, 0.055])
+@pytest.mark.parametrize("cycles", [1 / 64, 1 / 32, 1 / 16, 7 / 64, 0.2, 0.27])
 def test_wide_carrier_offsets_are_pulled_in(snr_db, cycles):
     outcome = in_white_noise(snr_db, 6, 1000, cycles=cycles, ppm=100.0)
     assert outcome.lost == 0

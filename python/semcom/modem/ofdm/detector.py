@@ -4,7 +4,7 @@
    score is the largest sum of its periodogram over such a comb, in units of the periodogram's mean. No tone
    counts for more than `_TONE_CAP`, so that a carrier or an FSK signal does not pass for a comb.
 2. Around the best window, a normalised matched filter looks for the long training. That gives the time, and
-   tells the two offsets apart that fit a comb, which lie four subcarriers from one another.
+   tells the offsets apart that nearly fit one comb, which lie four subcarriers from one another.
 
 A gain control or a squelch may have eaten a real frame's short training. For 802.11 frames there is therefore
 another first step, which looks for the repeat in long training. It needs more SNR and a smaller offset.
@@ -24,14 +24,15 @@ from semcom.jit import kernel
 from semcom.modem.ofdm import layout, numerology
 from semcom.modem.ofdm.numerology import FFT_SIZE, PREFIX, ROW_SAMPLES, power, vertex
 
-COMB_THRESHOLD = 30.0  # noise gives 12 on average, and a burst at its setting's own SNR about 65
+COMB_THRESHOLD = 32.0  # noise gives 12 on average, and a burst at its setting's own SNR about 65
 MATCH_THRESHOLD = 12.0  # noise passes this once in e^12 trials, and a burst of 16 equal echoes still does
 HOPS = 4  # windows that begin within the length of one
 
 _TONE_CAP = 10.0
 _PERIOD = 16  # of short training, in samples
 _TONES = 6  # on each side of the carrier, 1/16 of the sample rate apart
-_TINY = 1e-36
+_SHIFTS = 4  # by so many tones a carrier offset may move them either way, and by half a tone more
+_TINY = 1e-35
 _NO_MEASURES = np.zeros((0, 3))
 
 _ECHOES = np.arange(-PREFIX, PREFIX + 1)  # delays from the strongest path
@@ -96,36 +97,47 @@ def _windows(samples: ComplexArray, length: int) -> ComplexArray:
 
 @kernel
 def _combs(spectra: ComplexArray) -> FloatArray:
-    """(count, 3): each window's score, the same with no cap on a tone, and its carrier offset modulo 1/16."""
+    """(count, 3): each window's score, the same with no cap on a tone, and its carrier offset within ±1/32."""
     count, size = spectra.shape
-    half, spacing = size // 2, size // _PERIOD
-    measures, powers = np.zeros((count, 3)), np.zeros(size, np.float32)
+    spacing = size // _PERIOD
+    measures, powers = np.zeros((count, 3)), np.zeros(2 * size, np.float32)
+    capped, whole = np.zeros(spacing * (2 * _SHIFTS + 1), np.float32), np.zeros(spacing + 2, np.float32)
+    again = powers[size:]  # the spectrum is held twice, so that a comb may wrap around its edge
     for index in range(count):
-        lower, upper, negative, positive = powers, powers[half:], spectra[index, half:], spectra[index]
-        for n in range(half):
-            lower[n] = negative[n].real ** 2 + negative[n].imag ** 2
-            upper[n] = positive[n].real ** 2 + positive[n].imag ** 2
-        in_band, total = powers[spacing:], np.float32(0)
-        for n in range(size - 2 * spacing):
-            total += in_band[n]
-        mean = total / (size - 2 * spacing) + _TINY
+        spectrum, total = spectra[index], np.float32(0)
+        for n in range(size):
+            powers[n] = spectrum[n].real ** 2 + spectrum[n].imag ** 2
+            total += powers[n]
+        for n in range(size):
+            again[n] = powers[n]
+        mean = total / size + _TINY
         cap = np.float32(_TONE_CAP * mean)
-        # One comb for each offset, from a spacing below the carrier to a spacing above.
-        capped, whole = np.zeros(2 * spacing, np.float32), np.zeros(2 * spacing, np.float32)
+        for n in range(len(capped)):
+            capped[n] = 0
+        for n in range(len(whole)):
+            whole[n] = 0
         for tone in range(-_TONES, _TONES + 1):
             if tone != 0:
-                around = powers[half + (tone - 1) * spacing :]
-                for n in range(2 * spacing):
+                around = powers[((tone - _SHIFTS) * spacing - spacing // 2) % size :]
+                for n in range(len(capped)):
                     capped[n] += min(around[n], cap)
-                    whole[n] += around[n]
-        best, score = 1, capped[1]
-        for n in range(2, 2 * spacing - 1):
-            score = max(score, capped[n])
+        highest = 0
+        for n in range(len(capped)):
+            if capped[n] > capped[highest]:
+                highest = n
+        measures[index, 0] = capped[highest] / mean
+        # The cap flattens a strong comb's top, so the offset is read from all 16 places without it.
+        for tone in range(_PERIOD):
+            around = powers[(tone * spacing - spacing // 2 - 1) % size :]
+            for n in range(len(whole)):
+                whole[n] += around[n]
+        best = 1
+        for n in range(2, spacing + 1):
             if whole[n] > whole[best]:
                 best = n
         between = vertex(whole[best - 1] ** 0.5, whole[best] ** 0.5, whole[best + 1] ** 0.5)
-        measures[index, 0], measures[index, 1] = score / mean, whole[best] / mean
-        measures[index, 2] = (best + between) / size % (1 / _PERIOD)
+        measures[index, 1] = whole[best] / mean
+        measures[index, 2] = (best - 1 - spacing // 2 + between) / size
     return measures
 
 
@@ -147,20 +159,22 @@ def _best_match(matches: ComplexArray, mixed: ComplexArray, length: int) -> tupl
     """The highest normalised match, with its filter and its lag, and the advance that suits its echoes.
 
     Args:
-        matches: (2, size): the correlations of `mixed` with two filters of unit energy.
+        matches: (filters, size): the correlations of `mixed` with filters of unit energy.
         mixed: The samples that were searched.
         length: Of each filter.
     """
     energy, lags = np.zeros(len(mixed) + 1), len(mixed) - length
     for n in range(len(mixed)):
         energy[n + 1] = energy[n] + mixed[n].real ** 2 + mixed[n].imag ** 2
-    scores, alias, lag = np.zeros((2, lags)), 0, 0
+    scales, scores = np.zeros(lags, np.float32), np.zeros((len(matches), lags), np.float32)
     for n in range(lags):
-        scale = length / (energy[n + length] - energy[n] + 1e-9 * energy[-1] + _TINY)
-        for each in range(2):
-            scores[each, n] = (matches[each, n].real ** 2 + matches[each, n].imag ** 2) * scale
-            if scores[each, n] > scores[alias, lag]:
-                alias, lag = each, n
+        scales[n] = length / (energy[n + length] - energy[n] + 1e-9 * energy[-1] + _TINY)
+    alias, lag, highest = 0, 0, np.float32(0)
+    for each in range(len(matches)):
+        for n in range(lags):
+            scores[each, n] = (matches[each, n].real ** 2 + matches[each, n].imag ** 2) * scales[n]
+            if scores[each, n] > highest:
+                alias, lag, highest = each, n, scores[each, n]
     weakest, advance, least = max(5.0, 0.03 * scores[alias, lag]), 0, np.inf
     for tried in range(PREFIX + 1):
         cost = 0.0
@@ -173,10 +187,11 @@ def _best_match(matches: ComplexArray, mixed: ComplexArray, length: int) -> tupl
 
 @cache
 def _matched_filters(setting: layout.Setting, size: int) -> ComplexArray:
-    """(2, size) spectra of unit energy: for long training as it is sent, and four subcarriers lower."""
+    """(9, size) spectra of unit energy: for long training, shifted by each whole number of tones."""
     sent = numerology.modulate(layout.preamble(setting)[setting.training_rows :])[:-1]
-    both = np.stack([sent, sent * np.exp(-2j * np.pi * np.arange(len(sent)) / _PERIOD)])
-    return fft.fft(both / np.linalg.norm(sent), size).conj().astype(np.complex64)
+    shifts = np.arange(-_SHIFTS, _SHIFTS + 1) / _PERIOD
+    shifted = sent * np.exp(2j * np.pi * np.outer(shifts, np.arange(len(sent))))
+    return fft.fft(shifted / np.linalg.norm(sent), size).conj().astype(np.complex64)
 
 
 class Scanner:
@@ -223,14 +238,14 @@ class Scanner:
         return Candidate(window + start, window + stop, float(self._measures[best, 2]))
 
     def acquire(self, samples: ComplexArray, candidate: Candidate) -> Acquisition | None:
-        """Looks for long training in a candidate's samples, at its offset and at 1/16 below that."""
+        """Looks for long training in a candidate's samples, at every offset that its comb allows."""
         length, size = ROW_SAMPLES * self.setting.training_rows, fft.next_fast_len(len(samples))
         mixed = _mixed_down(samples, candidate.cycles, size)
         matches = fft.ifft(fft.fft(mixed) * _matched_filters(self.setting, size), overwrite_x=True)
         score, alias, lag, advance = _best_match(matches, mixed[: len(samples)], length)
         if not score > MATCH_THRESHOLD:
             return None
-        cycles = candidate.cycles - alias / _PERIOD
+        cycles = candidate.cycles + (alias - _SHIFTS) / _PERIOD
         return Acquisition(candidate.start + lag - length, cycles, advance, self._UNSETTLED_ROWS)
 
     def reject(self) -> None:

@@ -33,16 +33,19 @@ class Priors:
         self.left = 1 / (1 + self.variances)
         self.cost = np.log1p(self.variances).sum(2)
 
-    def best(self, powers: FloatArray, noise: float, draws: float = 1.0) -> tuple[int, FloatArray] | None:
+    def best(
+        self, powers: FloatArray, noise: float, draws: float = 1.0, margin: float = MARGIN
+    ) -> tuple[int, FloatArray] | None:
         """The likeliest prior's shape and variances, or None if there seems to be no signal.
 
         Args:
             powers: float32 (shapes, coefficients), or one row for all shapes: the mean of |c|^2.
             noise: What noise alone gives each of them.
             draws: How many complex values each mean is of. A real value is half of one.
+            margin: The log evidence by which the prior must beat no signal.
         """
         shape, strength, evidence = likeliest(powers, noise, self.left, self.cost)
-        return (shape, self.variances[shape, strength]) if draws * evidence > MARGIN else None
+        return (shape, self.variances[shape, strength]) if draws * evidence > margin else None
 
 
 @kernel

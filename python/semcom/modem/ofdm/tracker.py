@@ -23,6 +23,8 @@ SLOPE_PER_CLOCK = 2 * np.pi * ROW_SAMPLES / FFT_SIZE
 _WIDEST_SLOPE, _USUAL_SLOPE = MAX_CLOCK_OFFSET * SLOPE_PER_CLOCK, _USUAL_CLOCK_OFFSET * SLOPE_PER_CLOCK
 _BANDS = len(PILOT_SUBCARRIERS)  # each of the 13 subcarriers around a pilot, which turn nearly as it does
 _NEWTON_STEPS = 2
+#: The log evidence that a moving amplitude and a moving phase need. Dividing by a false fade costs more.
+_MARGINS = (7.0, 4.0)
 
 
 class Rotation(NamedTuple):
@@ -187,8 +189,8 @@ def follow_gain(measured: ComplexArray, noise: float) -> tuple[ComplexArray, flo
     coefficients = fft.dct(np.array([measured.real - 1, measured.imag]), norm="ortho")
     weights = np.zeros(coefficients.shape, np.float32)
     powers = np.square(coefficients)
-    for part in range(2):
-        chosen = priors.best(powers[part : part + 1], noise / 2, draws=0.5)
+    for part, margin in enumerate(_MARGINS):
+        chosen = priors.best(powers[part : part + 1], noise / 2, draws=0.5, margin=margin)
         if chosen is not None:
             weights[part] = chosen[1] / (1 + chosen[1])
     freedom = float(weights.sum()) / 2
