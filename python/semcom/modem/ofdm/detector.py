@@ -97,7 +97,7 @@ def _windows(samples: ComplexArray, length: int) -> ComplexArray:
 
 @kernel
 def _combs(spectra: ComplexArray) -> FloatArray:
-    """(count, 3): each window's score, the same with no cap on a tone, and its carrier offset within ±1/32."""
+    """(count, 3): each window's score, its merit with no cap on a tone, and its offset within ±1/32."""
     count, size = spectra.shape
     spacing = size // _PERIOD
     measures, powers = np.zeros((count, 3)), np.zeros(2 * size, np.float32)
