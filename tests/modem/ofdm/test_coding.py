@@ -9,6 +9,7 @@ from scipy.special import ndtr
 from semcom.errors import InputError
 from semcom.modem.ofdm import coding, signal_field
 from semcom.modem.ofdm.signal_field import SignalField
+from semcom.modem.waveform import named
 
 EXAMPLE_HEADER = bytes.fromhex("0402002e006008cd37a60020d6013cf1006008ad3baf0000")
 RATES = st.sampled_from(list(coding.RATES.values()))
@@ -88,3 +89,9 @@ def test_one_in_eight_of_noise_passes_for_a_signal_field():
 def test_a_signal_field_is_not_believed_where_no_frame_could_be_decoded():
     symbols = signal_field.write(SignalField(6, 4095))
     assert signal_field.read(symbols, np.full(48, 2.0)) and not signal_field.read(symbols, np.full(48, 4.0))
+
+
+def test_frames_sent_back_to_back_leave_the_standards_shortest_space():
+    framer = named("dot11").framer(-14, 0, 0.0, 20e6)
+    samples = np.concatenate([framer.frame(np.ones(96)) for _ in range(2)])
+    assert np.diff(np.flatnonzero(samples)).max() - 1 == 320

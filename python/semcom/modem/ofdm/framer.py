@@ -13,6 +13,7 @@ from semcom.modem.waveform import Place, check_frame, one_antenna, sender_id
 
 #: The SIGNAL symbol, and the 1,366 symbols of 4,095 bytes at the lowest rate.
 MAX_DOT11_SYMBOLS = 1367 * ROW_SYMBOLS
+SHORTEST_SPACE_SAMPLES = 320  # the standard's between two frames, its SIFS
 
 
 class GridFramer(ABC):
@@ -22,6 +23,8 @@ class GridFramer(ABC):
         level_dbfs: The level at which symbols of power 1 go out.
         run: The sender's id, 0 to 65,535, or None to draw one.
     """
+
+    trail_guard = layout.TRAIL_GUARD
 
     def __init__(self, level_dbfs: float, run: int | None) -> None:
         require(-200 <= level_dbfs <= 0, "the level must lie between -200 and 0 dBFS")
@@ -55,8 +58,8 @@ class GridFramer(ABC):
         require(bool((np.abs(symbols) < 1e18).all()), "the payload holds NaN or infinity")
         burst = numerology.modulate(self._cells(symbols, fingerprint))
         amplitude = min(10 ** ((self.level_dbfs + gain_db) / 20), MAX_PEAK / float(np.abs(burst).max()))
-        samples = np.zeros(layout.LEAD_GUARD + len(burst) + layout.TRAIL_GUARD, np.complex64)
-        samples[layout.LEAD_GUARD : -layout.TRAIL_GUARD] = burst * np.float32(amplitude)
+        samples = np.zeros(layout.LEAD_GUARD + len(burst) + self.trail_guard, np.complex64)
+        samples[layout.LEAD_GUARD : -self.trail_guard] = burst * np.float32(amplitude)
         self.count += 1
         return samples
 
@@ -91,6 +94,8 @@ class OfdmFramer(GridFramer):
 
 class Dot11Framer(GridFramer):
     """Gives the symbols of an 802.11 frame, from its SIGNAL symbol on, their preamble and pilots."""
+
+    trail_guard = SHORTEST_SPACE_SAMPLES - layout.LEAD_GUARD
 
     def _rows(self, payload_symbols: int) -> int:
         return 2 * layout.LEGACY.training_rows + layout.payload_rows(payload_symbols)
