@@ -49,7 +49,7 @@ class Format:
     def with_setting(self, min_snr_db: float) -> "Format":
         """With that setting of the waveform."""
         settings = self.waveform.settings | {"min_snr_db": min_snr_db}
-        return replace(self, waveform=named(self.waveform.name, **settings))
+        return replace(self, waveform=named(self.waveform.name, None, **settings))
 
 
 class Call:

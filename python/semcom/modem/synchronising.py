@@ -113,10 +113,9 @@ class Burst(_Fields):
     @property
     def steady(self) -> bool:
         """Whether all its symbols have much the same noise variance."""
-        variance = self._given[1]
-        return (
-            np.ndim(variance) == 0 or not self.noise_variance.max() > STEADY_RATIO * self.noise_variance.min()
-        )
+        if not isinstance(self._given[1], np.ndarray):
+            return True
+        return not self.noise_variance.max() > STEADY_RATIO * self.noise_variance.min()
 
     @cached_property
     def unequalised(self) -> ComplexArray:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from semcom.array_types import ComplexArray, FloatArray, IntArray
+from semcom.array_types import BoolArray, ComplexArray, FloatArray, IntArray
 from semcom.modem.ofdm import equalisers, estimator, numerology, offsets, tracker
 from semcom.modem.ofdm.detector import Acquisition
 from semcom.modem.ofdm.layout import Grid
@@ -53,7 +53,7 @@ class Fit(NamedTuple):
     channel: ComplexArray
     variance: FloatArray
     noise: float
-    missing: IntArray
+    missing: BoolArray
     delay: float
 
     def equalised(self, rows: IntArray, spread: bool = False) -> equalisers.Equalised:
@@ -90,7 +90,7 @@ class _Rows(NamedTuple):
     """
 
     cells: ComplexArray
-    missing: IntArray
+    missing: BoolArray
     full_rows: IntArray
     noise: float
     rotation: tracker.Rotation
@@ -122,7 +122,7 @@ class Demodulator:
     def __init__(self, head: ComplexArray, found: Acquisition) -> None:
         self.cycles, self._advance, self._clock = found.cycles, found.advance, 0.0
         self._unsettled_rows = found.unsettled_rows
-        self._left_out: IntArray | None = None
+        self._left_out: BoolArray | None = None
         settled = head[found.unsettled_rows * ROW_SAMPLES :]
         self._dc = complex(settled.sum()) / len(settled)
         self.scale = math.sqrt(_energy(settled - self._dc) / len(settled)) or 1.0
@@ -196,7 +196,8 @@ class Demodulator:
             gain, gain_freedom = _common_gain(pilots, grid, first.values, rows.missing, noise)
             at_training = gain[full_rows]
             energy = max(_energy(at_training), _LEAST_NOISE)
-            response = estimator.smooth_response(at_training.conj() @ training / energy, noise / energy)
+            measured: ComplexArray = np.dot(at_training.conj(), training) / energy
+            response = estimator.smooth_response(measured, noise / energy)
             misfit = training - at_training[:, None] * response.values
             change = estimator.follow_echoes(misfit, full_rows, len(cells), noise)
         channel = gain[:, None] * response.values
@@ -236,7 +237,7 @@ class Demodulator:
         return leaked + (np.pi * FFT_SIZE * cycles) ** 2 / 3, left
 
 
-def _sound_rows(cells: ComplexArray, grid: Grid, missing: IntArray) -> tuple[IntArray, ComplexArray, float]:
+def _sound_rows(cells: ComplexArray, grid: Grid, missing: BoolArray) -> tuple[IntArray, ComplexArray, float]:
     """The known rows that nothing has struck, the channel plus noise in them, and the noise variance."""
     rows = grid.full_rows
     gaps = missing[rows]
@@ -257,7 +258,7 @@ def _pilots(cells: ComplexArray, grid: Grid) -> ComplexArray:
 
 
 def _common_gain(
-    pilots: ComplexArray, grid: Grid, response: ComplexArray, missing: IntArray, noise: float
+    pilots: ComplexArray, grid: Grid, response: ComplexArray, missing: BoolArray, noise: float
 ) -> tuple[ComplexArray, float]:
     """(rows,) from the pilots, and how many complex numbers were fitted."""
     expected = response[PILOT_COLUMNS]

@@ -135,10 +135,10 @@ def burst_grid(setting: Setting, payload_symbols: int) -> Grid:
     rows, first = burst_rows(setting, payload_symbols), 2 * setting.training_rows + setting.header_rows
     known = plain_grid(setting, rows - 2 * setting.training_rows).known.copy()
     place = np.arange(payload_rows(payload_symbols))
-    data = first + place + place // setting.midamble_interval
+    data = (first + place + place // setting.midamble_interval).astype(np.intp)
     midambles = np.setdiff1d(np.arange(first, rows), data)
     known[midambles] = numerology.LONG_TRAINING
-    full = np.r_[setting.training_rows : 2 * setting.training_rows, midambles]
+    full = np.concatenate([np.arange(setting.training_rows, 2 * setting.training_rows), midambles])
     return Grid(known, setting.training_rows, full, data)
 
 

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from semcom.array_types import ComplexArray, FloatArray, IntArray
+from semcom.array_types import BoolArray, ComplexArray, FloatArray, IntArray
 from semcom.jit import kernel
 from semcom.modem.ofdm.numerology import COLUMNS, FFT_SIZE, PREFIX, ROW_SAMPLES, SUBCARRIERS, turn_rows
 from semcom.modem.ofdm.tracker import Rotation
@@ -22,7 +22,7 @@ def cut_windows(
     dc: complex,
     gain: float,
     cycles: float,
-) -> tuple[ComplexArray, FloatArray, FloatArray, IntArray]:
+) -> tuple[ComplexArray, FloatArray, FloatArray, BoolArray]:
     """The samples (rows, 64) of each FFT, without DC and the carrier offset, and times `gain`.
 
     `drift` is how many samples late the first row lies, and how many more each further one. With the windows

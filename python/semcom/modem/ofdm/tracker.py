@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from semcom.array_types import ComplexArray, FloatArray, IntArray
+from semcom.array_types import BoolArray, ComplexArray, FloatArray
 from semcom.jit import kernel
 from semcom.modem.ofdm.numerology import COLUMNS, FFT_SIZE, PILOT_SUBCARRIERS, ROW_SAMPLES
 from semcom.modem.ofdm.shrinkage import STRENGTHS, Priors
@@ -39,7 +39,7 @@ def fit_rotation(
     cells: ComplexArray,
     known: ComplexArray,
     response: ComplexArray,
-    missing: IntArray,
+    missing: BoolArray,
     reference_row: float,
     noise: float,
 ) -> Rotation:
@@ -70,7 +70,7 @@ def fit_rotation(
 
 @kernel
 def _band_sums(
-    cells: ComplexArray, known: ComplexArray, response: ComplexArray, missing: IntArray
+    cells: ComplexArray, known: ComplexArray, response: ComplexArray, missing: BoolArray
 ) -> tuple[ComplexArray, FloatArray, float]:
     """(rows, 4) sums of y conj(x h), the same of |x h|^2, and the total of those."""
     matches, weights = np.zeros((len(cells), _BANDS), np.complex128), np.zeros((len(cells), _BANDS))
