@@ -26,6 +26,14 @@ def test_each_call_gets_the_setting_that_its_snr_needs_and_replays(tmp_path):
     assert len(list(receive(open_recording(path)))) == len(calls)
 
 
+@pytest.mark.slow
+def test_noise_is_not_taken_for_a_fade_and_divided_by():
+    x = np.random.default_rng(1).normal(size=2 * 65536).view(complex)
+    with Air(waveform="ofdm", burst_symbols=512, snr_db=-10, seed=5) as air:
+        heard = air.exchange(x)
+    assert heard.snr_db == pytest.approx(-10, abs=0.3) and np.abs(heard.payload).max() < 25
+
+
 def test_a_setting_that_is_given_stays():
     with Air(waveform="ofdm", min_snr_db=5) as air, pytest.warns(AirWarning, match="min_snr_db"):
         lost = air.exchange(X, -10)

@@ -24,7 +24,7 @@ _WIDEST_SLOPE, _USUAL_SLOPE = MAX_CLOCK_OFFSET * SLOPE_PER_CLOCK, _USUAL_CLOCK_O
 _BANDS = len(PILOT_SUBCARRIERS)  # each of the 13 subcarriers around a pilot, which turn nearly as it does
 _NEWTON_STEPS = 2
 #: The log evidence that a moving amplitude and a moving phase need. Dividing by a false fade costs more.
-_MARGINS = (7.0, 4.0)
+_MARGINS = (12.0, 4.0)
 
 
 class Rotation(NamedTuple):
