@@ -24,7 +24,7 @@ SAMPLE_RATES_HZ = (1e6, 2e6, 2.048e6, 2.4e6, 2.5e6, 3e6, 3.2e6, 4e6, 5e6, 6e6, 8
 SYMBOL_RATES_HZ = (50e3, 100e3, 125e3, 250e3, 500e3, 1e6, 2e6, 2.5e6, 5e6)
 MAX_CHANNELS = 8
 BINS = 1024
-SHIPPED = {"burst": DEFAULT_MODEL, "stream": "stream"}  # a model of each waveform
+SHIPPED = {"burst": DEFAULT_MODEL, "stream": "stream", "dot11": "dot11"}  # a model of each waveform
 
 
 @dataclass(frozen=True)
@@ -124,6 +124,8 @@ def _other_waveforms(given: _Trial) -> Iterator[_Trial]:
         symbol_rate_hz = given.symbol_rate_hz
         if waveform.samples_per_symbol != given.waveform.samples_per_symbol:
             symbol_rate_hz = symbol_rate_of(given.recording, None, waveform)
+        if not waveform.numbered:  # another maker's signal is usually recorded at its own rate
+            symbol_rate_hz = waveform.symbol_rate_hz(given.recording.sample_rate_hz)
         example = f", such as {SHIPPED[name]}" if name in SHIPPED else ""
         advice = f"it is in the {name} waveform: give the sender's --model{example}"
         yield replace(given, waveform=waveform, symbol_rate_hz=symbol_rate_hz, advice=advice)

@@ -48,6 +48,11 @@ def test_frames_of_every_rate_and_the_greatest_length_come_back(cli):
     assert ".pcap" in cli.error("link", "receive", "air.sigmf-meta", "-o", "heard.npy")
 
 
+def test_frames_that_are_received_with_another_model_are_named(cli):
+    transmit(cli, FRAMES).tofile(cli.folder / "air.cf32")
+    assert "such as dot11" in cli("link", "receive", "air.cf32", "--rate", "20M").stderr
+
+
 def test_a_frame_with_a_wrong_fcs_is_sent_and_counted_and_gives_no_reading(cli):
     frames = [FRAMES[0], (FRAMES[1][0][:-8] + "00000000", 6), FRAMES[2]]
     assert (

@@ -69,6 +69,17 @@ def test_a_sweep_sets_the_waveform_for_its_lowest_step(cli):
     assert [point["payload_snr_db"] for point in swept["points"]] == pytest.approx([-10, 0, 10, 20], abs=0.7)
 
 
+def test_a_recording_at_a_lower_setting_than_its_model_is_received(cli, table):
+    options = "drive:test", "--total", 5, "--model", "table"
+    assert "min_snr_db" in cli("link", "simulate", *options, "--snr", -9).stderr
+    card = json.loads((cli.folder / "table/card.json").read_text())
+    (cli.folder / "table/card.json").write_text(json.dumps(card | {"min_snr_db": -10}))
+    cli("link", "transmit", *options, "--to", "low.sigmf-meta")
+    (cli.folder / "table/card.json").write_text(json.dumps(card))
+    heard = cli.json("link", "receive", "low.sigmf-meta", "--model", "table")
+    assert (heard["received"], heard["lost"]) == (5, 0)
+
+
 def test_the_commands_play_measured_channels(cli, table):
     np.save(cli.folder / "rows.npy", [[1, 0, 0.3j], [0, 0, 0]])
     channel = "--model", "table", "--rate", "10M", "--impulse-responses", "rows.npy", "--response-rate", "20M"

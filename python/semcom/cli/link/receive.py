@@ -135,6 +135,7 @@ def receive(
     from semcom.link.channel.emulation import Achievement, Emulation
     from semcom.link.codecs.codec import open_codec
     from semcom.link.recorded_model import model_for
+    from semcom.recording.playback import waveform_in
 
     require(not (as_json and "-" in targets), "--json and -o - both use standard output: choose one")
     if gate.junit and force and limits.is_junit(gate.junit):
@@ -148,6 +149,9 @@ def receive(
         output.warn(text)
     model = model_for(model, recording)
     codec = asked or open_codec(model)
+    lowest_db = waveform_in(recording).min_snr_db if recording and _same_waveform(recording, codec) else None
+    if lowest_db is not None:  # a sweep may have sent at a lower setting than the model's own
+        codec.waveform = codec.waveform.down_to(lowest_db)
     link = LinkBudget.named(budget) if budget else codec.budget
     gate.require_figures_of(codec)
     require(not emulate_distance or codec.has_distance, f"{codec.name}'s items name no distance to emulate")
@@ -267,6 +271,10 @@ def _refuse_another_model(flowgraph: "Receiving", recording: "Recording") -> Non
     cause = flowgraph.pipeline.others_warning() or waveform_warning(flowgraph.codec, recording)
     if cause and not flowgraph.received:
         raise InputError(cause)
+
+
+def _same_waveform(recording: "Recording", codec: "Codec") -> bool:
+    return bool(recording.info.get("semcom:waveform") == codec.waveform.name)
 
 
 def _cause_in(

@@ -95,7 +95,8 @@ def _snr(summary: dict[str, Any]) -> str:
     """The payload's where it is known, beside the pilots'."""
     pilots_db, payload_db = summary["snr_db"], summary["payload_snr_db"]
     snr_db = pilots_db if payload_db is None else payload_db
-    text = f"{snr_db:.1f} dB (EVM {100 * 10 ** (-snr_db / 20):.2g}%)"
+    evm_percent = 100 * 10 ** (-snr_db / 20)
+    text = f"{snr_db:.1f} dB (EVM {evm_percent:{'.2g' if evm_percent < 10 else '.0f'}}%)"
     return text if payload_db is None else f"{text} on the payload, {pilots_db:.1f} dB on the pilots"
 
 

@@ -106,6 +106,11 @@ def simulate(
             not budget and distance_m is None, "--snr takes the place of --budget and --distance: give one"
         )
         link = LinkBudget(snr_db, exponent=0.0, shadowing_db=0.0)
+        if codec.waveform.min_snr_db is not None and snr_db < codec.waveform.min_snr_db:
+            output.warn(
+                f"{codec.name}'s bursts are set to be found from {codec.waveform.min_snr_db:g} dB up, so "
+                "expect losses: lower `min_snr_db` in its card.json, or use `link sweep`, which sets it"
+            )
     if distance_m is not None:
         channel |= {"distance_m": distance_m, "follow_tags": False}
     given = click.get_current_context().get_parameter_source("interval") is not ParameterSource.DEFAULT
