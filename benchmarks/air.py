@@ -17,7 +17,7 @@ from semcom.array_types import ComplexArray
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.distance import Impairments, WaveformChannel
 from semcom.modem.baseband import DEFAULT_LEVEL_DBFS, DEFAULT_SAMPLE_RATE_HZ
-from semcom.modem.waveform import DEFAULT_WAVEFORM, named
+from semcom.modem.waveform import OWN_MODEL_WAVEFORM, named
 
 Table = tuple[list[str], list[list[object]]]
 SNR_DB = 10.0
@@ -117,7 +117,7 @@ def timed(action: Callable[[], object]) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["speed", "loss", "low"])
-    parser.add_argument("--waveform", default=DEFAULT_WAVEFORM)
+    parser.add_argument("--waveform", default=OWN_MODEL_WAVEFORM)
     parser.add_argument("--effort", type=float, default=1.0, help="scales the number of calls")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

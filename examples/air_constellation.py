@@ -1,6 +1,9 @@
 """An autoencoder learns 64 points, first in white noise and then through an amplifier.
 
 python air_constellation.py
+
+It asks for the burst waveform, on which each point meets the amplifier at its own amplitude. On OFDM the
+distortion would be noise, which no choice of points avoids.
 """
 
 import torch
@@ -56,7 +59,7 @@ model = Autoencoder()
 train(model, 600, snr_db=20.0)
 evaluate(model, "In white noise")
 
-with AirChannel(**AMPLIFIER) as model.channel:  # the one line
+with AirChannel(waveform="burst", **AMPLIFIER) as model.channel:  # the one line
     evaluate(model, "Through the amplifier")
     train(model, 300, SNR_DB)
     evaluate(model, "Trained through it")

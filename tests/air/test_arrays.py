@@ -165,8 +165,10 @@ def test_each_symbol_has_its_gain_and_noise_variance():
 
 
 def test_the_papr_is_the_samples(air):
-    steady = air.exchange(np.exp(2j * np.pi * RNG.random(8000))).papr_db
-    assert 2 < steady < 5 and air.exchange(gaussian(8000)).papr_db > 7
+    constant = np.exp(2j * np.pi * RNG.random(8000))
+    with Air(waveform="burst") as single:
+        assert 2 < single.exchange(constant).papr_db < 5 and single.exchange(gaussian(8000)).papr_db > 7
+    assert air.exchange(constant).papr_db > 7
 
 
 def test_skipped_zeros_cost_no_time_and_flatter_nothing():
@@ -189,7 +191,7 @@ def test_zeros_have_no_power_and_so_get_no_noise(air):
 
 def test_below_the_waveforms_range_bursts_are_erased(air):
     with pytest.warns(AirWarning, match="2 of 2 bursts were lost"):
-        got = air.exchange(gaussian(40_000), -10)
+        got = air.exchange(gaussian(40_000), -25)
     assert not got.payload.any() and got.erased.all() and np.isinf(got.noise_variance).all()
     assert np.isnan(got.snr_db) and not got.reached
 
@@ -231,7 +233,7 @@ def test_bad_arguments_are_refused_at_once(arguments, cause):
 
 @pytest.mark.filterwarnings("ignore::semcom.air.AirWarning")
 def test_at_equal_peak_power_a_peaky_payload_pays_in_snr():
-    with Air(snr_db=20, equal_peak_db=4) as air:
+    with Air(snr_db=20, equal_peak_db=4, waveform="burst") as air:
         steady, peaky = (
             air.exchange(x).snr_db for x in (np.exp(2j * np.pi * RNG.random(8000)), gaussian(8000))
         )
@@ -240,7 +242,7 @@ def test_at_equal_peak_power_a_peaky_payload_pays_in_snr():
 
 def test_an_amplifier_lowers_the_peaks_and_spreads_the_spectrum():
     def figures(**settings):
-        with Air(spectrum=True, **settings) as air:
+        with Air(waveform="burst", spectrum=True, **settings) as air:
             air.send(gaussian(8000))
         return air.summary()
 
@@ -260,10 +262,10 @@ def test_the_stated_variance_holds_beyond_single_precision(air, scale):
 def test_added_noise_takes_the_channel_block_below_the_waveforms_reach(air, tmp_path):
     x = np.random.default_rng(1).standard_normal(40_000)
     with pytest.warns(AirWarning, match='give snr_by="noise"'):
-        air.send(x, -10)
+        air.send(x, -25)
     with Air(snr_by="noise", iq_image=0.2, record=tmp_path / "run.sigmf-meta") as noisy:
-        results = [noisy.exchange(x, wanted_db) for wanted_db in (-10, 10)]
-    assert [snr_db(x, each.payload) for each in results] == pytest.approx([-10, 10], abs=0.15)
+        results = [noisy.exchange(x, wanted_db) for wanted_db in (-25, 10)]
+    assert [snr_db(x, each.payload) for each in results] == pytest.approx([-25, 10], abs=0.15)
     assert all(each.reached and each.snr_by == "noise" for each in results)
     with Air(replay=tmp_path / "run.sigmf-meta") as replay:
         assert all(np.array_equal(replay.send(x), each.payload) for each in results)

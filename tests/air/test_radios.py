@@ -66,7 +66,7 @@ def test_one_usrp_whose_overflows_erase_bursts(stand_in_radios):  # noqa: F811
         [(100_001, 15)],
     )
     program = PROGRAM.format(arguments=arguments, calls=calls)
-    (_, summary, _), log = stand_in_radios.run(program, "usrp", overflow_every=52_500)
+    (_, summary, _), log = stand_in_radios.run(program, "usrp", overflow_every=40_000)
     assert summary["lost"] == summary["overflows"] == log["overflows"] == 2
     assert summary["bursts"] == log["bursts"] == 13
     with pytest.warns(AirWarning, match="2 of 13"):

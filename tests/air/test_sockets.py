@@ -7,6 +7,7 @@ from graphs import free_address
 from relay import Relay
 from semcom.air import Air, AirWarning
 from semcom.errors import InputError
+from semcom.modem.waveform import named
 
 pytestmark = pytest.mark.filterwarnings("error::semcom.air.AirWarning")
 X = np.random.default_rng(0).standard_normal(20_000).view(complex)
@@ -64,7 +65,7 @@ def test_where_no_level_is_low_enough_noise_is_added():
 
 def test_a_peak_that_lowers_its_burst_is_made_up_for_or_reported():
     x = np.eye(1, 8000, 77)[0]
-    with Relay(40) as relay, Air(*relay.ends, **PATIENT) as air:
+    with Relay(40) as relay, Air(*relay.ends, waveform="burst", **PATIENT) as air:
         assert snr_db(x, air.send(x, 10)) == pytest.approx(10, abs=0.4)
         with pytest.warns(AirWarning, match="30 dB was not reached"):
             air.send(x, 30)
@@ -72,7 +73,7 @@ def test_a_peak_that_lowers_its_burst_is_made_up_for_or_reported():
 
 @pytest.mark.parametrize("burst", [0, 2, 4])
 def test_a_lost_burst_erases_its_own_part_and_is_not_sent_again(burst, tmp_path):
-    length = 2 * (306 + 2000 + 1999 // 4) + 95
+    length = len(named("ofdm").framer(-14, 0, 0, 1e6).frame(np.ones(2000)))
     lost = slice(2000 * burst, 2000 * (burst + 1))
     settings = {"snr_db": 15, "burst_symbols": 2000, "record": tmp_path / "run", "timeout_s": 2}
     with Relay(30, range(burst * length, burst * length + 600)) as relay, Air(*relay.ends, **settings) as air:

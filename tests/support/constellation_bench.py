@@ -13,6 +13,9 @@ from semcom.torch import AirChannel
 MESSAGES, SYMBOLS, SNR_DB = 64, 2048, 26.0
 #: The amplifier saturates at 1.4 times the RMS, and turns the phase by up to 0.5 rad.
 BENCH = {"iq_image": 0.10 + 0.08j, "backoff_db": 2.92, "smoothness": 2, "am_pm_deg": 28.65, "snr_db": SNR_DB}
+BENCH["waveform"] = (
+    "burst"  # on OFDM, the distortion depends on other symbols, and no constellation undoes it
+)
 TEST_SEEDS = 1000  # above those of any training
 
 

@@ -152,8 +152,8 @@ def test_the_default_gradient_is_the_identity(channel):
 def test_no_gradient_passes_where_nothing_was_carried(gradient):
     x = torch.randn(8000, dtype=torch.complex64)
     x[::4] = 0
-    settings = {"rician_k_db": -40, "burst_symbols": 200, "skip_zeros": True}
-    with AirChannel(snr_db=3, gradient=gradient, **settings) as channel:
+    settings = {"rician_k_db": -40, "burst_symbols": 200, "skip_zeros": True, "min_snr_db": 0}
+    with AirChannel(snr_db=0, gradient=gradient, **settings) as channel:
         with pytest.warns(AirWarning, match="lost"):
             y = channel(x.requires_grad_())
         y.real.sum().backward()
@@ -210,7 +210,7 @@ def test_the_fitted_gradient_survives_any_scale():
 def test_the_fitted_gradient_follows_the_link():
     """Through y = x + c conj(x), the imaginary part of y has the slopes Im c and 1 - Re c."""
     x = torch.randn(4000, dtype=torch.complex64, requires_grad=True)
-    with AirChannel(snr_db=30, gradient="fitted", iq_image=0.2 + 0.1j) as channel:
+    with AirChannel(snr_db=30, gradient="fitted", iq_image=0.2 + 0.1j, waveform="burst") as channel:
         y = channel(x)
     assert torch.equal(y.detach(), torch.from_numpy(channel.last.payload))
     (slopes,) = torch.autograd.grad(y.imag.sum(), x, retain_graph=True)

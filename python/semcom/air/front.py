@@ -17,7 +17,7 @@ from semcom.air.reception import Reception, Totals
 from semcom.air.recordings import Recorder, Replay
 from semcom.errors import InputError, require
 from semcom.modem.baseband import DEFAULT_LEVEL_DBFS, DEFAULT_SAMPLE_RATE_HZ
-from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named, require_numbered, sender_id
+from semcom.modem.waveform import OWN_MODEL_WAVEFORM, Waveform, named, require_numbered, sender_id
 from semcom.recording import open_recording
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Air:
         source: str | None = None,
         *,
         snr_db: float | None = None,
-        waveform: str = DEFAULT_WAVEFORM,
+        waveform: str = OWN_MODEL_WAVEFORM,
         min_snr_db: float | None = None,
         dft_spread: bool = False,
         record: str | Path | None = None,

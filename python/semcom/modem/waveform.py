@@ -19,7 +19,8 @@ from semcom.modem.schedule import BurstSchedule, Outlet, Schedule, Timing
 from semcom.modem.synchronising import Synchronising
 from semcom.plugins import WAVEFORMS
 
-DEFAULT_WAVEFORM = "burst"
+DEFAULT_WAVEFORM = "burst"  # of a card, a recording or a block that names none
+OWN_MODEL_WAVEFORM = "ofdm"  # the default of `Air` and of new tensor codecs
 #: What a card or a recording keeps beside a waveform's name. Each is an attribute of `Waveform`.
 SETTINGS = ("min_snr_db", "dft_spread")
 

@@ -7,12 +7,19 @@ import torch
 from torch import Tensor
 
 from semcom.errors import require
+from semcom.modem.waveform import Waveform
 
 #: From real symbols (N, 2n) to what is received of them, with a gradient. It may keep `noise_variance` and
 #: `erased` for each complex symbol of its last call.
 Air = Callable[[Tensor], Tensor]
 
 MAX_LOST_STEPS = 20  # in a row
+
+
+def waveform_of(air: Air | None) -> Waveform | None:
+    """What an `AirChannel` sends, or None for any other layer."""
+    waveform = getattr(getattr(air, "air", None), "waveform", None)
+    return waveform if isinstance(waveform, Waveform) else None
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ def test_each_curve_is_where_theory_has_it(cli, sweep):
 
 def test_a_peaky_codec_pays_the_back_off_that_a_simulation_charges(cli):
     items = np.random.default_rng(0).normal(size=(16, 2048)).astype(np.float32) * 0.5**0.5
-    sweep = *analog(cli.folder, items), "--rival", "none", "--snr", 10
+    sweep = *analog(cli.folder, items, waveform="burst"), "--rival", "none", "--snr", 10
     items[:, 100] = 12
     np.save(cli.folder / "items.npy", items / np.sqrt(2 * np.mean(items**2)))
     (point,) = cli.json(*sweep)["points"]

@@ -254,6 +254,7 @@ def test_a_sweep_of_items_through_one_radio_meets_theory(radio, cli):
     np.save(cli.folder / "items.npy", items := np.random.default_rng(0).normal(size=(1024, 8)))
     make_codec(nn.Identity(), nn.Identity(), cli.folder / "analog", items, steps=0)
     plan = "--model", "analog", "--items", "items.npy", "--snr", "10", "--rival-rate", "16qam:1/2"
+    plan += "--full-snr", "37.96"  # the stand-in has 40 dB at 2 samples a symbol, and OFDM has 1.25
     record, _ = radio("sweep", "--to", USRP, "--from", USRP, "--freq", "2.45G", *plan)
     learned, rival, *_ = record["points"]
     assert learned["snr_db"] == learned["measured_snr_db"] == pytest.approx(10, abs=0.5)

@@ -34,7 +34,7 @@ def record(path, codec, items, radio):
 
 
 def test_it_wins_back_what_a_poor_radio_costs(cli, tmp_path):
-    codec = make_codec(nn.Identity(), nn.Identity(), tmp_path / "mine", X, steps=0)
+    codec = make_codec(nn.Identity(), nn.Identity(), tmp_path / "mine", X, steps=0, waveform="burst")
     record(tmp_path / "bench", codec, X[:2000], skewed)
     result = cli.json(
         "link", "finetune", "bench.sigmf-meta", "--model", "mine", "-o", "tuned", "--steps", 450

@@ -66,13 +66,17 @@ def test_symbols_keep_one_scale_and_one_that_would_clip_is_counted(plain):
     symbols = plain.encode(X)[0]
     assert np.mean(np.abs(symbols) ** 2) == pytest.approx(1, rel=1e-4)
     np.testing.assert_allclose(plain.encode(X[:1] / 8)[0], symbols[:2] / 8, rtol=1e-5)
-    assert plain.count_peaky(plain.encode(np.vstack([X, [[9, 0, 0, 0], [1e38, 0, 0, 0]]]))[0]) == 2
+    assert (
+        plain.count_peaky(plain.encode(np.vstack([X, [[9, 0, 0, 0], [60, 0, 0, 0], [1e38, 0, 0, 0]]]))[0])
+        == 2
+    )
     assert np.isfinite(plain.encode(np.full((1, 4), 1e38))[0]).all()
 
 
 def test_data_that_would_clip_is_warned_of(tmp_path):
+    peaky = np.vstack([X, 20 * np.ones(4)])
     with pytest.warns(UserWarning, match="1 items have a symbol that would clip"):
-        make_codec(nn.Identity(), nn.Identity(), tmp_path, np.vstack([X, 20 * np.ones(4)]), steps=0)
+        make_codec(nn.Identity(), nn.Identity(), tmp_path, peaky, steps=0, waveform="burst")
 
 
 def test_training_reaches_the_bound_for_a_gaussian_source(tmp_path):

@@ -36,7 +36,7 @@ def peak_db(symbols):
 
 @pytest.mark.slow
 def test_a_codec_learns_the_link_that_it_is_given(tmp_path):
-    bench = {"iq_image": 0.25j, "snr_db": 25}
+    bench = {"iq_image": 0.25j, "snr_db": 25, "waveform": "burst"}
 
     def nmse(codec):
         with Air(seed=1, **bench) as air:
@@ -45,6 +45,7 @@ def test_a_codec_learns_the_link_that_it_is_given(tmp_path):
     with AirChannel(**bench) as channel:
         through = linear_codec(tmp_path / "through", channel=channel)
     assert channel.summary()["calls"] == 200 and "iq_image" in through.card["training"]["channel"]
+    assert through.waveform.name == "burst"
     assert nmse(through) < 0.3 * nmse(linear_codec(tmp_path / "plain", snr_db=25))
 
 
@@ -74,7 +75,7 @@ def test_the_decoder_is_told_the_links_noise_and_what_is_added(tmp_path, snr_db,
 
 
 def test_erased_items_are_left_out_and_a_dead_link_is_refused(tmp_path):
-    with AirChannel(snr_db=5, rician_k_db=-40, burst_symbols=64) as channel:
+    with AirChannel(snr_db=5, rician_k_db=-40, burst_symbols=64, waveform="burst") as channel:
         codec = linear_codec(tmp_path / "faded", channel=channel, steps=60)
     assert channel.summary()["lost"] > 5
     assert np.mean((codec.decode(codec.encode(UNSEEN)[0], 5) - UNSEEN) ** 2) < 0.5
@@ -131,7 +132,7 @@ def test_link_train_learns_simulated_hardware(cli, tmp_path):
     def errors(name):
         points = LinkModel.load(tmp_path / name).constellation[:, 0]
         messages = np.random.default_rng(1).integers(len(points), size=20_000)
-        with Air(snr_db=25, backoff_db=3, am_pm_deg=30, iq_image=0.1, seed=1) as air:
+        with Air(snr_db=25, backoff_db=3, am_pm_deg=30, iq_image=0.1, seed=1, waveform="burst") as air:
             received = air.send(points[messages])
         return np.mean(np.abs(received[:, None] - points).argmin(1) != messages)
 

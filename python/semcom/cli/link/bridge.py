@@ -18,7 +18,7 @@ _LOOPBACK = re.compile(r"tcp://(127\.[\d.]+|localhost|\[::1\]):\d+/?", re.IGNORE
 @click.option("--push", default="tcp://127.0.0.1:5556", metavar="ADDRESS", help="Bind here: Air's `source`.")
 @options.tuning_options
 @options.radio_pair_options
-@click.option("--waveform", default="burst", help="The program's, which gives the signal's bandwidth.")
+@click.option("--waveform", default="ofdm", help="The program's, which gives the signal's bandwidth.")
 @options.duration_option
 @output.json_option
 def bridge(

@@ -16,8 +16,8 @@ from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import Fading
 from semcom.link.codecs.tensor.codec import PEAK_AMPLITUDE, TensorCodec
 from semcom.link.codecs.tensor.config import DECODER, ENCODER, MEASURE, TensorConfig
-from semcom.modem.waveform import DEFAULT_WAVEFORM, Payloads, named, require_numbered
-from semcom_train.link.air import Air
+from semcom.modem.waveform import OWN_MODEL_WAVEFORM, Payloads, named, require_numbered
+from semcom_train.link.air import Air, waveform_of
 from semcom_train.link.descent import Additions
 from semcom_train.link.penalties import Penalty
 from semcom_train.link.recipe import MAX_STEPS
@@ -55,7 +55,7 @@ def make_codec(
     device: str = "auto",
     overwrite: bool = False,
     description: str = "A codec of the user's own",
-    waveform: str = DEFAULT_WAVEFORM,
+    waveform: str | None = None,
     min_snr_db: float | None = None,
     dft_spread: bool = False,
 ) -> TensorCodec:
@@ -90,8 +90,8 @@ def make_codec(
         steps: Of Adam, with `learning_rate` falling to zero. 0 exports the pair as it is.
         picture: Whether items are pictures: (C, H, W), (H, W, C) or (H, W), from 0 to 1. By default it goes
             by their shape and range. Such `uint8` data is divided by 255.
-        waveform: What carries its symbols: `burst`, `ofdm`, a plug-in's name, or `stream` for up to 57 an
-            item.
+        waveform: What carries its symbols: `ofdm`, `burst`, a plug-in's name, or `stream` for up to 57 an
+            item. The default is `ofdm`, or the one that `channel` sends, with its settings.
         min_snr_db: For `ofdm`, the lowest Es/N0 at which its bursts are received, from -10 dB up. By
             default that is the waveform's own, or the least of `snr_db` if that is lower.
         dft_spread: For `ofdm`, spreads the symbols by a DFT, which lowers the peaks of the samples.
@@ -107,6 +107,11 @@ def make_codec(
     law = None if budget is None else LinkBudget.named(budget)
     noise = _item_channel(snr_db, Fading(rician_k_db=rician_k_db, profile=profile), law, channel is not None)
     additions = Additions(channel, penalty)
+    if waveform is None and (own := waveform_of(channel)):
+        waveform, dft_spread = own.name, dft_spread or own.dft_spread
+        if min_snr_db is None and own.min_snr_db != named(own.name).min_snr_db:
+            min_snr_db = own.min_snr_db
+    waveform = waveform or OWN_MODEL_WAVEFORM
     sender, receiver = Sender(encoder), Receiver(decoder)
     pair = nn.ModuleList([sender, receiver])
     criteria = [each for each in (loss, measure) if isinstance(each, nn.Module)]
