@@ -118,12 +118,14 @@ def test_the_embedded_blocks_carry_the_stream(run):
     assert int(lost) + 2000 * float(bler) <= 20
 
 
+@pytest.mark.slow
 def test_the_embedded_blocks_carry_ofdm(run):
     printed = run.here("link_embedded", model=str(CAPTURES / "robust-ofdm"), readings=300)
     lost, bler = re.search(r"300 bursts sent, (\d+) lost, BLER ([\d.]+)", printed).groups()
     assert int(lost) == 0 and float(bler) < 0.05
 
 
+@pytest.mark.slow
 def test_the_simulated_wifi_capture_shows_its_echoes(run):
     shown = run(
         "wifi_capture", "--pace", "100k", until={"receiver.readings": 12, "response.db": 1}, then=SIMULATED
@@ -136,6 +138,7 @@ def test_the_simulated_wifi_capture_shows_its_echoes(run):
     assert shown["cfo_hz"] == pytest.approx(-35e3, abs=500)
 
 
+@pytest.mark.slow
 def test_a_real_wifi_capture_decodes_in_the_window(run, shared_data):
     options = "--path", shared_data / "wifi/conducted-24.ci16", "--pace", "100k"
     shown = run("wifi_capture", *options, until={"receiver.readings": 19, "response.db": 1})

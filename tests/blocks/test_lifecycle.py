@@ -49,6 +49,7 @@ class Gate(Block):
         return len(items)
 
 
+@pytest.mark.slow
 def test_importing_the_blocks_changes_nothing_in_gnu_radio():
     script = """
 from gnuradio import gr
@@ -276,6 +277,7 @@ def test_a_head_ends_the_run_once_a_buffer_of_the_usual_size_is_full():
     assert list(out.data()) == list(GAPS[:10]) and transmitter.framer.count < 20_000
 
 
+@pytest.mark.slow
 def test_a_flowgraph_runs_with_no_reference_to_its_blocks():
     script = """
 import gc

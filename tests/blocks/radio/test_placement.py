@@ -11,6 +11,8 @@ import pytest
 
 import soapy_radios
 
+pytestmark = pytest.mark.slow
+
 LENGTH = 59
 PLACES = 1234 + np.cumsum(np.random.default_rng(0).choice([600, 600, 601, 977, 5000], 300))
 STAND_IN = Path(__file__).parents[2] / "support/stand_in.py"

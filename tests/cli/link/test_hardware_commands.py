@@ -44,6 +44,7 @@ def test_the_calls_of_air_show_the_amplifier(cli):
     assert hardware.iq_image == pytest.approx(0.05j, abs=0.005)
 
 
+@pytest.mark.slow
 def test_paired_samples_may_be_rows_or_columns(cli):
     sent = noise(np.random.default_rng(0), 16_000, 1)
     pair = np.stack([sent, Rapp(5)(sent)])

@@ -33,6 +33,7 @@ def curve(record, key, scheme, model=None):
     return [p[key] for p in record["points"] if p["scheme"] == scheme and model in (None, p["model"])]
 
 
+@pytest.mark.slow
 def test_each_curve_is_where_theory_has_it(cli, sweep):
     record = cli.json(*sweep, *RATES, "--snr=-20,3,12")
     assert record["items"] == {"sent": 512, "fitted": 512, "symbols": 4} and record["measure"] == "nmse"
@@ -64,6 +65,7 @@ def test_a_peaky_codec_pays_the_back_off_that_a_simulation_charges(cli):
     assert point["measured_snr_db"] == pytest.approx(10, abs=0.7)
 
 
+@pytest.mark.slow
 def test_a_recording_gives_each_scheme_the_same_symbols_and_energy(cli, sweep):
     np.save(cli.folder / "weak.npy", ITEMS / 2)
     sweep = *sweep[:-1], "weak.npy", *RATES, "--snr", "40", "--bursts", "1"
@@ -77,6 +79,7 @@ def test_a_recording_gives_each_scheme_the_same_symbols_and_energy(cli, sweep):
     assert curve(record, "failed", "fixed") == [0, 0] and curve(record, "nmse", "learned")[0] < 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kept", [0.01, 0.3])
 def test_a_recording_that_ends_early_loses_no_group(cli, sweep, kept):
     sweep = *sweep, *RATES, "--snr", "30,40", "--bursts", "1"
@@ -95,6 +98,7 @@ def test_a_group_may_take_several_bursts(cli, sweep, monkeypatch):
     assert curve(record, ALL, "learned") == pytest.approx([1, 0.01], rel=0.15)
 
 
+@pytest.mark.slow
 def test_pictures_get_psnr_and_a_strip(cli):
     ramps = np.linspace(0, 1, 16) * np.random.default_rng(0).random((6, 3, 1, 1)) * np.ones((16, 1))
     sweep = analog(cli.folder, ramps.astype(np.float32), picture=True)
@@ -113,6 +117,7 @@ def test_a_rival_with_too_few_bits_for_any_file_is_named(cli):
     assert "--rival klt" in cli(*sweep, *RATES, "--snr", "9").stderr
 
 
+@pytest.mark.slow
 def test_classes_get_accuracy_and_the_rival_sends_the_answer(cli):
     labels = ITEMS.argmax(1)
     make_codec(nn.Flatten(), nn.Identity(), cli.folder / "m", ITEMS, labels=labels, steps=0)

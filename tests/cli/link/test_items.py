@@ -54,6 +54,7 @@ def silence(cli, *bursts, start=0):
     samples.flush()
 
 
+@pytest.mark.slow
 def test_a_simulation_has_the_error_of_its_snr(cli, models):
     command = "link", "simulate", models / "vectors.npy", "--model", models / "vectors"
     result = cli.json(*command, "--snr", 15, "--per-burst", 3, "-o", "out.npy")

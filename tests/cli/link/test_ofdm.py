@@ -31,6 +31,7 @@ def table(cli):
     return cli.json("link", "train", *options)
 
 
+@pytest.mark.slow
 def test_a_card_and_a_recording_keep_the_settings(cli, table):
     setting_db = named("ofdm", min_snr_db=-4).min_snr_db
     assert (table["waveform"], table["min_snr_db"], table["dft_spread"]) == ("ofdm", setting_db, True)
@@ -110,6 +111,7 @@ def test_a_channel_and_a_sink_learn_the_waveform_from_the_transmitter(cli, table
     assert [burst.snr_db for burst in receive(recording)] == pytest.approx([20] * 4, abs=0.6)
 
 
+@pytest.mark.slow
 def test_a_finetuned_model_keeps_its_waveform(cli, table):
     options = "--model", "table", "--total", 4096, "--per-burst", 512, "--snr", 25, "--record", "x.sigmf-meta"
     cli("link", "simulate", "drive:test", *options)
@@ -120,6 +122,7 @@ def test_a_finetuned_model_keeps_its_waveform(cli, table):
     )
 
 
+@pytest.mark.slow
 def test_a_twin_is_fitted_to_calls_with_a_low_setting(cli):
     with Air(
         waveform="ofdm", min_snr_db=-4, backoff_db=5, cfo_hz=500, record=cli.folder / "run.sigmf-meta"
@@ -130,6 +133,7 @@ def test_a_twin_is_fitted_to_calls_with_a_low_setting(cli):
     assert twin["error_db"] < min(-35, twin["linear_error_db"] - 10)
 
 
+@pytest.mark.slow
 def test_a_budget_is_fitted_to_a_drive(cli):
     cli("link", "train", "--scheme", "qam", "--waveform", "ofdm", "-o", "table")
     budget = {"reference_snr_db": 60.0, "exponent": 2.8, "shadowing_db": 3.0}

@@ -30,6 +30,7 @@ def places(path):
     return np.column_stack([table["x"], table["y"]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", [NMEA, DEGREES], ids=["nmea", "table"])
 def test_degrees_are_measured_from_the_origin_or_else_the_first_fix(cli, text):
     (cli.folder / "gps.txt").write_text(text)

@@ -89,6 +89,7 @@ def test_odd_gaps_are_counted_and_the_seed_repeats_a_run(cli):
     assert [float(row["distance_m"]) for row in csv.DictReader(text.splitlines())][:3] == [12, 256, 1]
 
 
+@pytest.mark.slow
 def test_a_wrong_budget_is_noticed(cli):
     cli("link", "simulate", "drive:sweep", "--model", "min-bler", "--record", "x.sigmf-meta")
     assert not cli("link", "receive", "x.sigmf-meta").stderr
