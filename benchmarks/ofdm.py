@@ -1,9 +1,9 @@
 """The OFDM waveform's figures in docs/ofdm-format.md.
 
-python benchmarks/ofdm.py [captures] [lost] [white] [energy] [offsets] [false] [indoor] [vehicular] [peaks]
-    [speed] [--effort 0.1]
+python benchmarks/ofdm.py [lost] [white] [energy] [offsets] [false] [indoor] [vehicular] [peaks] [speed]
+    [--effort 0.1]
 
-`captures`, `indoor` and the recorded part of `false` read the folder that SEMCOM_TEST_DATA names.
+`indoor` and the recorded part of `false` read the folder that SEMCOM_TEST_DATA names.
 """
 
 import argparse
@@ -32,16 +32,7 @@ import ofdm_air
 
 Table = tuple[list[str], list[list[object]]]
 SETTINGS_DB = [setting.min_snr_db for setting in layout.SETTINGS]
-PARTS = ["captures", "lost", "white", "energy", "offsets", "false", "indoor", "vehicular", "peaks", "speed"]
-#: Each capture, and the SNRs of the noise that is added to it.
-CAPTURES = {
-    "wifi/conducted-6": (2, 3),
-    "wifi/conducted-12": (5,),
-    "wifi/conducted-24": (10,),
-    "wifi/conducted-48": (17,),
-    "wifi/radiated-19.5": (),
-    "iq/wifi_20M": (),
-}
+PARTS = ["lost", "white", "energy", "offsets", "false", "indoor", "vehicular", "peaks", "speed"]
 
 
 def decibels(ratio: float) -> float:
@@ -88,18 +79,6 @@ class Bench:
     ) -> ofdm_air.Outcome:
         path = partial(ofdm_air.impair, rng=self.rng, snr_db=snr_db, cycles=cycles)
         return ofdm_air.send(waveform, path, count, symbols, self.rng)
-
-    def captures(self) -> Table:
-        rows: list[list[object]] = []
-        for name, snrs_db in CAPTURES.items():
-            samples = ofdm_air.read_iq(data_folder() / f"{name}.ci16")
-            right = ofdm_air.right_frames(samples)
-            shares = [
-                f"{ofdm_air.share_in_noise(samples, snr_db, self.many(20), self.rng):.1%} at {snr_db} dB"
-                for snr_db in snrs_db
-            ]
-            rows.append([name, len(right), np.median([each.snr_db for each in right]), ", ".join(shares)])
-        return ["capture", "right FCS", "Es/N0 dB", "in added noise"], rows
 
     def lost(self) -> Table:
         rows: list[list[object]] = []

@@ -1,17 +1,13 @@
 """Radio paths for the OFDM waveform, written apart from the product, and the measures taken on them."""
 
-import zlib
 from typing import NamedTuple
 
 import numpy as np
 
 import air
-from semcom.modem.ofdm import coding, signal_field
-from semcom.modem.ofdm.waveform import Dot11Waveform
 
 LEVEL_DBFS = -14.0
 DC = air.LEVEL * (2 + 1j)
-RIGHT_FCS = 0x2144DF1C  # the CRC-32 of any frame that ends with its own
 
 
 def framer(waveform, run=1):
@@ -77,28 +73,3 @@ def read_iq(path):
         path.suffix
     ]
     return ((np.fromfile(path, kind).astype(np.float32) - zero) / scale).astype(np.float32).view(np.complex64)
-
-
-def right_frames(samples):
-    """The bursts of those 802.11 frames at 20 MS/s whose FCS is right."""
-    right = []
-    for burst in receive(Dot11Waveform(), samples, sample_rate_hz=20e6):
-        field = signal_field.read(burst.payload[:48], burst.noise_variance[:48])
-        if field and len(burst.payload) == 48 * (1 + field.data_symbols):
-            frame = coding.decode_data(
-                burst.payload[48:], burst.noise_variance[48:], field.rate, field.length
-            )
-            if zlib.crc32(frame) == RIGHT_FCS:
-                right.append(burst)
-    return right
-
-
-def share_in_noise(samples, snr_db, runs, rng):
-    """Of the right frames, with noise added over the whole band, so far below the frames' mean power."""
-    clean, waveform = right_frames(samples), Dot11Waveform()
-    frames = [samples[each.position :][: waveform.span_samples(len(each.payload))] for each in clean]
-    deviation = np.sqrt(np.mean(np.abs(np.concatenate(frames)) ** 2)) * 10 ** (-snr_db / 20)
-    found = [
-        len(right_frames(samples + deviation * air.complex_noise(rng, len(samples)))) for _ in range(runs)
-    ]
-    return np.mean(found) / len(clean)
