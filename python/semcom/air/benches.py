@@ -25,7 +25,7 @@ from semcom.link.channel.margin import lowest_snr_db
 from semcom.link.channel.spectrum import at_peak
 
 QUIET_SNR_DB = 80.0  # of a channel that was given no SNR: its noise lies far below the modem's own error
-PROBE_SYMBOLS = 2048
+PROBE_SYMBOLS = 16384  # with 2,048, chance puts a rung of the ladder up to 0.3 dB off
 _SNR_AT_1_M_DB, _EXPONENT = 200.0, 2.0
 _CHANNEL_SETTINGS = inspect.signature(DistanceChannel).parameters
 _OWN_SETTINGS = (
