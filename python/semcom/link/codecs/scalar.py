@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from semcom.array_types import ComplexArray, FloatArray
+from semcom.array_types import ComplexArray, FloatArray, IntArray
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import UNKNOWN, Codec, LinkState, Measure, RowDecoding, Tracking
@@ -85,14 +85,15 @@ class ScalarCodec(Codec):
         self.measure = ScalarMeasure(names, config.estimator, None if config.is_gap else config.unit)
 
     def encode(self, items: FloatArray, state: LinkState = UNKNOWN) -> tuple[ComplexArray, Values]:
-        return self.model.constellation[self.config.quantise(items)].ravel(), self.truth(items)
+        messages = self.config.quantise(items)
+        return self.model.constellation[messages].ravel(), self._truth(items, messages)
 
     def truth(self, items: FloatArray) -> Values:
+        return self._truth(items, self.config.quantise(items))
+
+    def _truth(self, items: FloatArray, messages: IntArray) -> Values:
         given = np.asarray(items, np.float64)
-        return {
-            self.names.given: given,
-            self.names.item: self.config.distances_m[self.config.quantise(given)],
-        }
+        return {self.names.given: given, self.names.item: self.config.distances_m[messages]}
 
     def items_in(self, values: Values) -> FloatArray:
         return values[self.names.item]
