@@ -31,11 +31,11 @@ def cpu_s() -> float:
 
 def speed() -> None:
     simulator, episodes = Simulator(SETTINGS), 4
-    simulator.episode(ABOUT, episodes)
+    simulator.episodes({"near": ABOUT}, episodes)
     dr.set_flag(dr.JitFlag.KernelHistory, True)
     start = cpu_s()
     for index in range(episodes):
-        pack(simulator.episode(ABOUT, index))
+        pack(simulator.episodes({"near": ABOUT}, index)["near"])
     per_frame = (cpu_s() - start) / (episodes * SETTINGS.episodes.frames)
     kernels = [kernel["cache_hit"] for kernel in dr.kernel_history() if "cache_hit" in kernel]
     print(f"{per_frame:.3f} CPU seconds a frame: {3600 / per_frame:,.0f} frames an hour on each core")

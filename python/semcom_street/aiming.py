@@ -6,6 +6,7 @@ spread. Sionna has no arguments for this, which is why its version is pinned.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -21,9 +22,9 @@ HASHES_PER_RAY = 200
 
 
 @contextmanager
-def aimed(rays: int) -> Iterator[None]:
+def aimed(rays: int, way: int) -> Iterator[None]:
     with (
-        mock.patch("sionna.rt.path_solvers.sb_deterministic.fibonacci_lattice", _lattice),
+        mock.patch("sionna.rt.path_solvers.sb_deterministic.fibonacci_lattice", partial(_lattice, way)),
         mock.patch.multiple(
             "sionna.rt.path_solvers.sb_candidate_generator.SBCandidateGenerator",
             DIFFRACTION_SAMPLING_PROBABILITY=DIFFRACTION_SHARE,
@@ -33,9 +34,9 @@ def aimed(rays: int) -> Iterator[None]:
         yield
 
 
-def _lattice(count: int) -> "mi.Point2f":
-    """Directions in front of the array, densest near the horizon, where roofs are seen edge on."""
+def _lattice(way: int, count: int) -> "mi.Point2f":
+    """Directions whose y has the sign of `way`, densest near the horizon, where roofs are seen edge on."""
     even = rt.utils.fibonacci_lattice(count)
     low, high = np.arctan((np.array([-1, 1]) - RISE) / SPREAD).tolist()
     rise = RISE + SPREAD * dr.tan(dr.lerp(low, high, even.y))
-    return mi.Point2f(even.x / 2, dr.clip((1 - rise) / 2, 0, 1))
+    return mi.Point2f(even.x / 2 + (1 - way) / 4, dr.clip((1 - rise) / 2, 0, 1))

@@ -13,8 +13,9 @@ STOREYS = 32
 STOREY_M = 25.0
 
 
-def blocked(settings: Settings, movement: Movement) -> NDArray[np.bool_]:
-    """(slots, movers). Only vehicles can be in the way, a user's own among them."""
+def blocked(settings: Settings, movement: Movement, side: str = "near") -> NDArray[np.bool_]:
+    """(slots, movers), from the array on one side. Only vehicles can be in the way, a user's own too."""
+    array_m = settings.stations[side].position_m
     antennas = movement.antennas(settings.users.above_roof_m)
     result = np.zeros(antennas.shape[:2], bool)
     for first in range(0, len(result), STOREYS):
@@ -24,9 +25,9 @@ def blocked(settings: Settings, movement: Movement) -> NDArray[np.bool_]:
         corners = np.concatenate([movement.hulls(first + storey) + lift for storey, lift in enumerate(lifts)])
         if len(corners):
             scene = mi.load_dict({"type": "scene", "vehicles": mesh("vehicles", corners)})
-            towards = antennas[stack][storeys, users] - settings.array_position
+            towards = antennas[stack][storeys, users] - array_m
             lengths = np.linalg.norm(towards, axis=1)
-            origins = lifts[storeys] + settings.array_position
+            origins = lifts[storeys] + array_m
             rays = mi.Ray3f(mi.Point3f(origins.T), mi.Vector3f(towards.T / lengths))
             rays.maxt = mi.Float(lengths)
             result[stack][storeys, users] = scene.ray_test(rays).numpy()

@@ -10,6 +10,7 @@ from semcom.beam.array import LinearArray
 from semcom.beam.codebook import dft, read_codebook
 from semcom.beam.rates import Downlink
 from semcom.datasets import Camera, Description, Outline
+from semcom.datasets.stations import SHARES_PICTURES
 from semcom_street.scenery import HALF_LENGTH_M
 from semcom_street.settings import DFT, SLOT_S, Mount, Settings
 from semcom_street.surfaces import ABSENT_CLASSES, CLASSES
@@ -19,14 +20,16 @@ STREET_VERSION = 1
 REFERENCE_M = 30.0
 
 
-def describe(settings: Settings, seed: int, command: str = "") -> Description:
+def describe(settings: Settings, seed: int, command: str = "", side: str = "near") -> Description:
+    """The dataset of the array on one side."""
+    station = settings.stations[side]
     radio, cameras, antenna = settings.radio, settings.cameras, settings.array
     array = LinearArray(
         antenna.elements,
         radio.carrier_hz,
         antenna.spacing_wavelengths,
-        settings.array_position,
-        90 + antenna.pan_deg,
+        station.position_m,
+        90 * station.way + antenna.pan_deg,
     )
     if antenna.codebook == DFT:
         codebook = dft(array.elements, antenna.oversampling)
@@ -36,8 +39,11 @@ def describe(settings: Settings, seed: int, command: str = "") -> Description:
     stored["array"]["codebook"] = Path(antenna.codebook).name
     # Left out at their defaults, so that a dataset begun before they existed can be resumed.
     stored = {table: values for table, values in stored.items() if values != asdict(Mount())}
-    if not antenna.pan_deg:
-        del stored["array"]["pan_deg"]
+    for name in ("pan_deg", "both_sides"):
+        if not stored["array"][name]:
+            del stored["array"][name]
+    if side != "near":
+        stored[SHARES_PICTURES] = True
     return Description(
         sequences=tuple(f"episode-{index}" for index in range(settings.episodes.count)),
         simulated=True,

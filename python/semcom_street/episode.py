@@ -1,6 +1,7 @@
 """One episode, from its seed to its samples."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,9 @@ class Simulator:
         self._settings = settings
         self._tracer, self._renderer = Tracer(settings), Renderer(settings)
 
-    def episode(self, description: Description, index: int) -> Episode:
-        settings = self._settings
+    def episodes(self, descriptions: Mapping[str, Description], index: int) -> dict[str, Episode]:
+        """One episode as the array on each side has it. The pictures go with the near one's."""
+        settings, description = self._settings, descriptions["near"]
         seeds = np.random.SeedSequence(description.seed, spawn_key=(index,)).spawn(4)
         traffic_rng, scenery_rng, film_rng, gps_rng = map(np.random.default_rng, seeds)
         movement = traffic.simulate(settings, traffic_rng)
@@ -36,8 +38,8 @@ class Simulator:
         self._tracer.place("masonry", street.masonry)
 
         slots = np.arange(settings.episodes.frames) * settings.episodes.slots_per_frame
-        rows = defaultdict(list)
-        pictures = []
+        rows, pictures = [], []
+        channels = defaultdict(list)
         for frame, slot in enumerate(slots):
             shot = film.shoot(slot)
             pictures.append(self._encoded(shot))
@@ -53,42 +55,47 @@ class Simulator:
                 "vehicle_id": vehicles,
                 "vehicle_pose": movement.poses[slot, vehicles],
                 "vehicle_size_m": movement.sizes_m[vehicles],
-                **self._channels(description, antennas[slot, users]),
             }
-            for name, values in columns.items():
-                rows[name].append(values)
+            rows.append(columns)
+            for side in descriptions:
+                channels[side].append(self._channels(descriptions[side], side, antennas[slot, users]))
 
-        truth = {name: np.concatenate(parts) for name, parts in rows.items()}
+        truth = _joined(rows)
         frames, users = truth.pop("frame"), truth.pop("user")
         now = slots[frames]
         now_and_ahead = now[:, None] + np.arange(HORIZON_SLOTS + 1)
-        blocked = blockage.blocked(settings, movement)[now_and_ahead, users[:, None]]
         error = gps.unit_error(settings.users, settings.slots, len(movement.kinds), gps_rng)[now, users]
         # From (frame, kind, camera) to a list of each kind by (camera, frame).
         images, labels, instances = (list(zip(*kind, strict=True)) for kind in zip(*pictures, strict=True))
         reported = antennas[now, users] + settings.users.gps_error_m * error
-        return Episode(
-            Observed(frames, frame_time_s=slots * SLOT_S, user=users, position_m=reported, images=images),
-            Truth(
-                blocked=blocked[:, 0].astype(np.int8),
-                blocked_ahead=blocked[:, 1:].astype(np.int8),
-                position_m=antennas[now, users],
-                unit_gps_error=error,
-                building_outline_m=street.masonry[:, FOOTPRINT, :2],
-                labels=labels,
-                instances=instances,
-                **truth,
-            ),
-        )
+        episodes = {}
+        for side in descriptions:
+            blocked = blockage.blocked(settings, movement, side)[now_and_ahead, users[:, None]]
+            episodes[side] = Episode(
+                Observed(frames, frame_time_s=slots * SLOT_S, user=users, position_m=reported, images=images),
+                Truth(
+                    blocked=blocked[:, 0].astype(np.int8),
+                    blocked_ahead=blocked[:, 1:].astype(np.int8),
+                    position_m=antennas[now, users],
+                    unit_gps_error=error,
+                    building_outline_m=street.masonry[:, FOOTPRINT, :2],
+                    labels=labels,
+                    instances=instances,
+                    **truth,
+                    **_joined(channels[side]),
+                ),
+            )
+            images, labels, instances = [], [], []
+        return episodes
 
     def _encoded(self, shot: Shot) -> tuple[list[bytes], list[bytes], list[bytes]]:
         images = [encode_image(image, self._settings.cameras.jpeg_quality) for image in shot.images]
         return images, list(map(encode_labels, shot.labels)), list(map(encode_labels, shot.instances))
 
-    def _channels(self, description: Description, antennas: FloatArray) -> dict[str, Any]:
+    def _channels(self, description: Description, side: str, antennas: FloatArray) -> dict[str, Any]:
         array, codebook, link = description.array, description.codebook, description.link
         assert array and codebook and link
-        traced = self._tracer.trace(antennas)
+        traced = self._tracer.trace(antennas, side)
         rates = beam_rates(traced.paths, array, codebook, link)
         return {
             "beam": rates.best,
@@ -96,6 +103,10 @@ class Simulator:
             "path_vertices_m": traced.vertices_m,
             **{f"path_{name}": values for name, values in vars(traced.paths).items()},
         }
+
+
+def _joined(frames: list[dict[str, Any]]) -> dict[str, Any]:
+    return {name: np.concatenate([columns[name] for columns in frames]) for name in frames[0]}
 
 
 def _in_view(description: Description, points: FloatArray) -> IntArray:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 from semcom.datasets import DatasetWriter, Description, pack
+from semcom.datasets.stations import ITSELF, write_stations
 from semcom.errors import require
 from semcom.parallel import Pool
 from semcom_street import llvm
@@ -46,17 +47,27 @@ def generate(
     >>> generate("clip", read_settings("captures/street.toml"), seed=1001)  # doctest: +SKIP
     """
     settings = settings or Settings()
-    description = describe(settings, seed, command)
+    descriptions = {side: describe(settings, seed, command, side) for side in settings.stations}
     if not scheduler:
         check_installed()
-    with Pool(scheduler, workers, shared=(settings, description)) as pool:
-        writer = DatasetWriter(folder, description, overwrite)
-        missing = writer.missing()
+    with Pool(scheduler, workers, shared=(settings, descriptions)) as pool:
+        writers = _writers(Path(folder).expanduser(), descriptions, overwrite)
+        missing = sorted({index for writer in writers.values() for index in writer.missing()})
         count = settings.episodes.count
         with tqdm(total=count, initial=count - len(missing), unit="episode", mininterval=1) as progress:
-            for job, data in pool.map(simulate, missing):
-                writer.put(missing[job], data)
+            for job, files in pool.map(simulate, missing):
+                for side, data in files.items():
+                    writers[side].put(missing[job], data)
                 progress.update()
+
+
+def _writers(folder: Path, descriptions: dict[str, Description], overwrite: bool) -> dict[str, DatasetWriter]:
+    """The near array's dataset is the folder itself, and holds the far one's."""
+    members = {side: ITSELF if side == "near" else side for side in descriptions}
+    writers = {side: DatasetWriter(folder / members[side], descriptions[side], overwrite) for side in members}
+    if len(members) > 1:
+        write_stations(folder, members)
+    return writers
 
 
 def check_installed() -> None:
@@ -67,11 +78,12 @@ def check_installed() -> None:
     llvm.find()
 
 
-def simulate(index: int, settings: Settings, description: Description) -> bytes:
-    """A worker's job: one episode's file."""
+def simulate(index: int, settings: Settings, descriptions: dict[str, Description]) -> dict[str, bytes]:
+    """A worker's job: one episode's file, for each array."""
     with _lock:
         check_installed()
-        return pack(_simulator(settings).episode(description, index))
+        episodes = _simulator(settings).episodes(descriptions, index)
+        return {side: pack(episode) for side, episode in episodes.items()}
 
 
 @lru_cache(maxsize=1)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from semcom.errors import require
 
@@ -92,6 +92,7 @@ class Array(Section):
     codebook: str = DFT  # or a file
     oversampling: int = between(1, 1, 16)
     pan_deg: float = between(0.0, -20, 20)  # to its left
+    both_sides: bool = False  # a second, like array then faces it from across the street
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,13 @@ class Users(Section):
     report_height: bool = False  # exactly, which no GPS can
 
 
+class Station(NamedTuple):
+    """Where an array stands."""
+
+    position_m: Point
+    way: int  # 1 if it faces +y, else -1
+
+
 @dataclass(frozen=True)
 class Settings:
     """A simulated street, with a field for each table of its TOML file.
@@ -127,7 +135,7 @@ class Settings:
         street: Its lanes and sidewalks.
         traffic: The mix of vehicles, their gaps, speed and stops, and the pedestrians.
         cameras: What both cameras share: their height, tilt, field of view and pixels.
-        array: The base station's place, elements and codebook.
+        array: The base station's place, elements and codebook, and whether there is a second.
         radio: The carrier, the bandwidth, the SNR, and how many paths and rays are traced.
         users: Which vehicles are users, where their antennas are, and their GPS error.
         near: How the camera on the array's side differs from `cameras`.
@@ -173,6 +181,13 @@ class Settings:
     def array_position(self) -> Point:
         """In metres. x runs along the street, y across it from the array, and z up."""
         return 0.0, 0.0, self.array.height_m
+
+    @property
+    def stations(self) -> dict[str, Station]:
+        """The array on the near side, and the far one if there is one."""
+        near = {"near": Station(self.array_position, 1)}
+        far = {"far": Station((0.0, sum(self.kerbs_y), self.array.height_m), -1)}
+        return near | far if self.array.both_sides else near
 
     @property
     def camera_mounts(self) -> dict[str, tuple[Point, Point]]:

@@ -9,7 +9,7 @@ from semcom.beam.rates import Paths
 from semcom_street import aiming, solids
 from semcom_street.engines import dr, mi, rt
 from semcom_street.scenery import LOTS
-from semcom_street.settings import Radio, Settings
+from semcom_street.settings import Radio, Settings, Station
 
 #: Enough for a jam of cars, which have two solids each, within `traffic.NEARBY_M` either way.
 SOLIDS_PER_LANE = 50
@@ -56,7 +56,7 @@ class Tracer:
     """One scene for all episodes. Only corners move, so that no kernel is compiled twice."""
 
     def __init__(self, settings: Settings) -> None:
-        self._radio, self._array_position = settings.radio, settings.array_position
+        self._radio, self._stations = settings.radio, settings.stations
         self._pan = np.radians(settings.array.pan_deg)
         self._solver = rt.PathSolver(deterministic=True)
         self._spares = {
@@ -90,10 +90,11 @@ class Tracer:
         parameters[f"{name}.vertex_positions"] = everything.astype(np.float32).ravel()
         parameters.update()
 
-    def trace(self, antennas: FloatArray) -> Traced:
-        """The strongest paths to each antenna (users, 3) that leave the front of the array."""
+    def trace(self, antennas: FloatArray, side: str = "near") -> Traced:
+        """The strongest paths to each antenna (users, 3) that leave the front of the array on one side."""
+        station = self._stations[side]
         traced = Traced.empty(len(antennas), self._radio)
-        found = self._solve(antennas) if len(antennas) else None
+        found = self._solve(antennas, station) if len(antennas) else None
         if found is None or not found.buffer_size:
             return traced
         users = found.target_indices.numpy()
@@ -103,7 +104,8 @@ class Tracer:
         gains = (real + 1j * imaginary) * np.exp(-2j * np.pi * self._radio.carrier_hz * delays)
         points = np.stack([found.vertices_x.numpy(), found.vertices_y.numpy(), found.vertices_z.numpy()], -1)
         points[found.interaction_types.numpy() == rt.InteractionType.NONE] = np.nan
-        in_front = (y > 0) & (y * np.cos(self._pan) > x * np.sin(self._pan))
+        ahead, right = station.way * y, station.way * x
+        in_front = (ahead > 0) & (ahead * np.cos(self._pan) > right * np.sin(self._pan))
         order = np.flatnonzero(found.valid.numpy() & in_front & (np.abs(gains) > 0))
         order = order[np.argsort(-np.abs(gains[order]), kind="stable")]
         for user in range(len(antennas)):
@@ -116,7 +118,7 @@ class Tracer:
             traced.vertices_m[row] = points[kept]
         return traced
 
-    def _solve(self, antennas: FloatArray) -> "rt.path_solvers.paths_buffer.PathsBuffer":
+    def _solve(self, antennas: FloatArray, station: Station) -> "rt.path_solvers.paths_buffer.PathsBuffer":
         """The three stages of Sionna's `PathSolver`, without its packing of the result into padded tensors.
 
         That packing compiles kernels anew for each number of paths, which would double the cost of a frame.
@@ -124,13 +126,13 @@ class Tracer:
         radio, scene, solver = self._radio, self.scene, self._solver
         padding = [UNDERGROUND] * (-len(antennas) % RECEIVER_STEP)
         targets = np.vstack([antennas, *padding])
-        ends = {"src_positions": mi.Point3f(self._array_position), "tgt_positions": mi.Point3f(targets.T)}
+        ends = {"src_positions": mi.Point3f(station.position_m), "tgt_positions": mi.Point3f(targets.T)}
         upright = {
             "src_orientations": dr.zeros(mi.Point3f, 1),
             "tgt_orientations": dr.zeros(mi.Point3f, len(targets)),
         }
         dr.make_opaque(ends, upright)
-        with aiming.aimed(radio.rays):
+        with aiming.aimed(radio.rays, station.way):
             found = solver._candidate_generator(
                 scene.mi_scene,
                 **ends,

@@ -87,7 +87,7 @@ def test_our_array_response_is_sionnas(tracer):
     scene.rx_array = rt.PlanarArray(num_rows=1, num_cols=1, pattern="iso", polarization="V")
     scene.add(rt.Transmitter("array", position=[0, 0, 3], orientation=[np.pi / 2, 0, 0]))
     scene.add([rt.Receiver(f"user-{n}", position=user.tolist()) for n, user in enumerate(USERS)])
-    with aiming.aimed(SETTINGS.radio.rays):
+    with aiming.aimed(SETTINGS.radio.rays, 1):
         theirs = rt.PathSolver(deterministic=True)(
             scene, samples_per_src=SETTINGS.radio.rays, seed=0, **MECHANISMS
         )

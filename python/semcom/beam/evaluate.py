@@ -12,6 +12,7 @@ from tqdm import tqdm
 from semcom.beam.data_checks import check_fit, fingerprint, is_elsewhere
 from semcom.beam.model import DEFAULT_MODEL, BeamConfig, BeamModel
 from semcom.beam.model_choice import is_geometric
+from semcom.beam.moving import for_station
 from semcom.beam.predictor import KNOCKED, Predictor
 from semcom.beam.replayed_loop import ReplayedLoop
 from semcom.beam.scoring.scores import COVERAGE, Outcomes, Predictions, Scores, score
@@ -29,7 +30,7 @@ UNSWEPT: dict[str, Any] = {"past_beam": None, "powers": None}
 def model_for(dataset: Dataset, model: AnyModel) -> BeamModel:
     """The name `geometric` stands for the untrained predictor on the dataset's own array."""
     if not is_geometric(model):
-        return BeamModel.load(model)
+        return for_station(BeamModel.load(model), dataset)
     array, codebook = dataset.description.array, dataset.description.codebook
     if array is None or codebook is None:
         raise InputError(

@@ -51,6 +51,7 @@ class BeamConfig:
         origin_deg: The latitude and longitude from which its positions count, with x east and y north.
         settings: The method's own, as JSON.
         site: The street, kept in a file of its own. Its cameras and array replace those above.
+        turned_deg: How far its array faces to the left of the one that it was trained for, if it was `moved`.
     """
 
     method: str
@@ -65,6 +66,7 @@ class BeamConfig:
     origin_deg: tuple[float, float] | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     site: Site | None = None
+    turned_deg: float = 0.0
 
     def __post_init__(self) -> None:
         if self.site:
@@ -231,7 +233,7 @@ class BeamModel:
             (folder / PATTERNS).write_bytes(npy.dumps(patterns.stored()))
         if site := self.config.site:
             site.write(folder / SITE)
-        apart = ("site", "cameras", "array") if site else ("site",)
+        apart = ("site", "turned_deg", "cameras", "array") if site else ("site", "turned_deg")
         cards.write(
             folder,
             "beam",

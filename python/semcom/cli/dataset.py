@@ -44,7 +44,6 @@ def generate(
 
     If it is stopped, the same command carries on where it left off.
     """
-    from semcom.datasets import Dataset, summarise
     from semcom_street.generate import generate as simulate
     from semcom_street.settings import Settings
     from semcom_street.settings_file import read_settings, to_toml
@@ -60,7 +59,7 @@ def generate(
     claim([], force, [config] if force else [], [out.expanduser()])  # only --force deletes anything
     command = _command()
     simulate(out, settings, seed, workers=workers, scheduler=scheduler, overwrite=force, command=command)
-    print_summary(summarise(Dataset(out)), as_json)
+    _report(out, as_json)
 
 
 @click.command("import")
@@ -93,16 +92,14 @@ def import_(
     as_json: bool,
 ) -> None:
     """Make the dataset OUT from a beam table, or a DeepSense 6G folder or zip as downloaded."""
-    from semcom.datasets import Dataset, import_dataset, summarise
+    from semcom.datasets import import_dataset
 
     names = [name.strip() for name in classes.split(",")] if classes else []
     command = _command()
     claim([], force, folders=[out.expanduser()])
     import_dataset(source, out, beams, names, force, command, warn, blockage_drop, power_unit)
-    summary = summarise(Dataset(out))
-    if summary["blocked_derived"]:
+    if any(summary["blocked_derived"] for summary in _report(out, as_json)):
         warn("there is no `blocked` column: it is derived from drops in power, as --blockage-drop sets")
-    print_summary(summary, as_json)
 
 
 @click.command()
@@ -113,11 +110,9 @@ def info(data: Path, check: bool, as_json: bool) -> None:
     """Print a dataset's statistics.
 
     --json gives samples, sequences, beams, blocked_fraction, outage_fraction, beam_counts and more, with null
-    for what the data does not tell.
+    for what the data does not tell. With several stations, `stations` has those of each, and its folder.
     """
-    from semcom.datasets import summarise
-
-    print_summary(summarise(_opened(data), check), as_json)
+    _report(data, as_json, check)
 
 
 @click.command()
@@ -142,11 +137,26 @@ def show(data: Path, out: Path | None, sequence: int | None, frame: int | None, 
     click.echo(f"Wrote {out}")
 
 
-def print_summary(summary: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        output.print_json(summary)
-        return
+def _report(data: Path, as_json: bool, check: bool = False) -> list[dict[str, Any]]:
+    """Prints and returns the statistics of each station. Those of DATA itself, if it is a dataset, lead."""
+    from semcom.datasets import station_folders, summarise
 
+    data = data.expanduser()
+    folders = station_folders(data) or {"": data}
+    summaries = {name: summarise(_opened(folder), check) for name, folder in folders.items()}
+    if as_json:
+        own = next((summaries[name] for name, folder in folders.items() if folder.samefile(data)), {})
+        each = {name: summaries[name] | {"folder": str(folder)} for name, folder in folders.items()}
+        output.print_json(own | ({"stations": each} if len(each) > 1 else {}))
+    else:
+        for number, (name, summary) in enumerate(summaries.items()):
+            if name:
+                click.echo("\n" * bool(number) + f"Station {name}, in {folders[name]}")
+            print_summary(summary)
+    return list(summaries.values())
+
+
+def print_summary(summary: dict[str, Any]) -> None:
     def share(key: str) -> str | None:
         return None if summary[key] is None else f"{summary[key]:.1%}"
 

@@ -9,6 +9,7 @@ from semcom.datasets.pictures import decode_image, decode_labels, encode_image, 
 from semcom.datasets.reader import Dataset
 from semcom.datasets.sequencing import write_measurements
 from semcom.datasets.splits import Split, folds, split
+from semcom.datasets.stations import station_folders
 from semcom.datasets.summary import summarise
 from semcom.datasets.writer import DatasetWriter, pack, write_dataset
 from semcom.site.camera import Camera
@@ -35,6 +36,7 @@ __all__ = [
     "import_dataset",
     "pack",
     "split",
+    "station_folders",
     "summarise",
     "write_dataset",
     "write_measurements",

@@ -9,6 +9,7 @@ from typing import Any
 from semcom.beam.array import LinearArray
 from semcom.beam.codebook import MAX_BEAMS, MAX_FILE_BYTES, Codebook
 from semcom.beam.rates import Downlink
+from semcom.datasets.stations import refuse_several
 from semcom.errors import InputError, require
 from semcom.io import npy
 from semcom.io.cards import read_versioned
@@ -125,10 +126,11 @@ def write_description(folder: Path, description: Description) -> None:
 
 
 def read_description(folder: Path) -> Description:
-    require(
-        (folder / DESCRIPTION).is_file(),
-        f"{folder} is not a dataset: give a folder made by `dataset import` or `dataset generate`",
-    )
+    if not (folder / DESCRIPTION).is_file():
+        refuse_several(folder)
+        raise InputError(
+            f"{folder} is not a dataset: give a folder made by `dataset import` or `dataset generate`"
+        )
     path, mend = member(folder, DESCRIPTION, MAX_DESCRIPTION_BYTES), "copy or make the dataset again"
     stored = read_versioned(path, FORMAT_VERSION, mend)
     try:

@@ -13,6 +13,7 @@ from semcom.array_types import IntArray
 from semcom.datasets.archive import Archive, StoredPictures, file_name
 from semcom.datasets.description import DESCRIPTION, member, read_description
 from semcom.datasets.episode import ARRAYS, PICTURES, UNKNOWN, Episode, Observed, Truth
+from semcom.datasets.stations import SHARES_PICTURES, station_folders
 from semcom.errors import require
 
 
@@ -50,23 +51,32 @@ class Dataset:
         #: Those of them that are kept for testing.
         self.held_out = sorted(set(self.description.held_out).intersection(self.sequences))
         self._archives: dict[int, Archive] = {}
+        self._pictured = self
+        if self.description.settings.get(SHARES_PICTURES):
+            holder = self.folder.resolve().parent
+            require(
+                self.folder.resolve() in [each.resolve() for each in station_folders(holder).values()],
+                f"{self.folder} shares the pictures of the dataset that held it: copy the whole of that",
+            )
+            self._pictured = Dataset(holder, partial)
 
     @cached_property
     def contents(self) -> frozenset[str]:
         """What any sequence holds, such as `observed.images` and `truth.power`."""
-        return frozenset(name for index in self.sequences for name in self._archive(index).contents())
+        own = frozenset(name for index in self.sequences for name in self._archive(index).contents())
+        return own if self._pictured is self else own | (self._pictured.contents & PICTURES.keys())
 
     def observed(self, sequence: int) -> Observed:
         """What a predictor may see of a sequence. None of the truth is read."""
         archive = self._archive(sequence)
         observed = Observed(**_part(archive, "observed"))
-        return replace(observed, **self._pictures(archive, "observed", observed))
+        return replace(observed, **self._pictures(sequence, "observed", observed))
 
     def truth(self, sequence: int) -> Truth:
         """A sequence's training targets and what it is scored against."""
         archive = self._archive(sequence)
         observed = Observed(**_part(archive, "observed"))
-        return Truth(**_part(archive, "truth"), **self._pictures(archive, "truth", observed))
+        return Truth(**_part(archive, "truth"), **self._pictures(sequence, "truth", observed))
 
     def episode(self, sequence: int) -> Episode:
         """A sequence's `observed` and `truth` together."""
@@ -113,7 +123,8 @@ class Dataset:
             self._archives[sequence] = Archive(member(self.folder, file_name(sequence)), self.description)
         return self._archives[sequence]
 
-    def _pictures(self, archive: Archive, part: str, observed: Observed) -> dict[str, Any]:
+    def _pictures(self, sequence: int, part: str, observed: Observed) -> dict[str, Any]:
+        archive = self._pictured._archive(sequence)
         frames = max(observed.frames, archive.pictured_frames())
         cameras = range(len(self.description.cameras))
         return {

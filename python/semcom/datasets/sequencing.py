@@ -31,6 +31,7 @@ def write_measurements(
     command: str = "",
     warn: Warn = warn_in_python,
     settings: Mapping[str, Any] | None = None,
+    table_rows: IntArray | None = None,
 ) -> None:
     """Makes a dataset, whole or not at all. Picture files that cannot be read are named and left out.
 
@@ -41,6 +42,7 @@ def write_measurements(
         command: Is stored with the dataset, to say what made it.
         warn: Is told of whatever is left out.
         settings: Anything else that made the data, as JSON.
+        table_rows: Each row's number in the table that it came from, if that had more.
 
     >>> import numpy as np
     >>> from semcom.datasets import Measurements, write_measurements
@@ -51,6 +53,8 @@ def write_measurements(
     folder = Path(folder).expanduser().resolve()
     refuse_occupied(folder, overwrite)
     table, source_rows, boxes = _merged(table)
+    if table_rows is not None:
+        source_rows = table_rows[source_rows]
     names, sequence = numbered(table.sequence)
     held_out, validation = (
         np.flatnonzero(np.isin(names, list(map(str, part)))).tolist()

@@ -12,6 +12,7 @@ import numpy as np
 from semcom.datasets import archive
 from semcom.datasets.description import DESCRIPTION, Description, read_description, write_description
 from semcom.datasets.episode import ARRAYS, Episode
+from semcom.datasets.stations import station_folders
 from semcom.errors import require
 from semcom.io.files import atomic, refuse_existing, sweep
 
@@ -57,7 +58,8 @@ def refuse_occupied(folder: Path, overwrite: bool) -> None:
     """An empty folder may be used, and a dataset replaced if asked. Nothing else is ever deleted."""
     if _occupied(folder):
         require(
-            (folder / DESCRIPTION).is_file(), f"{folder} exists and is not a dataset: choose another name"
+            (folder / DESCRIPTION).is_file() or station_folders(folder),
+            f"{folder} exists and is not a dataset: choose another name",
         )
         refuse_existing(folder, overwrite)
 

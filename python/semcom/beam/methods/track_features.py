@@ -50,6 +50,9 @@ class TrackFeatures:
         assert instant.position_m is not None
         array = self._config.array
         place = instant.position_m[:, :2] - (array.position_m[:2] if array else 0)
+        if self._config.turned_deg:
+            turned = (place @ (1, 1j)) * np.exp(-1j * math.radians(self._config.turned_deg))
+            place = np.column_stack([turned.real, turned.imag])
         return place, self._motions["position"].step(row_times_s(instant), instant.users, place)
 
     def _position(self, instant: Instant) -> list[FeatureGroup]:

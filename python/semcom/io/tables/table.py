@@ -1,7 +1,7 @@
 """A table's columns: their names, units and numbers."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
@@ -90,6 +90,18 @@ class Table:
         """Empties a column's cells in the rows that are true."""
         cells = zip(self.text(index), rows, strict=True)
         self.columns[index] = _JOINT.join("" if empty else cell for cell, empty in cells)
+
+    def only(self, rows: Sequence[int]) -> "Table":
+        """The table of these data rows alone."""
+        texts = map(self.text, range(len(self.columns)))
+        return replace(
+            self,
+            lines=[self.lines[row] for row in rows],
+            columns=[_JOINT.join(cells[row] for row in rows) for cells in texts],
+            headings=list(self.headings),
+            notes=list(self.notes),
+            unended=self.unended and len(self.lines) - 1 in rows,
+        )
 
     def may_be_in(self, index: int, unit: str) -> bool:
         """False if the column's unit measures something else."""
