@@ -10,6 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from semcom.beam.data_checks import check_fit, fingerprint, is_elsewhere
+from semcom.beam.function import Function, as_model
 from semcom.beam.model import DEFAULT_MODEL, BeamConfig, BeamModel
 from semcom.beam.model_choice import is_geometric
 from semcom.beam.moving import for_station
@@ -22,13 +23,15 @@ from semcom.datasets import Dataset
 from semcom.datasets.measurements import Warn
 from semcom.errors import InputError, require
 
-AnyModel = str | Path | BeamModel
+AnyModel = str | Path | BeamModel | Function
 #: The inputs that only a full sweep gives.
 UNSWEPT: dict[str, Any] = {"past_beam": None, "powers": None}
 
 
 def model_for(dataset: Dataset, model: AnyModel) -> BeamModel:
     """The name `geometric` stands for the untrained predictor on the dataset's own array."""
+    if callable(model):
+        return as_model(model, dataset)
     if not is_geometric(model):
         return for_station(BeamModel.load(model), dataset)
     array, codebook = dataset.description.array, dataset.description.codebook
@@ -52,7 +55,7 @@ def predict(
 
     Args:
         dataset: It needs no labels.
-        model: A shipped name, a model folder, or `geometric` to point the dataset's own array.
+        model: A shipped name, a model folder, `geometric` or a function, as in `evaluate`.
         sequences: By default, all.
         segmenter: Makes masks from the images: a shipped name, a folder or a `Segmenter`.
         gps_error_m: Rescales a simulated dataset's GPS error to this standard deviation for each axis.
@@ -68,6 +71,7 @@ def predict(
     replay = Replay(dataset, predictor.config, segmenter, gps_error_m)
     check_fit(predictor.model, replay, warn)
     elsewhere = is_elsewhere(predictor.model, dataset)
+    swept = swept or bool(predictor.config.set_b)  # those few are measured in every slot
     parts = [_no_predictions(predictor.config)]
     chosen = dataset.sequences if sequences is None else list(sequences)
     knocked_deg: dict[str, float] = {}
@@ -117,7 +121,8 @@ def evaluate(
 
     Args:
         dataset: With best beams, powers or blockage to score against.
-        model: A shipped name, a model folder, or `geometric` to point the dataset's own array.
+        model: A shipped name, a model folder, or `geometric` to point the dataset's own array. Or a function
+            from an `Instant` to scores (users, beams): see `semcom.beam.function.as_model`.
         sequences: By default the held-out ones, or all where the dataset holds none out.
         segmenter: Makes masks from the images: a shipped name, a folder or a `Segmenter`.
         gps_error_m: Rescales a simulated dataset's GPS error to this standard deviation for each axis.
@@ -188,7 +193,7 @@ def close_loop(
     gps_error_m: float | None = None,
 ) -> None:
     """Adds the sequences to the loop. A model that reads past sweeps predicts again without them."""
-    if UNSWEPT.keys() & model.config.inputs:
+    if UNSWEPT.keys() & model.config.inputs and not model.config.set_b:
         predictions = predict(
             loop.dataset, model, sequences, segmenter, gps_error_m, warn=lambda text: None, swept=False
         )

@@ -15,6 +15,8 @@ MARGIN_SHARE, MIN_MARGIN_M, MARGIN_M = 0.25, 3.0, 10.0
 MAX_PLACES = 256
 #: The same for a box's centre, as a share of the image, and for the strongest power of a sweep.
 BOX_MARGIN, POWER_MARGIN_DB = 0.15, 10.0
+#: Features are unfamiliar if over this share of them is further from its range than that range is wide.
+STRANGE_SHARE = 0.25
 #: Where only the positions' mean and standard deviation are known, they reached so many of those each way.
 DEVIATIONS = 4.0
 #: Where only a quiet link's powers are known, sweeps were so far below and above them.
@@ -31,6 +33,7 @@ class Familiar:
     margin_m: float = MARGIN_M
     box_centres: tuple[Rectangle, ...] = ()  # one for each camera
     strongest_db: tuple[float, ...] = ()  # the least and the greatest of a sweep's strongest power
+    features: tuple[tuple[float, ...], ...] = ()  # the least of each feature, then the greatest of each
 
     def __post_init__(self) -> None:
         for name in ("places_m", "box_centres"):
@@ -39,10 +42,16 @@ class Familiar:
             object.__setattr__(self, name, tuple(map(tuple, rectangles.round(3).tolist())))
         object.__setattr__(self, "strongest_db", tuple(round(float(each), 1) for each in self.strongest_db))
         require(len(self.strongest_db) in (0, 2), "strongest_db is the least and the greatest")
+        ranges = np.array(self.features, np.float64).reshape(2, -1)
+        object.__setattr__(self, "features", tuple(map(tuple, ranges.tolist())) if ranges.size else ())
         require(self.margin_m >= 0, "margin_m must be 0 or more")
 
     def outside(
-        self, position_m: FloatArray, box: FloatArray | None, powers: FloatArray | None
+        self,
+        position_m: FloatArray,
+        box: FloatArray | None,
+        powers: FloatArray | None,
+        features: FloatArray | None = None,
     ) -> NDArray[np.bool_]:
         """For each user, whether anything known of it is unlike all of training.
 
@@ -50,6 +59,7 @@ class Familiar:
             position_m: (users, 3), with NaN for what is missing, as in the others.
             box: (users, cameras, 4).
             powers: (users, beams), linear.
+            features: (users, features).
         """
         outside = np.zeros(len(position_m), bool)
         if self.places_m:
@@ -60,6 +70,11 @@ class Familiar:
         if self.strongest_db and powers is not None:
             level_db, (least_db, greatest_db) = strongest_db(powers), self.strongest_db
             outside |= (level_db < least_db - POWER_MARGIN_DB) | (level_db > greatest_db + POWER_MARGIN_DB)
+        if self.features and features is not None:
+            least, greatest = np.array(self.features)
+            width = greatest - least + 1e-6 * np.abs(greatest)
+            strange = (features < least - width) | (features > greatest + width)
+            outside |= strange.mean(1) > STRANGE_SHARE
         return outside
 
 

@@ -17,7 +17,7 @@ MAX_BOXES = 256  # from one camera at one instant
 class Instant:
     """All that a predictor is told at one time. It has no field for the truth.
 
-    Cameras come in the order of the model's. NaN marks a position or box that is missing.
+    Cameras come in the order of the model's. NaN marks a number that is missing.
 
     Args:
         time_s: On any one clock.
@@ -28,7 +28,9 @@ class Instant:
         box: (users, cameras, 4), from a detector. A box is x0, y0, x1, y1, from 0 to 1 from the top left.
         past_beam: (users,), the best beam at the instant before. Negative if it is not known.
         detections: For each camera None, or (boxes, 4) where it is not known whose they are.
-        powers: (users, beams), linear, of a sweep made now. They serve to foresee a blockage.
+        powers: (users, beams), linear, measured now, with NaN for a beam that was not. A model of a Set B
+            reads only those beams, and also takes them alone, in its order: (users, beams of Set B).
+        features: (users, features), any other sensor's numbers, as in the table that the model learnt from.
     """
 
     time_s: float
@@ -40,3 +42,4 @@ class Instant:
     past_beam: IntArray | None = None
     detections: Sequence[FloatArray | None] = ()
     powers: FloatArray | None = None
+    features: FloatArray | None = None

@@ -37,9 +37,10 @@ class Method(Protocol):
 
         Args:
             instant: Has every field in the model's shapes: `position_m` (users, 3), `box`
-                (users, cameras, 4), `past_beam` (users,), `powers` (users, beams) or None, and `masks` and
-                `detections` for each camera. What is missing, or not among `config.inputs`, is NaN, -1
-                for a beam, and None for a camera.
+                (users, cameras, 4), `past_beam` (users,), `powers` (users, beams) or None, `features`
+                (users, features) or None, and `masks` and `detections` for each camera. What is missing, or
+                not among `config.inputs`, is NaN, -1 for a beam, and None for a camera. So are the powers
+                outside a `config.set_b`.
 
         Returns:
             The logits of the beams, (users, beams), and those of a blockage now and in each slot ahead,

@@ -1,6 +1,7 @@
 """A beam model: what it was made for, what it needs, and the method that runs it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields, replace
 from operator import index
 from pathlib import Path
@@ -27,7 +28,7 @@ PATTERNS = "patterns.npy"
 MAX_PATTERNS_BYTES = 5 << 20
 GRAPH = "predictor.onnx"
 WEIGHTS = "weights.safetensors"
-INPUTS = ("position", "box", "masks", "past_beam", "powers")
+INPUTS = ("position", "box", "masks", "past_beam", "powers", "features")
 MAX_MASK_PIXELS = 1 << 22
 MAX_SLOTS = 1000
 #: The methods whose weights show what they were trained on, where a card does not say it.
@@ -41,7 +42,7 @@ class BeamConfig:
     Args:
         method: The name under which its `semcom.beam.method.Method` is registered.
         beams: How many beams it chooses among.
-        inputs: Those of `position`, `box`, `masks`, `past_beam` and `powers` that it uses.
+        inputs: Those of `position`, `box`, `masks`, `past_beam`, `powers` and `features` that it uses.
         cameras: In the order in which an `Instant` holds their masks and boxes.
         classes: The masks that each camera must send.
         mask_size: The width and height, in pixels, to which masks are resized.
@@ -52,6 +53,8 @@ class BeamConfig:
         settings: The method's own, as JSON.
         site: The street, kept in a file of its own. Its cameras and array replace those above.
         turned_deg: How far its array faces to the left of the one that it was trained for, if it was `moved`.
+        features: How many numbers its input `features` has.
+        set_b: The beams whose `powers` it is given, and no others. Empty for whole sweeps.
     """
 
     method: str
@@ -67,6 +70,8 @@ class BeamConfig:
     settings: dict[str, Any] = field(default_factory=dict)
     site: Site | None = None
     turned_deg: float = 0.0
+    features: int = 0
+    set_b: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         if self.site:
@@ -89,6 +94,12 @@ class BeamConfig:
             self.slots is None or 0 <= index(self.slots) <= MAX_SLOTS,
             f"a model sees 0 to {MAX_SLOTS} slots ahead",
         )
+        object.__setattr__(self, "set_b", tuple(map(index, self.set_b)))
+        require(
+            len(set(self.set_b)) == len(self.set_b) and all(0 <= each < self.beams for each in self.set_b),
+            f"Set B is some of the beams 0 to {self.beams - 1}: name each once",
+        )
+        require("features" not in self.inputs or index(self.features) > 0, "a model of features needs some")
         if self.mask_size:
             width, height = map(index, self.mask_size)
             object.__setattr__(self, "mask_size", (int(width), int(height)))
@@ -113,6 +124,7 @@ class BeamModel:
         calibrations: By the number of silent cameras. The last serves for any more.
         folder: Where its files are, if it has any.
         card: All of its `card.json`.
+        method: Makes its `Method`, in place of the registered class that `config` names.
 
     >>> from semcom.beam.array import LinearArray
     >>> from semcom.beam.codebook import dft
@@ -126,6 +138,7 @@ class BeamModel:
     calibrations: tuple[ProbabilityFit, ...] = (ProbabilityFit(),)
     folder: Path | None = None
     card: dict[str, Any] = field(default_factory=dict)
+    method: Callable[["BeamModel"], Any] | None = None
     _graphs: dict[str, Graph] = field(default_factory=dict, repr=False)
 
     @classmethod

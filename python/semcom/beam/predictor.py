@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcom.array_types import FloatArray, IntArray
+from semcom.beam import sensors
 from semcom.beam.instant import MAX_BOXES, Instant, Masks
 from semcom.beam.method import method_named
 from semcom.beam.model import DEFAULT_MODEL, BeamConfig, BeamModel
@@ -32,7 +33,7 @@ class Prediction:
     probability: FloatArray  # (users, beams), that each is the best
     blockage: FloatArray | None  # (users, 1 + slots): column h is the probability h slots from now
     silent: tuple[str, ...]  # the cameras that it had to do without
-    located: NDArray[np.bool_]  # (users,); where false, no position, box or sweep was given
+    located: NDArray[np.bool_]  # (users,); where false, no position, box, power or feature was given
     calibration: ProbabilityFit
     knocked_deg: dict[str, float] = field(default_factory=dict)  # cameras found turned, and corrected for
     #: (users,); where true, the user is outside what the model was trained on, or nothing places it.
@@ -77,7 +78,7 @@ class Predictor:
     def __init__(self, model: str | Path | BeamModel = DEFAULT_MODEL, max_age_s: float = MAX_AGE_S) -> None:
         self.model = BeamModel.load(model)
         self.config = self.model.config
-        self._method = method_named(self.config.method)(self.model)
+        self._method = (self.model.method or method_named(self.config.method))(self.model)
         self._max_age_s, self._familiar = max_age_s, self.model.familiar()
         self.takes_stretches: bool = getattr(self._method, "takes_stretches", False)
         self._time_s = -math.inf
@@ -129,8 +130,9 @@ class Predictor:
         turns = zip(self.config.cameras, getattr(self._method, "knocked_deg", ()), strict=False)
         assert whole.position_m is not None
         box, located = getattr(self._method, "box", whole.box), _located(whole)
-        unsure = self._familiar.outside(whole.position_m, box, whole.powers) | elsewhere
+        unsure = self._familiar.outside(whole.position_m, box, whole.powers, whole.features) | elsewhere
         unsure |= ~located & _needs_locating(whole, self.config)
+        unsure |= sensors.too_sparse(whole.powers, self.config)
         probability = calibration.beams(beams)
         probability[unsure] = UNSURE_SHARE * probability[unsure] + (1 - UNSURE_SHARE) / self.config.beams
         blocked = None
@@ -173,7 +175,8 @@ def completed(instant: Instant, config: BeamConfig, max_age_s: float = MAX_AGE_S
         past_beam=_past_beams(instant, config),
         masks=_masks(instant, config, taken_s, max_age_s),
         mask_time_s=taken_s,
-        powers=_powers(instant, config),
+        powers=sensors.given_powers(instant, config),
+        features=sensors.given_features(instant, config),
         detections=_detections(instant, config),
     )
 
@@ -228,15 +231,6 @@ def _masks(
     return masks
 
 
-def _powers(instant: Instant, config: BeamConfig) -> FloatArray | None:
-    users = len(instant.users)
-    if not users or instant.powers is None or "powers" not in config.inputs:
-        return None
-    powers = np.asarray(instant.powers, np.float64)
-    require(powers.shape == (users, config.beams), f"give each user the powers of {config.beams} beams")
-    return np.where((powers >= 0) & (powers < np.inf), powers, np.nan)
-
-
 def _detections(instant: Instant, config: BeamConfig) -> list[FloatArray | None]:
     cameras = len(config.cameras)
     found: list[FloatArray | None] = [None] * cameras
@@ -261,7 +255,7 @@ def _are_boxes(boxes: FloatArray) -> NDArray[np.bool_]:
 
 def _needs_locating(whole: Instant, config: BeamConfig) -> bool:
     """Whether the model has nothing to go by for a user that is not located."""
-    if {"powers", "past_beam"} & set(config.inputs):
+    if {"powers", "past_beam"} & set(config.inputs) and not config.set_b:
         return False
     return "position" in config.inputs or all(masks is None for masks in whole.masks)
 
@@ -269,7 +263,6 @@ def _needs_locating(whole: Instant, config: BeamConfig) -> bool:
 def _located(whole: Instant) -> NDArray[np.bool_]:
     assert whole.position_m is not None and whole.box is not None
     own = [whole.position_m[:, 0], whole.box[..., 0]]
-    if whole.powers is not None:
-        own.append(whole.powers)
+    own += [each for each in (whole.powers, whole.features) if each is not None]
     detected = any(each is not None and len(each) for each in whole.detections)
     return np.asarray(np.isfinite(np.column_stack(own)).any(1) | detected)

@@ -10,7 +10,7 @@ from semcom.array_types import FloatArray
 from semcom.beam.instant import Instant
 
 MAX_ROWS = 512
-BY_USER = ("position_m", "box", "past_beam", "powers")
+BY_USER = ("position_m", "box", "past_beam", "powers", "features")
 
 
 @dataclass(frozen=True, eq=False)

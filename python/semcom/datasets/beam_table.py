@@ -1,13 +1,14 @@
 """The beam table: a row per sample."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from semcom.array_types import FloatArray
+from semcom.beam.codebook import MAX_BEAMS
 from semcom.datasets.columns import Columns
 from semcom.datasets.intake import named_file
 from semcom.datasets.measurements import Measurements, Warn, strongest
@@ -40,6 +41,8 @@ def read_beam_table(
         files = _picture_files(columns, prefix)
         if files:
             fields[kind] = files
+    if (features := read_features(columns)) is not None:
+        fields["features"] = features
     has_inputs = bool(fields)
     if "time" in columns:
         fields["time_s"] = columns.times_s(sequence, warn)
@@ -51,11 +54,11 @@ def read_beam_table(
         fields["simulated"] = True
     if not power_unit and ("simulated" in fields or _was_recorded_without_units(columns)):
         power_unit = "linear"
-    fields |= _labels(columns, warn, power_unit)
+    fields |= _labels(columns, warn, power_unit, beams)
     require(
         has_inputs or "power" in fields,
         f"{columns.path} has nothing to predict from{columns.hint()}: "
-        "add lat,lon,bs_lat,bs_lon or x,y, a box, images or powers",
+        "add lat,lon,bs_lat,bs_lon or x,y, a box, images, powers or feature_0, feature_1, ...",
     )
     columns.report(warn)
     table = columns.measurements(sequence=sequence, beams=beams, classes=classes, **fields)
@@ -97,31 +100,70 @@ def _picture_files(columns: Columns, prefix: str) -> dict[str, list[Path | None]
     return files
 
 
-def _labels(columns: Columns, warn: Warn, power_unit: str | None) -> dict[str, Any]:
-    labels = {"beam": columns.numbers("beam")[:, 0]} if "beam" in columns else {}
-    matches = [re.fullmatch(r"power_(\d{1,9})", each.key) for each in columns.table.headings]
-    powers = sorted((int(match[1]), index) for index, match in enumerate(matches) if match)
-    for expected, (number, _) in enumerate(powers):
-        require(number >= expected, f"{columns.path} has two columns named power_{number}: remove one")
+def read_features(columns: Columns) -> FloatArray | None:
+    """(rows, features), as they are written, whatever their units."""
+    found = _numbered(columns, "feature")
+    if not found:
+        return None
+    gap = _first_gap(found)
+    require(gap is None, f"{columns.path} lacks feature_{gap}: number the features from 0, with no gap")
+    columns.used |= {columns.names[index] for index in found.values()}
+    return columns.table.matrix(list(found.values()))
+
+
+def read_powers(columns: Columns, warn: Warn, power_unit: str | None, beams: int | None) -> FloatArray | None:
+    """(rows, beams), linear. Given `beams`, a sparse set of them needs no columns for the others."""
+    found = _numbered(columns, "power")
+    if not found:
+        return None
+    gap, indices, width = _first_gap(found), list(found.values()), len(found)
+    if gap is not None:
         require(
-            number == expected, f"{columns.path} lacks power_{expected}: number the beams from 0, with no gap"
+            beams and max(found) < beams <= MAX_BEAMS and 2 * len(found) <= beams,
+            f"{columns.path} lacks power_{gap}: number the beams from 0, with no gap. If at most half of "
+            "the beams were measured, give the codebook's size as --beams",
         )
-    if powers:
-        labels["power"] = _linear_powers(columns, [index for _, index in powers], power_unit)
-        if powers[-1][1] == len(columns.names) - 1 and columns.table.unended and _is_torn(labels["power"]):
-            warn(str(columns.error(-1, "the row looks cut off, so its powers are left out")))
-            labels["power"][-1] = np.nan
-    if "beam" in labels and "power" in labels:
-        best = strongest(labels["power"])
-        excess = (labels["beam"] - best)[(best >= 0) & (labels["beam"] >= 0)]
+        width = beams or 0
+    measured = _linear_powers(columns, indices, power_unit)
+    if indices[-1] == len(columns.names) - 1 and columns.table.unended and _is_torn(measured):
+        warn(str(columns.error(-1, "the row looks cut off, so its powers are left out")))
+        measured[-1] = np.nan
+    if not power_unit and not columns.table.headings[indices[0]].unit:
+        _refuse_decibels(columns, measured)
+    power = np.full((len(measured), width), np.nan)
+    power[:, list(found)] = measured
+    return power
+
+
+def _numbered(columns: Columns, prefix: str) -> dict[int, int]:
+    """The index of each column PREFIX_N, by rising N."""
+    found: dict[int, int] = {}
+    for index, each in enumerate(columns.table.headings):
+        if match := re.fullmatch(rf"{prefix}_(\d{{1,9}})", each.key):
+            number = int(match[1])
+            require(number not in found, f"{columns.path} has two columns named {each.key}: remove one")
+            found[number] = index
+    return dict(sorted(found.items()))
+
+
+def _first_gap(numbers: Iterable[int]) -> int | None:
+    return next((expected for expected, number in enumerate(numbers) if number != expected), None)
+
+
+def _labels(columns: Columns, warn: Warn, power_unit: str | None, beams: int | None) -> dict[str, Any]:
+    labels = {"beam": columns.numbers("beam")[:, 0]} if "beam" in columns else {}
+    if (power := read_powers(columns, warn, power_unit, beams)) is not None:
+        labels["power"] = power
+    if "beam" in labels and power is not None:
+        best = strongest(power)
+        unmeasured = (np.isnan(power) & (labels["beam"][:, None] == np.arange(power.shape[1]))).any(1)
+        excess = (labels["beam"] - best)[(best >= 0) & (labels["beam"] >= 0) & ~unmeasured]
         require(
             2 * (excess == 1).sum() <= len(excess),
             f"{columns.path}: `beam` is one above the strongest power: count beams from 0",
         )
         if excess.any():
             warn(f"in {np.count_nonzero(excess)} rows `beam` is not the strongest power: keeping `beam`")
-    if powers and not power_unit and not columns.table.headings[powers[0][1]].unit:
-        _refuse_decibels(columns, labels["power"])
     return labels
 
 

@@ -50,6 +50,7 @@ class Observed:
     labels: Pictures = _pictures("png")  # from a segmenter
     #: In place of `box`, where it is not known whose they are: all of a frame's, padded with NaN.
     detections: FloatArray | None = _array("<f4", "frames", "cameras", "found", 4)
+    features: FloatArray | None = _array("<f4", "samples", "features")  # any other sensor's numbers
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -129,7 +130,7 @@ class Episode:
     """One sequence. docs/datasets.md has the shapes and units of all its fields.
 
     Args:
-        observed: All that a predictor may see: frames, reported positions, pictures and detected boxes.
+        observed: All that a predictor may see: frames, positions, pictures, boxes and features.
         truth: What it is trained on and scored against: best beams, rates, powers and blockage.
     """
 

@@ -16,6 +16,9 @@ from semcom.errors import InputError, require
 
 #: The dimensions of each array of `Measurements`.
 NUMBERS = {"time_s": 1, "position_m": 2, "box": 2, "beam": 1, "power": 2, "blocked": 1, "blocked_ahead": 2}
+NUMBERS |= {"features": 2}
+MAX_FEATURES = 4096
+MAX_FEATURE = 1e30  # either way, so that single precision holds it
 Warn = Callable[[str], None]
 
 
@@ -43,6 +46,7 @@ class Measurements:
         validation: The validation sequences of an official split.
         held_out: The test sequences of an official split.
         simulated: Set it so that no figure from these rows passes for measured.
+        features: (rows, up to 4,096), any other sensor's numbers, in any units.
     """
 
     sequence: Sequence[Any] | NDArray[Any]
@@ -62,6 +66,7 @@ class Measurements:
     validation: Sequence[Any] = ()
     held_out: Sequence[Any] = ()
     simulated: bool = False
+    features: FloatArray | None = None
 
     def __post_init__(self) -> None:
         rows = len(self.sequence)
@@ -84,6 +89,10 @@ class Measurements:
             self.position_m is None or self.position_m.shape[1] in (2, 3), "a position is x, y or x, y, z"
         )
         require(self.box is None or self.box.shape[1] == 4, "a box is x0, y0, x1, y1")
+        require(
+            self.features is None or self.features.shape[1] <= MAX_FEATURES,
+            f"a row has at most {MAX_FEATURES:,} features: reduce them first",
+        )
         if self.power is not None:
             count = self.power.shape[1]
             require(self.beams in (None, count), f"there are powers of {count} beams, not of {self.beams}")
@@ -100,6 +109,8 @@ class Measurements:
         if self.box is not None:
             yield np.abs(self.box - 0.5) > 0.6, "a box outside 0 to 1: divide by the image's width and height"
             yield self.box[:, 2:] < self.box[:, :2], "a box that ends before it starts: give its two corners"
+        if self.features is not None:
+            yield np.abs(self.features) > MAX_FEATURE, "an infinite feature: fix it, or leave it empty"
         if self.power is not None:
             yield (self.power < 0) | (self.power > 1e38), "a power that is not linear: convert decibels first"
         if self.beam is not None:

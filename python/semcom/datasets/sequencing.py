@@ -164,7 +164,8 @@ def _observed(table: Measurements, rows: IntArray, user: IntArray, intake: Intak
     times = None if table.time_s is None else table.time_s[firsts]
     images = intake.encoded(table.images, firsts, labels=False)
     labels = intake.encoded(table.labels, firsts, labels=True)
-    return Observed(frame, times, user, rows, position, box, images, labels)
+    features = None if table.features is None else table.features[rows]
+    return Observed(frame, times, user, rows, position, box, images, labels, features=features)
 
 
 def _frames(table: Measurements, rows: IntArray, user: IntArray) -> IntArray:

@@ -1,4 +1,4 @@
-"""Whether a dataset's cameras are worth using, and by which method. Sequences kept from training decide."""
+"""Whether a dataset's sensors are worth using, and by which method. Sequences kept from training decide."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -16,6 +16,7 @@ VALIDATION_SHARE = 0.2
 MIN_SEQUENCES = 4
 #: A trial needs no more than so many samples to tell the methods apart.
 MAX_TRIAL_SAMPLES = 8000
+SENSORS = {"cameras": {"box", "masks"}, "features": {"features"}}
 
 #: Trains on some sequences, and returns the top-1 on the others.
 Trial = Callable[[BeamConfig, list[int], list[int]], float]
@@ -46,11 +47,12 @@ def choose(offered: Iterable[BeamConfig], served: dict[int, int], trial: Trial, 
     configs = list(offered)
     first = configs[0]
     order = np.random.default_rng(seed).permutation([n for n in served if served[n]]).tolist()
-    if "position" not in first.inputs or not {"box", "masks"} & set(first.inputs) or not order:
+    sensors = " and ".join(name for name, inputs in SENSORS.items() if inputs & set(first.inputs))
+    if "position" not in first.inputs or not sensors or first.set_b or not order:
         return Choice(first)
     if len(order) < MIN_SEQUENCES:
         return Choice(
-            first, [f"Whether the cameras help is not tested: that takes {MIN_SEQUENCES} sequences."]
+            first, [f"Whether the {sensors} help is not tested: that takes {MIN_SEQUENCES} sequences."]
         )
     count = max(int((np.cumsum([served[n] for n in order]) <= MAX_TRIAL_SAMPLES).sum()), MIN_SEQUENCES)
     tested = max(round(VALIDATION_SHARE * count), 1)
@@ -63,11 +65,13 @@ def choose(offered: Iterable[BeamConfig], served: dict[int, int], trial: Trial, 
             chosen = config
             break
     figures = [
-        f"{name} {'alone' if name == 'position' else 'with cameras'} {share:.1%}"
+        f"{name} alone {share:.1%}" if name == "position" else f"{name} with {sensors} {share:.1%}"
         for name, share in top1.items()
     ]
     verdict = (
-        "the cameras do not help, and are left out" if chosen is plain else f"the method is {chosen.method}"
+        f"the {sensors} do not help, and are left out"
+        if chosen is plain
+        else f"the method is {chosen.method}"
     )
     reason = f"Top-1 on validation, {tested} of {count} sequences: {', '.join(figures)}. So {verdict}."
     return Choice(chosen, [reason], top1)

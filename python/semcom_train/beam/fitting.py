@@ -13,11 +13,13 @@ from torch.nn import functional
 from torch.optim.lr_scheduler import OneCycleLR
 from tqdm import trange
 
+from semcom.array_types import FloatArray
 from semcom.beam.data_checks import fingerprint, has_heights
 from semcom.beam.familiar import places_of, strongest_db
 from semcom.beam.methods.track import OUTPUTS
 from semcom.beam.model import BeamModel
 from semcom.beam.scoring.scores import Outcomes
+from semcom.beam.sensing.replay import measured_powers
 from semcom.datasets import Dataset
 from semcom.errors import require
 from semcom.io.onnx_graph import Graph
@@ -38,6 +40,13 @@ def soft_labels(outcomes: Outcomes, beams: int, softness_db: float = SOFTNESS_DB
         weights = (power[rows] / power[rows].max(1, keepdims=True)) ** (10 / np.log(10) / softness_db)
         labels[rows] = HARD_SHARE * labels[rows] + (1 - HARD_SHARE) * weights / weights.sum(1, keepdims=True)
     return torch.from_numpy(labels)
+
+
+def mean_and_spread(rows: FloatArray | None, width: int) -> tuple[FloatArray, FloatArray]:
+    """Of each column's known values. A column that never changes has a spread of its own size, or 1."""
+    known = np.ma.masked_invalid(np.zeros((1, width)) if rows is None else rows.astype(np.float64))
+    mean, spread = known.mean(0).filled(0), known.std(0).filled(0)
+    return mean, np.where(spread > 1e-7 * np.abs(mean), spread, np.where(mean, np.abs(mean), 1))
 
 
 def blockage_loss(logits: Tensor, blocked: Tensor) -> Tensor:
@@ -85,7 +94,10 @@ def familiar(model: BeamModel, dataset: Dataset, sequences: list[int]) -> dict[s
     position_m = dataset.column("observed.position_m", sequences)
     if "position" in model.config.inputs and position_m is not None:
         found |= places_of(position_m)
-    power = dataset.column("truth.power", sequences) if "powers" in model.config.inputs else None
+    features = dataset.column("observed.features", sequences) if "features" in model.config.inputs else None
+    if features is not None:
+        found["features"] = np.nan_to_num([np.fmin.reduce(features), np.fmax.reduce(features)])
+    power = measured_powers(dataset, model.config, sequences)
     if power is not None and (power > 0).any():
         found["strongest_db"] = np.nanmin(strongest_db(power)), np.nanmax(strongest_db(power))
     return asdict(replace(model.familiar(), **found))

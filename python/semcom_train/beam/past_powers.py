@@ -29,12 +29,13 @@ MAX_POWERS = 1 << 25  # samples times beams, each of which takes about 100 bytes
 
 
 def configured(replay: Replay, sequences: list[int]) -> BeamConfig | None:
-    if "powers" not in replay.config.inputs:
+    if "powers" not in replay.config.inputs or replay.config.set_b:
         return None
     folder, size = replay.dataset.folder, replay.dataset.samples(sequences) * replay.config.beams
     require(size <= MAX_POWERS, f"{folder} has over {MAX_POWERS:,} powers to learn from: import a part of it")
     others = _others(replay)
-    return replace(replay.config, settings=track.with_box_maps(others, sequences).settings if others else {})
+    tracked = track.configured(others, sequences) if others else None
+    return replace(replay.config, settings=tracked.settings if tracked else {})
 
 
 def train(replay: Replay, sequences: list[int], path: Path, steps: int | None) -> list[ProbabilityFit]:

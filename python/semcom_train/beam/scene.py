@@ -36,6 +36,8 @@ Examples = dict[str, Tensor]
 
 
 def configured(replay: Replay, sequences: list[int]) -> BeamConfig | None:
+    if replay.config.set_b or "features" in replay.config.inputs:
+        return None
     inputs = tuple(name for name in replay.config.inputs if name != "box")
     return replace(replay.config, inputs=inputs, settings=SETTINGS) if replay.config.site else None
 

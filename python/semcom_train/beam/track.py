@@ -13,14 +13,14 @@ from tqdm import tqdm
 from semcom.array_types import FloatArray, IntArray
 from semcom.beam.boxes.users import BOX_MAPS, UserBoxes
 from semcom.beam.methods.track import INPUT
-from semcom.beam.methods.track_features import TrackFeatures, table
+from semcom.beam.methods.track_features import FEATURE_SCALES, TrackFeatures, table
 from semcom.beam.model import BeamConfig
 from semcom.beam.predictor import completed
 from semcom.beam.probabilities import ProbabilityFit
 from semcom.beam.scoring.scores import Outcomes
 from semcom.beam.sensing.replay import Replay
 from semcom_train.beam import box_maps
-from semcom_train.beam.fitting import blockage_loss, export, optimise, soft_labels
+from semcom_train.beam.fitting import blockage_loss, export, mean_and_spread, optimise, soft_labels
 from semcom_train.beam.track_network import Scaler, TrackNetwork
 
 #: Member n is kept from share n of the data.
@@ -45,7 +45,14 @@ class TrackRecipe:
 
 
 def configured(replay: Replay, sequences: list[int]) -> BeamConfig | None:
-    return None if "powers" in replay.config.inputs else with_box_maps(replay, sequences)
+    config = replay.config
+    if "powers" in config.inputs and not config.set_b:
+        return None
+    config = with_box_maps(replay, sequences)
+    if "features" not in config.inputs:
+        return config
+    _, spread = mean_and_spread(replay.dataset.column("observed.features", sequences), config.features)
+    return replace(config, settings={**config.settings, FEATURE_SCALES: spread.tolist()})
 
 
 def with_box_maps(replay: Replay, sequences: list[int]) -> BeamConfig:

@@ -11,6 +11,7 @@ from warnings import warn as warn_in_python
 import numpy as np
 
 from semcom.beam.evaluate import check_sweeps, close_loop, predict
+from semcom.beam.inputs import configure
 from semcom.beam.methods.track import LOCATION_GRAPH, location_only
 from semcom.beam.model import GRAPH, BeamConfig, BeamModel
 from semcom.beam.patterns import learn
@@ -28,7 +29,6 @@ from semcom.io.files import atomic
 from semcom_train.beam import siting, track
 from semcom_train.beam.choice import Choice, choose, filmed
 from semcom_train.beam.fitting import familiar, provenance
-from semcom_train.beam.inputs import configure
 from semcom_train.runtime import repeatable
 
 MIN_SAMPLES = 20
@@ -54,16 +54,16 @@ def train(
     Args:
         dataset: It needs 20 samples or more with a best beam, or with `blocked`.
         out: The model folder to write.
-        inputs: Any of `position`, `box`, `masks` and `powers`. By default, those that help.
+        inputs: Any of `position`, `box`, `masks`, `features` and `powers`. By default, those that help.
         classes: The names of the masks to use. By default, the vehicles'.
         segmenter: Makes masks from the dataset's images: a shipped name, a folder or a `Segmenter`.
         sequences: Those to learn from. By default, all that are not held out.
         steps: For each network. By default they go by the dataset's size.
         seed: Of all that is random.
         overwrite: Whether to replace a model that `out` holds.
-        card: More fields for the card, but for two. `site=` is the path of a file of what is known of the
+        card: More fields for the card, but for these. `site=` is the path of a file of what is known of the
             place. `method=` names an installed beam method that has a trainer. By default one of ours is
-            chosen, and the card says why.
+            chosen, and the card says why. `set_b=` lists the beams from whose powers it predicts.
 
     >>> model = train(Dataset("drive"), Path("my-model"), inputs=["position"])  # doctest: +SKIP
     """
@@ -84,7 +84,7 @@ def train(
         f"{dataset.folder} has {labelled} samples with a best beam to learn from: "
         f"give {MIN_SAMPLES} or more, with that or with `blocked`",
     )
-    config = configure(dataset, inputs, classes, segmenter)
+    config = configure(dataset, inputs, classes, segmenter, card.pop("set_b", None))
     config = replace(config, slots=None if outcomes.blocked is None else outcomes.blocked.shape[1] - 1)
     replay = Replay(dataset, config, segmenter)
     found = siting.find(replay, chosen, card.pop("site", None), seed)
@@ -228,6 +228,8 @@ def cross_validate(dataset: Dataset, count: int = 5, seed: int = 0, **options: A
 
 def _described(config: BeamConfig, simulated: bool) -> str:
     names = [f"{' and '.join(config.classes)} masks" if name == "masks" else name for name in config.inputs]
+    if config.set_b:
+        names[names.index("powers")] = f"the powers of a Set B of {len(config.set_b)} beams"
     if config.slots is None:
         what = "Beams"
     elif config.beams > 1:

@@ -1,6 +1,6 @@
-"""The method for any dataset: small networks on the course of each user's position, box and masks.
+"""The method for any dataset: small networks on the course of whatever is sensed of each user.
 
-It follows each user's position, box and mask centroids with running means and velocities. Below 12,000
+It follows position, box, mask centroids, Set B and features by running means and velocities. Below 12,000
 samples, half of an ensemble also get sines of the position and box centre, for sharper edges between beams.
 Each of the ensemble's small networks says where along the codebook the best beam lies and how surely, and a
 learnt table says which beams win there. Labels are soft: a beam nearly as strong as the best shares its
@@ -18,7 +18,7 @@ from semcom.beam.instant import Instant
 from semcom.beam.methods.track_features import TrackFeatures, table
 from semcom.beam.model import GRAPH, BeamConfig, BeamModel
 
-#: A model that reads cameras and positions also holds a network for the position alone.
+#: A model that reads positions and more also holds a network for the position alone.
 LOCATION_GRAPH = "location.onnx"
 INPUT = "features"
 OUTPUTS = ("beam_logits", "blockage_logits")
@@ -26,6 +26,7 @@ OUTPUTS = ("beam_logits", "blockage_logits")
 
 def location_only(config: BeamConfig) -> BeamConfig:
     blind: dict[str, Any] = {"cameras": (), "classes": (), "mask_size": None, "site": None}
+    blind |= {"features": 0, "set_b": ()}
     return replace(config, method="track", inputs=("position",), settings={}, **blind)
 
 
@@ -81,8 +82,13 @@ class TrackMethod:
 
 
 def seen(instant: Instant, inputs: tuple[str, ...]) -> np.ndarray:
-    """Whether a camera says anything about each user."""
+    """Whether a camera or another sensor says anything about each user."""
     assert instant.box is not None
     if "box" in inputs:
-        return np.asarray(np.isfinite(instant.box).any((1, 2)))
-    return np.full(len(instant.users), any(masks is not None for masks in instant.masks))
+        known = np.asarray(np.isfinite(instant.box).any((1, 2)))
+    else:
+        known = np.full(len(instant.users), any(masks is not None for masks in instant.masks))
+    for values in (instant.powers, instant.features):
+        if values is not None:
+            known |= np.isfinite(values).any(1)
+    return known

@@ -1,4 +1,4 @@
-"""What the `track` method reads from positions, boxes and masks, with no calibration of anything."""
+"""What the `track` method reads from positions, boxes, masks, Set B and features, with nothing calibrated."""
 
 import math
 from collections import defaultdict
@@ -10,10 +10,14 @@ from semcom.array_types import FloatArray
 from semcom.beam.instant import Instant, Masks
 from semcom.beam.methods.motion import Motion, Past
 from semcom.beam.model import BeamConfig
+from semcom.beam.sensors import set_b_db
 from semcom.beam.stretches import row_times_s
 
 GRID = (8, 4)
 SMALLEST = 1e-3  # a side, as a share of the image
+SHAPE_DB = 30.0  # under the strongest of Set B, below which a power says no more
+MAX_FOLLOWED = 256  # features; the past of more is not kept
+FEATURE_SCALES = "feature_scales"  # in a model's settings: the standard deviation of each
 
 
 class FeatureGroup(NamedTuple):
@@ -43,6 +47,10 @@ class TrackFeatures:
                 blocks += [now._replace(detail=0.25), *past]
             if "masks" in inputs:
                 blocks += self._masks(camera, instant, box)
+        if self._config.set_b:
+            blocks += self._set_b(instant)
+        if "features" in inputs:
+            blocks += self._features(instant)
         return blocks
 
     def course(self, instant: Instant) -> tuple[FloatArray, Past]:
@@ -77,9 +85,41 @@ class TrackFeatures:
             for row in np.flatnonzero(np.isfinite(boxes[:, 0])):
                 moments[row] = _moments(masks, boxes[row])
         elif masks is not None:
-            moments[:], grid[:] = _moments(masks, np.array([0, 0, 1, 1])), _pooled(masks)
+            moments[:], grid[:] = _moments(masks, np.array([0, 0, 1, 1])), pooled(masks)
         blocks = self._followed(("masks", camera), instant, moments, 0.7 / classes**0.5)
         return blocks if boxed else [*blocks, FeatureGroup(np.sqrt(grid), 0.2 / classes**0.5)]
+
+    def _set_b(self, instant: Instant) -> list[FeatureGroup]:
+        """How the power is shared among its beams, in dB and over the weakest, and how that has changed."""
+        powers_db = set_b_db(instant, self._config)
+        level_db = powers_db.max(1, keepdims=True)
+        shares = 10 ** ((powers_db - level_db) / 10)
+        shares -= shares.min(1, keepdims=True)  # the noise
+        shares /= np.maximum(shares.sum(1, keepdims=True), 1e-9)
+        shape_db = np.maximum(powers_db - level_db, -SHAPE_DB)
+        weight = _weight(len(self._config.set_b))
+        return [
+            FeatureGroup(shape_db, weight),
+            *self._changing("shares", instant, shares, weight),
+            *self._changing("level", instant, level_db, 0.5),
+        ]
+
+    def _features(self, instant: Instant) -> list[FeatureGroup]:
+        count, values = self._config.features, instant.features
+        if values is None:
+            values = np.full((len(instant.users), count), np.nan)
+        values = values / np.array(self._config.settings[FEATURE_SCALES])
+        if count > MAX_FOLLOWED:
+            return [FeatureGroup(values, _weight(count))]
+        return self._changing("features", instant, values, _weight(count))
+
+    def _changing(self, key: object, instant: Instant, now: FloatArray, weight: float) -> list[FeatureGroup]:
+        past = self._motions[key].step(row_times_s(instant), instant.users, now)
+        return [
+            FeatureGroup(now, weight),
+            FeatureGroup(past.mean, 0.5 * weight),
+            FeatureGroup(past.velocity, 0.15 * weight),
+        ]
 
     def _followed(self, key: object, instant: Instant, now: FloatArray, weight: float) -> list[FeatureGroup]:
         past = self._motions[key].step(row_times_s(instant), instant.users, now)
@@ -95,6 +135,11 @@ def table(blocks: list[FeatureGroup]) -> FloatArray:
     return np.concatenate(parts, 1, dtype=np.float32)
 
 
+def _weight(count: int) -> float:
+    """So that a wide sensor does not drown the other inputs."""
+    return min(1.0, math.sqrt(8 / count))
+
+
 def _moments(masks: Masks, box: FloatArray) -> FloatArray:
     """Each class's centroid and log area within a box. An empty class lies at the box's centre."""
     size = np.array(masks.shape[:0:-1])
@@ -107,7 +152,8 @@ def _moments(masks: Masks, box: FloatArray) -> FloatArray:
     return np.hstack([centroid, np.log((area + 0.5) / size.prod())]).ravel()
 
 
-def _pooled(masks: Masks) -> FloatArray:
+def pooled(masks: Masks) -> FloatArray:
+    """(classes, rows, columns): the share of each cell of `GRID` that a class fills."""
     _, height, width = masks.shape
     columns, rows = (
         np.arange(cells) * side // cells for cells, side in zip(GRID, (width, height), strict=True)

@@ -146,6 +146,7 @@ def _beam_ratios(outcomes: Outcomes, predictions: Predictions) -> dict[str, Rati
     values["power_loss_db"] = -10 * np.log10(
         np.maximum(shares(outcomes.power)[:, 0], 10 ** (-MAX_LOSS_DB / 10))
     )
+    values["within_1db"] = np.where(np.isnan(values["power_loss_db"]), np.nan, values["power_loss_db"] <= 1)
     rates = shares(outcomes.rate)
     values |= {f"rate_ratio_top{k}": np.fmax.reduce(rates[:, :k], 1) for k in TOPS}
     if predictions.set_size is not None:

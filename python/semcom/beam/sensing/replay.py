@@ -1,6 +1,6 @@
 """A dataset as the instants that a live predictor would be given."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from semcom.array_types import FloatArray
 from semcom.beam.boxes.blobs import VEHICLE, boxes_of
 from semcom.beam.instant import Instant, Masks
 from semcom.beam.model import BeamConfig
+from semcom.beam.sensors import only_set_b
 from semcom.datasets import UNLABELLED, Dataset, Observed
 from semcom.errors import require
 from semcom.vision import DEFAULT_SEGMENTER, Segmenter, predicted_labels
@@ -44,6 +45,29 @@ def frame_times_s(observed: Observed) -> FloatArray:
     return times
 
 
+def has_powers(dataset: Dataset, set_b: Sequence[int]) -> bool:
+    """Whether `measured_powers` has any to give."""
+    return "truth.power" in dataset.contents or (bool(set_b) and "truth.rate" in dataset.contents)
+
+
+def measured_powers(dataset: Dataset, config: BeamConfig, sequences: Iterable[int]) -> FloatArray | None:
+    """What a receiver would measure for a model: (samples, beams), linear, and NaN outside its Set B.
+
+    A simulated dataset has rates. Its Set B is measured as signal plus noise, in units of the noise.
+    """
+    if "powers" not in config.inputs or not has_powers(dataset, config.set_b):
+        return None
+    rated = "truth.power" not in dataset.contents
+    power = dataset.column("truth.rate" if rated else "truth.power", sequences)
+    if power is None:
+        return None
+    require(
+        power.shape[1] == config.beams,
+        f"{dataset.folder} has {power.shape[1]} beams and the model {config.beams}: train one for it",
+    )
+    return only_set_b(np.exp2(power) if rated else power, config)
+
+
 def _match_cameras(available: list[str], wanted: list[str]) -> list[int | None]:
     """The dataset's number for each of a model's cameras: by name, or else in order. None if it lacks one."""
     if len(available) == len(wanted) and not set(available) & set(wanted):
@@ -55,8 +79,9 @@ class Replay:
     """Reads what was observed, and segments the images. True boxes, label maps and vehicles are never read.
 
     Some things are made from the truth, as a real system would measure them: positions with the dataset's own
-    GPS error scaled to `gps_error_m`, and, for a model that asks, the sweeps or the best beam of the frame
-    before. Where the dataset has no boxes, a model of boxes gets those around the masks.
+    GPS error scaled to `gps_error_m`, and, for a model that asks, the sweeps, the powers of its Set B, or
+    the best beam of the frame before. Where the dataset has no boxes, a model of boxes gets those around the
+    masks.
     """
 
     def __init__(
@@ -96,7 +121,8 @@ class Replay:
             "box": (BOXES & contents or self._class_values) and has_camera,
             "masks": self._class_values and has_camera,
             "past_beam": "truth.beam" in contents,
-            "powers": "truth.power" in contents,
+            "powers": has_powers(self.dataset, self.config.set_b),
+            "features": "observed.features" in contents,
         }
         return [name for name in self.config.inputs if has[name]]
 
@@ -108,7 +134,7 @@ class Replay:
                 observed, position_m=self.dataset.truth(sequence).gps_position_m(self.gps_error_m)
             )
         best = self.dataset.column("truth.beam", [sequence]) if "past_beam" in self.config.inputs else None
-        powers = self.dataset.column("truth.power", [sequence]) if "powers" in self.config.inputs else None
+        powers = measured_powers(self.dataset, self.config, [sequence])
         box = None
         if observed.box is not None:
             box = np.full((len(observed), len(self.cameras), 4), np.nan)
@@ -132,6 +158,7 @@ class Replay:
                 past_beam=past_beam,
                 detections=self._detections(observed, frame, sent),
                 powers=None if powers is None else powers[rows],
+                features=None if observed.features is None else observed.features[rows],
             )
 
     def _detections(

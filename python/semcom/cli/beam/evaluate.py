@@ -19,6 +19,8 @@ power_loss_db: the mean of 10 log10(best / chosen), each at most 60 dB. Simulate
 gives the rate. Losses and rate ratios are of the samples that have every beam's power, and null if most
 sweeps lack some.
 
+within_1db: the share of those samples whose chosen beam is within 1 dB of the best.
+
 dba: DeepSense 6G's distance-based accuracy: the mean over k = 1 to 3 of 1 - min(index distance / 5, 1).
 
 set_coverage, set_size: how often the set made for 90% holds the best beam, and its mean size.

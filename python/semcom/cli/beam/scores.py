@@ -15,6 +15,7 @@ BEAM_COLUMNS = {
     "top5": "Top-5",
     "rate_ratio_top1": "Rate, top-1",
     "rate_ratio_top5": "Rate, top-5",
+    "within_1db": "Within 1 dB",
     "power_loss_db": "Loss, dB",
     "dba": "DBA",
 }

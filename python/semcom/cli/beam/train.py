@@ -18,10 +18,22 @@ from semcom.plugins import BEAM_METHODS
 METHOD_NAMES = ["ours", *(name for name in BEAM_METHODS.names() if name != "geometric")]
 
 
+def _beams(context: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
+    return (
+        None if text is None else [click.INT(each, option, context) for each in text.strip(", ").split(",")]
+    )
+
+
 @click.command()
 @click.argument("data", type=PATH)
 @click.option("--out", "-o", type=FOLDER, help="The model folder to write.")
-@names_option("--inputs", "Any of position,box,masks,powers.  [default: those of DATA that help]")
+@names_option("--inputs", "Any of position,box,masks,features,powers.  [default: those of DATA that help]")
+@click.option(
+    "--set-b",
+    callback=_beams,
+    metavar="BEAMS",
+    help="Predict the best of all beams from the powers of these, such as 4,12,20, and any other inputs.",
+)
 @names_option("--classes", "The masks to use.  [default: the vehicles']")
 @click.option(
     "--method",
@@ -101,6 +113,7 @@ def train(
             "method": config.method,
             "inputs": config.inputs,
             "classes": config.classes,
+            "set_b": config.set_b,
             "reasons": model.card["training"].get("reasons", []),
             "validation_top1": model.card["training"].get("validation_top1", {}),
         }
@@ -116,6 +129,7 @@ def _drop_foreign_options(options: dict[str, Any], paper: bool) -> None:
     """Takes out the options that the chosen method has no use for, and refuses any that was given."""
     if paper:
         remedies = {"inputs": "use --features", "classes": "use --features", "site": "leave it out"}
+        remedies["set_b"] = "leave it out"
     else:
         remedies = dict.fromkeys(("features", "selection", "full_size"), "add --method paper")
     for name, remedy in remedies.items():
@@ -133,7 +147,7 @@ def _command(data: Path, paper: bool, options: dict[str, Any]) -> str:
         if isinstance(value, Path):
             words += [f"--{name}", value.name]
         elif isinstance(value, list):
-            words += [f"--{name}", ",".join(value)]
+            words += [f"--{name.replace('_', '-')}", ",".join(map(str, value))]
         elif value is not None and not isinstance(value, bool):
             words += [f"--{name}", str(value)]
     return shlex.join(map(redacted, words))

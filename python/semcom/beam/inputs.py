@@ -1,11 +1,14 @@
 """Which of a dataset's inputs a model is offered, and with which classes and size of masks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from semcom.beam.data_checks import feature_count
 from semcom.beam.model import BeamConfig
-from semcom.beam.sensing.replay import BOXES, AnySegmenter, segmenter_for
+from semcom.beam.sensing.replay import BOXES, AnySegmenter, has_powers, measured_powers, segmenter_for
+from semcom.beam.sensors import sparse_set
 from semcom.datasets import Dataset, Description
 from semcom.errors import require
 from semcom.vision import Segmenter
@@ -18,9 +21,17 @@ MAX_DEFAULT_CLASSES = 8
 
 
 def configure(
-    dataset: Dataset, inputs: Sequence[str] | None, classes: Sequence[str] | None, segmenter: AnySegmenter
+    dataset: Dataset,
+    inputs: Sequence[str] | None,
+    classes: Sequence[str] | None,
+    segmenter: AnySegmenter,
+    set_b: Sequence[int] | None = None,
+    past_beam: bool = False,
 ) -> BeamConfig:
-    """The configuration that every method's trainer starts from. The arguments are those of `train`."""
+    """The configuration that every method's trainer starts from. The arguments are those of `train`.
+
+    With `past_beam`, the best beam of the instant before may be asked for too.
+    """
     description, contents = dataset.description, dataset.contents
 
     def masked(names: Sequence[str]) -> bool:
@@ -28,26 +39,30 @@ def configure(
         return "masks" in names or ("box" in names and not BOXES & contents)
 
     network = segmenter_for(dataset, segmenter) if inputs is None or masked(inputs) else None
-    has = {
-        "position": "observed.position_m" in contents,
-        "box": bool(BOXES & contents),
-        "masks": network is not None or "observed.labels" in contents,
-    }
+    set_b = () if set_b is None else tuple(set_b)
+    require(
+        not set_b or has_powers(dataset, set_b),
+        f"{dataset.folder} has no powers of any Set B: add columns such as power_4, or leave out --set-b",
+    )
     # A live predictor makes no sweeps, so powers are taken only if asked for, or if there is nothing else.
-    usual = [name for name in has if has[name]] or ["powers"]
-    has |= {"box": has["box"] or has["masks"], "powers": "truth.power" in contents}
+    observed = observed_inputs(dataset, network is not None)
+    usual = observed or ["powers"]
+    has = {name: name in observed for name in ("position", "box", "masks", "features")}
+    has |= {"box": has["box"] or has["masks"], "powers": has_powers(dataset, set_b)}
+    has |= {"past_beam": past_beam and "truth.beam" in contents}
     offered = [name for name in has if has[name]]
     require(
         offered,
-        f"{dataset.folder} has no positions, boxes, masks or powers: give --segmenter to read its images",
+        f"{dataset.folder} has no positions, boxes, masks, features or powers: "
+        "give --segmenter to read its images",
     )
     for name in inputs or ():
         require(
             name in offered, f"{dataset.folder} gives no input {name!r}: choose from {', '.join(offered)}"
         )
-    used = tuple(name for name in offered if name in (inputs or usual))
+    used = tuple(name for name in offered if name in (inputs or usual) or (set_b and name == "powers"))
     require(not classes or masked(used), "classes choose among masks, and none are used: leave out --classes")
-    return BeamConfig(
+    config = BeamConfig(
         "track",
         description.beams or 1,
         used,
@@ -57,7 +72,32 @@ def configure(
         array=description.array,
         slot_s=description.slot_s,
         origin_deg=description.origin_deg,
+        features=feature_count(dataset) if "features" in used else 0,
+        set_b=set_b,
     )
+    return _with_measured_set(dataset, config)
+
+
+def observed_inputs(dataset: Dataset, segmented: bool) -> list[str]:
+    """Those that take no sweep. `segmented` is whether masks are made from its images."""
+    contents = dataset.contents
+    has = {
+        "position": "observed.position_m" in contents,
+        "box": bool(BOXES & contents),
+        "masks": segmented or "observed.labels" in contents,
+        "features": "observed.features" in contents,
+    }
+    return [name for name in has if has[name]]
+
+
+def _with_measured_set(dataset: Dataset, config: BeamConfig) -> BeamConfig:
+    """Sparse sweeps are a Set B, whether or not one is named."""
+    power = measured_powers(dataset, config, dataset.sequences)
+    if power is None:
+        return config
+    absent = [str(beam) for beam in config.set_b if np.isnan(power[:, beam]).all()]
+    require(not absent, f"{dataset.folder} has no power of beam {', '.join(absent[:8])}: change --set-b")
+    return replace(config, set_b=config.set_b or sparse_set(power))
 
 
 def _mask_classes(
