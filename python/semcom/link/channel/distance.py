@@ -23,6 +23,7 @@ from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
 
 DEFAULT_NOISE_DBFS = -90.0  # low enough that a burst from 1 m stays below full scale in the paper's budget
 PIECE = 4096  # samples that fade at a time, which bounds the table of tones
+ROW = 64  # samples in a row of that table
 
 
 @dataclass(frozen=True)
@@ -245,6 +246,9 @@ class WaveformChannel:
     def _fade(self, piece: ComplexArray, paths: Paths, start: int) -> ComplexArray:
         if not np.count_nonzero(paths.shifts_hz):
             return piece * complex(paths.gains[0] if len(paths.gains) == 1 else paths.gains.sum())
-        turns = 1j * math.tau * np.arange(start, start + len(piece))
-        tones = np.exp(turns * (paths.shifts_hz / self._sample_rate_hz)[:, None])
-        return (piece * (paths.gains[:, None] * tones).sum(0)).astype(np.complex64)
+        # A tone is its value where a row begins, times its turn within the row: few exponentials are needed.
+        turns = 1j * math.tau * paths.shifts_hz / self._sample_rate_hz
+        lead = start % ROW
+        at_rows = paths.gains * np.exp(np.outer(np.arange(start - lead, start + len(piece), ROW), turns))
+        gains = (at_rows @ np.exp(np.outer(turns, np.arange(ROW)))).ravel()
+        return (piece * gains[lead : lead + len(piece)]).astype(np.complex64)
