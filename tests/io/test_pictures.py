@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from semcom.beam.sensing.cameras import open_camera
 from semcom.datasets import Dataset, decode_image
 from semcom.errors import InputError
 from semcom.io import pictures
+from semcom.io.cameras import open_camera
 from semcom.link.sources.arrays import ArraySource
 from semcom.link.sources.source import Request
 from semcom.vision.examples import open_examples

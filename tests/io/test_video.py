@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from semcom.beam.sensing.cameras import open_camera
 from semcom.errors import InputError, redacted
 from semcom.io import video
+from semcom.io.cameras import open_camera
 
 av = pytest.importorskip("av")
 

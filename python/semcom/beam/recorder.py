@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 from semcom.beam.codebook import Codebook
 from semcom.beam.drivers.steering import SteeredArray
-from semcom.beam.sensing.cameras import CameraFeed, Shot
 from semcom.beam.sensing.positions import PositionFeed
 from semcom.beam.simulation.clip import Scene
 from semcom.datasets.beam_table import SIMULATED
@@ -21,6 +20,7 @@ from semcom.datasets.episode import picture
 from semcom.datasets.pictures import encode_image
 from semcom.errors import require
 from semcom.io import npy
+from semcom.io.cameras import CameraFeed, Shot
 from semcom.io.files import atomic, refuse_existing
 from semcom.io.rows import RowFile
 

@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from semcom.beam.model import BeamConfig
-from semcom.beam.sensing import cameras
 from semcom.beam.sensing.joiner import Joiner
 from semcom.beam.sensing.moments import Inputs, OwnFeeds
 from semcom.beam.sensing.observations import MaskMessage, Tick
 from semcom.beam.sensing.positions import open_positions
 from semcom.datasets import Camera
 from semcom.errors import InputError
+from semcom.io import cameras
 from semcom.positions import fixes
 from semcom.positions.receivers import parse_report
 from semcom.vision import Masks

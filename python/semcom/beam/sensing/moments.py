@@ -10,8 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from semcom.beam.sensing import cameras, positions
-from semcom.beam.sensing.cameras import CameraFeed, open_camera
+from semcom.beam.sensing import positions
 from semcom.beam.sensing.observations import Frame, Tick
 from semcom.beam.sensing.positions import PositionFeed, open_positions
 from semcom.beam.sensing.replay import frame_times_s
@@ -20,6 +19,8 @@ from semcom.beam.simulation.clip import open_dataset
 from semcom.datasets import Dataset
 from semcom.datasets.measurements import Warn
 from semcom.errors import require
+from semcom.io import cameras
+from semcom.io.cameras import CameraFeed, open_camera
 from semcom.positions.fixes import Origin
 
 MAX_RATE_HZ = 1000.0

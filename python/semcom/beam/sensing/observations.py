@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from semcom.array_types import FloatArray
-from semcom.beam.sensing.cameras import Image
 from semcom.errors import InputError, require
+from semcom.io.cameras import Image
 from semcom.io.messages import MAX_TIME_S, is_number, is_user
 from semcom.io.publisher import VERSION
 from semcom.positions.fixes import User

@@ -11,11 +11,11 @@ from typing import Any
 import zmq
 
 from semcom.beam.predictor import MAX_USERS
-from semcom.beam.sensing.cameras import EARLY_S
 from semcom.beam.sensing.senders import HOLD_S, Heights, Lag, Reading, Senders
 from semcom.datasets.measurements import Warn
 from semcom.errors import InputError, require
 from semcom.io import sockets
+from semcom.io.cameras import EARLY_S
 from semcom.io.messages import decode
 from semcom.positions import files
 from semcom.positions.fixes import (

@@ -52,11 +52,11 @@ def record(
     A simulated array goes once through its dataset, which gives the frames and positions too.
     """
     from semcom.beam import recorder
-    from semcom.beam.sensing.cameras import open_camera
     from semcom.beam.sensing.positions import is_live, open_positions
     from semcom.beam.simulation.clip import Scene
     from semcom.flowgraphs.beam.rig import ArraySpec, Rig
     from semcom.flowgraphs.beam.simulated_array import SimulatedArray
+    from semcom.io.cameras import open_camera
     from semcom.io.files import refuse_same
 
     spec = ArraySpec(**wiring)

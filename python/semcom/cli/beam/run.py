@@ -104,7 +104,6 @@ def run(
     DATA is a dataset, or `street` for the shipped clip. For your own site give --positions and --camera.
     """
     from semcom.beam.boxes.blobs import VEHICLE
-    from semcom.beam.sensing.cameras import named
     from semcom.beam.sensing.replay import BOXES
     from semcom.beam.simulation.clip import DEFAULT_CLIP, open_dataset
     from semcom.blocks.beam.predictor import BeamPredictor
@@ -112,6 +111,7 @@ def run(
     from semcom.blocks.beam.segmenter import Segmenter
     from semcom.flowgraphs.beam.sensing import Sensing
     from semcom.io import sockets
+    from semcom.io.cameras import named
 
     require(not (data and (cameras or positions)), "give DATA, or --positions and --camera, but not both")
     require(positions or not cameras, "beams are predicted for users: add --positions")
@@ -180,10 +180,10 @@ def camera(
     """
     import time
 
-    from semcom.beam.sensing.cameras import is_live
     from semcom.blocks.beam.scene_source import SceneSource
     from semcom.blocks.beam.segmenter import Segmenter
     from semcom.flowgraphs.beam.sensing import Sensing, serialised
+    from semcom.io.cameras import is_live
     from semcom.io.publisher import Publisher
 
     frames = SceneSource(cameras={name: source}, rate_hz=fps, repeat=repeat)

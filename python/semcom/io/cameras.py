@@ -25,6 +25,7 @@ RETRY_S = 1.0
 
 class CameraFeed(Protocol):
     live: bool  # whether its times are Unix times, or else seconds from its start
+    passed_over: int  # frames so far that gave way to newer ones
 
     def at(self, time_s: float) -> Shot | None:
         """The newest frame by that time, unless it has been given before. Times must not fall."""
@@ -75,12 +76,16 @@ class ImageFolder:
         self._pages = pictures.pages(sorted(files, key=lambda path: pictures.natural(str(path).casefold())))
         self._rate_hz = rate_hz
         self._given = -1  # the last picture's index
+        self.passed_over = 0
 
     def at(self, time_s: float) -> Shot | None:
         index = self._index(time_s)
-        if not self._given < index < len(self._pages):
+        if index <= self._given:
             return None
+        self.passed_over += max(min(index, len(self._pages)) - self._given - 1, 0)
         self._given = index
+        if index >= len(self._pages):
+            return None
         return index / self._rate_hz, self._pages[index].rgb()
 
     def ended(self, time_s: float) -> bool:
@@ -99,6 +104,7 @@ class Video:
     def __init__(self, path: Path, warn: Warn) -> None:
         self._frames = video.frames(str(path.resolve()), warn)
         self._next = next(self._frames, None)
+        self.passed_over = 0
         if self._next is None or self._next.time_s is None:
             self.close()
             raise InputError(f"{path} holds no frames with times: convert it to MP4")
@@ -106,6 +112,7 @@ class Video:
     def at(self, time_s: float) -> Shot | None:
         newest = None
         while self._next is not None and (self._next.time_s or 0.0) <= time_s + EARLY_S:
+            self.passed_over += newest is not None
             newest = self._next
             self._next = next(self._frames, None)
         return None if newest is None else (newest.time_s or 0.0, newest.rgb())
@@ -128,6 +135,7 @@ class LiveCamera:
         frames = self._connect()
         require(next(frames, None), f"{video.shown(source)} sends no frames: check the camera")
         self._newest: list[tuple[float, VideoFrame]] = []
+        self.passed_over = 0
         threading.Thread(target=self._read, args=(frames,), daemon=True).start()
 
     def at(self, time_s: float) -> Shot | None:
@@ -154,6 +162,7 @@ class LiveCamera:
                 for frame in frames:
                     if self._closing.is_set():
                         return
+                    self.passed_over += len(self._newest)
                     self._newest[:] = [(time.time(), frame)]
                     working = True
             except InputError as error:
