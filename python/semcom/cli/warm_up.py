@@ -44,6 +44,12 @@ def _decoders() -> None:
     Decoder(LinkModel.load("baseline-s1"), "map").nearest_m(np.ones((1, 2), np.complex64))
 
 
+def _turbo() -> None:
+    from semcom.link.codecs.conventional.ladder import LEAST_SYMBOLS, Ladder
+
+    Ladder(LEAST_SYMBOLS).warm_up()
+
+
 def _tracker() -> None:
     from semcom.link.codecs.codec import open_codec
 
@@ -72,6 +78,7 @@ JOBS = {
     "the beam predictor": ("beam", _predictor),
     "the stream modem": ("link", _stream),
     "the OFDM modem": ("link", _ofdm),
+    "the turbo code": ("link", _turbo),
     "the tracker": ("link", _tracker),
     "the decoders": ("link", _decoders),
     "the channel": ("link", _channel),

@@ -107,7 +107,7 @@ def test_pictures_get_psnr_and_a_strip(cli):
         curve(record, "psnr_db", "fixed", "16qam:1/2"),
         curve(record, "psnr_db", "capacity"),
     )
-    assert record["rival"]["source_coder"] == "JPEG or WebP" and failed + 10 < clean <= bound[1]
+    assert "WebP" in record["rival"]["source_coder"] and failed + 10 < clean <= bound[1]
     assert Image.open(cli.folder / "sweep-out/pictures.png").height > 300
     assert "PSNR" in cli(*sweep, "--rival", "none", "--snr", "9", "--force").stdout
 

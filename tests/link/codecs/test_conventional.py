@@ -14,8 +14,8 @@ pytest.importorskip("ldpc")
 from semcom.link.codecs.conventional.answers import ClassCoder
 from semcom.link.codecs.conventional.fec import Ldpc
 from semcom.link.codecs.conventional.modulation import Qam
-from semcom.link.codecs.conventional.picture_formats import Jpeg, Webp
-from semcom.link.codecs.conventional.pictures import PictureCoder
+from semcom.link.codecs.conventional.picture_formats import Avif, Jpeg, Webp
+from semcom.link.codecs.conventional.pictures import HAS_AVIF, PictureCoder
 from semcom.link.codecs.conventional.transform import TransformCoder
 from semcom.link.pictures import to_picture
 
@@ -100,6 +100,16 @@ def test_a_stripped_and_padded_file_holds_pillows_picture(kind, quality, width):
     assert np.array_equal(again, Image.open(file)) and len(data) <= file.tell() - 27
 
 
+@pytest.mark.skipif(not HAS_AVIF, reason="this Pillow has no AVIF")
+@pytest.mark.parametrize(("shape", "quality"), [((3, 40, 33), 0), ((3, 4, 3), 98), ((24, 32), 60)])
+def test_a_bare_av1_stream_holds_pillows_picture(shape, quality):
+    picture, file = to_picture(smooth(shape)[0]), io.BytesIO()
+    picture.save(file, "AVIF", quality=quality, subsampling="4:4:4", max_threads=1, advanced={"tune": "psnr"})
+    data = Avif().pack(picture, quality)
+    again = Image.open(io.BytesIO(Avif().file(data + bytes(9), picture.mode, picture.size)))
+    assert np.array_equal(again, Image.open(file)) and len(data) < file.tell() - 250
+
+
 @pytest.mark.parametrize("shape", [(3, 24, 32), (24, 32, 3), (1, 24, 32), (24, 32)])
 def test_more_bits_give_a_better_picture(shape):
     items = smooth(shape)
@@ -111,6 +121,6 @@ def test_more_bits_give_a_better_picture(shape):
 
 
 @QUICK
-@given(st.integers(0, 20), st.binary(max_size=80))
+@given(st.integers(0, 20) | st.integers(127, 140), st.binary(max_size=80))
 def test_any_bytes_give_a_picture(first, rest):
     assert PictureCoder(smooth((3, 24, 32))).picture(bytes([first]) + rest).size == (32, 24)

@@ -60,7 +60,7 @@ class Rival:
         """One line, if its lowest rate is too low for any picture file."""
         assert self._load.items is not None
         items, least = self._load.items[:4], self.codecs[0].bits
-        if self.source.name != PictureCoder.name or self.source.compress(items, least).any():
+        if self.source.family != PictureCoder.family or self.source.compress(items, least).any():
             return None
         return (
             f"in {least} bits {self.source.name} can send only the mean picture, "

@@ -1,1 +1,1 @@
-"""Separate coding, the rival of a learned code: a source coder, then 5G NR's LDPC code, then QAM."""
+"""The rivals of a learned code: a source coder, then a channel code, then QAM; and a linear analog code."""

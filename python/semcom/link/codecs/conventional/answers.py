@@ -9,20 +9,43 @@ from semcom.errors import require
 from semcom.link.codecs.codec import Codec
 from semcom.link.codecs.conventional.pictures import PictureCoder
 from semcom.link.codecs.conventional.transform import TransformCoder
+from semcom.link.messages import Values
 
 _CLEAN_DB = 20.0  # what a decoder that asks is told of symbols without noise
 
 
 class SourceCoder(Protocol):
-    """Items to a fixed number of bits, and back."""
+    """Items to a fixed number of bits, and back.
+
+    Attributes:
+        name: For the user.
+        family: Goes into a rival's fingerprint. It is the same on every host, and in every release.
+    """
 
     name: str
+    family: str
 
     def compress(self, items: FloatArray, budget: int) -> np.ndarray:
         """From (N, *shape) to (N, budget) bits."""
 
     def expand(self, bits: np.ndarray) -> FloatArray:
         """From (N, budget) bits to (N, *shape)."""
+
+
+class StandIn(Codec):
+    """A rival that has the items, the waveform and the measure of `learned`, in so many `symbols` each."""
+
+    def __init__(self, learned: Codec, name: str, symbols: int) -> None:
+        self._learned, self.name, self.symbols = learned, name, symbols
+        self.item_shape, self.output_shape = learned.item_shape, learned.output_shape
+        self.source, self.sink, self.measure = learned.source, learned.sink, learned.measure
+        self.budget, self.waveform = learned.budget, learned.waveform
+
+    def truth(self, items: FloatArray) -> Values:
+        return self._learned.truth(items)
+
+    def readings_of(self, outputs: FloatArray) -> Values:
+        return self._learned.readings_of(outputs) or {}
 
 
 def _classifies(codec: Codec) -> bool:
@@ -40,7 +63,7 @@ def answers(learned: Codec, items: FloatArray) -> FloatArray:
 class ClassCoder:
     """The rank of the likeliest class, among as many of the commonest as the bits can name."""
 
-    name = "class number"
+    name = family = "class number"
 
     def __init__(self, examples: FloatArray) -> None:
         self._classes = np.argsort(-examples.mean(0), kind="stable")

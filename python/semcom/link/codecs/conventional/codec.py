@@ -10,7 +10,7 @@ from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import UNKNOWN, Codec, LinkState, RowDecoding
-from semcom.link.codecs.conventional.answers import SourceCoder, answers
+from semcom.link.codecs.conventional.answers import SourceCoder, StandIn, answers
 from semcom.link.codecs.conventional.fec import Ldpc
 from semcom.link.codecs.conventional.modulation import DEPTHS, Qam, Rate
 from semcom.link.messages import Values
@@ -22,7 +22,7 @@ def item_bits(rate: Rate, symbols: int) -> int:
     return math.floor(symbols * DEPTHS[rate.modulation] * rate.code)
 
 
-class ConventionalCodec(Codec, RowDecoding):
+class ConventionalCodec(StandIn, RowDecoding):
     """A source coder, an LDPC code and QAM in a learned codec's place.
 
     Args:
@@ -54,15 +54,13 @@ class ConventionalCodec(Codec, RowDecoding):
         power: float,
     ) -> None:
         RowDecoding.__init__(self, symbols)
-        self.output_shape, self.source, self.sink = learned.output_shape, learned.source, learned.sink
-        self._learned, self._source, self._mean, self._group = learned, source, mean, group
-        self.symbols, self.item_shape, self.budget = symbols, learned.item_shape, learned.budget
-        self.waveform, self.measure = learned.waveform, learned.measure
-        self.name, self._depth, self._amplitude = str(rate), DEPTHS[rate.modulation], math.sqrt(power)
+        StandIn.__init__(self, learned, str(rate), symbols)
+        self._source, self._mean, self._group = source, mean, group
+        self._depth, self._amplitude = DEPTHS[rate.modulation], math.sqrt(power)
         self._qam = Qam(self._depth)
         self._fec = Ldpc(item_bits(rate, self.symbols) * group, self.symbols * group, self._depth)
         self.bits = self._fec.bits // group
-        settings = learned.fingerprint, source.name, self.name, group
+        settings = learned.fingerprint, source.family, self.name, group
         self.fingerprint = zlib.crc32(repr(settings).encode()) >> 32 - FINGERPRINT_BITS
 
     @cached_property
@@ -79,9 +77,6 @@ class ConventionalCodec(Codec, RowDecoding):
         symbols = np.concatenate([self._qam.modulate(word ^ self._scrambler) for word in words])
         return symbols * np.float32(self._amplitude), self.truth(items)
 
-    def truth(self, items: FloatArray) -> Values:
-        return self._learned.truth(items)
-
     def decode_rows(self, symbols: ComplexArray, snr_db: FloatArray, link_snr_db: FloatArray) -> Values:
         require(len(symbols) % self._group == 0, f"{self.name} codes {self._group} items at a time")
         items = np.repeat(self._mean[None].astype(np.float32), len(symbols), 0)
@@ -95,7 +90,7 @@ class ConventionalCodec(Codec, RowDecoding):
             if bits is not None:
                 items[part] = self._source.expand(bits[: self._group * self.bits].reshape(self._group, -1))
                 failed[part] = False
-        return {**(self._learned.readings_of(items) or {}), "failed": failed}
+        return {**self.readings_of(items), "failed": failed}
 
     def decoding(self, method: str | None, budget: LinkBudget | None, posterior: bool) -> "ConventionalCodec":
         return self

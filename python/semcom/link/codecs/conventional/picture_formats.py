@@ -1,15 +1,16 @@
-"""JPEG and WebP without the bytes that both ends know. Zeros may follow what `pack` gives."""
+"""JPEG, WebP and AVIF without the bytes that both ends know. Zeros may follow what `pack` gives."""
 
 import io
 import struct
 from functools import lru_cache
+from typing import Any
 
 from PIL import Image
 
 Size = tuple[int, int]
 
 
-def _saved(picture: Image.Image, kind: str, **settings: int) -> bytes:
+def _saved(picture: Image.Image, kind: str, **settings: Any) -> bytes:
     file = io.BytesIO()
     picture.save(file, kind, **settings)
     return file.getvalue()
@@ -17,6 +18,8 @@ def _saved(picture: Image.Image, kind: str, **settings: int) -> bytes:
 
 class Jpeg:
     """One byte of quality, and the scan. The tables are the standard's."""
+
+    qualities = range(1, 101)
 
     @staticmethod
     @lru_cache(4096)
@@ -39,6 +42,8 @@ class Jpeg:
 class Webp:
     """The length of the first partition, in one to three bytes of seven bits, and the two partitions."""
 
+    qualities = range(1, 101)
+
     def pack(self, picture: Image.Image, quality: int) -> bytes:
         data = _saved(picture, "WEBP", quality=quality, method=4)
         length, tag = struct.unpack_from("<II", data, 16)
@@ -57,3 +62,31 @@ class Webp:
         frame = tag.to_bytes(3, "little") + b"\x9d\x01\x2a" + struct.pack("<HH", *size) + data[start:]
         frame += bytes(64 + len(frame) % 2)
         return b"RIFF" + struct.pack("<I8sI", len(frame) + 12, b"WEBPVP8 ", len(frame)) + frame
+
+
+class Avif:
+    """The AV1 stream alone, with full colour and tuned for PSNR. Its last byte is never 0."""
+
+    qualities = tuple(round(step * 100 / 63) for step in range(63))  # one for each of the lossy quantisers
+
+    @staticmethod
+    def _parts(picture: Image.Image, quality: int) -> tuple[bytes, bytes]:
+        """The boxes before the one that holds the stream, and the stream."""
+        settings = {"speed": 6, "subsampling": "4:4:4", "max_threads": 1, "advanced": {"tune": "psnr"}}
+        data = _saved(picture, "AVIF", quality=quality, **settings)
+        start = data.index(b"mdat")
+        return data[: start - 4], data[start + 4 :]
+
+    @staticmethod
+    @lru_cache(256)
+    def _head(mode: str, size: Size) -> bytes:
+        return Avif._parts(Image.new(mode, size), 50)[0]
+
+    def pack(self, picture: Image.Image, quality: int) -> bytes:
+        return self._parts(picture, quality)[1]
+
+    def file(self, data: bytes, mode: str, size: Size) -> bytes:
+        head, stream = bytearray(self._head(mode, size)), data.rstrip(b"\0")
+        box = head.index(b"iloc") - 4  # which ends with the length of the stream
+        struct.pack_into(">I", head, box + struct.unpack_from(">I", head, box)[0] - 4, len(stream))
+        return bytes(head) + struct.pack(">I4s", len(stream) + 8, b"mdat") + stream

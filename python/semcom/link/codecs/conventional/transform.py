@@ -54,7 +54,7 @@ class Quantisers:
 class TransformCoder:
     """Takes the KLT, or the item's own axes where those serve the examples better."""
 
-    name = "KLT"
+    name = family = "KLT"
 
     def __init__(self, examples: FloatArray) -> None:
         self._shape = examples.shape[1:]
