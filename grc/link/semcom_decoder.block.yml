@@ -54,6 +54,9 @@ outputs:
 -   domain: message
     id: items
     optional: true
+-   domain: message
+    id: reports
+    optional: true
 
 templates:
     imports: from gnuradio import semcom
@@ -78,6 +81,8 @@ documentation: |-
         readings: a dictionary for each burst, with vectors distance_m, estimate_m and confidence.
         constellation: the latest symbols, as a PDU for a QT GUI Constellation Sink.
         items: a PDU of floats for each item, with sender, burst, slot, time_s and snr_db.
+        reports: sender, burst and the measured snr_db of each burst, decoded or not, for a Transmitter or
+            an Encoder. A ZMQ PUB Message Sink takes them to another host.
 
     Parameters
         Model: a shipped name (see `gr-semcom models`) or a model folder.

@@ -18,6 +18,21 @@ parameters:
     default: stream
     options: [stream, message]
     option_labels: [Stream, Message]
+-   id: report_delay_s
+    label: Report Delay (s)
+    dtype: real
+    default: '0'
+    hide: part
+-   id: report_timeout_s
+    label: Report Timeout (s)
+    dtype: real
+    default: '1'
+    hide: part
+-   id: run
+    label: Run ID
+    dtype: int
+    default: '-1'
+    hide: part
 -   id: vlen
     label: Vector Length
     dtype: int
@@ -37,6 +52,9 @@ inputs:
     id: items
     optional: true
     hide: ${ input_type != "message" }
+-   domain: message
+    id: reports
+    optional: true
 
 outputs:
 -   domain: stream
@@ -47,6 +65,8 @@ outputs:
 
 asserts:
 - ${ 1 <= per_burst <= 4096 }
+- ${ 0 <= report_delay_s <= 60 }
+- ${ report_timeout_s > 0 }
 
 templates:
     imports: from gnuradio import semcom
@@ -55,7 +75,12 @@ templates:
             model=${model},
             per_burst=${per_burst},
             input_type="${input_type}",
+            report_delay_s=${report_delay_s},
+            report_timeout_s=${report_timeout_s},
+            run=${run},
         )
+    callbacks:
+    - set_report_delay_s(${report_delay_s})
 
 documentation: |-
     Maps gaps to the symbols of a learned constellation.
@@ -66,6 +91,8 @@ documentation: |-
             distance_m in a dictionary. Gaps outside the model's range are clamped and counted.
         An item that is NaN, or a position or value outside the range, is not sent and uses up its count.
         Any other model takes its items as vectors, or as PDUs of floats. The two message ports are alike.
+        reports: a Receiver's or a Decoder's, or a bare SNR in dB, for a model that adapts, such as picture.
+            With none, it encodes for its card's default SNR.
 
     Output
         Symbols of mean power 1, each burst's tagged packet_len, fingerprint and distance_m.
@@ -75,6 +102,9 @@ documentation: |-
         Model: a shipped name (see `gr-semcom models`) or a model folder.
         Messages per Burst: 1 for live telemetry, up to 4096.
         Input: a stream of gaps, or live messages.
+        Report Delay (s): for how long each report is held back, by the host's clock.
+        Report Timeout (s): after bursts have had no report for so long, the default holds again.
+        Run ID: the Framer's, so that reports on other senders are ignored. -1 takes all.
         Vector Length: the floats in an item. 0 asks the model, which must then exist while you edit.
 
 file_format: 1

@@ -56,6 +56,9 @@ outputs:
 -   domain: message
     id: gain
     optional: true
+-   domain: message
+    id: reports
+    optional: true
 
 asserts:
 - ${ 1e3 <= sample_rate_hz <= 1e9 }
@@ -89,6 +92,8 @@ documentation: |-
         constellation: the latest symbols, as a PDU for a QT GUI Constellation Sink.
         items: a PDU of floats for each item, with sender, burst, slot, time_s and snr_db.
         gain: the channel's complex gain on each of the latest burst's first 1,024 symbols, as a PDU.
+        reports: sender, burst and the measured snr_db of each burst, decoded or not, for a Transmitter or
+            an Encoder. A ZMQ PUB Message Sink takes them to another host.
 
     Parameters
         Model: a shipped name (see `gr-semcom models`) or a model folder.

@@ -59,6 +59,16 @@ parameters:
     dtype: int
     default: '-1'
     hide: part
+-   id: report_delay_s
+    label: Report Delay (s)
+    dtype: real
+    default: '0'
+    hide: part
+-   id: report_timeout_s
+    label: Report Timeout (s)
+    dtype: real
+    default: '1'
+    hide: part
 -   id: vlen
     label: Vector Length
     dtype: int
@@ -78,6 +88,9 @@ inputs:
     id: items
     optional: true
     hide: ${ input_type != "message" }
+-   domain: message
+    id: reports
+    optional: true
 
 outputs:
 -   domain: stream
@@ -92,6 +105,8 @@ asserts:
 - ${ interval_s >= 0 }
 - ${ level_dbfs <= 0 }
 - ${ run <= 65535 }
+- ${ 0 <= report_delay_s <= 60 }
+- ${ report_timeout_s > 0 }
 
 templates:
     imports: from gnuradio import semcom
@@ -108,7 +123,11 @@ templates:
             full_snr_db=${full_snr_db},
             budget=${budget},
             run=${run},
+            report_delay_s=${report_delay_s},
+            report_timeout_s=${report_timeout_s},
         )
+    callbacks:
+    - set_report_delay_s(${report_delay_s})
 
 documentation: |-
     Encoder and Framer in one: sends gaps as bursts of a learned constellation.
@@ -121,6 +140,8 @@ documentation: |-
             distance_m in a dictionary. Gaps outside the model's range are clamped and counted.
         An item that is NaN, or a position or value outside the range, is not sent and uses up its count.
         Any other model takes its items as vectors, or as PDUs of floats. The two message ports are alike.
+        reports: a Receiver's or a Decoder's, or a bare SNR in dB, for a model that adapts, such as picture.
+            With none, it encodes for its card's default SNR.
 
     Output
         Bursts at 2 samples per symbol, each tagged packet_len and distance_m.
@@ -141,6 +162,8 @@ documentation: |-
         Link Budget: for emulation: a name or a budget file. Empty for the model's own.
         Run ID: 0 to 65535, or -1 to draw one, by which a receiver knows a restart. It is the sender's
             id: give each sender on a channel its own.
+        Report Delay (s): for how long each report is held back, by the host's clock.
+        Report Timeout (s): after bursts have had no report for so long, the default holds again.
         Vector Length: the floats in an item. 0 asks the model, which must then exist while you edit.
 
 file_format: 1

@@ -38,6 +38,7 @@ class Lifecycle(gr.basic_block):
         self._detail: Any = None
         self._handlers: dict[str, Callable[[Any], None]] = {}
         self._ports_fed: set[str] = set()
+        self._return_ports: set[str] = set()
         self._targets: list[tuple[str, str]] = []
         self._senders_done = 0
         self.set_msg_handler(symbol("system"), self._on_system)
@@ -58,11 +59,16 @@ class Lifecycle(gr.basic_block):
 
     # What a block or its owner calls.
 
-    def add_input(self, port: str, handler: Callable[[Any], None], needed: bool = False) -> None:
+    def add_input(
+        self, port: str, handler: Callable[[Any], None], needed: bool = False, returning: bool = False
+    ) -> None:
         """Registers a message port, each of whose PMTs goes to `handler`.
 
-        A port that is `needed` is taken to have a sender, even before any message has shown that.
+        A port that is `needed` is taken to have a sender, even before any message has shown that. One that is
+        `returning` is fed from downstream, so its senders cannot end first and are not waited for.
         """
+        if returning:
+            self._return_ports.add(port)
         if needed:
             self._ports_fed.add(port)
 
@@ -171,8 +177,9 @@ class Lifecycle(gr.basic_block):
 
     def _count_senders(self) -> int:
         """Our own blocks' connections can be counted. A port that any other has fed counts as one."""
-        ports = [port for _, port in self._senders()]
-        return len(ports) + len(self._ports_fed - set(ports))
+        returning = self._return_ports
+        ports = [port for block, port in self._senders() if port not in returning or block._detail.done()]
+        return len(ports) + len(self._ports_fed - returning - set(ports))
 
     def _senders(self) -> list[tuple["Lifecycle", str]]:
         """Each of our own blocks that sends messages here, with the port that it sends them to."""

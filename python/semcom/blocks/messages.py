@@ -9,6 +9,7 @@ import pmt
 
 from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import require
+from semcom.link.reports import Report
 
 symbol = cache(pmt.intern)
 
@@ -88,6 +89,19 @@ def numbers_of(message: Any) -> FloatArray | None:
     if not values or not all(type(each) in (int, float) for each in values):
         return None
     return np.array(values, np.float64)
+
+
+def report_of(message: Any) -> Report | None:
+    """A number, bare or in a pair as a QT GUI widget sends it, or a dictionary with `snr_db`."""
+    if pmt.is_pair(message) and pmt.is_number(pmt.cdr(message)):
+        message = pmt.cdr(message)
+    if pmt.is_number(message):
+        return Report.read(from_pmt(message))
+    try:
+        values = {key: pmt.dict_ref(message, symbol(key), pmt.PMT_NIL) for key in ("snr_db", "sender")}
+    except (ValueError, TypeError, RuntimeError):
+        return None
+    return Report.read({key: from_pmt(value) for key, value in values.items() if pmt.is_number(value)})
 
 
 def items_of(message: Any, keys: Sequence[str]) -> tuple[np.ndarray, dict[str, tuple[Any, ...]]] | None:

@@ -55,6 +55,7 @@ class Decoder(Block):
     def step(self, items: np.ndarray, room: int) -> int:
         packets = self._packets.push(items, self.tags_in(len(items)))
         bursts = self._joiner.push([burst for packet in packets for burst in self._bursts(packet)])
+        self._outputs.report(bursts)
         if not any(map(self.heard, PORTS)):
             self._outputs.stream(*self.pipeline.decode_items(bursts))
             self._outputs.warn()

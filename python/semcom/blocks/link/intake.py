@@ -1,5 +1,6 @@
 """The input side of the Encoder and the Transmitter: items from a stream, or from live messages."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -7,25 +8,32 @@ import numpy as np
 from semcom.array_types import FloatArray
 from semcom.blocks.base import Block, vector
 from semcom.blocks.link.item_source import LAST_TAG
-from semcom.blocks.messages import items_of, numbers_of
+from semcom.blocks.messages import items_of, numbers_of, report_of
 from semcom.errors import require
 from semcom.link.codecs.codec import Model, open_codec
+from semcom.link.reports import ReturnPath
 from semcom.link.sending import MAX_WAITING_BURSTS, Sender
 
 INPUTS = ("stream", "message")
 
 
 class Intake(Block):
-    """Gives its input to a `Sender`, whose waiting bursts `work_off` sends."""
+    """Gives its input to a `Sender`, whose waiting bursts `work_off` sends.
 
-    def __init__(self, name: str, model: Model, per_burst: int, input_type: str) -> None:
+    Attributes:
+        reports: Holds what comes to the port `reports`, and tells the encoder.
+    """
+
+    def __init__(self, name: str, model: Model, per_burst: int, input_type: str, reports: ReturnPath) -> None:
         require(input_type in INPUTS, f"the input is {' or '.join(INPUTS)}, not {input_type!r}")
         codec = open_codec(model)
         super().__init__(name, [vector(codec.item_shape)] if input_type == "stream" else None, [np.complex64])
         self.codec, self.sender = codec, Sender(codec, per_burst)
         self.live = input_type == "message"
         self._finishing = self._at_last = False
+        self.reports = reports
         self.add_output("sent")
+        self.add_input("reports", self._on_report, returning=True)
         if self.live:
             self.add_input("distances", self._on_message)
             self.add_input("items", self._on_message)
@@ -54,6 +62,22 @@ class Intake(Block):
         self.sender.submit(items)
         self.wake()
 
+    def set_report_delay_s(self, report_delay_s: float) -> None:
+        """It holds for the reports that are on their way too."""
+        self.reports.delay_s = report_delay_s
+
+    def report_clock_s(self) -> float:
+        """The time by which reports are delayed."""
+        return time.monotonic()
+
+    def tell_encoder(self) -> None:
+        """Before each burst."""
+        if self.codec.adapts:
+            self.drain("reports")
+            state = self.reports.state(self.report_clock_s())
+            if self.reports.taken:  # else a program may have set a state of its own
+                self.sender.state = state
+
     def finish(self) -> None:
         """From any thread: ends the block once all that was submitted has gone out."""
         self._finishing = True
@@ -62,6 +86,7 @@ class Intake(Block):
     def prepare(self) -> None:
         """What the last run left waiting must not go out under this one's counts."""
         self._at_last = False
+        self.reports.clear()
         if not self.live:
             self.sender.clear()
 
@@ -78,7 +103,8 @@ class Intake(Block):
             self.sender.clear()
 
     def senders_done(self) -> None:
-        self.finish()
+        if self.live:
+            self.finish()
 
     def busy(self) -> bool:
         return self.sender.waiting > 0
@@ -97,6 +123,12 @@ class Intake(Block):
         if finishing and not self.sender.waiting:
             self.end()
         return used
+
+    def _on_report(self, message: Any) -> None:
+        if report := report_of(message):
+            self.reports.add(report, self.report_clock_s())
+        else:
+            self.warn("reports", lambda: "a report was ignored: send a number, or a dictionary with snr_db")
 
     def _on_message(self, message: Any) -> None:
         if not self.codec.item_shape:

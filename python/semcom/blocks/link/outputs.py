@@ -1,4 +1,4 @@
-"""The output side of the Decoder and the Receiver: a stream of items, and three message ports."""
+"""The output side of the Decoder and the Receiver: a stream of items, and four message ports."""
 
 import time
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from semcom.blocks.base import Block, flat
 from semcom.blocks.messages import symbol, to_pdu, to_pmt
 from semcom.link.messages import Readings
 from semcom.link.pipeline import Pipeline
+from semcom.link.reports import Report
 from semcom.modem.synchronising import Burst
 
 SHOWN_SYMBOLS = 1024
@@ -28,8 +29,14 @@ class Outputs:
         self._shown_s = self._watched_s = 0.0
         self._sender = -1  # of the last item that went out
         self._expected: dict[int, int] = {}  # each sender's next count
-        for port in PORTS:
+        for port in (*PORTS, "reports"):
             block.add_output(port)
+
+    def report(self, bursts: Sequence[Burst]) -> None:
+        """On each of its model's bursts, before they are decoded, since that takes time and may fail."""
+        if bursts and self._block.heard("reports"):
+            own = self._codec.fingerprint
+            self._block.publish("reports", [Report.of(each) for each in bursts if each.fingerprint == own])
 
     def put(self, readings: Sequence[Readings]) -> None:
         """On the stream and on every port."""

@@ -48,6 +48,7 @@ class Receiver(Listening):
         self.pipeline.warm_up()
 
     def found(self, bursts: list[Burst]) -> None:
+        self._outputs.report(bursts)
         readings = self.pipeline.push(bursts)
         self._outputs.put(readings)
         if readings and readings[-1].burst and self.subscribed("gain"):

@@ -16,6 +16,7 @@ from semcom.link.channel.emulation import Emulation
 from semcom.link.channel.silence import silence
 from semcom.link.codecs.codec import DEFAULT_MODEL, Model
 from semcom.link.messages import Sent
+from semcom.link.reports import DEFAULT_TIMEOUT_S, ReturnPath
 from semcom.modem import baseband
 from semcom.modem.schedule import Schedule, Timing, Turn
 
@@ -38,6 +39,10 @@ class Transmitter(Intake):
     `interval_s` is the time from one reading to the next. A `continuous` transmitter keeps it by sending
     zeros, and with live input never stops sending. Otherwise it waits by the host's clock between bursts.
     The stream always keeps its schedule by sending zeros, and the host's clock paces only live input.
+
+    The encoder is told the SNR of the latest report on this sender that came `report_delay_s` ago or more, by
+    the host's clock. It uses its default before the first, and once bursts have had none for
+    `report_timeout_s`.
     """
 
     def __init__(
@@ -53,8 +58,11 @@ class Transmitter(Intake):
         full_snr_db: float = 40.0,
         budget: str | LinkBudget = "",
         run: int = -1,
+        report_delay_s: float = 0.0,
+        report_timeout_s: float = DEFAULT_TIMEOUT_S,
     ) -> None:
-        super().__init__("Transmitter", model, per_burst, input_type)
+        reports = ReturnPath(None, report_delay_s, report_timeout_s)
+        super().__init__("Transmitter", model, per_burst, input_type, reports)
         require(
             0 <= interval_s <= MAX_INTERVAL_S, f"the interval must lie between 0 and {MAX_INTERVAL_S:g} s"
         )
@@ -62,6 +70,7 @@ class Transmitter(Intake):
         self.bandwidth_hz = codec.waveform.bandwidth_hz(sample_rate_hz)
         self._interval_s, self._continuous = interval_s, continuous
         self.framer = codec.waveform.framer(level_dbfs, None if run < 0 else run, interval_s, sample_rate_hz)
+        reports.sender = self.framer.run if codec.waveform.numbered else None
         if period := self.framer.period_samples:
             require(
                 per_burst == 1,
@@ -121,6 +130,7 @@ class Transmitter(Intake):
         return self.sender.take()
 
     def send(self, items: np.ndarray, placed: bool, end: float) -> bool:
+        self.tell_encoder()
         samples, sent = self.sender.frame(self.framer, items, self._emulation)
         if self.emitted + len(samples) > end:
             return False
