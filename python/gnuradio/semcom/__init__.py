@@ -36,6 +36,8 @@ _BLOCKS = {
     "synchroniser": "link.synchroniser:Synchroniser",
     "tracker": "link.tracker:Tracker",
     "transmitter": "link.transmitter:Transmitter",
+    "wav_sink": "link.wav:WavSink",
+    "wav_source": "link.wav:WavSource",
 }
 
 __all__ = list(_BLOCKS)

@@ -18,6 +18,8 @@ LAST_TAG = "last_gap"  # a block cannot see that its input has ended, and a last
 class ItemSource(Block):
     """Streams a file, a drive or an array of whatever items `model` sends."""
 
+    LABEL = "Gap Source"
+
     def __init__(
         self,
         source: str | Path | FloatArray = "drive:follow",
@@ -29,7 +31,7 @@ class ItemSource(Block):
         seed: int = 0,
     ) -> None:
         codec = open_codec(model)
-        super().__init__("Gap Source", None, [vector(codec.item_shape)])
+        super().__init__(self.LABEL, None, [vector(codec.item_shape)])
         if isinstance(source, str | Path):
             trace = open_trace(source, codec, Request(column or None, unit, readings or None, seed=seed))
         else:

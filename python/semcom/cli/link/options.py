@@ -181,6 +181,22 @@ def front_end_options(prefix: str = "", radio: str = "radio") -> Decorator:
     )
 
 
+def _sound(context: click.Context, option: click.Parameter, text: str | None) -> dict[str, int]:
+    """The fields of a `Sound` that were given."""
+    if text is None:
+        return {}
+    rate, comma, channels = text.partition(",")
+    given = {"rate_hz": round(Hertz().convert(rate.strip(), option, context))}
+    return given | ({"channels": click.INT(channels, option, context)} if comma else {})
+
+
+sound_option = click.option(
+    "--sound",
+    callback=_sound,
+    metavar="RATE[,CHANNELS]",
+    help="Of -o x.wav, such as 48k,2.  [default: those of the WAV file that was sent]",
+)
+
 items_option = click.option(
     "--items",
     type=output.PATH,

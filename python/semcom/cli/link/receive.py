@@ -11,7 +11,14 @@ from semcom.cli import output
 from semcom.cli.link import options
 from semcom.cli.link.gate import Gate, gate_options
 from semcom.cli.link.report import print_reception, progress
-from semcom.cli.link.targets import claim_outputs, model_files, open_outputs, publishing, recording_files
+from semcom.cli.link.targets import (
+    claim_outputs,
+    model_files,
+    open_outputs,
+    publishing,
+    recording_files,
+    sound_for,
+)
 from semcom.errors import InputError, require
 from semcom.io.files import is_stream
 from semcom.link.scoring import limits
@@ -86,9 +93,10 @@ nothing, or a run that is not whole exits with 1."""
     "targets",
     multiple=True,
     metavar="TO",
-    help="x.csv, x.jsonl, x.npy, a folder of pictures, a type of the model's own such as x.pcap, "
+    help="x.csv, x.jsonl, x.npy, x.wav, a folder of pictures, a type of the model's own such as x.pcap, "
     "- for JSON lines, or tcp://HOST:PORT. Repeatable.",
 )
+@options.sound_option
 @click.option("--record", type=output.PATH, metavar="X.sigmf-meta", help="Record the samples too.")
 @click.option("--truth", metavar="ITEMS", help="What the transmitter sends: drive:test, or its source.")
 @options.source_options
@@ -111,6 +119,7 @@ def receive(
     track: bool,
     interval: float,
     targets: tuple[str, ...],
+    sound: dict[str, int],
     record: Path | None,
     truth: str | None,
     amount: options.Amount,
@@ -176,6 +185,7 @@ def receive(
     click.get_current_context().with_resource(
         claim_outputs(codec, targets, record, [gate.junit], force, inputs)
     )
+    played = sound_for(targets, sound, truth, recording.info if recording else {})
     if record:
         notes = {"source": endpoints.describe(endpoint, samples), **gate.given}
         flowgraph.record(
@@ -183,7 +193,7 @@ def receive(
         )
 
     with ExitStack() as outputs:
-        publishers = open_outputs(outputs, flowgraph, targets, live=not recording, force=force)
+        publishers = open_outputs(outputs, flowgraph, targets, live=not recording, force=force, sound=played)
         if gate.junit and not is_stream(gate.junit):
             gate.fail_until_judged(source)
         _listen(flowgraph, source, not recording, duration, outputs)

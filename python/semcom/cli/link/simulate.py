@@ -11,7 +11,7 @@ from click.core import ParameterSource
 from semcom.cli import output
 from semcom.cli.link import channel_options, options
 from semcom.cli.link.report import print_reception, progress
-from semcom.cli.link.targets import claim_outputs, model_files, open_outputs
+from semcom.cli.link.targets import claim_outputs, model_files, open_outputs, sound_for
 
 MAX_PANELS = 12  # of a plot that has one for each sender
 
@@ -54,8 +54,10 @@ MAX_PANELS = 12  # of a plot that has one for each sender
     "-o",
     "--out",
     metavar="TO",
-    help="x.npy, x.csv, x.jsonl, or a folder: for pictures, or for readings.csv and drive.png or items.npy.",
+    help="x.npy, x.wav, x.csv, x.jsonl, or a folder: for pictures, or for readings.csv and drive.png or "
+    "items.npy.",
 )
+@options.sound_option
 @click.option("--record", type=output.PATH, metavar="X.sigmf-meta", help="Record the received samples.")
 @output.force_option
 @output.seed_option
@@ -74,6 +76,7 @@ def simulate(
     track: bool,
     interval: float,
     out: str | None,
+    sound: dict[str, int],
     record: Path | None,
     force: bool,
     seed: int,
@@ -82,7 +85,7 @@ def simulate(
 ) -> None:
     """Send items through transmitter, distance channel and receiver.
 
-    SOURCE is a table, an .npy file, a folder of pictures, drive:sweep, drive:follow or drive:test.
+    SOURCE is a table, an .npy or WAV file, pictures, a video, drive:sweep, drive:follow or drive:test.
     Several senders share one channel, each with its own offsets within --cfo and --ppm.
     With --model position, a table has x,y or lat,lon, or is an NMEA log, and each of its users is a sender.
     """
@@ -93,6 +96,7 @@ def simulate(
     from semcom.link.codecs.codec import open_codec
     from semcom.link.sinks.history import History
     from semcom.link.sinks.items import names_folder
+    from semcom.link.sound import sound_metadata
     from semcom.link.traces import open_trace
 
     require(abs(add_m) <= 1e6, "--add takes at most 1,000 km")
@@ -133,10 +137,12 @@ def simulate(
     plot = Path(out, "drive.png") if out and names_folder(out) and axes else None
     inputs = [gaps, budget, channel["hardware"], channel["impulse_responses"], *model_files(model)]
     click.get_current_context().with_resource(claim_outputs(codec, targets, record, [plot], force, inputs))
+    played = sound_for(targets, sound, gaps, {})
     if record:
-        flowgraph.record(record, None, force, {"core:description": f"Simulated: {link.describe()}"})
+        about = {"core:description": f"Simulated: {link.describe()}", **sound_metadata(traces[0].sound)}
+        flowgraph.record(record, None, force, about)
     with ExitStack() as stack:
-        open_outputs(stack, flowgraph, targets, live=False, force=force)
+        open_outputs(stack, flowgraph, targets, live=False, force=force, sound=played)
         if plot:
             plotted = MAX_PANELS if len(axes) == 1 else None
             for trace, transmitter in zip(traces, flowgraph.transmitters[:plotted], strict=False):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from semcom.io.rows import HangUp, Unwritable
 if TYPE_CHECKING:
     from semcom.flowgraphs.link.receiving import Receiving
     from semcom.io.publisher import Publisher
+    from semcom.io.wav import Sound
     from semcom.link.codecs.codec import Codec
     from semcom.link.sinks.items import ItemOutput
 
@@ -29,7 +31,7 @@ def claim_outputs(
     inputs: Iterable[str | Path | None],
 ) -> AbstractContextManager[None]:
     """The one rule for outputs, on the `-o` targets, a recording's files and a command's `others`."""
-    from semcom.io import sockets
+    from semcom.io import sockets, wav
     from semcom.link.sinks import items, rows
 
     require(targets.count("-") < 2, "-o - is named twice: give it once")
@@ -39,6 +41,8 @@ def claim_outputs(
     suffixes = [".csv", *rows.JSON_SUFFIXES, *codec.sink.file_types]
     if codec.waveform.numbered:  # an array has each item at the place of its burst's count
         suffixes.append(".npy")
+        if codec.source.takes_sound and codec.item_shape == codec.output_shape:
+            suffixes += wav.SUFFIXES
     for target in (file for each in targets for file in _files(each, codec)):
         if target == "-" or sockets.is_address(target):
             continue
@@ -68,8 +72,30 @@ def model_files(*models: str | Path) -> list[Path]:
     return [path for model in models for path in cards.locate(model).iterdir()]
 
 
+def sound_for(
+    targets: Iterable[str], given: dict[str, Any], source: str | None, metadata: dict[str, Any]
+) -> "Sound | None":
+    """For a WAV file among the targets: that of the sender's `source`, or else of a recording's `metadata`,
+    with what `--sound` has `given`."""
+    from semcom.io import wav
+    from semcom.link.sound import sound_in
+
+    target = next(filter(wav.is_wav, targets), None)
+    if not target:
+        require(not given, "--sound is for an output that is a WAV file: add -o x.wav")
+        return None
+    sent = wav.describe(Path(source).expanduser()) if source and wav.is_wav(source) else sound_in(metadata)
+    require(sent or given, f"nothing says at which rate {target} plays: add --sound RATE, or RATE,CHANNELS")
+    return replace(sent, **given) if sent else wav.Sound(**given)
+
+
 def open_outputs(
-    stack: ExitStack, flowgraph: "Receiving", targets: Iterable[str], live: bool, force: bool
+    stack: ExitStack,
+    flowgraph: "Receiving",
+    targets: Iterable[str],
+    live: bool,
+    force: bool,
+    sound: "Sound | None" = None,
 ) -> "list[Publisher]":
     """After `claim_outputs`.
 
@@ -89,7 +115,8 @@ def open_outputs(
             if not live:
                 click.echo(f"Readings wait for a subscriber on {target}", err=True)
         elif items.takes_items(target, codec.sink):
-            _collect(stack, flowgraph, items.ItemOutput(Path(target), codec.sink, codec.output_shape, force))
+            kept = items.ItemOutput(Path(target), codec.sink, codec.output_shape, force, sound)
+            _collect(stack, flowgraph, kept)
         else:
             flowgraph.listen(stack.enter_context(rows.to_file(target, layout, live, force)))
 

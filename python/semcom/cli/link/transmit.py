@@ -66,6 +66,7 @@ def transmit(
     GAPS is a gap file, drive:sweep, drive:follow, drive:test (which a receiver can score itself on),
     - for standard input, or tcp://HOST:PORT for a ZeroMQ publisher. With --model position, a file is a
     table with x,y or lat,lon, an NMEA log or an .npy. With --model dot11, it holds frames as .jsonl or .pcap.
+    Your own model's items may be an .npy file, a table, a WAV file, pictures or a video.
 
     A row with no value and a hole in a file's times keep their place. So does a position outside the
     model's area, which is not sent and counts under clamped. A recording of a file or a drive holds

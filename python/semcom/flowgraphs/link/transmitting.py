@@ -19,6 +19,7 @@ from semcom.link.channel.spectrum import SpectrumMeter
 from semcom.link.messages import Sent
 from semcom.link.recorded_model import naming
 from semcom.link.scoring.shortfall import CUT_SHORT
+from semcom.link.sound import sound_metadata
 from semcom.link.sources.feeds import Feed
 from semcom.link.sources.source import Trace
 
@@ -47,7 +48,8 @@ class Transmitting(Flowgraph):
         else:
             transmitter.listen("sent", self._count)
         if isinstance(target, SigmfSink):
-            target.writer.update(naming(transmitter.codec))
+            sound = source.sound if isinstance(source, Trace) else None
+            target.writer.update(naming(transmitter.codec) | sound_metadata(sound))
             transmitter.listen("sent", target.annotate)
         if isinstance(source, Trace):
             self.chain(ItemSource(source.items, model=transmitter.codec), transmitter, target)

@@ -1,4 +1,4 @@
-"""Items in the order in which they were sent, as an `.npy` file or a folder of pictures."""
+"""Items in the order in which they were sent, as an `.npy` file, a WAV file or a folder of pictures."""
 
 import errno
 import math
@@ -15,11 +15,13 @@ from typing import IO
 import numpy as np
 
 from semcom.errors import require
+from semcom.io import wav
 from semcom.io.claims import file_type
 from semcom.io.files import atomic, is_stream, refuse_existing
 from semcom.io.rows import unwritable
 from semcom.link.messages import Values
 from semcom.link.sinks.sink import Sink
+from semcom.link.sound import Cutting, write_sound
 
 MAX_LEAD_BYTES = 1 << 30  # of NaN, for what was sent before a receiver began to listen
 SPARE_BYTES = 1 << 16
@@ -32,7 +34,11 @@ def names_folder(target: str | Path) -> bool:
 
 def takes_items(target: str | Path, sink: Sink) -> bool:
     """Whether the output of this name holds the items themselves, and no rows."""
-    return Path(target).suffix.lower() == ".npy" or (names_folder(target) and not sink.folder_files)
+    return _is_file(target) or (names_folder(target) and not sink.folder_files)
+
+
+def _is_file(target: str | Path) -> bool:
+    return Path(target).suffix.lower() == ".npy" or wav.is_wav(target)
 
 
 @dataclass
@@ -48,15 +54,19 @@ class ItemOutput:
     """Items wait in a temporary file until `write`, since only the end of a run shows what was lost.
 
     Args:
-        path: An `.npy` file, or a folder for pictures.
+        path: An `.npy` file, a WAV file, or a folder for pictures.
         sink: The codec's, which makes those pictures.
         shape: Of a decoded item.
         overwrite: Whether an earlier output may be replaced.
+        sound: What the items are of, which a WAV file needs.
     """
 
-    def __init__(self, path: Path, sink: Sink, shape: tuple[int, ...], overwrite: bool) -> None:
+    def __init__(
+        self, path: Path, sink: Sink, shape: tuple[int, ...], overwrite: bool, sound: wav.Sound | None = None
+    ) -> None:
         self._path, self._sink, self._shape = path, sink, shape
-        self._overwrite, self._folder = overwrite, path.suffix.lower() != ".npy"
+        self._overwrite, self._folder = overwrite, not _is_file(path)
+        self._sound = sound if wav.is_wav(path) else None
         self._item_bytes = 4 * math.prod(self._shape)
         if not self._folder:
             require(not path.is_dir(), f"{path} is a folder: name a file")
@@ -120,8 +130,10 @@ class ItemOutput:
         taken: set[Path] = set()
         for run in runs:
             other = self._path.with_name(f"{self._path.stem}-sender-{run.sender}")
-            path = self._path if run is runs[0] else self._free(other, ".npy", taken)
-            notes += self._write_array(run, path)
+            path = self._path if run is runs[0] else self._free(other, self._path.suffix.lower(), taken)
+            lead = self._write_sound(run, path, self._sound) if self._sound else self._write_array(run, path)
+            if lead:
+                notes.append(f"{path} begins with item {lead:,}, the first that was heard")
             if path != self._path:
                 notes.append(f"sender {run.sender} is in {path}")
             taken.add(path)
@@ -157,11 +169,21 @@ class ItemOutput:
                 assert picture, "a sink that names no files for a folder makes pictures"
                 picture.save(folder / f"{index:06}.png")
 
-    def _write_array(self, run: _Run, path: Path) -> list[str]:
-        starts = self._starts(run)
+    def _lead(self, run: _Run, starts: np.ndarray) -> int:
+        """How many items a file leaves out, which were sent long before the first that was heard."""
         lead = int(starts[min(run.heard, default=0)])
-        if lead * self._item_bytes <= MAX_LEAD_BYTES:
-            lead = 0
+        return lead if lead * self._item_bytes > MAX_LEAD_BYTES else 0
+
+    def _write_sound(self, run: _Run, path: Path, sound: wav.Sound) -> int:
+        starts = self._starts(run)
+        lead = self._lead(run, starts)
+        lead -= lead % Cutting(self._shape, sound.channels).turns
+        write_sound(path, sound, self._shape, self._bursts(run, starts - lead), int(starts[-1]) - lead)
+        return lead
+
+    def _write_array(self, run: _Run, path: Path) -> int:
+        starts = self._starts(run)
+        lead = self._lead(run, starts)
         total, failure = int(starts[-1]) - lead, None
         with atomic(path) as staged, staged.open("wb", buffering=0) as file:
             first = self._write_header(file, total)
@@ -175,7 +197,7 @@ class ItemOutput:
                 self._write_header(file, total)
         if failure:
             raise unwritable(path, failure.strerror, total, "items") from failure
-        return [f"{path} begins with item {lead:,}, the first that was heard"] if lead else []
+        return lead
 
     def _write_header(self, file: IO[bytes], count: int) -> int:
         """NumPy pads it so that its length does not depend on the count."""

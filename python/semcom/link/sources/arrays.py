@@ -1,9 +1,10 @@
-"""Items of any shape, from an `.npy` file, a table or a folder of pictures."""
+"""Items of any shape, from an `.npy` file, a table, a WAV file, pictures or a video."""
 
 import math
 import re
 import tokenize
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,9 +13,10 @@ import numpy as np
 
 from semcom.array_types import FloatArray
 from semcom.errors import InputError, require
-from semcom.io import pictures, video
+from semcom.io import pictures, video, wav
 from semcom.io.tables import Table, read_table, units
 from semcom.link.pictures import channels_first, to_item
+from semcom.link.sound import Cutting
 from semcom.link.sources.gap_files import is_clock, row_places
 from semcom.link.sources.source import Request, Source, Trace
 
@@ -48,6 +50,10 @@ class ArraySource(Source):
     def __init__(self, model: str, shape: tuple[int, ...], picture: bool = False, unit: str = "") -> None:
         super().__init__(model, shape)
         self._picture, self._unit = picture, unit
+
+    @property
+    def takes_sound(self) -> bool:
+        return not self._picture
 
     def open(self, name: str, request: Request) -> Trace:
         path = Path(name).expanduser()
@@ -94,10 +100,10 @@ class LabelledSource(ArraySource):
         self._unlabelled = ArraySource(model, input_shape, picture)
 
     def open(self, name: str, request: Request) -> Trace:
-        try:
-            return super().open(name, request)
-        except WrongShape:
-            trace = self._unlabelled.open(name, request)
+        if not wav.is_wav(name):  # which would fit any shape, and has no labels
+            with suppress(WrongShape):
+                return super().open(name, request)
+        trace = self._unlabelled.open(name, request)
         rows = trace.items.reshape(len(trace.items), -1)
         return replace(trace, items=np.pad(rows, ((0, 0), (0, 1)), constant_values=NO_LABEL))
 
@@ -110,6 +116,9 @@ def _read(path: Path, kind: Kind, column: str | None, readings: int | None) -> T
         suffix not in video.SUFFIXES,
         f"{path} is {suffix[1:].upper()} video, which is not read here: save its frames as pictures",
     )
+    if wav.is_wav(path):
+        require(not column, "--column is for tables, and every channel of a WAV file is sent: leave it out")
+        return _read_sound(path, kind, readings)
     if suffix != ".npy":
         return _read_table(path, kind, column, readings)
     items = _read_array(path, kind, readings)
@@ -133,6 +142,14 @@ def _read_pictures(path: Path, kind: Kind, readings: int | None) -> Trace:
     if fitted:
         notes.append(f"cropped and scaled {fitted:,} pictures to the model's shape, {shape}")
     return Trace(items, notes=tuple(notes))
+
+
+def _read_sound(path: Path, kind: Kind, readings: int | None) -> Trace:
+    require(not kind.picture, f"{kind.name} sends pictures, and {path} is sound: give pictures or a video")
+    notes: list[str] = []
+    samples, sound = wav.read(path, notes.append)
+    items = Cutting(kind.shape, sound.channels).items(samples)[:readings]
+    return replace(_with_holes(path, items), notes=tuple(notes), sound=sound)
 
 
 def _read_table(path: Path, kind: Kind, column: str | None, readings: int | None) -> Trace:

@@ -48,6 +48,10 @@ class GapSource(ValueSource):
 
     noun = "gap"
 
+    @property
+    def takes_sound(self) -> bool:
+        return False
+
     def feed(self, name: str, request: Request, warn: Callable[[str], None]) -> Feed:
         return GapFeed(name, request.unit)
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from semcom.array_types import FloatArray
 from semcom.errors import require
+from semcom.io.wav import Sound
 from semcom.link.sources.feeds import Feed, ItemFeed
 
 DEFAULT_BURSTS = 1000  # of a drive
@@ -30,12 +31,14 @@ class Trace:
         skipped: How many of the holes are empty cells.
         notes: Warnings for the user.
         interval_s: From one item to the next, or 0 if the source has no times.
+        sound: What a WAV file says of the samples that the items hold.
     """
 
     items: FloatArray
     skipped: int = 0
     notes: tuple[str, ...] = ()
     interval_s: float = 0.0
+    sound: Sound | None = None
 
     @property
     def whole(self) -> FloatArray:
@@ -103,6 +106,11 @@ class Source(ABC):
 
     def __init__(self, model: str, shape: tuple[int, ...]) -> None:
         self.model, self.shape = model, shape
+
+    @property
+    def takes_sound(self) -> bool:
+        """Whether its items may be the samples of a WAV file."""
+        return False
 
     @abstractmethod
     def open(self, name: str, request: Request) -> Trace:
