@@ -1,9 +1,11 @@
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -54,6 +56,14 @@ def pytest_collection_modifyitems(items):
 def own_grc_folder(tmp_path_factory):
     """No test may read or replace the block definitions that this user has installed."""
     os.environ["GRC_HIER_PATH"] = str(tmp_path_factory.mktemp("grc"))
+
+
+@pytest.fixture(autouse=True)
+def seeded_sender_ids(monkeypatch):
+    """A sender's id changes its header's samples, and with them a burst's peak and its level."""
+    monkeypatch.setattr(
+        "semcom.modem.waveform.secrets", SimpleNamespace(randbits=random.Random(0).getrandbits)
+    )
 
 
 @pytest.fixture(scope="session")

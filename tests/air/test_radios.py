@@ -16,13 +16,13 @@ from semcom.recording import open_recording
 from stand_in_radios import RADIOS, stand_in_radios  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("error::semcom.air.AirWarning")
-X = np.random.default_rng(0).standard_normal(100_001)
+X = np.random.default_rng(0).standard_normal(300_000)
 CALLS = [(1, None), (20_000, None), (100_001, 10), (20_000, 20)]
 PROGRAM = """
     import json, weakref, numpy as np
     from gnuradio import uhd
     from semcom.air import Air
-    x, results = np.random.default_rng(0).standard_normal(100_001), []
+    x, results = np.random.default_rng(0).standard_normal(300_000), []
     opened, start = [], uhd.usrp_sink.start
     uhd.usrp_sink.start = lambda radio: opened.append(weakref.ref(radio)) or start(radio)
     with Air(**{arguments}, record="run.sigmf-meta") as air:
@@ -50,9 +50,11 @@ def test_radios_reach_the_snr_and_replay(stand_in_radios, kind, snr_by):  # noqa
     assert_replays(stand_in_radios.folder, CALLS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "snr_by", "setting_db"), [("usrp", "level", -10), ("soapy", "noise", 0)])
 def test_ofdm_is_set_lower_on_radios_only_for_a_lower_level(stand_in_radios, kind, snr_by, setting_db):  # noqa: F811
-    arguments, calls = RADIOS[kind] | {"waveform": "ofdm", "snr_by": snr_by}, [(20_000, 20), (20_000, -8)]
+    """At -8 dB the error of one burst's gain scatters its SNR by 0.25 dB, so that call takes five."""
+    arguments, calls = RADIOS[kind] | {"waveform": "ofdm", "snr_by": snr_by}, [(20_000, 20), (300_000, -8)]
     (results, summary, _), _ = stand_in_radios.run(PROGRAM.format(arguments=arguments, calls=calls), kind)
     assert [each[0] for each in results] == pytest.approx([20, -8], abs=0.5) and summary["lost"] == 0
     assert open_recording(stand_in_radios.folder / "run.sigmf-meta").info["semcom:min_snr_db"] == setting_db

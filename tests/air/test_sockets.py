@@ -31,7 +31,7 @@ def test_one_address_is_a_loop():
 
 def test_added_noise_makes_up_what_the_link_and_its_amplifier_leave():
     with Relay(25, distort=compressed) as relay, Air(*relay.ends, **PATIENT) as air:
-        own_db = air.exchange(X).snr_db
+        own_db = np.mean([air.exchange(X).snr_db for _ in range(8)])  # each burst has other peaks
         assert 15 < own_db < 21
         assert snr_db(X, air.send(X, own_db - 2)) == pytest.approx(own_db - 2, abs=0.15)
         assert (air.last.snr_by, air.last.reached) == ("noise", True)
@@ -39,8 +39,10 @@ def test_added_noise_makes_up_what_the_link_and_its_amplifier_leave():
         ratios = [10 ** (-snr_db(part, air.send(part, own_db - 3)) / 10) for part in parts]
         assert -10 * np.log10(np.mean(ratios)) == pytest.approx(own_db - 3, abs=0.3)
         with pytest.warns(AirWarning, match="24 dB was not reached"):
-            air.send(X, 24)
-        assert not air.last.reached and air.last.snr_db == pytest.approx(own_db, abs=0.3)
+            beyond = [air.exchange(X, 24) for _ in range(8)]
+        assert not any(each.reached for each in beyond)
+        assert np.mean([each.snr_db for each in beyond]) == pytest.approx(own_db, abs=0.3)
+        assert beyond[0].snr_db == pytest.approx(snr_db(X, beyond[0].payload), abs=0.01)
 
 
 def test_the_level_reaches_the_snr_and_follows_a_drift():

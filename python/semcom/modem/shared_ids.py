@@ -4,6 +4,8 @@ A sender's counts rise, and make a line. A restart begins a new line, and the ol
 senders' counts keep stepping back onto a line that had been left.
 """
 
+from semcom.modem.synchronising import MAX_SENDERS
+
 MAX_LINES = 4
 LEAST_CALM = 16  # bursts without such a step, after which the id has one sender again
 
@@ -34,3 +36,18 @@ class Lines:
         if self._steps_back >= 2 and self._calm > max(LEAST_CALM, 3 * self._pace):
             self._ends, self._steps_back = [count], 0
         return self._steps_back >= 2
+
+
+class SharedIds:
+    """The lines of the ids that were heard most lately."""
+
+    def __init__(self) -> None:
+        self._lines: dict[int, Lines] = {}
+
+    def shared(self, run: int, count: int) -> bool:
+        """Takes the next burst's id and count, and says whether that id has several senders now."""
+        lines = self._lines.pop(run, None) or Lines()
+        self._lines[run] = lines
+        if len(self._lines) > MAX_SENDERS:
+            del self._lines[next(iter(self._lines))]
+        return lines.shared(count)

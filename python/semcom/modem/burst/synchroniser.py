@@ -9,8 +9,8 @@ from semcom.modem import baseband
 from semcom.modem.burst import candidates, layout
 from semcom.modem.burst.demodulator import LEAD
 from semcom.modem.dsp import detector
-from semcom.modem.shared_ids import Lines
-from semcom.modem.synchronising import MAX_SENDERS, Burst, Synchronising
+from semcom.modem.shared_ids import SharedIds
+from semcom.modem.synchronising import Burst, Synchronising
 from semcom.modem.waveform import one_antenna
 
 _HISTORY = max(LEAD, detector.BEFORE)
@@ -34,7 +34,7 @@ class Synchroniser(Synchronising):
 
     def __init__(self, sample_rate_hz: float = baseband.DEFAULT_SAMPLE_RATE_HZ) -> None:
         super().__init__(sample_rate_hz)
-        self._lines: dict[int, Lines] = {}
+        self._ids = SharedIds()
         self._restart()
 
     def _restart(self) -> None:
@@ -99,17 +99,10 @@ class Synchroniser(Synchronising):
             start, stop = stop, stop + length
             placed = self.locate(max(self._began, origin + place))
             number = self._unwrap(run, count)
-            if self._shared(run, number):
+            if self._ids.shared(run, number):
                 self.shared_ids[run] += 1
             else:
                 own = slice(start, stop)
                 measured: tuple[Any, ...] = (*placed, *level, gains[own], variances[own])
                 bursts.append(Burst(run, number, fingerprint, payloads[own], *measured))
         return bursts
-
-    def _shared(self, run: int, number: int) -> bool:
-        lines = self._lines.pop(run, None) or Lines()
-        self._lines[run] = lines
-        if len(self._lines) > MAX_SENDERS:
-            del self._lines[next(iter(self._lines))]
-        return lines.shared(number)

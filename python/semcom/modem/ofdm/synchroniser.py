@@ -12,8 +12,8 @@ from semcom.modem.ofdm import detector, estimator, header, layout, signal_field
 from semcom.modem.ofdm.demodulator import SLACK, Demodulator, Fit
 from semcom.modem.ofdm.equalisers import Equalised
 from semcom.modem.ofdm.numerology import ROW_SAMPLES, SAMPLES_PER_SYMBOL
-from semcom.modem.shared_ids import Lines
-from semcom.modem.synchronising import MAX_SENDERS, Burst, Synchronising
+from semcom.modem.shared_ids import SharedIds
+from semcom.modem.synchronising import Burst, Synchronising
 from semcom.modem.waveform import one_antenna
 
 _HISTORY = 2048  # samples kept before a window, which hold the longest short training and its guard
@@ -189,7 +189,7 @@ class OfdmSynchroniser(GridSynchroniser):
     def __init__(self, sample_rate_hz: float, lowest: layout.Setting) -> None:
         settings = layout.SETTINGS[: lowest.number + 1]
         super().__init__(sample_rate_hz, [detector.Scanner(setting) for setting in settings])
-        self._lines: dict[int, Lines] = {}
+        self._ids = SharedIds()
 
     def _read(self, found: detector.Acquisition, setting: layout.Setting) -> Reading:
         grid = layout.plain_grid(setting, setting.header_rows)
@@ -217,7 +217,7 @@ class OfdmSynchroniser(GridSynchroniser):
             self.damaged += 1
             return after_header
         number = self._unwrap(fields.run, fields.count_low_bits)
-        if self._shared(fields.run, number):
+        if self._ids.shared(fields.run, number):
             self.shared_ids[fields.run] += 1
         else:
             symbols, gain, variance = fit.equalised(whole.data_rows, bool(fields.spread))
@@ -226,13 +226,6 @@ class OfdmSynchroniser(GridSynchroniser):
             labels = fields.run, number, fields.fingerprint
             self._deliver(labels, payload, found.start, demodulator, fit, whole.data_rows)
         return found.start + len(whole.known) * ROW_SAMPLES
-
-    def _shared(self, run: int, number: int) -> bool:
-        lines = self._lines.pop(run, None) or Lines()
-        self._lines[run] = lines
-        if len(self._lines) > MAX_SENDERS:
-            del self._lines[next(iter(self._lines))]
-        return lines.shared(number)
 
 
 def _read_header(head: Fit | None, grid: layout.Grid) -> header.Header | None:
