@@ -20,10 +20,10 @@ from semcom.vision.config import SegmenterConfig
 from semcom.vision.examples import LabelledImages
 from semcom.vision.resizing import resize_image, size_of
 from semcom.vision.segmenter import Segmenter
+from semcom_train.checkpoint import Checkpoint, Progress
 from semcom_train.runtime import choose_device, repeatable
 from semcom_train.vision import weights
 from semcom_train.vision.batches import Batches, ImageBatch, TaughtBatches
-from semcom_train.vision.checkpoint import Checkpoint, Progress
 from semcom_train.vision.optimiser import Muon
 from semcom_train.vision.pspnet import CELL, PspNet
 from semcom_train.vision.recipe import SegmenterRecipe, default_size
