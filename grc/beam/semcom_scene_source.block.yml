@@ -48,6 +48,10 @@ parameters:
     dtype: raw
     default: '{}'
     hide: ${ 'part' if positions else 'all' }
+-   id: model
+    label: For Model
+    dtype: string
+    hide: ${ 'none' if model else 'part' }
 
 outputs:
 -   domain: stream
@@ -75,6 +79,7 @@ templates:
             speed=${speed},
             repeat=${repeat},
             heights_m=${heights_m},
+            model=${model},
         )
 
 documentation: |-
@@ -83,7 +88,7 @@ documentation: |-
     Output
         frames: RGB bytes, row by row, with a frame tag on the first. Without a Segmenter, connect a
             Null Sink.
-        positions: every user's at each instant, for a Beam Predictor.
+        positions: every user's at each instant, with any features and powers, for a Beam Predictor.
 
     Parameters
         Dataset: a dataset's folder, or street for the shipped clip. It is played unless cameras or
@@ -91,12 +96,15 @@ documentation: |-
         Sequence: which of the dataset's, from 0.
         Cameras: sources by the names of the model's cameras, such as {"near": "/dev/video0"}. Each is
             an image folder, a video file, /dev/videoN or rtsp://...
-        Positions: a table, an NMEA log or serial port, or the tcp://HOST:PORT of a publisher.
+        Positions: a table, an NMEA log or serial port, or the tcp://HOST:PORT of a publisher. Tables and
+            messages may hold features or powers too, or instead. With cameras alone there is one user.
         Origin (lat, lon): of x = y = 0, for positions in degrees.
         Rate (Hz): instants a second, unless a dataset gives them.
         Speed: 1 is real time, and drops what it is too late for. 0 is as fast as the frames are taken:
             turn the predictor's Live off. Live inputs always keep real time.
         Repeat: start a recording again at its end.
         Antenna Heights (m): by sender, such as {7: 1.65}, for positions from `link receive`.
+        For Model: the predictor's model, if it reads powers or past beams. They are then taken from the
+            dataset or the table: for a model of a Set B, those beams alone.
 
 file_format: 1

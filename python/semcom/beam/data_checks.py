@@ -51,7 +51,7 @@ def check_fit(model: BeamModel, replay: Replay, warn: Warn) -> None:
         f"{folder} has {data.beams} beams and the model {model.name} has {config.beams}: {mend}",
     )
     require(replay.inputs, f"{model.name} needs {' or '.join(config.inputs)}, and {folder} has none: {mend}")
-    _check_sensors(model, replay, warn, mend)
+    check_sensors(model, replay.dataset, warn)
     if model.codebook is not None and data.codebook is not None:
         ours, theirs = model.codebook.weights, data.codebook.weights
         same = ours.shape == theirs.shape and (np.abs((ours * theirs.conj()).sum(1)) > 0.999).all()
@@ -71,13 +71,15 @@ def check_fit(model: BeamModel, replay: Replay, warn: Warn) -> None:
         warn(f"{folder} gives no {' or '.join(lacking)}: the model predicts from {', '.join(replay.inputs)}")
 
 
-def _check_sensors(model: BeamModel, replay: Replay, warn: Warn, mend: str) -> None:
-    config, dataset = model.config, replay.dataset
-    if "features" in replay.inputs:
+def check_sensors(model: BeamModel, dataset: Dataset, warn: Warn) -> None:
+    """Refuses features or powers of other things than the model reads."""
+    config = model.config
+    if "features" in config.inputs and "observed.features" in dataset.contents:
         count = feature_count(dataset)
         require(
             count == config.features,
-            f"{dataset.folder} has {count} features and the model {model.name} has {config.features}: {mend}",
+            f"{dataset.folder} has {count} features and the model {model.name} has {config.features}: "
+            "give the columns that it was trained on",
         )
     power = measured_powers(dataset, config, dataset.sequences)
     if power is None:

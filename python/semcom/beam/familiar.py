@@ -34,6 +34,7 @@ class Familiar:
     box_centres: tuple[Rectangle, ...] = ()  # one for each camera
     strongest_db: tuple[float, ...] = ()  # the least and the greatest of a sweep's strongest power
     features: tuple[tuple[float, ...], ...] = ()  # the least of each feature, then the greatest of each
+    fewest_powers: int = 0  # of Set B, in a report
 
     def __post_init__(self) -> None:
         for name in ("places_m", "box_centres"):
@@ -44,6 +45,7 @@ class Familiar:
         require(len(self.strongest_db) in (0, 2), "strongest_db is the least and the greatest")
         ranges = np.array(self.features, np.float64).reshape(2, -1)
         object.__setattr__(self, "features", tuple(map(tuple, ranges.tolist())) if ranges.size else ())
+        object.__setattr__(self, "fewest_powers", int(self.fewest_powers))
         require(self.margin_m >= 0, "margin_m must be 0 or more")
 
     def outside(
@@ -70,6 +72,8 @@ class Familiar:
         if self.strongest_db and powers is not None:
             level_db, (least_db, greatest_db) = strongest_db(powers), self.strongest_db
             outside |= (level_db < least_db - POWER_MARGIN_DB) | (level_db > greatest_db + POWER_MARGIN_DB)
+        if self.fewest_powers:
+            outside |= (0 if powers is None else np.isfinite(powers).sum(1)) < self.fewest_powers
         if self.features and features is not None:
             least, greatest = np.array(self.features)
             width = greatest - least + 1e-6 * np.abs(greatest)

@@ -90,6 +90,8 @@ class Predictor:
 
     def warm_up(self) -> None:
         """Loads and compiles all that a step needs, so that the first real one is as quick as the rest."""
+        if self.model.method:  # a user's function is given no instant that is made up
+            return
         width, height = self.config.mask_size or (1, 1)
         masks = [np.ones((len(self.config.classes), height, width), bool)] * len(self.config.cameras)
         for time_s in (0.0, 0.1):

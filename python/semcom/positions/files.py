@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import compress, count
 from pathlib import Path
@@ -23,7 +23,7 @@ from semcom.io.tables.cells import Kind, kind
 from semcom.io.tables.times import lacks_unit, past_midnight
 from semcom.io.text import decode, read_bytes
 from semcom.positions import gpx, logged, rtklib
-from semcom.positions.fixes import NO_ORIGIN, FirstFix, Fix, Origin, User
+from semcom.positions.fixes import NO_ORIGIN, FirstFix, Fix, Origin, Sensed, User
 from semcom.positions.receivers import REPORT, SPOKEN, Repeats, parse_report
 
 MAX_GAP_S = 3600.0
@@ -36,7 +36,18 @@ _MARKUP = re.compile(r'\s*(<\?xml|<kml|(\[\s*)?\{\s*")')
 _CLOCK_WORD = re.compile(r"(^|_)(\w*time(stamp)?|stamp|clock|i?tow|sow|cts|secs?|seconds|ticks?)(_|$)")
 
 
-def read(path: Path, origin_deg: Origin | FirstFix, rate_hz: float, pause_s: float, warn: Warn) -> list[Fix]:
+#: Reads other sensors' numbers from each row of a table. It gives no rows where the table has none.
+Sense = Callable[[Columns], list[Sensed]]
+
+
+def read(
+    path: Path,
+    origin_deg: Origin | FirstFix,
+    rate_hz: float,
+    pause_s: float,
+    warn: Warn,
+    sense: Sense = lambda columns: [],
+) -> list[Fix]:
     """In order of time, from 0. A table's sequences follow one another, `pause_s` apart."""
     data = read_bytes(path, MAX_BYTES)
     text = "" if data.startswith(workbook.SIGNATURE) else decode(data)
@@ -51,7 +62,7 @@ def read(path: Path, origin_deg: Origin | FirstFix, rate_hz: float, pause_s: flo
             table = rtklib.read_solution(path, text)
         else:
             table = read_table(path, data=data)
-        fixes = _table(table, origin_deg, rate_hz, pause_s, warn)
+        fixes = _table(table, origin_deg, rate_hz, pause_s, warn, sense)
     require(fixes, f"{path} holds no position: {KINDS}")
     fixes.sort(key=lambda fix: fix.time_s or 0.0)
     gap_s = np.diff([0.0, *(fix.time_s or 0.0 for fix in fixes)]).max()
@@ -97,19 +108,24 @@ def _log(path: Path, text: str, origin_deg: Origin | FirstFix, warn: Warn) -> li
 
 
 def _table(
-    table: Table, origin_deg: Origin | FirstFix, rate_hz: float, pause_s: float, warn: Warn
+    table: Table, origin_deg: Origin | FirstFix, rate_hz: float, pause_s: float, warn: Warn, sense: Sense
 ) -> list[Fix]:
     logged.name_paths(table)
     columns = Columns(table)
     columns.recognise()
     path, rows = columns.path, len(columns.lines)
-    require("x" in columns or "lat" in columns, f"{path} holds no position{columns.hint()}: {KINDS}")
+    sensed = sense(columns)
+    require(
+        sensed or "x" in columns or "lat" in columns, f"{path} holds no position{columns.hint()}: {KINDS}"
+    )
     columns.used.add("fix")
     unfixed = _leave_out_unfixed(columns, warn)
     given = _metres(columns, origin_deg, warn)
     places = np.full((rows, 3), np.nan)
     places[:, : given.shape[1]] = given
     located = np.isfinite(places[:, :2]).all(1)
+    if sensed:
+        located |= np.array(list(map(bool, sensed)))
     sequence = columns.identifiers("sequence", warn, located) if "sequence" in columns else [""] * rows
     named = "user" in columns and any(columns.text("user"))
     names = columns.identifiers("user", warn, located) if named else ["0"] * rows
@@ -138,6 +154,8 @@ def _table(
     fixes = list(
         map(Fix, times_s[kept].tolist(), compress(users, located & timed), map(tuple, places[kept].tolist()))
     )
+    if sensed:
+        fixes = [fix._replace(sensed=sensed[row]) for row, fix in zip(kept, fixes, strict=True)]
     firsts: dict[Any, Fix] = {}
     for row, fix in zip(kept, fixes, strict=True):
         first = firsts.setdefault(fix[:2], fix)

@@ -100,6 +100,9 @@ def familiar(model: BeamModel, dataset: Dataset, sequences: list[int]) -> dict[s
     power = measured_powers(dataset, model.config, sequences)
     if power is not None and (power > 0).any():
         found["strongest_db"] = np.nanmin(strongest_db(power)), np.nanmax(strongest_db(power))
+        if model.config.set_b:
+            reported = np.isfinite(power).sum(1)
+            found["fewest_powers"] = np.quantile(reported[reported > 0], 0.01)
     return asdict(replace(model.familiar(), **found))
 
 

@@ -44,6 +44,10 @@ class TrackRecipe:
         return cls() if samples < 12_000 else cls(3, 96, 192, 3000, 0.015, 0.1, 0.01, 0)
 
 
+#: The powers of a few beams say much more of the best than a position does, and are learnt sooner.
+SET_B_RECIPE = TrackRecipe(members=5, steps=800)
+
+
 def configured(replay: Replay, sequences: list[int]) -> BeamConfig | None:
     config = replay.config
     if "powers" in config.inputs and not config.set_b:
@@ -77,7 +81,7 @@ def with_box_maps(replay: Replay, sequences: list[int]) -> BeamConfig:
 def train(replay: Replay, sequences: list[int], path: Path, steps: int | None) -> list[ProbabilityFit]:
     """Each member is kept from some sequences, and those calibrate the ensemble."""
     outcomes = Outcomes.read(replay.dataset, sequences)
-    recipe = TrackRecipe.for_samples(len(outcomes.beam))
+    recipe = SET_B_RECIPE if replay.config.set_b else TrackRecipe.for_samples(len(outcomes.beam))
     features, scaler = read(replay, sequences, recipe)
     network, calibration = fit(features, scaler, outcomes, replay.config, recipe, steps or recipe.steps)
     export(network, {INPUT: torch.from_numpy(features[:: 1 + len(features) // 256])}, path)

@@ -12,7 +12,7 @@ import numpy as np
 
 from semcom.beam.evaluate import check_sweeps, close_loop, predict
 from semcom.beam.inputs import configure
-from semcom.beam.methods.track import LOCATION_GRAPH, location_only
+from semcom.beam.methods.track import LOCATION_GRAPH, has_location_network, location_only
 from semcom.beam.model import GRAPH, BeamConfig, BeamModel
 from semcom.beam.patterns import learn
 from semcom.beam.probabilities import ProbabilityFit
@@ -121,7 +121,7 @@ def _fitted(
     with repeatable(seed):
         if spare:
             shutil.copy(spare, folder / LOCATION_GRAPH)
-        elif config.method in OUR_METHODS and "position" in config.inputs and len(config.inputs) > 1:
+        elif config.method in OUR_METHODS and has_location_network(config):
             blind = track.train(
                 Replay(replay.dataset, location_only(config)), sequences, folder / LOCATION_GRAPH, steps
             )

@@ -97,6 +97,6 @@ class PowersMethod:
             return np.zeros((0, self._config.beams)), np.zeros((0, (self._config.slots or 0) + 1))
         beams, blockage = self._graph.run_rows(given, *OUTPUTS)
         if self._track:
-            beams, unswept = self._track.step(replace(instant, detections=(), powers=None))
+            beams, unswept = self._track.step(replace(instant, detections=()))
             blockage = np.where(recent.sweeps[:, None] > 0, blockage, unswept)
         return beams, blockage

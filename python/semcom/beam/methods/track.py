@@ -18,10 +18,14 @@ from semcom.beam.instant import Instant
 from semcom.beam.methods.track_features import TrackFeatures, table
 from semcom.beam.model import GRAPH, BeamConfig, BeamModel
 
-#: A model that reads positions and more also holds a network for the position alone.
 LOCATION_GRAPH = "location.onnx"
 INPUT = "features"
 OUTPUTS = ("beam_logits", "blockage_logits")
+
+
+def has_location_network(config: BeamConfig) -> bool:
+    """Whether it answers from the position when its other sensors are silent. Set B is always measured."""
+    return "position" in config.inputs and len(config.inputs) > 1 and not config.set_b
 
 
 def location_only(config: BeamConfig) -> BeamConfig:
@@ -62,7 +66,7 @@ class TrackMethod:
         self._config, self._inputs = model.config, model.config.inputs
         self._boxes = UserBoxes(model.config)
         self._networks = [Network(model, model.config, GRAPH)]
-        if "position" in self._inputs and len(self._inputs) > 1:
+        if has_location_network(model.config):
             self._networks.append(Network(model, location_only(model.config), LOCATION_GRAPH))
 
     def reset(self) -> None:
@@ -88,7 +92,4 @@ def seen(instant: Instant, inputs: tuple[str, ...]) -> np.ndarray:
         known = np.asarray(np.isfinite(instant.box).any((1, 2)))
     else:
         known = np.full(len(instant.users), any(masks is not None for masks in instant.masks))
-    for values in (instant.powers, instant.features):
-        if values is not None:
-            known |= np.isfinite(values).any(1)
-    return known
+    return known if instant.features is None else known | np.isfinite(instant.features).any(1)

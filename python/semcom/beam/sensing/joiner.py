@@ -3,14 +3,19 @@
 import math
 from collections import Counter, deque
 from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
 
 from semcom.array_types import FloatArray
 from semcom.beam.boxes.blobs import VEHICLE, boxes_of
+from semcom.beam.codebook import MAX_BEAMS
 from semcom.beam.instant import MAX_BOXES, Instant, Masks
 from semcom.beam.model import BeamConfig
 from semcom.beam.predictor import MAX_AGE_S
-from semcom.beam.sensing.observations import MaskMessage, Tick
-from semcom.errors import InputError
+from semcom.beam.sensing.observations import SENSED, MaskMessage, Tick
+from semcom.beam.sensors import given_features, given_powers
+from semcom.errors import InputError, require
 from semcom.vision import masks as packed
 
 MAX_WAITING = 1024
@@ -35,8 +40,14 @@ class Joiner:
         }
         self._held: dict[str, MaskMessage] = {}
         self._given_up: set[str] = set()
+        #: The inputs of whose absence the user is to be told. A model of positions does well without sweeps.
+        self._expected = set(SENSED) & set(config.inputs)
+        if not config.set_b and config.method in ("powers", "paper") and len(config.inputs) > 1:
+            self._expected &= {"features"}
 
     def put_tick(self, tick: Tick) -> None:
+        """Raises InputError for features or powers that do not fit the model."""
+        self._check_sensed(tick)
         if self._live and self._ticks and tick.time_s < self._ticks[-1].time_s:  # it has started again
             self.counts["stale"] += len(self._ticks)
             self._ticks.clear()
@@ -69,6 +80,19 @@ class Joiner:
             self.counts["stale"] += len(ready[:-1])
             ready = ready[-1:]
         return [self._instant(*each) for each in ready]
+
+    def _check_sensed(self, tick: Tick) -> None:
+        sensed = _with_sensed(Instant(tick.time_s, tick.users), tick)
+        given_features(sensed, self._config)
+        given_powers(sensed, self._config)
+        require(tick.past_beam is None or tick.past_beam.shape[1] == 1, "give each user one past beam")
+        for name in sorted(self._expected if tick.users else ()):
+            if getattr(tick, name) is None:
+                self._expected.remove(name)
+                self.warn(
+                    f"the model reads {name}, and a user came without: put them in the table or the "
+                    "messages, and give a Scene Source the model too"
+                )
 
     def _is_due(self, tick: Tick) -> bool:
         if "masks" not in self._config.inputs and _has_boxes(tick):
@@ -107,7 +131,7 @@ class Joiner:
             for each in sent
         ]
         box = tick.box if tick.box is not None and tick.box.shape[1] == len(self._config.cameras) else None
-        return Instant(
+        instant = Instant(
             tick.time_s,
             tick.users,
             tick.position_m,
@@ -116,6 +140,7 @@ class Joiner:
             box,
             detections=self._detections(tick, masks),
         )
+        return _with_sensed(instant, tick)
 
     def _detections(self, tick: Tick, masks: list[Masks | None]) -> list[FloatArray | None]:
         """Each camera's boxes, for a model of boxes: those that came with the tick, or else its masks'."""
@@ -134,6 +159,15 @@ class Joiner:
         except InputError as error:
             self.refuse(f"camera {message.camera} must send {', '.join(classes)} ({error})")
             return None
+
+
+def _with_sensed(instant: Instant, tick: Tick) -> Instant:
+    if tick.features is None and tick.powers is None and tick.past_beam is None:
+        return instant
+    past_beam = None
+    if tick.past_beam is not None:
+        past_beam = np.nan_to_num(tick.past_beam[:, 0], nan=-1).clip(-1, MAX_BEAMS).astype(int)
+    return replace(instant, features=tick.features, powers=tick.powers, past_beam=past_beam)
 
 
 def _has_boxes(tick: Tick) -> bool:

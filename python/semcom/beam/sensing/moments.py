@@ -7,13 +7,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
+from warnings import warn as warn_in_python
 
 import numpy as np
 
+from semcom.beam.data_checks import check_sensors
+from semcom.beam.model import BeamConfig, BeamModel
 from semcom.beam.sensing import positions
 from semcom.beam.sensing.observations import Frame, Tick
-from semcom.beam.sensing.positions import PositionFeed, open_positions
-from semcom.beam.sensing.replay import frame_times_s
+from semcom.beam.sensing.positions import PositionFeed, Unplaced, open_positions
+from semcom.beam.sensing.replay import frame_times_s, measured_powers, past_beams
 from semcom.beam.sensing.senders import Heights
 from semcom.beam.simulation.clip import open_dataset
 from semcom.datasets import Dataset
@@ -30,16 +34,30 @@ Moment = tuple[float, Callable[[], tuple[Tick, list[Frame]]]]
 
 
 class Clip:
-    """Reads only what was observed."""
+    """Reads what was observed, and such powers and past beams as a receiver would measure for `model`."""
 
     positions = None
 
-    def __init__(self, dataset: str | Path | Dataset, sequence: int = 0) -> None:
+    def __init__(
+        self,
+        dataset: str | Path | Dataset,
+        sequence: int = 0,
+        model: BeamModel | None = None,
+        warn: Warn = warn_in_python,
+    ) -> None:
         dataset = open_dataset(dataset)
         self._observed = dataset.observed(sequence)
         self._cameras = [camera.name for camera in dataset.description.cameras]
         self._times_s = frame_times_s(self._observed).tolist()
         require(self._times_s, f"sequence {sequence} of {dataset.folder} is empty: choose another")
+        self._sensed: dict[str, Any] = {}
+        if model is None or "features" in model.config.inputs:
+            self._sensed["features"] = self._observed.features
+        if model:
+            check_sensors(model, dataset, warn)
+            self._sensed["powers"] = measured_powers(dataset, model.config, [sequence])
+            past = past_beams(dataset, model.config, sequence, self._observed)
+            self._sensed["past_beam"] = None if past is None else past[:, None]
 
     def moments(self) -> Iterator[Moment]:
         for frame, time_s in enumerate(self._times_s):
@@ -62,9 +80,9 @@ class Clip:
         if observed.detections is not None:
             camera, slot = np.nonzero(np.isfinite(observed.detections[frame, ..., 0]))
             detections = np.column_stack([camera, observed.detections[frame, camera, slot]])
-        return Tick(
-            time_s, users, position_m, {each.camera: time_s for each in frames}, box, detections
-        ), frames
+        sensed = {key: values[rows] for key, values in self._sensed.items() if values is not None}
+        announced = {each.camera: time_s for each in frames}
+        return Tick(time_s, users, position_m, announced, box, detections, **sensed), frames
 
 
 @dataclass(frozen=True)
@@ -89,9 +107,12 @@ class Inputs:
 
 
 class OwnFeeds:
-    """Recordings start together, and it ends with the longest. With a live input, times are Unix times."""
+    """Recordings start together, and it ends with the longest. With a live input, times are Unix times.
 
-    def __init__(self, inputs: Inputs, warn: Warn) -> None:
+    With no positions there is one user, 0, for a model that goes by the cameras alone.
+    """
+
+    def __init__(self, inputs: Inputs, warn: Warn, config: BeamConfig | None = None) -> None:
         self._rate_hz = inputs.rate_hz
         self._cameras: dict[str, CameraFeed] = {}
         self.positions: PositionFeed | None = None
@@ -100,7 +121,7 @@ class OwnFeeds:
                 self._cameras[name] = stack.enter_context(closing(open_camera(source, inputs.rate_hz, warn)))
             if inputs.positions:
                 opened = open_positions(
-                    inputs.positions, inputs.origin_deg, inputs.rate_hz, warn, inputs.heights_m
+                    inputs.positions, inputs.origin_deg, inputs.rate_hz, warn, inputs.heights_m, config
                 )
                 self.positions = stack.enter_context(closing(opened))
             self.close = stack.pop_all().close
@@ -126,6 +147,8 @@ class OwnFeeds:
             if not camera.live:
                 taken_s += time_s - elapsed_s  # a recording's times count from its start
             frames.append(Frame(name, taken_s, image))
-        places = self.positions.at(time_s if self.positions.live else elapsed_s) if self.positions else {}
+        feed = self.positions or Unplaced()
+        places = feed.at(time_s if feed.live else elapsed_s)
         position_m = np.array([*places.values()], np.float64).reshape(-1, 3)
-        return Tick(time_s, list(places), position_m, {each.camera: each.time_s for each in frames}), frames
+        announced = {each.camera: each.time_s for each in frames}
+        return Tick(time_s, list(places), position_m, announced, **feed.reports.of(list(places))), frames

@@ -12,6 +12,9 @@ from semcom.io.messages import MAX_TIME_S, is_number, is_user
 from semcom.io.publisher import VERSION
 from semcom.positions.fixes import User
 
+#: The fields of a `Tick` that have some numbers for each user, and go to an `Instant` under the same names.
+SENSED = ("features", "powers", "past_beam")
+
 
 class Frame(NamedTuple):
     camera: str
@@ -28,6 +31,9 @@ class Tick(NamedTuple):
     frames: dict[str, float]  # the cameras whose masks are on their way, with the times of their frames
     box: FloatArray | None = None  # (users, cameras, 4), from a dataset's detector
     detections: FloatArray | None = None  # (boxes, 5): a camera's number, and a box that may be anyone's
+    features: FloatArray | None = None  # (users, features)
+    powers: FloatArray | None = None  # (users, beams or those of Set B), linear
+    past_beam: FloatArray | None = None  # (users, 1), the best beam of the instant before
 
     def fields(self) -> dict[str, Any]:
         items: dict[str, Any] = {
@@ -39,18 +45,21 @@ class Tick(NamedTuple):
         if self.frames:
             items["cameras"] = list(self.frames)
             items["frame_time_s"] = np.array(list(self.frames.values()))
-        if self.box is not None:
-            items["box"] = self.box
-        if self.detections is not None:
-            items["detections"] = self.detections
-        return items
+        given = {key: getattr(self, key) for key in ("box", "detections", *SENSED)}
+        return items | {key: values for key, values in given.items() if values is not None}
 
     @classmethod
     def parse(cls, items: Mapping[str, Any]) -> "Tick":
         time_s = _time_s(items)
         try:
             users = list(items["users"])
-            position_m = np.array(items["position_m"], np.float64).reshape(len(users), -1 if users else 3)
+            places = items.get("position_m", np.full(3 * len(users), np.nan))
+            position_m = np.array(places, np.float64).reshape(len(users), -1 if users else 3)
+            sensed = {
+                key: np.array(items[key], np.float64).reshape(len(users), -1)
+                for key in SENSED
+                if users and key in items
+            }
             times_s = map(float, items.get("frame_time_s", ()))
             frames = dict(zip(map(str, items.get("cameras", ())), times_s, strict=True))
             box = detections = None
@@ -59,14 +68,16 @@ class Tick(NamedTuple):
             if "detections" in items:
                 detections = np.array(items["detections"], np.float64).reshape(-1, 5)
         except (KeyError, TypeError, ValueError, OverflowError) as error:
-            raise InputError(f"positions must have users, and position_m for each ({error!r})") from error
+            raise InputError(
+                f"positions must have users, and as many numbers for each ({error!r})"
+            ) from error
         require(
             all(map(is_user, users))
             and len(set(map(str, users))) == len(users)
             and position_m.shape[1] in (2, 3),
             "positions must name each user once, and give x, y or x, y, z for each",
         )
-        return cls(time_s, users, position_m, frames, box, detections)
+        return cls(time_s, users, position_m, frames, box, detections, **sensed)
 
 
 class MaskMessage(NamedTuple):

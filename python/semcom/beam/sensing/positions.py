@@ -1,16 +1,20 @@
-"""Where the users are: from a file, a GPS receiver, or ZeroMQ."""
+"""Where the users are, and what else they report: from a file, a GPS receiver, or ZeroMQ."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import zmq
 
+from semcom.beam.model import BeamConfig
 from semcom.beam.predictor import MAX_USERS
+from semcom.beam.sensing import reports
 from semcom.beam.sensing.senders import HOLD_S, Heights, Lag, Reading, Senders
 from semcom.datasets.measurements import Warn
 from semcom.errors import InputError, require
@@ -20,6 +24,7 @@ from semcom.io.messages import decode
 from semcom.positions import files
 from semcom.positions.fixes import (
     NO_ORIGIN,
+    NOWHERE,
     Fix,
     Origin,
     Place,
@@ -32,6 +37,8 @@ from semcom.positions.receivers import REPORT, SPOKEN, Repeats, parse_report
 MAX_BATCH = 4096  # messages or lines read at once, so that a flood cannot hold up a slot
 READ_BYTES = 1 << 16
 UNHEARD_BYTES = 1 << 13  # more than a receiver's binary messages between two sentences
+#: In place of a source of positions: one user, of no known place, on the host's clock.
+UNPLACED = "none"
 
 
 class PositionFeed:
@@ -43,6 +50,7 @@ class PositionFeed:
         self.refused = 0
         self.warn: Warn = lambda text: None
         self._held: dict[User, tuple[float, Place]] = {}
+        self.reports = reports.HeldReports(self._refuse)
 
     def at(self, time_s: float) -> dict[User, Place]:
         """Times must not fall."""
@@ -50,12 +58,20 @@ class PositionFeed:
             taken_s = time_s if fix.time_s is None else fix.time_s
             if self.live and abs(time_s - taken_s) > HOLD_S:
                 self._refuse(f"it is {time_s - taken_s:.3g} s old: set the clocks, or leave time_s out")
-            elif fix.user not in self._held and len(self._held) >= MAX_USERS:
+            elif any(
+                fix.user not in each and len(each) >= MAX_USERS for each in (self._held, self.reports.users)
+            ):
                 self._refuse(f"there are over {MAX_USERS} users")
-            elif taken_s >= self._held.get(fix.user, (taken_s,))[0]:
-                self._held[fix.user] = taken_s, fix.position_m
+            else:
+                self.reports.put(fix.user, taken_s, fix.sensed or {})
+                placed = math.isfinite(sum(fix.position_m[:2]))
+                if placed and taken_s >= self._held.get(fix.user, (taken_s,))[0]:
+                    self._held[fix.user] = taken_s, fix.position_m
         self._held = {user: held for user, held in self._held.items() if time_s - held[0] <= HOLD_S}
-        return {user: place for user, (_, place) in self._held.items()}
+        self.reports.forget_old(time_s)
+        places = {user: place for user, (_, place) in self._held.items()}
+        places |= {user: NOWHERE for user in self.reports.users if user not in places}
+        return dict(islice(places.items(), MAX_USERS))
 
     def ended(self, time_s: float) -> bool:
         return False
@@ -70,6 +86,16 @@ class PositionFeed:
         self.refused += 1
         if self.refused == 1:
             self.warn(f"a position was refused: {reason}")
+
+
+class Unplaced(PositionFeed):
+    """For a model that goes by cameras alone."""
+
+    def _arrived(self, time_s: float) -> Iterable[Fix]:
+        return ()
+
+    def at(self, time_s: float) -> dict[User, Place]:
+        return {0: NOWHERE}
 
 
 class Recorded(PositionFeed):
@@ -109,7 +135,7 @@ class Subscribed(PositionFeed):
                     self._senders.put(reading := Reading.parse(items))
                     self._link.see(reading.time_s, time_s)
                 else:
-                    yield parse_message(items, self._origin_deg)
+                    yield parse_message(items, self._origin_deg, reports.in_message(items) or None)
             except InputError as error:
                 self._refuse(str(error))
 
@@ -153,7 +179,7 @@ def waiting(socket: Any) -> Iterator[bytes]:
 
 def is_live(source: str | Path) -> bool:
     path = Path(source).expanduser()
-    return sockets.is_address(source) or path.is_char_device() or path.is_fifo()
+    return source == UNPLACED or sockets.is_address(source) or path.is_char_device() or path.is_fifo()
 
 
 def open_positions(
@@ -162,12 +188,15 @@ def open_positions(
     rate_hz: float = 20.0,
     warn: Warn = lambda text: None,
     heights_m: Heights | None = None,
+    config: BeamConfig | None = None,
 ) -> PositionFeed:
-    """`rate_hz` dates the rows of a table that has no times."""
+    """`rate_hz` dates the rows of a table that has no times. Its powers are read for the model `config`."""
     check_origin(origin_deg)
     path = Path(source).expanduser()
     positions: PositionFeed
-    if sockets.is_address(source):
+    if source == UNPLACED:
+        positions = Unplaced()
+    elif sockets.is_address(source):
         positions = Subscribed(str(source), origin_deg, heights_m)
     elif is_live(source):
         positions = GpsReceiver(path, origin_deg)
@@ -175,6 +204,7 @@ def open_positions(
         require(
             path.is_file(), f"there is no file {path}: give a table, an NMEA log or port, or tcp://HOST:PORT"
         )
-        positions = Recorded(files.read(path, origin_deg, rate_hz, 2 * HOLD_S, warn))
+        sense = partial(reports.in_table, config=config, warn=warn)
+        positions = Recorded(files.read(path, origin_deg, rate_hz, 2 * HOLD_S, warn, sense))
     positions.warn = warn
     return positions

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from semcom.array_types import FloatArray
+from semcom.array_types import FloatArray, IntArray
 from semcom.beam.boxes.blobs import VEHICLE, boxes_of
 from semcom.beam.instant import Instant, Masks
 from semcom.beam.model import BeamConfig
@@ -66,6 +66,18 @@ def measured_powers(dataset: Dataset, config: BeamConfig, sequences: Iterable[in
         f"{dataset.folder} has {power.shape[1]} beams and the model {config.beams}: train one for it",
     )
     return only_set_b(np.exp2(power) if rated else power, config)
+
+
+def past_beams(dataset: Dataset, config: BeamConfig, sequence: int, observed: Observed) -> IntArray | None:
+    """For a model that asks, each sample's best beam of the frame before. Negative if it is not known."""
+    best = dataset.column("truth.beam", [sequence]) if "past_beam" in config.inputs else None
+    if best is None:
+        return None
+    past, last = np.full(len(best), -1), dict[int, int]()  # by user
+    for rows, users in map(observed.users_in, range(observed.frames)):
+        past[rows] = [last.get(user, -1) for user in users]
+        last = dict(zip(users, best[rows].tolist(), strict=True))
+    return past
 
 
 def _match_cameras(available: list[str], wanted: list[str]) -> list[int | None]:
@@ -133,29 +145,24 @@ class Replay:
             observed = replace(
                 observed, position_m=self.dataset.truth(sequence).gps_position_m(self.gps_error_m)
             )
-        best = self.dataset.column("truth.beam", [sequence]) if "past_beam" in self.config.inputs else None
+        past = past_beams(self.dataset, self.config, sequence, observed)
         powers = measured_powers(self.dataset, self.config, [sequence])
         box = None
         if observed.box is not None:
             box = np.full((len(observed), len(self.cameras), 4), np.nan)
             for place, camera in enumerate(self.cameras):
                 box[:, place] = np.nan if camera is None else observed.box[:, camera]
-        last_beams: dict[int, int] = {}  # by user
         masks = self.masks(sequence, observed)
         for frame, time_s in enumerate(frame_times_s(observed).tolist()):
             rows, users = observed.users_in(frame)
             sent = next(masks)
-            past_beam = None
-            if best is not None:
-                past_beam = np.array([last_beams.get(user, -1) for user in users], int)
-                last_beams = dict(zip(users, best[rows].tolist(), strict=True))
             yield Instant(
                 time_s,
                 users,
                 None if observed.position_m is None else observed.position_m[rows],
                 sent,
                 box=None if box is None else box[rows],
-                past_beam=past_beam,
+                past_beam=None if past is None else past[rows],
                 detections=self._detections(observed, frame, sent),
                 powers=None if powers is None else powers[rows],
                 features=None if observed.features is None else observed.features[rows],

@@ -1,4 +1,4 @@
-"""Camera frames and users' positions."""
+"""Camera frames, and users' positions and features."""
 
 import math
 import time
@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from semcom.beam.model import BeamModel
+from semcom.beam.model_choice import is_geometric
 from semcom.beam.sensing.moments import Clip, Inputs, Moment, OwnFeeds
 from semcom.beam.sensing.senders import Heights
 from semcom.blocks.base import Block
@@ -22,7 +24,8 @@ class SceneSource(Block):
     """Plays a dataset's sequence, unless `cameras` (sources by name) or `positions` are given.
 
     At a `speed` of 1 it keeps real time, and drops the instants that it is too late for. At 0 it drops none,
-    and goes as fast as the frames are taken. Live inputs always keep real time.
+    and goes as fast as the frames are taken. Live inputs always keep real time. With the predictor's `model`,
+    it also sends such powers of a dataset or a table as that model is to be given.
     """
 
     def __init__(
@@ -36,6 +39,7 @@ class SceneSource(Block):
         speed: float = 1.0,
         repeat: bool = False,
         heights_m: Heights | None = None,
+        model: str | Path | BeamModel = "",
     ) -> None:
         super().__init__("Scene Source", None, [np.uint8])
         require(0 <= speed < math.inf, "the speed must be 0 or more")
@@ -52,13 +56,17 @@ class SceneSource(Block):
         )
         self._interval_s = 1 / rate_hz if own else 0.0  # from the last instant to a repeat
         self._dataset, self._sequence, self._speed, self._repeat = dataset, sequence, speed, repeat
+        self._model = model
 
     @property
     def is_live(self) -> bool:
         return bool(self._inputs and self._inputs.live)
 
     def open_scene(self) -> Clip | OwnFeeds:
-        return OwnFeeds(self._inputs, self._tell) if self._inputs else Clip(self._dataset, self._sequence)
+        model = BeamModel.load(self._model) if self._model and not is_geometric(self._model) else None
+        if self._inputs:
+            return OwnFeeds(self._inputs, self._tell, model.config if model else None)
+        return Clip(self._dataset, self._sequence, model, self._tell)
 
     def prepare(self) -> None:
         if self.completed:

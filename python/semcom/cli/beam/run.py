@@ -41,7 +41,10 @@ COUNTS = {
     "An image folder, a video file, /dev/videoN, rtsp://..., or a `beam camera` at tcp://HOST:PORT. "
     "May be repeated, in the order of the model's cameras."
 )
-@options.positions_option("A table, an NMEA log or port, or tcp://HOST:PORT, as of `link receive`.")
+@options.positions_option(
+    "A table, an NMEA log or port, or tcp://HOST:PORT, as of `link receive`. "
+    "Tables and messages may hold features or powers too, or instead."
+)
 @click.option(
     "--height",
     "heights",
@@ -101,9 +104,10 @@ def run(
 ) -> None:
     """Predict beams and blockage live, and publish them for `beam control`.
 
-    DATA is a dataset, or `street` for the shipped clip. For your own site give --positions and --camera.
+    DATA is a dataset, or `street` for the shipped clip. For your own site give --positions, --camera or both.
     """
     from semcom.beam.boxes.blobs import VEHICLE
+    from semcom.beam.sensing.positions import UNPLACED
     from semcom.beam.sensing.replay import BOXES
     from semcom.beam.simulation.clip import DEFAULT_CLIP, open_dataset
     from semcom.blocks.beam.predictor import BeamPredictor
@@ -114,27 +118,29 @@ def run(
     from semcom.io.cameras import named
 
     require(not (data and (cameras or positions)), "give DATA, or --positions and --camera, but not both")
-    require(positions or not cameras, "beams are predicted for users: add --positions")
     require(not (as_json and "-" in targets), "--json and -o - both use standard output: choose one")
     _check_outputs(targets, force, positions, class_map, *cameras)
-    dataset = None if positions else open_dataset(data or DEFAULT_CLIP)
+    dataset = None if positions or cameras else open_dataset(data or DEFAULT_CLIP)
     loaded = _model(model, dataset, {key: value for key, value in array.items() if value is not None})
     config = loaded.config
     boxed = "box" in config.inputs and not (dataset and BOXES & dataset.contents)  # from the masks, then
     sees = boxed or "masks" in config.inputs
     classes = config.classes or VEHICLE
-    require(config.inputs != ("powers",), f"{loaded.name} reads full sweeps alone: use `beam predict`")
     require(sees or not cameras, f"the model {loaded.name} uses no camera: leave --camera out")
+    unseen = " and ".join(name for name in config.inputs if name not in ("masks", "box"))
+    require(dataset or positions or not unseen, f"the model {loaded.name} reads {unseen}: add --positions")
     sources = named(cameras, [each.name for each in config.cameras])
     remote = [source for source in sources.values() if sockets.is_address(source)]
     local = {name: source for name, source in sources.items() if source not in remote}
+    if remote and not positions:
+        positions = UNPLACED
     if speed is None:
         speed = 1.0 if any(map(sockets.is_address, targets)) else 0.0
     origin = origin or config.origin_deg
     heights_m = {int(sender): height_m for sender, height_m in heights}
     require(not heights or sockets.is_address(positions or ""), "--height is for --positions tcp://...")
     source = SceneSource(
-        dataset or "", sequence, local, positions or "", origin, fps, speed, repeat, heights_m
+        dataset or "", sequence, local, positions or "", origin, fps, speed, repeat, heights_m, loaded
     )
     pictured = local or (dataset and "observed.images" in dataset.contents)
     masker = Segmenter(segmenter, classes, class_map or "", config.mask_size) if sees and pictured else None
@@ -149,7 +155,8 @@ def run(
     if any(outlets):
         summary |= publishing([each for each in outlets if each])
     if not summary["predictions"]:
-        output.warn("no user had a position, so nothing was predicted")
+        wanted = "a position" if "position" in config.inputs else " or ".join(config.inputs)
+        output.warn(f"no user had {wanted}, so nothing was predicted")
     _print({"model": loaded.name, **summary}, as_json, err="-" in targets)
 
 
