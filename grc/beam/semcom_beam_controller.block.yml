@@ -45,6 +45,10 @@ parameters:
     dtype: real
     default: '0.25'
     hide: part
+-   id: latency_s
+    label: Latency (s)
+    dtype: real
+    default: '0'
 -   id: warning_probability
     label: Warning Probability
     dtype: real
@@ -87,6 +91,7 @@ asserts:
 - ${ probes_per_slot >= 1 }
 - ${ hysteresis_db >= 0 }
 - ${ slot_s >= 0.001 and timeout_s > 0 }
+- ${ 0 <= latency_s <= 10 }
 - ${ 0 < warning_probability <= 1 }
 
 templates:
@@ -105,6 +110,7 @@ templates:
             warning_probability=${warning_probability},
             warning_horizon_s=${warning_horizon_s},
             driver=${driver},
+            latency_s=${latency_s},
         )
 
 documentation: |-
@@ -133,6 +139,8 @@ documentation: |-
         Hysteresis (dB): by which a new beam must be stronger than the one held.
         Slot (s): the time from one decision to the next.
         Timeout (s): with no prediction for this long, it sweeps and tracks on its own.
+        Latency (s): from choosing a beam until it is in force. The controller aims so far ahead, and further
+            by the time that it takes itself. At 0 it aims as far as the predictions do.
         Warning Probability: of blockage, at which a warning is raised.
         Warning Horizon (s): how far ahead warnings look.
         Driver: a Python file with set_beam(index) and measure_power(), used in place of the beam and

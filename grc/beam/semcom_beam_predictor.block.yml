@@ -18,6 +18,15 @@ parameters:
     dtype: real
     default: '0'
     hide: ${ 'none' if coverage else 'part' }
+-   id: latency_s
+    label: Latency (s)
+    dtype: raw
+    default: None
+-   id: age_s
+    label: Age of Inputs (s)
+    dtype: real
+    default: '0'
+    hide: part
 -   id: live
     label: Live
     dtype: bool
@@ -94,6 +103,8 @@ templates:
             codebook=${codebook},
             heights_m=${heights_m},
             one_clock=${one_clock},
+            latency_s=${latency_s},
+            age_s=${age_s},
         )
 
 documentation: |-
@@ -119,6 +130,10 @@ documentation: |-
         Beams (G): in each prediction.
         Coverage: above 0, each prediction holds the fewest beams that include the best with this
             probability.
+        Latency (s): from sending a prediction until its beam is in force. The beams are for that moment.
+            None takes the model's.
+        Age of Inputs (s): a delay before the prediction that the block cannot see. A live one measures the
+            wait for masks and readings, and its own work, and adds them.
         Live: predict for the newest instant alone, and drop stale ones. Turn it off for a Scene Source
             at speed 0.
         Frame Age Limit (s): a camera whose newest frame is older counts as silent.

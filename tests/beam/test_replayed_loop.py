@@ -19,7 +19,7 @@ from semcom.beam.control.settings import ControlSettings
 from semcom.beam.listing import listing
 from semcom.beam.messages.prediction import PredictionMessage
 from semcom.beam.model import BeamConfig, BeamModel
-from semcom.beam.replayed_loop import ReplayedLoop
+from semcom.beam.replayed_loop import TITLES, ReplayedLoop
 from semcom.beam.scoring.scores import Outcomes, Predictions, score_held
 from semcom.cli.beam.evaluate import evaluate
 from semcom.cli.beam.predict import predict
@@ -71,7 +71,7 @@ def test_probes_correct_a_prediction_that_is_off(tmp_path, model):
     scores = replayed(imported(tmp_path / "a", sweeps(PLACES)), model, off_by(3)).scores()
     assert scores["controller"]["best_beam"] > 0.8 > 0.2 > scores["likeliest"]["best_beam"]
     assert (scores["sweep"]["best_beam"], scores["sweep"]["power_loss_db"]) == (1, 0)
-    made = {name: each["probes_per_slot"] for name, each in scores.items() if name != "probes"}
+    made = {name: each["probes_per_slot"] for name, each in scores.items() if name in TITLES}
     tracker = pytest.approx(2 + (BEAMS - 2) / ROWS)
     assert made == {
         "controller": 2,

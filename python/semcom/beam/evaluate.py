@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from semcom.beam.data_checks import check_fit, fingerprint, is_elsewhere
 from semcom.beam.function import Function, as_model
+from semcom.beam.latency import Timing, can_be_moved, delayed
 from semcom.beam.model import DEFAULT_MODEL, BeamConfig, BeamModel
 from semcom.beam.model_choice import is_geometric
 from semcom.beam.moving import for_station
@@ -26,6 +27,7 @@ from semcom.errors import InputError, require
 AnyModel = str | Path | BeamModel | Function
 #: The inputs that only a full sweep gives.
 UNSWEPT: dict[str, Any] = {"past_beam": None, "powers": None}
+MISAIMED = "this model aims {:g} s ahead whatever the latency: train it with --latency {:g}"
 
 
 def model_for(dataset: Dataset, model: AnyModel) -> BeamModel:
@@ -50,6 +52,7 @@ def predict(
     gps_error_m: float | None = None,
     warn: Warn = warn_in_python,
     swept: bool = True,
+    latency_s: float | None = None,
 ) -> Predictions:
     """Predicts sequence by sequence, through the same predictor that runs live.
 
@@ -61,9 +64,12 @@ def predict(
         gps_error_m: Rescales a simulated dataset's GPS error to this standard deviation for each axis.
         warn: Is told where the data differs from what the model was made for.
         swept: If false, the predictor is told nothing of past sweeps, as in a closed loop that makes none.
+        latency_s: Each sample's beams are foreseen from samples at least so much older. By default it is the
+            model's, which is 0 unless it was trained for one.
 
     Returns:
         `probability` (samples, beams), `blockage` (samples, 1 + slots), `top(k)` (samples, k) and `unsure`.
+        With a latency, `foreseen` is false for a user's first samples, whose beams are all as likely.
 
     >>> predict(Dataset("captures/street"), "street-location").top(3)  # doctest: +SKIP
     """
@@ -74,16 +80,25 @@ def predict(
     swept = swept or bool(predictor.config.set_b)  # those few are measured in every slot
     parts = [_no_predictions(predictor.config)]
     chosen = dataset.sequences if sequences is None else list(sequences)
+    latency_s = predictor.config.latency_s if latency_s is None else latency_s
+    timing = Timing.of(dataset, chosen, latency_s)
+    movable = can_be_moved(predictor.config)
+    if not (movable or predictor.model.method) and abs(predictor.config.ahead_s - latency_s) > 1e-6:
+        warn(MISAIMED.format(predictor.config.ahead_s, latency_s))
     knocked_deg: dict[str, float] = {}
+    rows = slice(0, 0)
     for sequence in tqdm(chosen, "predicting", unit="sequence", leave=False, disable=None):
         predictor.reset()
         instants = replay.instants(sequence)
         if predictor.takes_stretches:
             instants = stretches(instants)
         for instant in instants:
-            step = predictor.step(instant if swept else replace(instant, **UNSWEPT), elsewhere)
-            sizes = step.set_sizes(COVERAGE)
-            parts.append(Predictions(step.probability, step.blockage, sizes, step.within, step.unsure))
+            rows = slice(rows.stop, rows.stop + len(instant.users))
+            told = instant if swept else replace(instant, **UNSWEPT)
+            step = predictor.step(told, elsewhere, timing.ahead_s[rows])
+            sizes, now = step.set_sizes(COVERAGE), step.probability if step.now is None else step.now
+            part = Predictions(step.probability, step.blockage, sizes, step.within, step.unsure)
+            parts.append(replace(part, now=now) if latency_s and movable else part)
             knocked_deg |= step.knocked_deg
     for knock in knocked_deg.items():
         warn(KNOCKED.format(*knock))
@@ -93,7 +108,7 @@ def predict(
             f"the model is unsure of {joined.unsure.sum():,} of {len(joined.unsure):,} samples, which lack "
             "its inputs or are outside what it was trained on: it gives all their beams one probability"
         )
-    return joined
+    return delayed(joined, timing) if latency_s else joined
 
 
 def _no_predictions(config: BeamConfig) -> Predictions:
@@ -103,7 +118,7 @@ def _no_predictions(config: BeamConfig) -> Predictions:
         blockage = np.zeros((0, config.slots + 1), np.float32)
         within = blockage[:, 1:]
     probability = np.zeros((0, config.beams), np.float32)
-    return Predictions(probability, blockage, np.zeros(0, int), within, np.zeros(0, bool))
+    return Predictions(probability, blockage, np.zeros(0, int), within, np.zeros(0, bool), now=probability)
 
 
 def evaluate(
@@ -116,6 +131,7 @@ def evaluate(
     warn: Warn = warn_in_python,
     probes: int | None = None,
     curve: bool = False,
+    latency_s: float | None = None,
 ) -> Scores:
     """The scores of `beam evaluate --json`, as a dictionary.
 
@@ -129,12 +145,14 @@ def evaluate(
         seed: Of the resampling behind the intervals.
         warn: Is told of whatever makes the scores doubtful.
         probes: Also replays the closed loop on the dataset's powers, with this many probes a slot.
-        curve: With `probes`, replays it at 1 to 4 probes too.
+        curve: With `probes`, replays it at 1 to 4 probes, and at latencies of 0 to 0.5 s, too.
+        latency_s: The time from knowing to using, which every rival is charged too. By default, the model's.
 
     >>> evaluate(Dataset("captures/street"), "street-location")["top5"]  # doctest: +SKIP
     """
-    loop = None if probes is None else ReplayedLoop(dataset, probes, curve)
     model = model_for(dataset, model)
+    latency_s = model.config.latency_s if latency_s is None else latency_s
+    loop = None if probes is None else ReplayedLoop(dataset, probes, curve, latency_s)
     chosen = (dataset.held_out or dataset.sequences) if sequences is None else list(sequences)
     outcomes = Outcomes.read(dataset, chosen)
     require(
@@ -148,7 +166,8 @@ def evaluate(
         "import the training data with --beams, and train again",
     )
     check_sweeps(outcomes, warn, loop is not None)
-    predictions = predict(dataset, model, chosen, segmenter, gps_error_m, warn)
+    check_length(dataset, chosen, latency_s)
+    predictions = predict(dataset, model, chosen, segmenter, gps_error_m, warn, latency_s=latency_s)
     training = model.card.get("training", {})
     learnt = training.get("data") == fingerprint(dataset) and not set(chosen) <= set(dataset.held_out)
     if learnt:
@@ -162,6 +181,7 @@ def evaluate(
     derived = dataset.description.settings.get("blockage", {}).get("derived", False)
     scores = {
         **about,
+        "latency_s": latency_s,
         "trained_on_these": learnt,
         "blocked_derived": derived,
         **score(outcomes, predictions, seed),
@@ -170,6 +190,13 @@ def evaluate(
         close_loop(loop, model, chosen, predictions, segmenter, gps_error_m)
         scores["closed_loop"] = loop.scores(seed)
     return scores
+
+
+def check_length(dataset: Dataset, sequences: Iterable[int], latency_s: float) -> None:
+    require(
+        not latency_s or (Timing.of(dataset, sequences, latency_s).source >= 0).any(),
+        f"no user of {dataset.folder} stays for {latency_s:g} s, so nothing can be foreseen: lower --latency",
+    )
 
 
 def check_sweeps(outcomes: Outcomes, warn: Warn, looped: bool) -> None:
@@ -192,9 +219,17 @@ def close_loop(
     segmenter: AnySegmenter = None,
     gps_error_m: float | None = None,
 ) -> None:
-    """Adds the sequences to the loop. A model that reads past sweeps predicts again without them."""
-    if UNSWEPT.keys() & model.config.inputs and not model.config.set_b:
-        predictions = predict(
-            loop.dataset, model, sequences, segmenter, gps_error_m, warn=lambda text: None, swept=False
+    """Adds the sequences to the loop, with the predictions that were made for its latency.
+
+    A model that reads past sweeps predicts again without them, and so does any for each other latency.
+    """
+
+    def again(latency_s: float) -> Predictions:
+        return predict(
+            loop.dataset, model, sequences, segmenter, gps_error_m, lambda text: None, False, latency_s
         )
-    loop.add(model, sequences, predictions, gps_error_m=gps_error_m)
+
+    if UNSWEPT.keys() & model.config.inputs and not model.config.set_b:
+        predictions = again(loop.latency_s)
+    others = {each: again(each) for each in loop.latencies_s if each != loop.latency_s}
+    loop.add(model, sequences, predictions, gps_error_m=gps_error_m, at_other_latencies=others)

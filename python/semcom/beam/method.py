@@ -21,6 +21,8 @@ class Method(Protocol):
     - `knocked_deg`: how far each camera is found to have turned since training, or 0.
     - `box`: (users, cameras, 4), the boxes that its last step picked from the detections.
     - `takes_stretches`: true if `step` may be given a `Stretch`, which is several instants at once.
+    - `follower()`: makes a `semcom.beam.aiming.Follower`, which scores a later moment from what `step` found.
+      Without it, a model of positions and boxes is aimed ahead by a second method, given the moved users.
 
     Args:
         model: Its `config` is the card's configuration, with the method's own numbers in `config.settings`.

@@ -31,8 +31,16 @@ WEIGHTS = "weights.safetensors"
 INPUTS = ("position", "box", "masks", "past_beam", "powers", "features")
 MAX_MASK_PIXELS = 1 << 22
 MAX_SLOTS = 1000
+MAX_LATENCY_S = 10.0
 #: The methods whose weights show what they were trained on, where a card does not say it.
 _KNOWN_WEIGHTS = ("track", "scene", "paper", "powers")
+
+
+def check_latency(latency_s: float) -> None:
+    require(
+        0 <= latency_s <= MAX_LATENCY_S,
+        f"a latency lies between 0 and {MAX_LATENCY_S:g} s, not {latency_s:g}: give it in seconds, as 0.2",
+    )
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,8 @@ class BeamConfig:
         turned_deg: How far its array faces to the left of the one that it was trained for, if it was `moved`.
         features: How many numbers its input `features` has.
         set_b: The beams whose `powers` it is given, and no others. Empty for whole sweeps.
+        latency_s: The time from knowing to using that it was made for, and is run with unless told another.
+        ahead_s: How much later than its inputs the beams are that its method has learnt to give.
     """
 
     method: str
@@ -72,6 +82,8 @@ class BeamConfig:
     turned_deg: float = 0.0
     features: int = 0
     set_b: tuple[int, ...] = ()
+    latency_s: float = 0.0
+    ahead_s: float = 0.0
 
     def __post_init__(self) -> None:
         if self.site:
@@ -85,6 +97,8 @@ class BeamConfig:
             f"a model has 1 to {MAX_BEAMS} beams",
         )
         require(all(isinstance(name, str) for name in (self.method, *self.classes)), "a name must be text")
+        check_latency(self.latency_s)
+        check_latency(self.ahead_s)
         require(isinstance(self.settings, dict), "a method's settings must be a mapping")
         require(self.slot_s is None or 0 < self.slot_s <= 1e6, "a slot lasts between 0 and 10^6 s")
         require(
@@ -195,6 +209,12 @@ class BeamModel:
             return BeamPatterns.from_stored(npy.loads(stored.read_bytes()).real, self.config.beams)
         except ValueError as error:
             raise InputError(f"the model in {self.folder} is damaged ({error}): train it again") from error
+
+    @property
+    def resting_beam(self) -> int:
+        """The beam in force until anything known of a user can take effect."""
+        beam = self.card.get("resting_beam")
+        return int(beam) if beam in range(self.config.beams) else self.config.beams // 2
 
     def familiar(self) -> Familiar:
         """What it was trained on: as its card says, or else as far as its weights show."""

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from semcom.array_types import FloatArray, IntArray
 from semcom.beam import sensors
+from semcom.beam.aiming import Aimer
 from semcom.beam.instant import MAX_BOXES, Instant, Masks
+from semcom.beam.latency import can_be_moved
 from semcom.beam.method import method_named
 from semcom.beam.model import DEFAULT_MODEL, BeamConfig, BeamModel
 from semcom.beam.probabilities import ProbabilityFit
@@ -38,6 +40,11 @@ class Prediction:
     knocked_deg: dict[str, float] = field(default_factory=dict)  # cameras found turned, and corrected for
     #: (users,); where true, the user is outside what the model was trained on, or nothing places it.
     unsure: NDArray[np.bool_] = field(kw_only=True)
+    #: How long after `time_s` the prediction is sent, and how long after it the moment of `probability` is.
+    age_s: float = field(default=0.0, kw_only=True)
+    ahead_s: float = field(default=0.0, kw_only=True)
+    #: (users, beams): `probability` at the moment of sending, if that is another and the model can tell it.
+    now: FloatArray | None = field(default=None, kw_only=True)
 
     def top(self, count: int) -> IntArray:
         """The likeliest beams, best first, shape (users, count)."""
@@ -78,7 +85,9 @@ class Predictor:
     def __init__(self, model: str | Path | BeamModel = DEFAULT_MODEL, max_age_s: float = MAX_AGE_S) -> None:
         self.model = BeamModel.load(model)
         self.config = self.model.config
-        self._method = (self.model.method or method_named(self.config.method))(self.model)
+        method = self.model.method or method_named(self.config.method)
+        self._method = method(self.model)
+        self._aimer = Aimer(self._method, lambda: method(self.model))
         self._max_age_s, self._familiar = max_age_s, self.model.familiar()
         self.takes_stretches: bool = getattr(self._method, "takes_stretches", False)
         self._time_s = -math.inf
@@ -86,6 +95,7 @@ class Predictor:
     def reset(self) -> None:
         """Forgets the earlier instants."""
         self._method.reset()
+        self._aimer.reset()
         self._time_s = -math.inf
 
     def warm_up(self) -> None:
@@ -98,12 +108,22 @@ class Predictor:
             self.step(Instant(time_s, [0], np.ones((1, 3)), masks))
         self.reset()
 
-    def step(self, instant: Instant, elsewhere: bool = False) -> Prediction:
+    def step(
+        self,
+        instant: Instant,
+        elsewhere: bool = False,
+        ahead_s: float | FloatArray | None = None,
+        age_s: float = 0.0,
+    ) -> Prediction:
         """Predicts for the instant's users, of whom there may be up to 1,024.
 
         Args:
             instant: What is known now. The model ignores what it does not use.
             elsewhere: Whether the instant is of another site than the model's, which makes every user unsure.
+            ahead_s: How long after the instant the beams will be in force, for all users or for each. By
+                default, `age_s` and the model's latency. A model that reads more than positions, boxes and
+                the scene aims as far as it was trained to, whatever is asked.
+            age_s: How long after the instant the prediction will be sent, and so its beams be probed.
 
         Returns:
             A prediction. `probability` is (users, beams), and `top(k)` (users, k), best first. `sets(0.9)`
@@ -135,22 +155,42 @@ class Predictor:
         unsure = self._familiar.outside(whole.position_m, box, whole.powers, whole.features) | elsewhere
         unsure |= ~located & _needs_locating(whole, self.config)
         unsure |= sensors.too_sparse(whole.powers, self.config)
-        probability = calibration.beams(beams)
-        probability[unsure] = UNSURE_SHARE * probability[unsure] + (1 - UNSURE_SHARE) / self.config.beams
+        now, beams, aimed_s = self._aimed(whole, beams, age_s, ahead_s)
+
+        def probability(logits: FloatArray) -> FloatArray:
+            shares = calibration.beams(logits)
+            shares[unsure] = UNSURE_SHARE * shares[unsure] + (1 - UNSURE_SHARE) / self.config.beams
+            return shares
+
         blocked = None
         if blockage is not None and slots is not None:
             blocked = np.where(unsure[:, None], 0.5, calibration.blockage(blockage))
         return Prediction(
             whole.time_s,
             tuple(whole.users),
-            probability,
+            probability(beams),
             blocked,
             silent,
             located,
             calibration,
             {camera.name: round(float(turn_deg), 2) for camera, turn_deg in turns if turn_deg},
             unsure=unsure,
+            age_s=age_s,
+            ahead_s=aimed_s,
+            now=None if now is None else probability(now),
         )
+
+    def _aimed(
+        self, whole: Instant, logits: FloatArray, age_s: float, ahead_s: float | FloatArray | None
+    ) -> tuple[FloatArray | None, FloatArray, float]:
+        """The logits for the probes if they differ, those for the beam in force, and how far those aim."""
+        config = self.config
+        if not can_be_moved(config):
+            return None, logits, config.ahead_s
+        if ahead_s is None:
+            ahead_s = age_s + config.latency_s
+        now, later = self._aimer.step(whole, logits, (age_s - config.ahead_s, ahead_s - config.ahead_s))
+        return None if now is later else now, later, float(np.median(ahead_s)) if np.size(ahead_s) else 0.0
 
 
 def completed(instant: Instant, config: BeamConfig, max_age_s: float = MAX_AGE_S) -> Instant:

@@ -1,8 +1,12 @@
-"""The closed loop replayed on a dataset's powers, beside its rivals. A policy reads only what it probes."""
+"""The closed loop replayed on a dataset's powers, beside its rivals. A policy reads only what it probes.
+
+In each row a policy probes, and orders a beam. That is in force from the first row that is a latency later.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -11,23 +15,25 @@ from semcom.array_types import FloatArray
 from semcom.beam.control.controller import Controller
 from semcom.beam.control.policy import run_slot
 from semcom.beam.control.settings import ControlSettings
+from semcom.beam.latency import NO_ROW, Timing, can_be_moved, times_and_users
 from semcom.beam.messages.prediction import TOP, PredictionMessage
-from semcom.beam.model import BeamModel
+from semcom.beam.model import BeamConfig, BeamModel, check_latency
 from semcom.beam.patterns import BeamPatterns
 from semcom.beam.scoring.neighbours import COLUMNS, COUNTS, nearest_neighbours
 from semcom.beam.scoring.scores import Outcomes, Predictions, Scores, score_held
-from semcom.beam.sensing.replay import frame_times_s
 from semcom.datasets import Dataset
 from semcom.errors import require
 
 TITLES = {
     "controller": "The controller",
     "likeliest": "The likeliest beams",
+    "prediction": "The prediction alone, aimed ahead",
     "nearest_neighbours": "Nearest neighbours",
     "tracker": "A tracker, from probes alone",
     "sweep": "A full sweep",
 }
 CURVE = (1, 2, 3, 4)
+LATENCIES_S = (0.0, 0.1, 0.2, 0.3, 0.5)
 NEIGHBOUR_FOLDS = 5
 
 
@@ -44,10 +50,12 @@ class ReplayedLoop:
     Args:
         dataset: One with powers or rates.
         probes: In each slot.
-        curve: Whether to replay the other numbers of probes in `CURVE` too.
+        curve: Whether to replay the other numbers of probes in `CURVE` too, and the `LATENCIES_S`.
+        latency_s: From a row until the beam that it orders is in force, for every policy.
     """
 
-    def __init__(self, dataset: Dataset, probes: int, curve: bool = False) -> None:
+    def __init__(self, dataset: Dataset, probes: int, curve: bool = False, latency_s: float = 0.0) -> None:
+        check_latency(latency_s)
         require(
             {"truth.power", "truth.rate"} & dataset.contents,
             f"{dataset.folder} has no powers to probe: add power_0, power_1, ..., or leave out --probes",
@@ -58,13 +66,14 @@ class ReplayedLoop:
             f"a slot has 1 to {min(self._beams, 1000)} probes, not {probes}: change --probes",
         )
         self._budgets = sorted({probes, *(each for each in CURVE if curve and each <= self._beams)})
+        self.latency_s, self.latencies_s = latency_s, sorted({latency_s, *(LATENCIES_S if curve else ())})
         self._sequences: list[int] = []
-        self._slots: defaultdict[tuple[int, str], Slots] = defaultdict(lambda: Slots([], []))
+        self._slots: defaultdict[tuple[int, float, str], Slots] = defaultdict(lambda: Slots([], []))
 
     @property
     def slots(self) -> Slots:
         """The controller's, in the order in which sequences were added."""
-        return self._slots[self._probes, "controller"]
+        return self._slots[self._probes, self.latency_s, "controller"]
 
     def add(
         self,
@@ -73,45 +82,54 @@ class ReplayedLoop:
         predictions: Predictions,
         rivals: bool = True,
         gps_error_m: float | None = None,
+        at_other_latencies: Mapping[float, Predictions] | None = None,
     ) -> None:
         """Replays some sequences.
 
         Args:
             model: Gives the beams' patterns. It must not have been trained on these sequences.
             sequences: Their numbers.
-            predictions: The model's, with a row for each of their samples.
+            predictions: The model's for the loop's latency, with a row for each of their samples.
             rivals: Whether to replay every policy of `TITLES`, or the controller alone.
             gps_error_m: As the model was given it. The rivals read only the inputs of the model.
+            at_other_latencies: For a curve, the model's predictions for the rest of `latencies_s`.
         """
         self._sequences += sequences
         power, patterns = self._readings(sequences), model.patterns()
-        votes = {
-            count: self._votes(sequences, count, model.config.inputs, gps_error_m)
-            for count in COUNTS
-            if rivals
-        }
+        given = {**(at_other_latencies or {}), self.latency_s: predictions}
+        timings = {each: Timing.of(self.dataset, sequences, each) for each in given}
+        messages = {each: _messages(given[each], timings[each], model.config) for each in given}
+        votes = cache(partial(self._votes, sequences, model.config.inputs, gps_error_m))
         for probes in self._budgets:
-            played = {"controller": self._control(sequences, power, predictions, patterns, probes)}
+            wanted = {each: timings[each] for each in (given if probes == self._probes else [self.latency_s])}
+            played = {"controller": self._control(sequences, power, patterns, probes, wanted, messages)}
             if rivals:
-                played["likeliest"] = _strongest(predictions.top(probes), power)
-                for count, each in votes.items():
-                    if each is not None:
-                        played[f"nearest_neighbours {count}"] = _strongest(each.top(probes), power)
-                played["tracker"] = self._control(sequences, power, None, patterns, probes)
-                played["sweep"] = _strongest(np.broadcast_to(np.arange(self._beams), power.shape), power)
-            for name, slots in played.items():
-                self._slots[probes, name].held.extend(slots.held)
-                self._slots[probes, name].probes.extend(slots.probes)
+                played["tracker"] = self._control(sequences, power, patterns, probes, wanted)
+            for latency_s, timing in wanted.items():
+                ordered = {name: each[latency_s] for name, each in played.items()}
+                if rivals:
+                    ordered |= _plain_rivals(power, probes, given[latency_s], votes, latency_s)
+                for name, (beams, probed) in ordered.items():
+                    in_force = np.append(beams, model.resting_beam)[timing.source]  # `NO_ROW` is the last
+                    self._slots[probes, latency_s, name].held.extend(in_force.tolist())
+                    self._slots[probes, latency_s, name].probes.extend(probed)
 
     def scores(self, seed: int = 0) -> Scores:
+        """Each policy's. With a curve, `curve` and `latency_curve` list the same for the other settings."""
         outcomes = Outcomes.read(self.dataset, self._sequences)
-        curve: dict[int, Scores] = {probes: {"probes": probes} for probes in self._budgets}
-        for (probes, name), slots in self._slots.items():
-            made = np.array([len(each) for each in slots.probes])
-            scored, policy = score_held(outcomes, np.array(slots.held), made, seed), name.split()[0]
-            variants = curve[probes].get(policy, scored), scored  # a rival counts at its best
-            curve[probes][policy] = max(variants, key=lambda each: each["best_beam"] or 0)
-        return curve[self._probes] | ({"curve": list(curve.values())} if len(curve) > 1 else {})
+        foreseen = cache(lambda each: Timing.of(self.dataset, self._sequences, each).source != NO_ROW)
+        points: dict[tuple[int, float], Scores] = {}
+        for (probes, latency_s, name), slots in self._slots.items():
+            point = points.setdefault((probes, latency_s), {"probes": probes, "latency_s": latency_s})
+            made, policy = np.array([len(each) for each in slots.probes]), name.split()[0]
+            scored = score_held(outcomes, np.array(slots.held), made, seed, foreseen(latency_s))
+            variants = point.get(policy, scored), scored  # a rival counts at its best
+            point[policy] = max(variants, key=lambda each: each["best_beam"] or 0)
+        curves = {
+            "curve": [points[key] for key in sorted(points) if key[1] == self.latency_s],
+            "latency_curve": [points[key] for key in sorted(points) if key[0] == self._probes],
+        }
+        return points[self._probes, self.latency_s] | {key: each for key, each in curves.items() if each[1:]}
 
     def _readings(self, sequences: Sequence[int]) -> FloatArray:
         """A simulated dataset has SNRs, to which a probe adds the noise."""
@@ -124,27 +142,38 @@ class ReplayedLoop:
         self,
         sequences: Sequence[int],
         power: FloatArray,
-        predictions: Predictions | None,
         patterns: BeamPatterns | None,
         probes: int,
-    ) -> Slots:
-        """A new controller for each user of each sequence. With no predictions it begins with a sweep."""
-        settings, slots = ControlSettings(probes, saves=False), Slots([], [])
-        messages = None if predictions is None else iter(_messages(predictions))
+        timings: Mapping[float, Timing],
+        messages: Mapping[float, list[PredictionMessage]] | None = None,
+    ) -> dict[float, Slots]:
+        """The beam that each row orders, by latency. The probes are the same for all, so are made once.
+
+        Each user of each sequence has a new controller. With no messages it begins with a sweep.
+        """
+        settings, probed = ControlSettings(probes, saves=False), list[list[int]]()
+        ordered: dict[float, list[int]] = {each: [] for each in timings}
         for sequence in tqdm(sequences, "probing", unit="sequence", leave=False, disable=None):
-            observed, controllers = self.dataset.observed(sequence), {}
-            for frame, time_s in enumerate(frame_times_s(observed).tolist()):
-                for user in observed.users_in(frame)[1]:
-                    if user not in controllers:
-                        controllers[user] = Controller(self._beams, settings, patterns=patterns)
-                    prediction = None if messages is None else next(messages)
-                    slot = run_slot(controllers[user], time_s, prediction, power[len(slots.held)].take)
-                    slots.held.append(slot.beam or 0)
-                    slots.probes.append(list(slot.powers))
-        return slots
+            controllers: dict[int, Controller] = {}
+            times_s, users = times_and_users(self.dataset.observed(sequence))
+            for time_s, user in zip(times_s.tolist(), users.tolist(), strict=True):
+                if user not in controllers:
+                    controllers[user] = Controller(self._beams, settings, patterns=patterns)
+                row = len(probed)
+                told = {each: messages[each][row] if messages else None for each in timings}
+                slot = run_slot(controllers[user], time_s, told[self.latency_s], power[row].take)
+                probed.append(list(slot.powers))
+                for each, timing in timings.items():
+                    ordered[each].append(controllers[user].aim(timing.ahead_s[row], told[each]) or 0)
+        return {each: Slots(beams, probed) for each, beams in ordered.items()}
 
     def _votes(
-        self, sequences: Sequence[int], count: int, inputs: Sequence[str], gps_error_m: float | None
+        self,
+        sequences: Sequence[int],
+        inputs: Sequence[str],
+        gps_error_m: float | None,
+        count: int,
+        latency_s: float,
     ) -> Predictions | None:
         """Of the dataset's other sequences. Where all are tested, of those in other folds."""
         dataset = self.dataset
@@ -164,16 +193,62 @@ class ReplayedLoop:
                     count,
                     columns[0],
                     gps_error_m,
+                    latency_s,
                 )
                 for part in parts
             ]
         )
 
 
-def _messages(predictions: Predictions) -> Iterable[PredictionMessage]:
+def _messages(predictions: Predictions, timing: Timing, config: BeamConfig) -> list[PredictionMessage]:
     """As `beam run` would send them."""
-    for beams, probability in zip(predictions.top(TOP), predictions.probability, strict=True):
-        yield PredictionMessage(beams.tolist(), np.nan_to_num(probability[beams]).clip(0, 1).tolist())
+    issued = _listed(_issued(predictions))
+    if predictions.now is None:
+        ahead_s = 0.0 if can_be_moved(config) else config.ahead_s
+        return [PredictionMessage(*each, ahead_s=ahead_s) for each in issued]
+    return [
+        PredictionMessage(*later, ahead_s=ahead_s, now_beams=now[0], now_probabilities=now[1])
+        for later, now, ahead_s in zip(issued, _listed(predictions.now), timing.ahead_s.tolist(), strict=True)
+    ]
+
+
+def _issued(predictions: Predictions) -> FloatArray:
+    return predictions.probability if predictions.issued is None else predictions.issued
+
+
+def _listed(probability: FloatArray) -> list[tuple[Any, Any]]:
+    """Each row's likeliest beams, and their probabilities."""
+    beams = Predictions(probability).top(TOP)
+    chances = np.nan_to_num(np.take_along_axis(probability, beams, 1)).clip(0, 1)
+    return list(zip(beams.tolist(), chances.tolist(), strict=True))
+
+
+def _plain_rivals(
+    power: FloatArray,
+    probes: int,
+    predictions: Predictions,
+    votes: Callable[[int, float], Predictions | None],
+    latency_s: float,
+) -> dict[str, Slots]:
+    """The beam that each row orders. A space in a name sets off a variant of one rival."""
+    now = _issued(predictions) if predictions.now is None else predictions.now
+    played = {
+        "likeliest": _strongest(Predictions(now).top(probes), power),
+        "sweep": _strongest(np.broadcast_to(np.arange(power.shape[1]), power.shape), power),
+    }
+    if latency_s:
+        played["prediction"] = _unprobed(predictions)
+    for count in COUNTS:
+        if nearest := votes(count, 0.0):
+            played[f"nearest_neighbours {count}"] = _strongest(nearest.top(probes), power)
+        if latency_s and (nearest := votes(count, latency_s)):
+            played[f"nearest_neighbours {count} ahead"] = _unprobed(nearest)
+    return played
+
+
+def _unprobed(predictions: Predictions) -> Slots:
+    beams = _issued(predictions).argmax(1).tolist()
+    return Slots(beams, [[] for _ in beams])
 
 
 def _strongest(beams: np.ndarray, power: FloatArray) -> Slots:

@@ -18,6 +18,8 @@ class Trainer(Protocol):
     model's configuration. `replay.instants(sequence)` gives the instants, which
     `semcom.beam.predictor.completed(instant, replay.config)` makes into what `Method.step` is given. Their
     users, one after another, are the rows of `replay.dataset.column("truth.beam", sequences)`.
+    Where `replay.config.ahead_s` is above 0, the beams to learn are those of so much later, which
+    `semcom.beam.latency.outcomes_ahead` gives.
     """
 
     def configured(self, replay: Replay, sequences: list[int]) -> BeamConfig | None:

@@ -1,44 +1,72 @@
-"""The replayed loop's loss against its probes."""
+"""The replayed loop's loss against its probes and against its latency."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter
+from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from semcom.beam.replayed_loop import TITLES
 from semcom.plots.style import panels, plain
 
 LEAST_DB = 0.002  # a loss of 0 has no place on the scale
 
+Loop = Mapping[str, Any]
 
-def loss_against_probes(loops: Mapping[str, Mapping[str, Any]]) -> Figure:
+
+def losses(loops: Mapping[str, Loop]) -> Figure:
+    """A row for each dataset's `closed_loop`, with 95% intervals."""
+    figure, grid = panels(2, len(loops), (5.2, 3.8))
+    for row, (title, loop) in enumerate(loops.items()):
+        by_probes, by_latency = grid[2 * row], grid[2 * row + 1]
+        _draw(by_probes, loop.get("curve", [loop]), "probes", "Probes a slot")
+        by_probes.set_title(f"{plain(title)}, latency {loop['latency_s']:g} s")
+        _draw_latency(by_latency, title, loop)
+    return _with_legend(figure, grid[1])
+
+
+def loss_against_latency(loops: Mapping[str, Loop]) -> Figure:
     """A panel for each dataset's `closed_loop`, with 95% intervals."""
     columns = min(len(loops), 2)
-    figure, grid = panels(columns, -(-len(loops) // columns), (5.2, 4.0))
+    figure, grid = panels(columns, -(-len(loops) // columns), (5.2, 3.6))
     for axes, (title, loop) in zip(grid, loops.items(), strict=False):
-        curve = loop.get("curve", [loop])
-        probes = [point["probes"] for point in curve]
-        for colour, name in enumerate(TITLES):
-            if name == "sweep" or name not in loop or loop[name]["power_loss_db"] is None:
-                continue
-            loss_db = [point[name]["power_loss_db"] for point in curve]
-            spans = [
-                p[name]["intervals"].get("power_loss_db", [v, v]) for p, v in zip(curve, loss_db, strict=True)
-            ]
-            (line,) = axes.plot(
-                probes, np.maximum(loss_db, LEAST_DB), "o-", label=TITLES[name], zorder=9 - colour
-            )
-            axes.fill_between(
-                probes, *np.maximum(spans, LEAST_DB).T, color=line.get_color(), alpha=0.15, lw=0
-            )
-        axes.set(title=plain(title), xticks=probes, yscale="log")
-        axes.set(xlabel="Probes a slot", ylabel="Mean loss against a full sweep [dB]")
-        axes.yaxis.set_major_formatter(FormatStrFormatter("%g"))
+        _draw_latency(axes, title, loop)
     for axes in grid[len(loops) :]:
         axes.set_visible(False)
-    figure.legend(
-        *grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=2 * columns, frameon=False
-    )
+    return _with_legend(figure, grid[0])
+
+
+def _draw_latency(axes: Axes, title: str, loop: Loop) -> None:
+    _draw(axes, loop.get("latency_curve", [loop]), "latency_s", "Latency [s]")
+    axes.set_title(f"{plain(title)}, {loop['probes']} probe{'s' if loop['probes'] > 1 else ''}")
+
+
+def _draw(axes: Axes, curve: Sequence[Loop], key: str, label: str) -> None:
+    """A policy has one colour in every panel. A full sweep is drawn only where it loses anything."""
+    for colour, (name, title) in enumerate(TITLES.items()):
+        points = [each for each in curve if each.get(name, {}).get("power_loss_db") is not None]
+        if name == "sweep":
+            points = [each for each in points if each["latency_s"]]
+        if not points:
+            continue
+        along, loss_db = [each[key] for each in points], [each[name]["power_loss_db"] for each in points]
+        spans = [
+            each[name]["intervals"].get("power_loss_db", [each[name]["power_loss_db"]] * 2) for each in points
+        ]
+        axes.plot(
+            along, np.maximum(loss_db, LEAST_DB), "o-", color=f"C{colour}", label=title, zorder=9 - colour
+        )
+        axes.fill_between(along, *np.maximum(spans, LEAST_DB).T, color=f"C{colour}", alpha=0.12, lw=0)
+    axes.set(xticks=[each[key] for each in curve], yscale="log")
+    axes.set(xlabel=label, ylabel="Mean loss against the best beam [dB]")
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    axes.yaxis.set_major_formatter(FormatStrFormatter("%g"))
+    axes.yaxis.set_minor_formatter(NullFormatter())
+
+
+def _with_legend(figure: Figure, axes: Axes) -> Figure:
+    columns = 3 if figure.get_figwidth() > 8 else 1
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=columns, frameon=False)
     return figure

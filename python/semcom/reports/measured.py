@@ -9,7 +9,7 @@ import numpy as np
 from semcom.beam.replayed_loop import TITLES
 from semcom.beam.scoring.scores import Scores
 from semcom.plots import style
-from semcom.plots.probes import loss_against_probes
+from semcom.plots.probes import losses
 from semcom.reports.page import Table, filled, literal, markdown, write_page
 
 FORMAT_VERSION = 1
@@ -25,8 +25,8 @@ Results = Mapping[str, Scores]
 def write(out: Path, results: Results, command: str) -> Path:
     parts = [f"{title}:\n\n{markdown(table)}" for title, table in loop_tables(results).items()]
     if loops := _loops(results):
-        style.save(loss_against_probes(loops), out / PLOT)
-        parts.append(f"![Loss against probes]({PLOT})")
+        style.save(losses(loops), out / PLOT)
+        parts.append(f"![Loss against probes and latency]({PLOT})")
     blockage = _blockage(results)
     text = filled(
         PAGE,

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from semcom.array_types import FloatArray, IntArray
 from semcom.beam.boxes.users import BOX_MAPS, UserBoxes
+from semcom.beam.latency import outcomes_ahead
 from semcom.beam.methods.track import INPUT
 from semcom.beam.methods.track_features import FEATURE_SCALES, TrackFeatures, table
 from semcom.beam.model import BeamConfig
@@ -80,7 +81,7 @@ def with_box_maps(replay: Replay, sequences: list[int]) -> BeamConfig:
 
 def train(replay: Replay, sequences: list[int], path: Path, steps: int | None) -> list[ProbabilityFit]:
     """Each member is kept from some sequences, and those calibrate the ensemble."""
-    outcomes = Outcomes.read(replay.dataset, sequences)
+    outcomes = outcomes_ahead(replay.dataset, sequences, replay.config.ahead_s)
     recipe = SET_B_RECIPE if replay.config.set_b else TrackRecipe.for_samples(len(outcomes.beam))
     features, scaler = read(replay, sequences, recipe)
     network, calibration = fit(features, scaler, outcomes, replay.config, recipe, steps or recipe.steps)

@@ -10,8 +10,9 @@ from warnings import warn as warn_in_python
 
 import numpy as np
 
-from semcom.beam.evaluate import check_sweeps, close_loop, predict
+from semcom.beam.evaluate import check_length, check_sweeps, close_loop, predict
 from semcom.beam.inputs import configure
+from semcom.beam.latency import for_latency, resting_beam
 from semcom.beam.methods.track import LOCATION_GRAPH, has_location_network, location_only
 from semcom.beam.model import GRAPH, BeamConfig, BeamModel
 from semcom.beam.patterns import learn
@@ -64,11 +65,12 @@ def train(
         card: More fields for the card, but for these. `site=` is the path of a file of what is known of the
             place. `method=` names an installed beam method that has a trainer. By default one of ours is
             chosen, and the card says why. `set_b=` lists the beams from whose powers it predicts.
+            `latency_s=` is the time from knowing to using, by which the model aims ahead.
 
     >>> model = train(Dataset("drive"), Path("my-model"), inputs=["position"])  # doctest: +SKIP
     """
     check_destination(out, overwrite)
-    method = card.pop("method", None)
+    method, latency_s = card.pop("method", None), card.pop("latency_s", None) or 0.0
     names = [method] if method else OUR_METHODS
     trainers = {name: trainer_of(name) for name in names}
     description = dataset.description
@@ -84,6 +86,7 @@ def train(
         f"{dataset.folder} has {labelled} samples with a best beam to learn from: "
         f"give {MIN_SAMPLES} or more, with that or with `blocked`",
     )
+    check_length(dataset, chosen, latency_s)
     config = configure(dataset, inputs, classes, segmenter, card.pop("set_b", None))
     config = replace(config, slots=None if outcomes.blocked is None else outcomes.blocked.shape[1] - 1)
     replay = Replay(dataset, config, segmenter)
@@ -96,13 +99,14 @@ def train(
         choice.reasons.append("The pictures are not used: that takes --segmenter.")
     with atomic(out) as folder:
         folder.mkdir()
-        replay = Replay(dataset, choice.config, replay.segmenter)
+        replay = Replay(dataset, for_latency(choice.config, latency_s), replay.segmenter)
         model = _fitted(replay, chosen, folder, steps, seed)
         training = provenance(dataset, replay.segmenter, len(outcomes.beam), len(chosen))
         card = {"description": _described(model.config, description.simulated), **card, "seed": seed}
         swept = dataset.column("truth.power", chosen)
         patterns = None if swept is None else learn(swept)
         card["familiar"] = familiar(model, dataset, chosen)
+        card["resting_beam"] = resting_beam(dataset, chosen)
         model.write_card(folder, patterns=patterns, **card, training=training | choice.to_json())
         found.draw(folder)
     return BeamModel.load(out)
@@ -181,7 +185,8 @@ def cross_validate(dataset: Dataset, count: int = 5, seed: int = 0, **options: A
         dataset: With a sequence or more for each fold.
         count: The number of folds.
         seed: Of the folds, the training and the intervals.
-        options: `probes` and `curve` replay the closed loop, as in `evaluate`. The others go to `train`.
+        options: `probes` and `curve` replay the closed loop, as in `evaluate`. The others go to `train`,
+            and its `latency_s` is charged to every rival too.
 
     Returns:
         The scores of `evaluate`, with those of the rivals under `nearest_neighbours` and `fluctuation`.
@@ -189,7 +194,8 @@ def cross_validate(dataset: Dataset, count: int = 5, seed: int = 0, **options: A
     >>> cross_validate(Dataset("drive"), count=5)["top1"]  # doctest: +SKIP
     """
     probes, curve = options.pop("probes", None), options.pop("curve", False)
-    loop = None if probes is None else ReplayedLoop(dataset, probes, curve)
+    latency_s = options.get("latency_s") or 0.0
+    loop = None if probes is None else ReplayedLoop(dataset, probes, curve, latency_s)
     splits = folds(dataset, count, seed=seed)
     tested = [index for part in splits for index in part.test]
     parts: list[Predictions] = []
@@ -205,6 +211,7 @@ def cross_validate(dataset: Dataset, count: int = 5, seed: int = 0, **options: A
     outcomes = Outcomes.read(dataset, tested)
     scores = {
         "folds": count,
+        "latency_s": latency_s,
         "blocked_derived": dataset.description.settings.get("blockage", {}).get("derived", False),
         "inputs": tuple(inputs),
         **score(outcomes, Predictions.joined(parts), seed),
@@ -217,7 +224,7 @@ def cross_validate(dataset: Dataset, count: int = 5, seed: int = 0, **options: A
             continue
         for k in COUNTS:
             votes = Predictions.joined(
-                [nearest_neighbours(dataset, s.train, s.test, k, column) for s in splits]
+                [nearest_neighbours(dataset, s.train, s.test, k, column, latency_s=latency_s) for s in splits]
             )
             scores["nearest_neighbours"].append({"k": k, "input": name, **score(outcomes, votes, seed)})
     if "powers" in model.config.inputs and outcomes.blocked is not None:

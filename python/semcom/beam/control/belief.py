@@ -168,6 +168,14 @@ class Belief:
         values.expected_improvement_db[beams] = improvement_db.mean(0)
         return values
 
+    def beam_ahead(self, slots: float) -> int | None:
+        """The best beam so many slots on, or None if the path will hardly have moved."""
+        centre, moved = self._motion.ahead(slots)
+        if abs(moved) < 1:
+            return None
+        sweeps_db = self._patterns.mean_db[self._pattern_pdf.argmax()]
+        return int(sweeps_db[round(centre + moved) % len(sweeps_db)].argmax())
+
     def lobe(self, beam: int, within_db: float = LOBE_DB) -> NDArray[np.bool_]:
         """Which beams hear a path that this one points at, within so much of the best. Shape (beams,)."""
         return _lobe(self._patterns, int(self._pattern_pdf.argmax()), beam, within_db)

@@ -9,10 +9,12 @@ In each slot it:
 3. Probes `OtherPaths` where they promise more. Likely candidates are tried about once a second in any case.
 4. Goes on with a `Sweep`, from its savings, if the power is far under its recent peak or close to the noise.
 5. Makes the strongest its `HeldBeam`.
+6. Under a latency, orders the beam that will be the best by then in its place.
 """
 
 import math
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -33,6 +35,8 @@ MAX_SAVED_SWEEPS = 8
 MAX_OWED_SWEEPS = 4  # beyond which the end of predictions brings no further one
 HALF_POWER_DB = 3.0
 MIN_UNLISTED = 0.02  # the least probability of the beams that a prediction leaves out
+MAX_FORESEEN = 1024  # predictions that wait for their time
+SLOT_GAIN = 0.2  # of the running mean of the slots' length
 CLIMB_PROBES = 3  # within a sweep, the belief has so many probes to climb a lobe that was just found
 
 
@@ -74,6 +78,7 @@ class Controller:
         self._neighbours = Neighbours(beams)
         self._prior_exponent = self._tuning.prior_exponent if patterns else 1.0
         self._held = HeldBeam(self._settings.hysteresis_db)
+        self.latency_s = self._settings.latency_s  # a station sets it anew, with what it has measured
         self._reset()
 
     def step(
@@ -98,16 +103,26 @@ class Controller:
         else:
             probes = self._begin_slot(time_s, prediction)
         self._savings.probes -= len(probes)
-        if not probes:
-            self._end_slot()
-        return Command(self._held.beam, probes, self._state)
+        if probes:
+            return Command(self._held.beam, probes, self._state)
+        self._end_slot()
+        return Command(self.aim(self.latency_s, self._prediction), (), self._state)
+
+    def aim(self, latency_s: float, prediction: PredictionMessage | None) -> int | None:
+        """The beam to be in force so long after the slot that has just ended. Asking changes nothing."""
+        if not latency_s or self._held.beam is None:
+            return self._held.beam
+        beam = self._belief.beam_ahead(latency_s / self._slot_s)
+        return self._held.beam if beam is None else beam
 
     def _reset(self) -> None:
         self._belief = Belief(self._patterns, self._neighbours, self._tuning)
         self._other_paths = OtherPaths(self._neighbours, self._tuning)
         self._sweep = Sweep(self._neighbours, self._tuning)
         self._held.forget()
-        self._slot = 0
+        self._slot, self._slot_s = 0, self._settings.slot_s  # and the mean time from one to the next
+        self._prediction: PredictionMessage | None = None  # the last, unless they have stopped
+        self._foreseen: deque[tuple[float, FloatArray]] = deque(maxlen=MAX_FORESEEN)  # by when they are due
         self._time_s = self._predicted_s = -math.inf
         self._listed = np.zeros(self._beams)  # each beam's probability in the last prediction
         self._ages = np.full(self._beams, np.inf)  # the slots since each beam was probed
@@ -120,6 +135,8 @@ class Controller:
         """Returns the first probes."""
         if time_s < self._time_s:
             self._reset()
+        if self._slot and time_s > self._time_s:
+            self._slot_s += max(1 / self._slot, SLOT_GAIN) * (time_s - self._time_s - self._slot_s)
         self._time_s = time_s
         self._slot += 1
         self._ages += 1
@@ -147,16 +164,28 @@ class Controller:
 
     def _take_prediction(self, prediction: PredictionMessage | None) -> None:
         is_new = False
-        if prediction and max(prediction.beams) < self._beams:
-            self._listed = _listed_probabilities(prediction, self._beams)
-            self._predicted_s, is_new = self._time_s, True
+        if prediction and prediction.highest_beam < self._beams:
+            listed = self._for_now(prediction)
+            is_new, self._listed = listed is not self._listed, listed
+            self._predicted_s, self._prediction = self._time_s, prediction
         self._predictions_stopped = self._time_s - self._predicted_s > self._settings.timeout_s
         if self._predictions_stopped:
+            self._prediction = None
             self._predicted_pdf = np.full(self._beams, 1 / self._beams)
             self._belief.begin_slot(None, is_new)
         else:
             self._predicted_pdf = self._listed + max(1 - self._listed.sum(), MIN_UNLISTED) / self._beams
             self._belief.begin_slot(self._listed, is_new)
+
+    def _for_now(self, prediction: PredictionMessage) -> FloatArray:
+        """Each beam's probability in this slot. A prediction of a later moment alone waits for its time."""
+        if prediction.now_beams:
+            return _listed_probabilities(prediction.now_beams, prediction.now_probabilities, self._beams)
+        listed = _listed_probabilities(prediction.beams, prediction.probabilities, self._beams)
+        self._foreseen.append((self._time_s + prediction.lead_s, listed))
+        while len(self._foreseen) > 1 and self._foreseen[1][0] <= self._time_s + self._slot_s / 2:
+            self._foreseen.popleft()
+        return self._foreseen[0][1]
 
     def _add_reading(self, beam: int, power_db: float) -> None:
         self._ages[beam] = 0
@@ -324,9 +353,9 @@ class Controller:
         return self._savings.floor.noise_db + self._tuning.weak_margin_db
 
 
-def _listed_probabilities(prediction: PredictionMessage, beams: int) -> FloatArray:
+def _listed_probabilities(likeliest: Sequence[int], probabilities: Sequence[float], beams: int) -> FloatArray:
     """Shape (beams,). A bare list counts each beam as half as likely as the one before."""
-    halving = 0.5 ** np.arange(1, len(prediction.beams) + 1)
+    halving = 0.5 ** np.arange(1, len(likeliest) + 1)
     listed = np.zeros(beams)
-    listed[list(prediction.beams)] = prediction.probabilities or halving
+    listed[list(likeliest)] = probabilities or halving
     return listed

@@ -55,7 +55,7 @@ class Inbox:
                 self.counts["superseded"] += 1
             self._waiting[str(prediction.user)] = prediction
             if prediction.time_s is not None:
-                self._clock = (prediction.time_s, time.monotonic())
+                self._clock = (prediction.time_s + prediction.age_s, time.monotonic())
             if announcement := self.watch.push(prediction):
                 if announcement.blocked:
                     self.counts["warnings"] += 1
@@ -74,7 +74,7 @@ class Inbox:
         return waiting
 
     def sender_time_s(self) -> float:
-        """The latest prediction's time, run on by this host's clock."""
+        """The time at which the latest prediction was sent, run on by this host's clock."""
         sent_s, heard_s = self._clock
         return sent_s + time.monotonic() - heard_s
 
@@ -90,7 +90,7 @@ class Inbox:
             self._refuse("other_codebook", f"{cause}: {REMEDY}")
         elif len(ids) > 1:
             self._refuse("other_codebook", f"its beams are not those of the array's codebook: {REMEDY}")
-        elif (beam := max(prediction.beams)) >= self.beams:
+        elif (beam := prediction.highest_beam) >= self.beams:
             self._refuse("out_of_range", f"it names beam {beam}: count beams from 0 to {self.beams - 1}")
         elif self.user not in (None, str(prediction.user)):
             self.counts["other_user"] += 1

@@ -43,6 +43,7 @@ def slots(
 
 def _live(station: Station, stopping: Callable[[], object]) -> Generator[Record, None, None]:
     """Times are Unix times, but never step."""
+    station.go_live()
     slot_s, began_s, epoch_s = station.settings.slot_s, time.monotonic(), time.time() - time.monotonic()
     earliest_s, latest_s = began_s, began_s + station.settings.timeout_s
     while not stopping():

@@ -103,6 +103,12 @@ class MotionFilter:
         else:
             self._offset_bins += self._tuning.offset_gain * (offset_bins - self._offset_bins)
 
+    def ahead(self, slots: float) -> tuple[float, float]:
+        """The bin at the centre of the angle's density, and by how many bins it moves in so many slots."""
+        assert self._joint_pdf is not None
+        speed = float(SPEEDS @ self._joint_pdf.sum(1) / self._joint_pdf.sum())
+        return self._centre_of(self._joint_pdf.sum(0)), speed * slots * self._bins_per_beam
+
     def _keep(self, joint_weights: FloatArray) -> FloatArray:
         self._joint_pdf = _normalised(joint_weights)
         self._prior: FloatArray = self._joint_pdf.sum(0)

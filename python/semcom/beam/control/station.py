@@ -1,6 +1,8 @@
 """Serving a slot: from the inbox, through a controller, to an array and a line of the log."""
 
 import math
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +14,9 @@ from semcom.beam.control.savings import Savings
 from semcom.beam.control.settings import ControlSettings
 from semcom.beam.control.turns import LEFT_S, Turns
 from semcom.beam.drivers.steering import SteeredArray
+from semcom.beam.latency import Stopwatch
 from semcom.beam.messages.prediction import VERSION, PredictionMessage
+from semcom.beam.model import MAX_LATENCY_S
 
 Record = dict[str, Any]  # a line of the log
 
@@ -53,7 +57,12 @@ class Station:
     Args:
         inbox: Where their predictions wait.
         array: What is steered and probed. If it cannot measure, each prediction's first beam is taken.
-        settings: Those of every user's controller.
+        settings: Those of every user's controller. Where they state no latency, it is that which the
+            predictions aim at.
+
+    Attributes:
+        clock: By which it measures the time from a slot's probes until its beam is set, to aim further by
+            that. None where slots do not run in real time.
     """
 
     def __init__(self, inbox: Inbox, array: SteeredArray, settings: ControlSettings) -> None:
@@ -63,6 +72,17 @@ class Station:
         self._users: dict[str, UserFigures] = {}
         self._slots = self._probes = 0
         self._chosen, self._chosen_s = inbox.user, -math.inf
+        self.clock: Callable[[], float] | None = None
+        self._own, self._lead_s = Stopwatch(), 0.0
+
+    @property
+    def latency_s(self) -> float:
+        """How far ahead of its probes it aims."""
+        return (self.settings.latency_s or self._lead_s) + self._own.usual_s
+
+    def go_live(self) -> None:
+        """From now on its slots run by the host's clock."""
+        self.clock = time.monotonic
 
     def now_s(self, host_s: float) -> float:
         """The time of a live slot that begins at this time of the host's."""
@@ -92,7 +112,8 @@ class Station:
     def summary(self) -> dict[str, Any]:
         probes = {"probes_per_slot": self._probes / max(self._slots, 1), "failed_probes": self.array.failures}
         users = {name: figures.summary(self._slots) for name, figures in self._users.copy().items()}
-        return {"slots": self._slots, "beam": self.array.beam, **probes, **self.inbox.counts, "users": users}
+        held = {"slots": self._slots, "beam": self.array.beam, "latency_s": round(self.latency_s, 6)}
+        return {**held, **probes, **self.inbox.counts, "users": users}
 
     def _new_controller(self) -> Controller:
         return Controller(self.array.beams, self.settings, self._savings, self.array.patterns)
@@ -105,12 +126,19 @@ class Station:
         prediction: PredictionMessage | None,
     ) -> Record:
         figures = self._users.get(user or "") or UserFigures()
+        if prediction:
+            self._lead_s = min(max(prediction.lead_s, 0.0), MAX_LATENCY_S)
+        now_s = self.clock or (lambda: 0.0)
+        began_s = now_s()
         if self.array.measures and controller:
+            controller.latency_s = self.latency_s
             slot = run_slot(controller, time_s, prediction, self.array.measure)
         else:
             slot = Slot(prediction.beams[0] if prediction else figures.beam, {}, "open loop")
+        probed_s = (began_s + now_s()) / 2
         if slot.beam is not None:
             self.array.hold(slot.beam)
+        self._own.add(now_s() - probed_s)
         figures.add(slot)
         if prediction:
             figures.predicted_s = time_s

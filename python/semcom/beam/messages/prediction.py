@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 TOP = 8  # the beams that a predictor lists, unless told otherwise
 MAX_HORIZONS = 1001
 ROUNDING = 0.02  # by which a sender's probabilities may add up to more than 1
+MAX_AHEAD_S = 60.0
+_FRACTIONS = ("probabilities", "now_probabilities", "blockage")
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,15 @@ class PredictionMessage:
     codebook_size: int | None = None
     codebook_id: str | None = None
     unsure: bool = False  # the user is outside what the model was trained on. Sent only where true
+    # These are sent only where there is a latency.
+    age_s: float = 0.0  # how long after `time_s` it was sent
+    ahead_s: float = 0.0  # how long after `time_s` the moment is that `beams` are for
+    now_beams: tuple[int, ...] = ()  # as `beams`, for the moment of sending: those to probe
+    now_probabilities: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
-        for name, most in (("beams", MAX_BEAMS), ("probabilities", MAX_BEAMS), ("blockage", MAX_HORIZONS)):
+        for name in ("beams", "now_beams", *_FRACTIONS):
+            most = MAX_HORIZONS if name == "blockage" else MAX_BEAMS
             values = getattr(self, name)
             values = values.tolist() if isinstance(values, np.ndarray) else values
             require(
@@ -48,18 +56,15 @@ class PredictionMessage:
             )
             object.__setattr__(self, name, tuple(values))
         require(
-            self.beams and all(is_number(beam, 0, MAX_BEAMS - 1) and beam % 1 == 0 for beam in self.beams),
-            f"beams must list whole numbers from 0 to {MAX_BEAMS - 1}",
-        )
-        object.__setattr__(self, "beams", tuple(map(int, self.beams)))
-        require(len(set(self.beams)) == len(self.beams), "beams must name each beam once")
-        require(
-            all(is_number(each, 0, 1) for each in self.probabilities + self.blockage),
+            all(is_number(each, 0, 1) for name in _FRACTIONS for each in getattr(self, name)),
             "probabilities and blockage must lie between 0 and 1",
         )
+        self._check_list("beams", "probabilities")
+        if self.now_beams or self.now_probabilities:
+            self._check_list("now_beams", "now_probabilities")
         require(
-            len(self.probabilities) in (0, len(self.beams)) and sum(self.probabilities) <= 1 + ROUNDING,
-            "probabilities must give one number for each beam, and add up to 1 at most",
+            is_number(self.age_s, 0, MAX_AHEAD_S) and is_number(self.ahead_s, 0, MAX_AHEAD_S),
+            f"age_s and ahead_s must lie between 0 and {MAX_AHEAD_S:g} s",
         )
         require(
             self.time_s is None or is_number(self.time_s, -MAX_TIME_S, MAX_TIME_S), "time_s is in seconds"
@@ -77,10 +82,32 @@ class PredictionMessage:
         )
         require(self.codebook_id is None or is_name(self.codebook_id), "codebook_id must be a short text")
 
+    def _check_list(self, name: str, chances: str) -> None:
+        beams, probabilities = getattr(self, name), getattr(self, chances)
+        require(
+            beams and all(is_number(beam, 0, MAX_BEAMS - 1) and beam % 1 == 0 for beam in beams),
+            f"{name} must list whole numbers from 0 to {MAX_BEAMS - 1}",
+        )
+        object.__setattr__(self, name, tuple(map(int, beams)))
+        require(len(set(beams)) == len(beams), f"{name} must name each beam once")
+        require(
+            len(probabilities) in (0, len(beams)) and sum(probabilities) <= 1 + ROUNDING,
+            f"{chances} must give one number for each beam, and add up to 1 at most",
+        )
+
+    @property
+    def highest_beam(self) -> int:
+        return max(self.beams + self.now_beams)
+
+    @property
+    def lead_s(self) -> float:
+        """How long after its sending the moment of `beams` is. Negative if that had passed already."""
+        return self.ahead_s - self.age_s
+
     def fields(self) -> dict[str, Any]:
         """For `to_pmt`."""
         return {
-            key: np.array(value, np.float64) if key in ("probabilities", "blockage") else value
+            key: np.array(value, np.float64) if key in _FRACTIONS else value
             for key, value in self.plain().items()
         }
 
@@ -89,7 +116,9 @@ class PredictionMessage:
 
     def plain(self) -> dict[str, Any]:
         """Its keys, with numbers and lists as JSON has them."""
-        items = {"version": VERSION, **vars(self), "beams": list(self.beams), "unsure": self.unsure or None}
+        items = {"version": VERSION, **vars(self), "beams": list(self.beams)}
+        items["now_beams"] = list(self.now_beams)
+        items |= {key: items[key] or None for key in ("unsure", "age_s", "ahead_s", "now_beams")}
         return {key: value for key, value in items.items() if value is not None and value != ()}
 
 
@@ -144,8 +173,16 @@ def messages(
             ranked.tolist(), chances.tolist(), users, blockage.tolist(), sizes, doubted, strict=True
         )
     ]
+    checked = [chances, blockage]
+    if prediction.now is not None:
+        probed = np.argsort(-prediction.now[rows], axis=1, kind="stable")[:, : ranked.shape[1]]
+        checked.append(np.floor(prediction.now[rows[:, None], probed] * 1e5) / 1e5)
+        for item, beams, own, size in zip(items, probed.tolist(), checked[-1].tolist(), sizes, strict=True):
+            item |= {"now_beams": tuple(beams[:size]), "now_probabilities": tuple(own[:size])}
     first = PredictionMessage(
         **items[0],
+        age_s=round(prediction.age_s, 6),
+        ahead_s=round(prediction.ahead_s, 6),
         time_s=float(prediction.time_s),
         slot_s=config.slot_s or PredictionMessage.slot_s,
         cameras="masks" in config.inputs and len(prediction.silent) < len(config.cameras),
@@ -153,7 +190,7 @@ def messages(
         codebook_id=None if model.codebook is None else codebook_id(model.codebook),
     )
     # Checking each number by itself would take ten times as long as predicting it.
-    sound = all(((each >= 0) & (each <= 1)).all() for each in (chances, blockage))
+    sound = all(((each >= 0) & (each <= 1)).all() for each in checked)
     sound = sound and chances.sum(1).max() <= 1 + ROUNDING and all(map(is_user, users))
     return [_like(first, each) if sound else replace(first, **each) for each in items]
 

@@ -4,6 +4,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from semcom.array_types import FloatArray
+from semcom.beam.aiming import Velocities
+from semcom.beam.latency import Timing, delayed, times_and_users
 from semcom.beam.scoring.scores import Outcomes, Predictions
 from semcom.datasets import Dataset
 
@@ -19,10 +21,12 @@ def nearest_neighbours(
     count: int,
     column: str,
     gps_error_m: float | None = None,
+    latency_s: float = 0.0,
 ) -> Predictions:
     """The nearest training samples by `column` vote. Nearer ones settle ties, and adjacent beams follow.
 
-    `gps_error_m` rescales a simulated dataset's GPS error.
+    `gps_error_m` rescales a simulated dataset's GPS error. With a latency they are those nearest to where
+    the user was expected to be by then.
     """
 
     def points(sequences: list[int]) -> FloatArray:
@@ -34,6 +38,9 @@ def nearest_neighbours(
         return np.asarray(values, np.float64).reshape(len(values), int(np.prod(values.shape[1:])))
 
     known, asked, best = points(train), points(test), Outcomes.read(dataset, train).beam
+    if latency_s:
+        timing = Timing.of(dataset, test, latency_s)
+        asked = asked + timing.ahead_s[:, None] * _velocities(dataset, test, asked)
     beams = np.arange(dataset.description.beams or 1)
     votes = np.tile(
         1e-9 * np.bincount(best[best >= 0], minlength=len(beams)) / max(len(best), 1), (len(asked), 1)
@@ -45,4 +52,13 @@ def nearest_neighbours(
         for rank, voted in zip(ranks, best[usable][nearest].T, strict=True):
             apart = np.abs(beams - voted[:, None])
             votes[rows] += np.where(apart == 0, 1 + 0.01 / rank, 0) + 1e-4 / (1 + apart)
-    return Predictions(votes)
+    return delayed(Predictions(votes), timing) if latency_s else Predictions(votes)
+
+
+def _velocities(dataset: Dataset, sequences: list[int], points: FloatArray) -> FloatArray:
+    velocities, given, first = np.zeros(points.shape), np.isfinite(points).any(0), 0
+    for sequence in sequences:
+        time_s, user = times_and_users(dataset.observed(sequence))
+        rows, first = slice(first, first + len(user)), first + len(user)
+        velocities[rows, given] = Velocities().step(time_s, user.tolist(), points[rows, given])
+    return velocities

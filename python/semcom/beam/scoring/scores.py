@@ -34,6 +34,10 @@ class Predictions:
     set_size: IntArray | None = None  # of the set that should hold the best beam with probability COVERAGE
     within: FloatArray | None = None  # (samples, slots): column h is for any of the next h + 1 slots
     unsure: NDArray[np.bool_] | None = None  # outside what the model was trained on
+    # With a latency, a row's beams were foreseen from an older row, and these are given too.
+    foreseen: NDArray[np.bool_] | None = None  # whether any row was old enough. Only those are scored
+    issued: FloatArray | None = None  # (samples, beams), as foreseen from this row for a later one
+    now: FloatArray | None = None  # (samples, beams), from this row for itself, if the model can tell
 
     def top(self, count: int) -> IntArray:
         return np.argsort(-self.probability, axis=1, kind="stable")[:, :count]
@@ -88,11 +92,14 @@ def score(
     """Beam scores leave out outages. A score that the data cannot give is None."""
     bootstrap = _Bootstrap(outcomes.sequence, seed)
     served = outcomes.beam >= 0
+    foreseen = np.ones(len(served), bool) if predictions.foreseen is None else predictions.foreseen
     ratios = _beam_ratios(outcomes, predictions)
     ratios["outage_fraction"] = outcomes.beam == OUTAGE, outcomes.beam != UNKNOWN
     scores = {"samples": len(served), "sequences": len(np.unique(outcomes.sequence)), **bootstrap(ratios)}
     if predictions.unsure is not None:
-        scores["unsure_samples"] = int(predictions.unsure.sum())
+        scores["unsure_samples"] = int((predictions.unsure & foreseen).sum())
+    if predictions.foreseen is not None:
+        scores["unforeseen_samples"] = int((~foreseen).sum())
     if outcomes.blocked is not None:
         now = outcomes.blocked[:, 0]
         scores["blocked_fraction"] = float(np.mean(now[now >= 0])) if (now >= 0).any() else None
@@ -115,11 +122,17 @@ def score(
     return scores
 
 
-def score_held(outcomes: Outcomes, held: IntArray, probes: IntArray, seed: int = 0) -> Scores:
-    """Of the beam held in each sample after that many probes. A tie with the best counts as the best."""
+def score_held(
+    outcomes: Outcomes,
+    held: IntArray,
+    probes: IntArray,
+    seed: int = 0,
+    scored: NDArray[np.bool_] | bool = True,
+) -> Scores:
+    """Of the beam held in each `scored` sample, and the probes of all. A tie with the best counts as it."""
     assert outcomes.power is not None
     rows, best = np.arange(len(held)), np.fmax.reduce(outcomes.power, 1)
-    served = (outcomes.beam != OUTAGE) & (best > 0) & outcomes.comparable
+    served = (outcomes.beam != OUTAGE) & (best > 0) & outcomes.comparable & scored
     share = np.nan_to_num(outcomes.power[rows, held] / np.where(served, best, 1))
     loss_db = 10 * np.log10(1 / np.maximum(share, 10 ** (-MAX_LOSS_DB / 10))).astype(np.float64)
     ratios: dict[str, Ratio] = {
@@ -132,6 +145,8 @@ def score_held(outcomes: Outcomes, held: IntArray, probes: IntArray, seed: int =
 
 def _beam_ratios(outcomes: Outcomes, predictions: Predictions) -> dict[str, Ratio]:
     served, top = outcomes.beam >= 0, predictions.top(max(TOPS))
+    if predictions.foreseen is not None:
+        served &= predictions.foreseen
     miss = np.abs(top - outcomes.beam[:, None])
     values: dict[str, Any] = {f"top{k}": (miss[:, :k] == 0).any(1) for k in TOPS}
     values["dba"] = np.mean([1 - np.minimum(miss[:, :k].min(1) / DBA_REACH, 1) for k in (1, 2, 3)], 0)

@@ -1,5 +1,6 @@
 """One sequence of a simulated dataset, as the world that a simulated array stands in."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -64,6 +65,10 @@ class Scene:
         """The nearest frame. Past its end the scene starts again."""
         within_s = (time_s - self.time_s[0] + self.frame_s / 2) % self.duration_s + self.time_s[0]
         return int(np.searchsorted(self.time_s, within_s, "right")) - 1
+
+    def in_whole_frames(self, latency_s: float) -> float:
+        """The time until the first frame in which a beam is in force, and so how far ahead to aim."""
+        return math.ceil(latency_s / self.frame_s - 1e-4) * self.frame_s
 
     def samples(self, frame: int) -> dict[str, int]:
         """The sample of each user in a frame."""

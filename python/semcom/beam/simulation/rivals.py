@@ -1,6 +1,9 @@
 """What the controller is compared with, by the names that `beam demo` prints."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
 
 from semcom.array_types import IntArray
 from semcom.beam.control.controller import Controller
@@ -8,6 +11,7 @@ from semcom.beam.control.policy import Command, Policy, decibels
 from semcom.beam.control.savings import Savings
 from semcom.beam.control.settings import ControlSettings
 from semcom.beam.control.tuning import Tuning
+from semcom.beam.latency import NO_ROW, Timing
 from semcom.beam.messages.prediction import PredictionMessage
 from semcom.beam.simulation.clip import Scene
 
@@ -51,28 +55,43 @@ def oracle(scene: Scene, samples: IntArray, savings: Savings) -> Policy:
     return Oracle(iter(scene.rate[samples].argmax(1).tolist()))
 
 
+def oracle_ahead(latency_s: float) -> Maker:
+    """The bound under a latency: it is told the best beam of the slot in which its order takes effect."""
+
+    def make(scene: Scene, samples: IntArray, savings: Savings) -> Policy:
+        time_s = scene.time_s[scene.observed.frame[samples]]
+        target = Timing.of_rows(time_s, 0 * samples, latency_s).target
+        return oracle(scene, samples[np.where(target == NO_ROW, len(samples) - 1, target)], savings)
+
+    return make
+
+
 def sweep(period: int = 1) -> Maker:
     """A period of 1 gives the best rate on the street, and one of 22 keeps 64 beams to 3 probes a slot."""
     return lambda scene, samples, savings: PeriodicSweep(scene.codebook.beams, period)
 
 
 def controller(settings: ControlSettings | None = None) -> Maker:
-    return lambda scene, samples, savings: Controller(scene.codebook.beams, settings, savings, scene.patterns)
+    """It aims ahead by the settings' latency."""
+    given = settings or ControlSettings()
+
+    def make(scene: Scene, samples: IntArray, savings: Savings) -> Policy:
+        aimed = replace(given, latency_s=scene.in_whole_frames(given.latency_s), slot_s=scene.frame_s)
+        return Controller(scene.codebook.beams, aimed, savings, scene.patterns)
+
+    return make
 
 
-def tracker(probes_per_slot: float = 3.0) -> Maker:
+def tracker(probes_per_slot: float = 3.0, latency_s: float = 0.0) -> Maker:
     """The controller, to be given no predictions: it follows the beam's speed, probes neighbours, and sweeps.
 
     It gets the sweep that first finds each user on top of its budget, though that is counted like any other.
+    Under a latency it extrapolates that speed.
     """
+    following = controller(ControlSettings(probes_per_slot, tuning=TRACKER_TUNING, latency_s=latency_s))
 
     def make(scene: Scene, samples: IntArray, savings: Savings) -> Policy:
         savings.probes += scene.codebook.beams
-        return Controller(
-            scene.codebook.beams,
-            ControlSettings(probes_per_slot, tuning=TRACKER_TUNING),
-            savings,
-            scene.patterns,
-        )
+        return following(scene, samples, savings)
 
     return make

@@ -36,6 +36,7 @@ class BeamController(Block):
     """Takes predictions from its port, and from a publisher at `address`. Its slots run by the host's clock.
 
     It steers through `beam` and hears `power`, unless a `driver` file or an attached array does both.
+    It aims ahead by `latency_s`, or at 0 by as much as the predictions do, and by its own measured delay.
     """
 
     def __init__(
@@ -52,9 +53,12 @@ class BeamController(Block):
         warning_probability: float = 0.5,
         warning_horizon_s: float = 0.5,
         driver: str = "",
+        latency_s: float = ControlSettings.latency_s,
     ) -> None:
         super().__init__("Beam Controller")
-        self._settings = ControlSettings(probes_per_slot, hysteresis_db, timeout_s, slot_s)
+        self._settings = ControlSettings(
+            probes_per_slot, hysteresis_db, timeout_s, slot_s, latency_s=latency_s
+        )
         self._array = SteeredArray(beams, self._set_beam, self._measure_power if probe else None)
         watch = BlockageWatch(warning_probability, warning_horizon_s)
         beam_model = load_model(model)

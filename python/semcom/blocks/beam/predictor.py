@@ -1,6 +1,7 @@
 """The beam predictor as a block."""
 
 import math
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import zmq
 
+from semcom.beam.instant import Instant
+from semcom.beam.latency import Stopwatch
 from semcom.beam.messages.prediction import PredictionMessage, messages
-from semcom.beam.model import DEFAULT_MODEL, BeamModel
+from semcom.beam.model import DEFAULT_MODEL, BeamModel, check_latency
 from semcom.beam.model_choice import open_model
-from semcom.beam.predictor import KNOCKED, MAX_AGE_S, Predictor
-from semcom.beam.sensing.joiner import Joiner
+from semcom.beam.predictor import KNOCKED, MAX_AGE_S, Prediction, Predictor
+from semcom.beam.sensing.joiner import MAX_WAITING, Joiner
 from semcom.beam.sensing.link_ticks import LinkTicks
 from semcom.beam.sensing.observations import MaskMessage, Tick
 from semcom.beam.sensing.positions import waiting
@@ -27,6 +30,7 @@ from semcom.io.publisher import VERSION
 from semcom.vision import Masks
 
 PORTS = ("positions", "masks")
+SAME_CLOCK_S = 2.0  # an instant whose time lies less far behind this host's clock is taken to be on it
 
 
 class Report(NamedTuple):
@@ -48,6 +52,10 @@ class BeamPredictor(Block):
     A `live` one predicts for the newest instant alone. `remote_cameras` are addresses that publish masks.
     The positions may be a link's readings, whose senders have their antennas at `heights_m`. With
     `one_clock`, or if it is not live, readings and frames are joined by their times and not by their arrival.
+
+    Its beams are for the moment when they will be in force. That is `latency_s` after they are sent, or the
+    model's latency if that is None. They are sent `age_s` after their instant, and later still by the time
+    that a live one measures: the wait for masks and readings, and its own work.
     """
 
     def __init__(
@@ -62,6 +70,8 @@ class BeamPredictor(Block):
         codebook: str | Path = "",
         heights_m: Heights | None = None,
         one_clock: bool = False,
+        latency_s: float | None = None,
+        age_s: float = 0.0,
     ) -> None:
         super().__init__("Beam Predictor")
         require(top >= 1, "the number of beams must be 1 or more")
@@ -72,6 +82,11 @@ class BeamPredictor(Block):
         self._addresses, self._sockets = remote_cameras, list[Any]()
         self._joiner = Joiner(self.beam_model.config, live, max_age_s)
         config = self.beam_model.config
+        self._latency_s, self._age_s = config.latency_s if latency_s is None else latency_s, age_s
+        check_latency(self._latency_s)
+        check_latency(age_s)
+        self._came_s: dict[float, float] = {}  # when each waiting instant came, by its time
+        self._waiting, self._working = Stopwatch(), Stopwatch()
         cameras = [each.name for each in config.cameras if "masks" in config.inputs]
         self._link, self._ticked = LinkTicks(cameras, heights_m, live and not one_clock, max_age_s), False
         self.notify: Callable[[str], None] = self._print
@@ -109,10 +124,15 @@ class BeamPredictor(Block):
         """Messages that wait to be read."""
         return sum(self.nmsgs(symbol(port)) for port in PORTS)
 
-    def summary(self) -> dict[str, int]:
-        return dict(self._counts)
+    @property
+    def age_s(self) -> float:
+        """How long after its instant a prediction is sent."""
+        return self._age_s + self._waiting.usual_s + self._working.usual_s
 
-    def status(self, key: str) -> int:
+    def summary(self) -> dict[str, Any]:
+        return {**self._counts, "latency_s": round(self.age_s + self._latency_s, 6)}
+
+    def status(self, key: str) -> Any:
         """One of the summary's counts, or the number of `silent` cameras. For a Function Probe."""
         return len(self._silent) if key == "silent" else self.summary()[key]
 
@@ -139,6 +159,10 @@ class BeamPredictor(Block):
 
     def _put_tick(self, tick: Tick) -> None:
         self._joiner.put_tick(tick)
+        if self._live:
+            self._came_s[tick.time_s] = time.monotonic()
+            if len(self._came_s) > MAX_WAITING:
+                del self._came_s[next(iter(self._came_s))]
         self.publish("users", [tick])
 
     def _put_masks(self, items: dict[str, Any]) -> None:
@@ -158,7 +182,7 @@ class BeamPredictor(Block):
         for tick in self._link.take(flush):
             self._put_tick(tick)
         for instant in self._joiner.take(flush):
-            prediction = self._predictor.step(instant)
+            prediction = self._step(instant)
             sound = prediction.located & np.isfinite(prediction.probability).all(1)
             found = messages(replace(prediction, located=sound), self.beam_model, self._top, self._coverage)
             self.publish("predictions", found)
@@ -170,6 +194,17 @@ class BeamPredictor(Block):
             self._count_unsure(found)
             self._announce(silent)
             self._announce_knocks(knocked)
+
+    def _step(self, instant: Instant) -> Prediction:
+        began_s = time.monotonic()
+        if self._live:
+            behind_s = time.time() - instant.time_s
+            since_it_came_s = began_s - self._came_s.pop(instant.time_s, began_s)
+            self._waiting.add(behind_s if 0 <= behind_s < SAME_CLOCK_S else since_it_came_s)
+        prediction = self._predictor.step(instant, ahead_s=self.age_s + self._latency_s, age_s=self.age_s)
+        if self._live:
+            self._working.add(time.monotonic() - began_s)
+        return prediction
 
     def _count_unsure(self, found: Sequence[PredictionMessage]) -> None:
         users = [each.user for each in found if each.unsure]

@@ -10,7 +10,7 @@ import click
 
 from semcom.cli import output
 from semcom.cli.beam.array_options import ARRAYS, array_options
-from semcom.cli.beam.options import PREDICTIONS_ADDRESS, sequence_option
+from semcom.cli.beam.options import PREDICTIONS_ADDRESS, latency_option, sequence_option
 from semcom.cli.link import options as link_options
 from semcom.cli.link.targets import publishing
 
@@ -27,15 +27,15 @@ LOG_KEYS = """The keys of each line of --log:
 
 version, time_s, user: 1; Unix time, or the street's or the request's; the user's name as text.
 
-beam, state: the beam held; predicted, tracking, sweep or open loop.
+beam, state: the beam chosen, for when the latency has passed; predicted, tracking, sweep or open loop.
 
 probes, powers: the beams probed, in order, and what each measured (null if it failed).
 
 predicted, cameras, warning: the first beam of this slot's prediction; whether it used cameras; whether a
 warning stands.
 
-frame, sample, rate, oracle_rate, outage: simulated only. Rates are in bit/s/Hz, and rate is net of
-probes."""
+frame, sample, in_force, rate, oracle_rate, outage: simulated only. Rates are in bit/s/Hz, and rate is that
+of the beam in force, net of probes."""
 
 
 @click.command(epilog=LOG_KEYS)
@@ -61,6 +61,9 @@ probes."""
 @click.option(
     "--timeout", type=float, default=0.25, metavar="S", help="Sweep after this long with no prediction."
 )
+@latency_option(
+    "Seconds until a chosen beam is in force, beyond what is measured here. 0 takes the predictions'.", 0.0
+)
 @click.option("--warnings", metavar="ADDRESS", help="Publish blockage warnings here.")
 @click.option("--warn-above", type=float, default=0.5, metavar="P", help="The probability that raises one.")
 @click.option("--warn-within", type=float, default=0.5, metavar="S", help="How far ahead they look.")
@@ -83,6 +86,7 @@ def control(
     hysteresis: float,
     slot: float,
     timeout: float,
+    latency_s: float,
     warnings: str | None,
     warn_above: float,
     warn_within: float,
@@ -117,6 +121,7 @@ def control(
         timeout_s=timeout,
         warning_probability=warn_above,
         warning_horizon_s=warn_within,
+        latency_s=latency_s,
     )
     controller.upstream = Upstream(address, bind, pull, lockstep)
     controller.inbox.warn = output.warn
@@ -176,6 +181,7 @@ def _print(summary: dict[str, Any], err: bool) -> None:
     rows = [
         ("Slots", "{slots:,}, at {probes_per_slot:.2f} probes each".format_map(summary)),
         ("Predictions", "{predictions:,}, with {warnings:,} blockage warnings".format_map(summary)),
+        ("Aimed ahead by", "{latency_s:.3f} s".format_map(summary)),
         *((label, f"{summary[key]:,}") for key, label in REFUSALS.items() if summary[key]),
     ]
     if summary.get("rate_ratio") is not None:

@@ -4,7 +4,14 @@ from pathlib import Path
 
 import click
 
-from semcom.cli.beam.options import gps_option, model_option, plot_option, probes_option, segmenter_option
+from semcom.cli.beam.options import (
+    gps_option,
+    latency_option,
+    model_option,
+    plot_option,
+    probes_option,
+    segmenter_option,
+)
 from semcom.cli.beam.outputs import claim
 from semcom.cli.beam.scores import check_plot, draw_loop, print_scores
 from semcom.cli.output import PATH, force_option, json_option, print_json, seed_option, warn
@@ -29,6 +36,9 @@ outage_fraction, blocked_fraction: shares of the samples.
 
 unsure_samples: how many are outside what the model was trained on. They are scored by the beams' order.
 
+latency_s, unforeseen_samples: the latency, and how many samples come too early in their user's stay for any
+to be that much older. They are left out of the beams' scores, for every rival.
+
 trained_on_these, blocked_derived: whether the model learnt from these sequences, and whether the labels of
 blockage were derived from drops in power.
 
@@ -47,6 +57,7 @@ at 5% false alarms. A sequence's first 7 samples are left out."""
 @gps_option
 @click.option("--all", "everything", is_flag=True, help="Score all sequences, held out or not.")
 @probes_option
+@latency_option()
 @plot_option
 @seed_option
 @force_option
@@ -58,6 +69,7 @@ def evaluate(
     gps_error_m: float | None,
     everything: bool,
     probes: int | None,
+    latency_s: float | None,
     plot: Path | None,
     seed: int,
     force: bool,
@@ -72,7 +84,7 @@ def evaluate(
     dataset = Dataset(data)
     sequences = dataset.sequences if everything else None
     scores = evaluation.evaluate(
-        dataset, model, sequences, segmenter, gps_error_m, seed, warn, probes, bool(plot)
+        dataset, model, sequences, segmenter, gps_error_m, seed, warn, probes, bool(plot), latency_s
     )
     draw_loop(plot, data, scores)
     if as_json:

@@ -24,7 +24,7 @@ probes_option = click.option(
     "--probes", type=int, metavar="K", help="Replay the closed loop on DATA's powers, with K probes a slot."
 )
 plot_option = click.option(
-    "--plot", type=PATH, metavar="FILE", help="With --probes: draw the loss at 1 to 4 probes and at K."
+    "--plot", type=PATH, metavar="FILE", help="With --probes: draw the loss against probes and latency."
 )
 camera_options = group(
     click.option("--segmenter", default="street-segmenter", help="A shipped name, a model folder or x.onnx."),
@@ -39,6 +39,13 @@ def model_option(
     help: str = "A shipped name, a model folder, or `geometric` to point at the position.",
 ) -> Decorator:
     return click.option("--model", default="street", help=help)
+
+
+def latency_option(
+    help: str = "Seconds from knowing to using, which beams are aimed ahead by.  [default: the model's]",
+    default: float | None = None,
+) -> Decorator:
+    return click.option("--latency", "latency_s", type=float, default=default, metavar="S", help=help)
 
 
 def cameras_option(help: str) -> Decorator:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from semcom.cli.beam.options import gps_option, model_option, probes_option, segmenter_option
+from semcom.cli.beam.options import gps_option, latency_option, model_option, probes_option, segmenter_option
 from semcom.cli.beam.outputs import claim
 from semcom.cli.output import PATH, force_option, json_option, print_json, warn
 from semcom.errors import require
@@ -18,6 +18,7 @@ from semcom.errors import require
 @segmenter_option
 @gps_option
 @probes_option
+@latency_option()
 @force_option
 @json_option
 def predict(
@@ -28,12 +29,16 @@ def predict(
     segmenter: str | None,
     gps_error_m: float | None,
     probes: int | None,
+    latency_s: float | None,
     force: bool,
     as_json: bool,
 ) -> None:
     """List the likeliest beams of every sample of DATA, in the order of the table that was imported.
 
     Beams count from 0. DATA needs no labels. --probes adds the beam held, and those probed.
+
+    With a latency, a row's beams and `held` depend only on its user's rows that are at least so much older.
+    Where there is none, the row is unsure and `held` is the model's resting beam.
 
     The columns are beam_1, ... (best first), probability_1, ..., blockage_H for H slots ahead,
     blockage_within_H for any of the next H (a lower bound if the model's card has no onset_scale),
@@ -53,9 +58,10 @@ def predict(
             out.suffix.lower() in (".csv", ".txt", ""), f"the beams are written as CSV: name {out.stem}.csv"
         )
         claim([out], force, [data, model, segmenter])
-    loop = None if probes is None else ReplayedLoop(dataset, probes)
     opened = evaluate.model_for(dataset, model)
-    predictions = evaluate.predict(dataset, opened, None, segmenter, gps_error_m, warn, swept=not loop)
+    latency_s = opened.config.latency_s if latency_s is None else latency_s
+    loop = None if probes is None else ReplayedLoop(dataset, probes, latency_s=latency_s)
+    predictions = evaluate.predict(dataset, opened, None, segmenter, gps_error_m, warn, not loop, latency_s)
     if loop:
         loop.add(opened, list(dataset.sequences), predictions, rivals=False)
     text = listing(dataset, predictions, top, loop.slots if loop else None)

@@ -71,6 +71,9 @@ COUNTS = {
     help="tcp://HOST:PORT to publish, x.jsonl, or - for JSON lines. May be repeated.",
 )
 @click.option("--pmt", is_flag=True, help="Publish PMTs, for GNU Radio's ZMQ SUB Message Source.")
+@options.latency_option(
+    "Seconds from sending until the beam is in force. What is measured here is added.  [default: the model's]"
+)
 @options.camera_options
 @click.option(
     "--speed",
@@ -92,6 +95,7 @@ def run(
     coverage: float | None,
     targets: tuple[str, ...],
     pmt: bool,
+    latency_s: float | None,
     segmenter: str,
     class_map: str | None,
     fps: float,
@@ -145,7 +149,7 @@ def run(
     pictured = local or (dataset and "observed.images" in dataset.contents)
     masker = Segmenter(segmenter, classes, class_map or "", config.mask_size) if sees and pictured else None
     live = bool(speed) or source.is_live
-    predictor = BeamPredictor(loaded, top, coverage or 0.0, live, remote_cameras=remote)
+    predictor = BeamPredictor(loaded, top, coverage or 0.0, live, remote_cameras=remote, latency_s=latency_s)
     require(source.is_live or not remote, "a `beam camera` is live: give --positions from a port or tcp://")
     with ExitStack() as stack:
         outlets = [_add_output(stack, predictor, target, pmt, force, live) for target in targets]
@@ -278,4 +282,6 @@ def _print(summary: dict[str, Any], as_json: bool, err: bool = False) -> None:
         output.print_json(summary)
     else:
         rows = [(label, f"{summary[key]:,.0f}") for key, label in COUNTS.items() if summary.get(key)]
+        if summary.get("latency_s"):
+            rows.append(("Aimed ahead by", f"{summary['latency_s']:.3f} s"))
         output.print_table(rows, err=err)

@@ -63,6 +63,11 @@ def _print_beams(scores: Mapping[str, Any]) -> None:
         f"Sets made for 90% hold the best beam {scores['set_coverage']:.1%} of the time, "
         f"with {scores['set_size']:.1f} beams on average."
     )
+    if scores.get("latency_s"):
+        click.echo(
+            f"Beams are foreseen {scores['latency_s']:g} s ahead. That leaves out the "
+            f"{scores['unforeseen_samples']:,} samples that come sooner after their user's first."
+        )
     if "closed_loop" in scores:
         print_loop(scores["closed_loop"])
 
@@ -71,7 +76,8 @@ def print_loop(loop: Mapping[str, Any]) -> None:
     from semcom.beam.replayed_loop import TITLES
 
     click.echo(
-        f"\nThe closed loop at --probes {loop['probes']}. The tracker begins each sequence with a sweep."
+        f"\nThe closed loop at --probes {loop['probes']} and --latency {loop['latency_s']:g}. "
+        "The tracker begins each sequence with a sweep."
     )
     table = [
         (title, *(_cell(loop[name], key) for key in LOOP_COLUMNS))
@@ -106,4 +112,4 @@ def draw_loop(plot: Path | None, data: Path, scores: Mapping[str, Any]) -> None:
     if plot:
         from semcom.plots import probes, style
 
-        style.save(probes.loss_against_probes({data.resolve().name: scores["closed_loop"]}), plot)
+        style.save(probes.losses({data.resolve().name: scores["closed_loop"]}), plot)

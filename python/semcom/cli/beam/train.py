@@ -6,7 +6,14 @@ from typing import Any
 
 import click
 
-from semcom.cli.beam.options import names_option, plot_option, probes_option, segmenter_option, steps_option
+from semcom.cli.beam.options import (
+    latency_option,
+    names_option,
+    plot_option,
+    probes_option,
+    segmenter_option,
+    steps_option,
+)
 from semcom.cli.beam.outputs import claim
 from semcom.cli.beam.scores import check_plot, draw_loop, print_scores
 from semcom.cli.link.train import require_torch
@@ -55,6 +62,7 @@ def _beams(context: click.Context, option: click.Parameter, text: str | None) ->
     "--folds", type=click.IntRange(2), metavar="K", help="Score the training by K folds of whole sequences."
 )
 @probes_option
+@latency_option("Seconds from knowing to using: the model aims so far ahead, and is scored so.")
 @plot_option
 @steps_option("For each network.  [default: by DATA's size]")
 @seed_option
@@ -130,10 +138,15 @@ def _drop_foreign_options(options: dict[str, Any], paper: bool) -> None:
     if paper:
         remedies = {"inputs": "use --features", "classes": "use --features", "site": "leave it out"}
         remedies["set_b"] = "leave it out"
+        remedies["latency_s"] = "leave it out, and give it to `beam evaluate`"
     else:
         remedies = dict.fromkeys(("features", "selection", "full_size"), "add --method paper")
     for name, remedy in remedies.items():
-        require(not options.pop(name), f"--{name.replace('_', '-')} is not for this method: {remedy}")
+        require(not options.pop(name), f"{_flag(name)} is not for this method: {remedy}")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.removesuffix("_s").replace("_", "-")
 
 
 def _command(data: Path, paper: bool, options: dict[str, Any]) -> str:
@@ -147,7 +160,7 @@ def _command(data: Path, paper: bool, options: dict[str, Any]) -> str:
         if isinstance(value, Path):
             words += [f"--{name}", value.name]
         elif isinstance(value, list):
-            words += [f"--{name.replace('_', '-')}", ",".join(map(str, value))]
+            words += [_flag(name), ",".join(map(str, value))]
         elif value is not None and not isinstance(value, bool):
-            words += [f"--{name}", str(value)]
+            words += [_flag(name), str(value)]
     return shlex.join(map(redacted, words))

@@ -2,6 +2,7 @@
 
 import math
 import queue
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ from semcom.beam.control.inbox import Inbox
 from semcom.beam.control.settings import ControlSettings
 from semcom.beam.control.station import Record, Station
 from semcom.beam.drivers.steering import SteeredArray
+from semcom.beam.latency import ROUNDING_S
 from semcom.beam.messages.prediction import codebook_id
 from semcom.beam.simulation.clip import Scene
 from semcom.beam.simulation.closed_loop import PROBE_SAMPLES, RateScore
@@ -70,7 +72,10 @@ class SimulatedArray(SteeredArray):
 
 
 class SimulatedStation(Station):
-    """Serves every user of a scene, each with a slot of its own in every frame, and scores them."""
+    """Serves every user of a scene, each with a slot of its own in every frame, and scores them.
+
+    A beam is scored from when it is in force, which is the latency after its slot, on the street's clock.
+    """
 
     def __init__(self, inbox: Inbox, array: SimulatedArray, settings: ControlSettings) -> None:
         super().__init__(inbox, array, settings)
@@ -78,8 +83,18 @@ class SimulatedStation(Station):
             array.scene.check_user(inbox.user)
         self.scene, self.score = array.scene, RateScore()
         self._scored_scene = array.scene_as_steered()
-        self.beams: dict[int, int | None] = {}  # by sample
+        self.beams: dict[int, int | None] = {}  # in force, by sample
+        self._orders: dict[
+            str, deque[tuple[float, int | None]]
+        ] = {}  # by user: when each is due, and its beam
         self._stage, self._frame = array.stage, -2
+
+    @property
+    def latency_s(self) -> float:
+        return self.scene.in_whole_frames(super().latency_s)
+
+    def go_live(self) -> None:
+        """Its probes take none of the street's time, however slow the host is."""
 
     def now_s(self, host_s: float) -> float:
         return self.inbox.sender_time_s()
@@ -88,6 +103,8 @@ class SimulatedStation(Station):
         frame, waiting, records = self.scene.frame_at(time_s), self.inbox.take(), []
         if frame == self._frame:
             return []
+        if frame < self._frame:
+            self._orders.clear()
         time_s, self._frame = float(self.scene.time_s[frame]), frame
         before, self._controllers = self._controllers, {}
         for user, sample in self.scene.samples(frame).items():
@@ -96,10 +113,26 @@ class SimulatedStation(Station):
                 self._controllers[user] = controller
                 self._stage(sample)
                 record = self._steer(controller, time_s, user, waiting.get(user))
-                figures = self.score.add(self._scored_scene, sample, record["beam"], len(record["probes"]))
-                self.beams[sample] = record["beam"]
+                figures = self._scored(user, sample, time_s, record)
                 records.append(record | {"frame": frame, "sample": sample} | figures)
+        self._orders = {user: each for user, each in self._orders.items() if user in self._controllers}
         return records
+
+    def _scored(self, user: str, sample: int, time_s: float, record: Record) -> Record:
+        """Places the slot's order, and scores the one that is in force. A new user has none yet."""
+        orders, probes = self._orders.setdefault(user, deque()), len(record["probes"])
+        orders.append((time_s + self.latency_s - ROUNDING_S, record["beam"]))
+        while len(orders) > 1 and orders[1][0] <= time_s:
+            orders.popleft()
+        due_s, beam = orders[0]
+        if due_s > time_s:
+            self.beams[sample] = None
+            self.score.add_unserved(probes)
+            return (
+                {"in_force": None} | RateScore().add(self._scored_scene, sample, None, 0) | {"outage": False}
+            )
+        self.beams[sample] = beam
+        return {"in_force": beam} | self.score.add(self._scored_scene, sample, beam, probes)
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | self.score.summary()

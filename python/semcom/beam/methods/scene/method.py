@@ -1,11 +1,12 @@
 """From masks and positions to the network's inputs, and the method that runs it."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from semcom.array_types import FloatArray
+from semcom.beam.aiming import Follower
 from semcom.beam.instant import Instant
 from semcom.beam.methods.scene import obstacles, rays
 from semcom.beam.methods.scene import vehicles as columns
@@ -24,6 +25,15 @@ PLACE_SCALE_M = (20, 10)
 _FIRST_AND_LAST = np.eye(PATHS)[:, [0, -1]]
 
 Inputs = dict[str, Any]
+
+
+class _Found(NamedTuple):
+    """What an instant showed."""
+
+    vehicles: FloatArray
+    matches: Matches
+    position: FloatArray  # as reported, on the street
+    silent: list[bool]  # by camera
 
 
 class Interpreter:
@@ -46,6 +56,7 @@ class Interpreter:
     def reset(self) -> None:
         self.traffic.reset()
         self._matcher = Matcher(self.street, self._match_limit)
+        self._found: _Found | None = None
 
     def step(self, instant: Instant) -> Inputs | None:
         """For the users that have a position. None if there are none, or all cameras are silent."""
@@ -58,8 +69,20 @@ class Interpreter:
         rows = np.flatnonzero(np.isfinite(instant.position_m[:, 0]))
         position = self._site.on_street(instant.position_m[rows])
         matches = self._matcher.step(instant.time_s, [instant.users[row] for row in rows], position, vehicles)
-        if not taken_s or not len(rows):
+        silent = [time_s is None for time_s in by_camera]
+        self._found = _Found(vehicles, matches, position, silent) if taken_s and len(rows) else None
+        return self.later(0.0)
+
+    def later(self, ahead_s: float) -> Inputs | None:
+        """As the last `step` gave them, but with every vehicle driven on for so long."""
+        if self._found is None:
             return None
+        vehicles, matches, position, silent = self._found
+        if ahead_s:
+            own = _driven(matches.own, ahead_s)
+            position = position.copy()
+            position[:, 0] += own[:, columns.X] - matches.own[:, columns.X]
+            vehicles, matches = _driven(vehicles, ahead_s), matches._replace(own=own)
         paths, horizons = self._traced(vehicles, matches)
         own = matches.own
         place = own[:, :2] - self._array.position_m[:2]
@@ -71,7 +94,7 @@ class Interpreter:
             own[:, [columns.SPEED, columns.ACCELERATION, columns.DRIFT, columns.UNSEEN_S]] / (8, 2, 1, 1),
             np.tanh(own[:, [columns.SUPPORT, columns.SEEN_S]] / (100, 1)),
             matches.doubts,
-            np.full((len(rows), len(by_camera)), [time_s is None for time_s in by_camera]),
+            np.full((len(own), len(silent)), silent),
             horizons[:, 0, 2:5],
         ]
         inputs = {
@@ -164,6 +187,12 @@ class Interpreter:
         return {"paths": np.concatenate(features, 2, dtype=np.float32), "sines": sines, "spreads": spreads}
 
 
+def _driven(vehicles: FloatArray, ahead_s: float) -> FloatArray:
+    moved = vehicles.copy()
+    moved[:, columns.X] += ahead_s * vehicles[:, columns.SPEED]
+    return moved
+
+
 def interpreter_for(config: BeamConfig, watch: KnockWatch | None = None) -> Interpreter:
     """With the finder that reads the model's inputs. Training and prediction both come here."""
     assert config.site is not None
@@ -182,7 +211,8 @@ class SceneMethod:
         assert model.config.site is not None
         self._watch = KnockWatch(model.config.site)
         self._interpreter, self._graph = interpreter_for(model.config, self._watch), model.graph()
-        self._spare = Network(model, location_only(model.config), LOCATION_GRAPH)
+        self._model = model
+        self._spare = self._location_network()
 
     @property
     def knocked_deg(self) -> FloatArray:
@@ -193,14 +223,27 @@ class SceneMethod:
         self._spare.reset()
 
     def step(self, instant: Instant) -> tuple[FloatArray, FloatArray]:
+        return self._logits(instant, self._interpreter.step(instant), self._spare)
+
+    def follower(self) -> Follower:
+        """The vehicles that `step` has found drive on, so no mask is searched twice."""
+        spare = self._location_network()
+        return lambda moved, ahead_s: self._logits(moved, self._interpreter.later(ahead_s), spare)[0]
+
+    def _location_network(self) -> Network:
+        return Network(self._model, location_only(self._model.config), LOCATION_GRAPH)
+
+    def _logits(
+        self, instant: Instant, inputs: Inputs | None, spare: Network
+    ) -> tuple[FloatArray, FloatArray]:
         assert instant.position_m is not None
-        inputs, located = self._interpreter.step(instant), np.isfinite(instant.position_m[:, 0])
+        located = np.isfinite(instant.position_m[:, 0])
         if inputs is None:
-            return self._spare.logits(self._spare.follow(instant))
+            return spare.logits(spare.follow(instant))
         traced = self._graph.run_rows(inputs, *OUTPUTS)
         if located.all():
-            self._spare.keep_up(instant)
+            spare.keep_up(instant)
             return traced[0], traced[1]
-        beams, blockage = self._spare.logits(self._spare.follow(instant))
+        beams, blockage = spare.logits(spare.follow(instant))
         beams[located], blockage[located] = traced
         return beams, blockage
