@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from semcom.modem import Burst, parts
+from semcom.modem import Burst, joining, parts
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
@@ -17,7 +17,7 @@ def test_exactly_the_payloads_whose_parts_all_came_are_joined(symbols, lost, ste
         for index, (run, number) in enumerate(sent)
         if index not in lost
     ]
-    joiner = parts.Joiner(5, divided)
+    joiner = joining.Joiner(5, divided)
     joined = [each for at in range(0, len(heard), step) for each in joiner.push(heard[at : at + step])]
     broken = {(run, number // len(pieces)) for index, (run, number) in enumerate(sent) if index in lost}
     whole = [(run, item) for item in range(3) for run in (7, 8) if (run, item) not in broken]
@@ -43,7 +43,7 @@ def test_a_payload_of_any_length_is_joined_or_lost_whole(symbols, data):
         ]
         if not lost & pieces.keys():
             whole[item] = (5, payload.tolist())
-    joined = parts.Joiner(5, divided).push(heard)
+    joined = joining.Joiner(5, divided).push(heard)
     assert {each.number: (each.fingerprint, each.payload.tolist()) for each in joined} == whole
 
 
@@ -51,7 +51,7 @@ def test_joined_parts_keep_their_own_gains_and_variances():
     ones = np.ones(2, np.complex64)
     first = Burst(7, 0, 5, ones, 0, 0, 0.0, 10.0, -10.0, -60.0, 0.0, np.array([1j, 2]), np.array([0.4, 0.1]))
     second = Burst(7, 1, 5, ones, 0, 0, 0.0, 20.0, -30.0, -60.0, 0.0)
-    (joined,) = parts.Joiner(5, parts.Parts(4, 2)).push([first, second])
+    (joined,) = joining.Joiner(5, parts.Parts(4, 2)).push([first, second])
     np.testing.assert_allclose(joined.noise_variance, [0.4, 0.1, 0.01, 0.01], rtol=1e-6)
     absolute = joined.gain * 10 ** (joined.power_dbfs / 20)
     np.testing.assert_allclose(absolute, np.array([1j, 2, 0.1, 0.1]) * 10**-0.5, rtol=1e-6)

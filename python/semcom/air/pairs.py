@@ -1,6 +1,5 @@
 """The symbols that were sent and those that arrived, side by side, from any recording that knows both."""
 
-import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +10,9 @@ from numpy.typing import NDArray
 from semcom.air.payload import MAX_SYMBOLS
 from semcom.air.recordings import KEY, Replay
 from semcom.array_types import ComplexArray, FloatArray, IntArray
-from semcom.errors import require
+from semcom.errors import InputError, require
 from semcom.link.codecs.codec import LinkState, Model, open_codec
-from semcom.link.measurements import measure
+from semcom.link.measurements import annotated_items, measure
 from semcom.link.recorded_model import model_for
 from semcom.recording import Recording, open_recording
 
@@ -86,11 +85,12 @@ def _of_bursts(recording: Recording, model: Model, snr_db: float | None) -> Iter
         fingerprint = truth.fingerprint if burst is None else burst.fingerprint
         if not numbers or fingerprint not in (None, codec.fingerprint):
             continue
-        require(
-            len(numbers) % math.prod(codec.item_shape) == 0,
-            f"the truth in {recording.path} is not items of {codec.name}: name the right model",
-        )
-        sent, _ = codec.encode(np.reshape(numbers, (-1, *codec.item_shape)), LinkState(snr_db))
+        items = annotated_items(codec, truth)
+        if items is None:
+            raise InputError(
+                f"the truth in {recording.path} is not items of {codec.name}: name the right model"
+            )
+        sent, _ = codec.encode(items, LinkState(snr_db))
         if burst is None:
             zeros = np.zeros_like(sent)
             arrays = zeros, zeros, np.full(len(sent), np.inf, np.float32), np.ones(len(sent), bool)

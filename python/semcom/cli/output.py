@@ -30,6 +30,8 @@ class UsualChoice(click.Choice):
         return value.lower() if value.lower() in self.choices else value
 
 
+MODEL_HELP = "A shipped name or a model folder, with any settings: picture:size=768x512,provider=CUDA."
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 seed_option = click.option("--seed", type=click.IntRange(0), default=0, help="Seed of all that is random.")
 force_option = click.option("--force", is_flag=True, help="Replace outputs that exist.")
@@ -37,7 +39,7 @@ scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run the 
 workers_option = click.option(
     "--workers", type=click.IntRange(1, 256), metavar="N", help="Local processes.  [default: one per core]"
 )
-model_option = click.option("--model", default="robust", help="A shipped name or a model folder.")
+model_option = click.option("--model", default="robust", help=MODEL_HELP)
 decoder_option = click.option(
     "--decoder",
     type=UsualChoice(["neural", "map"], case_sensitive=False),

@@ -17,8 +17,21 @@ def shipped_names() -> list[str]:
     return sorted(card.parent.name for card in shipped.MODELS.glob(f"*/{CARD}"))
 
 
+def split_settings(model: str | Path) -> tuple[str | Path, dict[str, str]]:
+    """A model's name or folder, and the settings that follow it, as in `picture:size=768x512,rate=0.5`."""
+    name, _, rest = str(model).rpartition(":")
+    pairs = [each.partition("=") for each in rest.split(",")]
+    if (
+        not (name and all(key.strip().isidentifier() and sign for key, sign, _ in pairs))
+        or Path(model).exists()
+    ):
+        return model, {}
+    return name, {key.strip().lower(): value.strip() for key, _, value in pairs}
+
+
 def locate(model: str | Path) -> Path:
     """The folder of a shipped name or a path. A shipped name wins: write `./name` for one's own."""
+    model, _ = split_settings(model)
     if isinstance(model, str) and model.lower() in shipped_names():
         return shipped.MODELS / model.lower()
     path = Path(model).expanduser()

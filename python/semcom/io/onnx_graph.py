@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from semcom.errors import InputError
+from semcom.errors import InputError, require
 from semcom.io import cards
 
 MAX_GRAPH_BYTES = 512 << 20
+CPU = "CPUExecutionProvider"
 ROWS = 32  # at once, so that what lies between two layers stays in the cache
 
 
 class Graph:
     """Loads the file at the first run."""
 
-    def __init__(self, folder: Path, name: str, external_data: bool = False) -> None:
+    def __init__(self, folder: Path, name: str, external_data: bool = False, provider: str = CPU) -> None:
         """With `external_data` the weights may lie in files beside the graph, as a user's own often do."""
+        self._provider = provider if provider == CPU else provider_named(provider)
         self._external_data = external_data
         self.path = cards.member(folder, name, MAX_GRAPH_BYTES)
 
@@ -32,9 +34,16 @@ class Graph:
         options.log_severity_level = 4
         source = str(self.path) if self._external_data else self.path.read_bytes()
         try:
-            return onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+            session = onnxruntime.InferenceSession(source, options, [self._provider], enable_fallback=False)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise self._failure(error) from error
+        session.disable_fallback()
+        # A provider whose libraries are missing is left out with no error, and the CPU takes its place.
+        require(
+            self._provider in session.get_providers(),
+            f"ONNX Runtime has {self._provider} and cannot start it: check its driver and its libraries",
+        )
+        return session
 
     @cached_property
     def inputs(self) -> list[Any]:
@@ -66,4 +75,21 @@ class Graph:
         return [np.concatenate(each) for each in zip(*parts, strict=True)]
 
     def _failure(self, error: Exception) -> InputError:
-        return InputError(f"cannot run {self.path} ({' '.join(str(error).split())}): export the model again")
+        remedy = "export the model again" if self._provider == CPU else f"try it without {self._provider}"
+        return InputError(f"cannot run {self.path} ({' '.join(str(error).split())}): {remedy}")
+
+
+def provider_named(name: str) -> str:
+    """One of ONNX Runtime's execution providers, in any letter case, and with or without that ending."""
+    import onnxruntime
+
+    available = {
+        each.removesuffix("ExecutionProvider"): each for each in onnxruntime.get_available_providers()
+    }
+    for short, full in available.items():
+        if name.lower() in (short.lower(), full.lower()):
+            return full
+    raise InputError(
+        f"this ONNX Runtime has no provider {name!r}: choose from {', '.join(available)}, or install a build "
+        "that has it, such as onnxruntime-gpu"
+    )

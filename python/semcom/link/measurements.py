@@ -1,12 +1,17 @@
 """Replaying a recording through the synchroniser, and pairing what is received with the recording's truth."""
 
 import bisect
+import math
 import warnings
 from collections import defaultdict
 from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
-from semcom.link.codecs.codec import Model, open_codec
+import numpy as np
+
+from semcom.array_types import FloatArray
+from semcom.link.codecs.codec import Codec, Model, open_codec
+from semcom.link.pictures import with_sides
 from semcom.link.recorded_model import model_for
 from semcom.modem import Burst, baseband
 from semcom.modem.waveform import Waveform
@@ -19,6 +24,14 @@ _WRAP = 1 << baseband.COUNT_BITS  # a recording that begins late cannot show how
 class Measurement(NamedTuple):
     truth: Annotation  # its `distances_m` is None where the recorder did not know them
     burst: Burst | None  # None if it was lost
+
+
+def annotated_items(codec: Codec, annotation: Annotation) -> FloatArray | None:
+    """What an annotation holds. None if it has no numbers, or they are no whole items of `codec`."""
+    numbers, shape = annotation.numbers, codec.item_shape
+    if annotation.sides_px and len(shape) in (2, 3):
+        shape = with_sides(shape, annotation.sides_px)
+    return None if not numbers or len(numbers) % math.prod(shape) else np.reshape(numbers, (-1, *shape))
 
 
 def waveform_of(recording: Recording, model: Model) -> Waveform:
@@ -63,7 +76,7 @@ def _bursts(
     ratio = recording.sample_rate_hz / synchroniser.sample_rate_hz
     for chunk in chunks:
         if chunk.gap:
-            yield from synchroniser.flush()
+            yield from synchroniser.interrupt()
         if chunk.gap or synchroniser.position == 0:
             synchroniser.set_clock(chunk.time_s, chunk.source_sample, ratio)
         yield from synchroniser.push(chunk.samples)

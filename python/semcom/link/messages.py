@@ -86,4 +86,6 @@ def burst_fields(burst: Burst) -> dict[str, Any]:
     }
     if isinstance(burst, ScheduledBurst):
         fields.update(interval_s=burst.interval_s, taken_s=burst.taken_s)
+    if burst.lost_parts:
+        fields["lost_parts"] = burst.lost_parts
     return fields

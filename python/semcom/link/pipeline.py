@@ -35,6 +35,7 @@ class Pipeline:
     Attributes:
         others: How many bursts of other models have come, by their fingerprints.
         miscounted: Its own model's bursts that held no items, or not as many as their truth. They are lost.
+        partial: Long payloads that were decoded with a part missing.
         failed: Bursts that its decoder gave up on. They give no readings.
         strays: Bursts with no count of ours, whose items the truth lacks. They are not scored.
         observers: Called by the scoring stage.
@@ -52,7 +53,7 @@ class Pipeline:
         self.codec = codec
         self.tracking: Tracking | None = None
         self.others: Counter[int] = Counter()
-        self.miscounted = self.failed = self.strays = 0
+        self.miscounted = self.partial = self.failed = self.strays = 0
         self.observers: list[Observer] = []
         self._method, self._budget, self._posterior = decoder or None, budget, posterior
         self._decoding: Decoding | None = None
@@ -150,9 +151,15 @@ class Pipeline:
         if not self.miscounted:
             return None
         return (
-            f"{self.miscounted:,} bursts held another number of items than was sent, and count as lost: "
-            "noise can do that, and so can a --per-burst that is not the transmitter's"
+            f"{self.miscounted:,} bursts held another number or size of items than was sent, and count as "
+            "lost: noise can do that, and so can a --per-burst that is not the transmitter's"
         )
+
+    def partial_warning(self) -> str | None:
+        """One line, if items have been decoded from only some of their parts."""
+        if not self.partial:
+            return None
+        return f"{self.partial:,} items lacked some of their bursts, and were decoded from the rest"
 
     def _decoded(self, ours: Sequence[Burst]) -> list[tuple[Burst, Values]]:
         pairs = zip(ours, self.decoding.decode(ours) if ours else [], strict=True)
@@ -164,8 +171,9 @@ class Pipeline:
         ours = []
         for burst in bursts:
             is_ours = burst.fingerprint == self.codec.fingerprint
-            if is_ours and self.codec.count_in(burst.payload):
+            if is_ours and self.codec.count_of(burst):
                 ours.append(burst)
+                self.partial += burst.lost_parts > 0
             elif is_ours and not has_fixed_length(self.codec):
                 self.miscounted += 1
             else:

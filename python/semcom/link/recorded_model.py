@@ -8,13 +8,13 @@ from typing import Any
 from semcom.errors import InputError, quoted
 from semcom.io import cards
 from semcom.link.codecs.codec import DEFAULT_MODEL, Codec, open_codec
-from semcom.modem.parts import part_count
+from semcom.modem.parts import parts_of
 from semcom.recording import Recording
 
 
 def naming(codec: Codec) -> dict[str, Any]:
     """The metadata by which a replay finds the model and the waveform."""
-    parts = part_count(codec.symbols, codec.waveform.max_symbols)
+    parts = parts_of(codec, codec.waveform.max_symbols).count
     return {
         "semcom:model": codec.name,
         "semcom:fingerprint": codec.fingerprint,

@@ -70,12 +70,12 @@ class Sender:
     def gather(self, items: FloatArray, last: bool) -> None:
         """Takes (N, *item_shape), or the same flat. If they are the `last`, a burst need not be full."""
         codec, size = self.codec, self.per_burst
-        items = np.reshape(items, (-1, *codec.item_shape))
+        items = codec.as_items(items)
         finite = items[are_finite(items)]
         if not codec.waveform.scheduled:  # where it is, an empty slot is nothing to warn of
             self.skipped += len(items) - len(finite)
         self.clamped += codec.count_outside(finite)
-        items = np.concatenate([self._partial, items])
+        items = np.concatenate([self._partial, items] if len(self._partial) else [items])
         stop = len(items) if last else len(items) - len(items) % size
         sendable = codec.sendable(items[:stop])
         holed = set((np.flatnonzero(~sendable) // size * size).tolist())

@@ -12,6 +12,7 @@ from semcom.errors import require
 from semcom.modem.baseband import COUNT_BITS, DEFAULT_SAMPLE_RATE_HZ
 
 MAX_SENDERS = 1024  # that are followed at once
+ERASED_VARIANCE = 1e6  # of a symbol that did not arrive, whose value is 0
 STEADY_RATIO = 1.25  # of a burst's largest noise variance to its least, up to which its SNR says it all
 
 
@@ -50,7 +51,12 @@ class Burst(_Fields):
         cfo_hz: The carrier offset.
         gain: (N,), or one number for all symbols.
         noise_variance: Likewise, or None for the variance of `snr_db`.
+
+    Attributes:
+        lost_parts: Of a payload that took several frames, how many did not arrive. Their symbols are erased.
     """
+
+    lost_parts = 0
 
     def __new__(
         cls,
@@ -162,6 +168,26 @@ class ScheduledBurst(Burst):
         return ScheduledBurst, (super()._replace(), self.interval_s, self.taken_s)
 
 
+class PartialBurst(Burst):
+    """A payload that lacks some of its parts. Their symbols are 0, with a variance of 10⁶.
+
+    Args:
+        burst: All else that is known of it.
+        lost_parts: How many.
+    """
+
+    def __new__(cls, burst: Burst, lost_parts: int) -> "PartialBurst":
+        partial = tuple.__new__(cls, burst)
+        vars(partial).update(_given=burst._given, lost_parts=lost_parts)
+        return partial
+
+    def _replace(self, **changes: Any) -> "PartialBurst":
+        return PartialBurst(super()._replace(**changes), self.lost_parts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PartialBurst, (super()._replace(), self.lost_parts)
+
+
 class Synchronising:
     """A waveform's receiver. `push` and `flush` give the same bursts however the samples are cut up.
 
@@ -190,6 +216,10 @@ class Synchronising:
     def flush(self) -> list[Burst]:
         """Ends the stream, or a stretch of it before lost samples. Pushing may go on afterwards."""
         raise NotImplementedError
+
+    def interrupt(self) -> list[Burst]:
+        """As `flush`, before lost samples: a long payload still waits for the parts that follow them."""
+        return self.flush()
 
     def warning(self) -> str | None:
         """One line, if several senders have used one id."""

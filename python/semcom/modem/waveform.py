@@ -14,7 +14,8 @@ import numpy as np
 from semcom.array_types import ComplexArray
 from semcom.errors import InputError, require
 from semcom.modem.baseband import DEFAULT_LEVEL_DBFS, DEFAULT_SAMPLE_RATE_HZ, FINGERPRINT_BITS, SENDER_BITS
-from semcom.modem.parts import Joiner, JoiningSynchroniser, Parts
+from semcom.modem.joining import Joiner, JoiningSynchroniser
+from semcom.modem.parts import Division, division_of, parts_of
 from semcom.modem.schedule import BurstSchedule, Outlet, Schedule, Timing
 from semcom.modem.synchronising import Synchronising
 from semcom.plugins import WAVEFORMS
@@ -93,6 +94,7 @@ class Payloads(NamedTuple):
 
     fingerprint: int
     symbols: int
+    division: Division = Division.WHOLE
 
 
 class PointCode:
@@ -212,8 +214,8 @@ class DividedWaveform(Waveform):
         self.max_symbols = inner.max_symbols
         self.min_snr_db, self.dft_spread = inner.min_snr_db, inner.dft_spread
         self.peak_share = inner.peak_share
-        self.parts = Parts(code.symbols, inner.max_symbols)
-        self._inner, self._code = inner, Payloads(code.fingerprint, code.symbols)
+        self.parts = parts_of(code, inner.max_symbols)
+        self._inner, self._code = inner, Payloads(code.fingerprint, code.symbols, division_of(code))
         self._frame_samples = cache(self._count_frame_samples)
 
     def for_snr(self, snr_db: float) -> Waveform:
@@ -223,7 +225,7 @@ class DividedWaveform(Waveform):
         return DividingFramer(self, self._inner.framer(level_dbfs, run, interval_s, sample_rate_hz))
 
     def synchroniser(self, sample_rate_hz: float) -> Synchronising:
-        joiner = Joiner(self._code.fingerprint, self.parts)
+        joiner = Joiner(self._code.fingerprint, self.parts, self._frame_samples)
         return JoiningSynchroniser(self._inner.synchroniser(sample_rate_hz), joiner)
 
     def span_samples(self, payload_symbols: int) -> int:
@@ -252,12 +254,11 @@ class DividingFramer:
         return first._replace(length=self._waveform.span_samples(payload_symbols))
 
     def frame(self, payload: ComplexArray, fingerprint: int = 0, gain_db: float = 0.0) -> ComplexArray:
-        parts = self._waveform.parts
-        self._inner.count = self.count * parts.count
-        pieces = parts.split(one_antenna(payload, "a payload"), fingerprint)
-        samples = np.concatenate([self._inner.frame(*piece, gain_db) for piece in pieces])
+        parts, payload = self._waveform.parts, one_antenna(payload, "a payload")
+        self._inner.count = parts.first_count(self.count, len(payload))
+        frames = [self._inner.frame(*piece, gain_db) for piece in parts.split(payload, fingerprint)]
         self.count += 1
-        return samples
+        return frames[0] if len(frames) == 1 else np.concatenate(frames)
 
 
 def sender_id(run: int | None) -> int:
@@ -328,6 +329,6 @@ def named(name: str | Waveform = DEFAULT_WAVEFORM, code: Sized | None = None, **
     )
     require(spread in (True, False), f"dft_spread is true or false, not {spread!r:.60}")
     waveform = make(code, **settings)
-    if code is not None and code.symbols > waveform.max_symbols:
+    if code is not None and parts_of(code, waveform.max_symbols).count > 1:
         return DividedWaveform(waveform, code)
     return waveform

@@ -177,7 +177,7 @@ class ErrorChart(Panel):
 
     def add(self, sent: Values, readings: Values) -> None:
         codec = self._codec
-        items = np.reshape(codec.items_in(sent), (-1, *codec.item_shape))
+        items = codec.as_items(codec.items_in(sent))
         errors = []
         for index in range(max(len(items) - self._span, 0), len(items)):
             own = _of_one_item(readings, index, len(items))
@@ -228,10 +228,11 @@ class Pictures(Panel):
 
     def add(self, sent: Values, readings: Values) -> None:
         codec = self._codec
-        latest = {"Decoded": np.reshape(codec.items_in(readings), (-1, *codec.output_shape))[-1]}
-        if codec.item_shape == codec.output_shape:  # or else what was sent is no such picture
-            latest["Sent"] = np.reshape(codec.items_in(sent), (-1, *codec.item_shape))[-1]
-        self._latest = latest
+        if codec.item_shape == codec.output_shape:
+            both = {"Decoded": readings, "Sent": sent}
+            self._latest = {title: codec.as_items(codec.items_in(each))[-1] for title, each in both.items()}
+        else:  # what was sent is no such picture
+            self._latest = {"Decoded": np.reshape(codec.items_in(readings), (-1, *codec.output_shape))[-1]}
         self._errors.add(sent, readings)
 
     def draw_background(self, pen: Pen) -> None:

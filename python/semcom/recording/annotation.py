@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from semcom.errors import InputError
+from semcom.errors import InputError, require
 from semcom.recording import fields
 
 COUNTS = ("run", "burst", "fingerprint")
@@ -22,9 +22,10 @@ MAX_INLINE = 16  # more numbers than this under ITEMS are float32, and are not s
 
 
 def stored_truth(sent: Mapping[str, Any]) -> dict[str, Any]:
-    """An annotation's keyword for the truth in a `sent` message: its items, or else its distances."""
+    """An annotation's keywords for the truth in a `sent` message: its items, or else its distances."""
     if ITEMS in sent:
-        return {ITEMS: sent[ITEMS].ravel()}
+        sides = [int(sent[key][0]) for key in ("height_px", "width_px") if key in sent]
+        return {ITEMS: sent[ITEMS].ravel(), "sides_px": sides or None}
     return {_FIRST_KEY: sent.get("distance_m")}
 
 
@@ -46,6 +47,7 @@ class Annotation:
     run: int | None
     burst: int | None  #: the transmitter's count
     fingerprint: int | None
+    sides_px: tuple[int, ...] | None  #: the height and width of pictures whose model takes any size
     _key: str
     _truth: tuple[float, ...] | bytes | memoryview | None  # packed if long: a campaign holds tens of millions
 
@@ -57,8 +59,12 @@ class Annotation:
         burst: int | None = None,
         fingerprint: int | None = None,
         distances_m: Iterable[float] | None = None,
+        sides_px: Iterable[int] | None = None,
         **truth: Any,
     ) -> None:
+        sides = tuple(fields.count(each, "an annotation's side") for each in sides_px or ())
+        require(not sides or (len(sides) == 2 and min(sides) > 0), f"{sides} are not a picture's two sides")
+        object.__setattr__(self, "sides_px", sides or None)
         values = (sample, length, run, burst, fingerprint)
         for name, value in zip(("sample", "length", *COUNTS), values, strict=True):
             absent = value is None and name in COUNTS
@@ -106,11 +112,12 @@ class Annotation:
         )
 
 
-_ARGUMENTS = ("self", "sample", "length", *COUNTS, _FIRST_KEY)
+_ARGUMENTS = ("self", "sample", "length", *COUNTS, _FIRST_KEY, "sides_px")
 
 
 def to_sigmf(annotation: Annotation) -> dict[str, Any]:
     values = {name: getattr(annotation, name) for name in COUNTS}
+    values["sides_px"] = annotation.sides_px
     values[annotation._key] = annotation.truth(annotation._key)
     truth = {f"semcom:{name}": value for name, value in values.items() if value is not None}
     # A null count marks as ours an annotation that has no truth.
@@ -133,7 +140,9 @@ def from_sigmf(item: dict[str, Any], sample: Any, length: Any) -> Annotation:
             name = key.removeprefix("semcom:")
             if name != key and type(value) is list and name not in _ARGUMENTS:
                 truth[name] = value
-    return Annotation(sample, length, run, burst, fingerprint, first, **truth)
+    sides = item.get("semcom:sides_px")
+    require(isinstance(sides, list | tuple | None), f"an annotation's sides are a list, not {sides!r:.60}")
+    return Annotation(sample, length, run, burst, fingerprint, first, sides, **truth)
 
 
 def compact(item: dict[str, Any]) -> "dict[str, Any] | Annotation":

@@ -15,7 +15,9 @@ PLACE = "items_at"  # an annotation's first number in that file, and how many it
 
 def with_truth(annotation: Annotation, **truth: Any) -> Annotation:
     run, burst, fingerprint = annotation.run, annotation.burst, annotation.fingerprint
-    return Annotation(annotation.sample, annotation.length, run, burst, fingerprint, None, **truth)
+    return Annotation(
+        annotation.sample, annotation.length, run, burst, fingerprint, None, annotation.sides_px, **truth
+    )
 
 
 def attach(path: Path, annotations: list[Annotation]) -> list[Annotation]:

@@ -28,6 +28,7 @@ class Arrival:
 
     symbols: Tensor  # (N, 2n)
     variance: Tensor  # (N, 1), per complex symbol
+    symbol_variance: Tensor  # (N, 2n): of the symbol that carried each value
     arrived: Tensor  # (N,), false for an item with an erased symbol
 
 
@@ -66,7 +67,9 @@ class Carrier:
         if variances is None:
             variances = (2 * (received - unit).detach().square().mean()).expand(len(unit), 1)
         variance = torch.where(arrived, variances.mean(1), 1.0)[:, None]
-        return Arrival(received * rms, variance * rms.square(), arrived)
+        each = variances.repeat_interleave(unit.shape[1] // variances.shape[1], 1)
+        each = torch.where(arrived[:, None], each, 1.0)
+        return Arrival(received * rms, variance * rms.square(), each * rms.square(), arrived)
 
     def _for_each_symbol(self, name: str, sent: Tensor) -> Tensor | None:
         """(N, n), if the channel keeps such a thing."""

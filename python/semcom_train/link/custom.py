@@ -18,8 +18,10 @@ from semcom_train.link.descent import Additions, Trainer
 from semcom_train.link.export import export, write_decoder
 from semcom_train.link.penalties import PeakLimit, Penalty
 from semcom_train.link.recipe import MAX_STEPS
+from semcom_train.link.tensor.arguments import NOISE_VARIANCE, SNR_DB, SYMBOL_VARIANCE
+from semcom_train.link.tensor.borrowing import borrowed, in_float32
 from semcom_train.link.tensor.make import make_codec
-from semcom_train.link.tensor.pair import Receiver, Sender, borrowed, require_module
+from semcom_train.link.tensor.pair import Receiver, Sender, require_module
 from semcom_train.link.tensor.reference import Steadiness
 from semcom_train.runtime import choose_device, repeatable
 
@@ -46,7 +48,8 @@ def make_model(
 
     `encoder(message)` takes int64 (N,) and gives real (N, 2n) as i0, q0, i1, q1, ..., or complex (N, n).
     `decoder(symbols)`, or `decoder(symbols, noise_variance)`, takes float32 (N, 2n) and (N, 1), and gives
-    logits (N, messages). Training normalises the mean power to 1 per complex symbol.
+    logits (N, messages). It may take `snr` or `snr_db` too. Training normalises the mean power to 1
+    per complex symbol.
 
     With `steps=0` a pair that is trained already is exported as it is: the decoder then gets symbols at the
     encoder's own scale. The default `config` is 256 messages in 2 symbols, on the paper's scenario 1.
@@ -63,9 +66,9 @@ def make_model(
     check_destination(out, overwrite)
     where = choose_device(device)
     additions = Additions(channel, penalty)
-    require(isinstance(encoder, nn.Module), f"the encoder is a {type(encoder).__name__}: give an nn.Module")
+    require_module("encoder", encoder)
     require_module("decoder", decoder)
-    with repeatable(seed), borrowed(encoder, decoder):
+    with repeatable(seed), borrowed(encoder, decoder), in_float32(encoder, decoder):
         sender, receiver = _Sender(encoder).cpu().eval(), _Receiver(decoder).cpu().eval()
         with torch.random.fork_rng():
             points = _check_shapes(sender, receiver, config)
@@ -105,16 +108,22 @@ def make_model(
 
 
 class _Sender(Sender):
-    def forward(self, items: Tensor) -> Tensor:
-        symbols = super().forward(items)
-        return torch.view_as_real(symbols).flatten(1) if symbols.is_complex() else symbols
+    def forward(self, items: Tensor, *told: Tensor) -> Tensor:
+        return self.parts(items)[0].flatten(1)
 
 
 class _Receiver(Receiver):
     scale = 1.0
 
-    def forward(self, symbols: Tensor, noise_variance: Tensor) -> Tensor:
-        return super().forward(symbols * self.scale, noise_variance * self.scale**2)
+    def forward(self, symbols: Tensor, *told: Tensor) -> Tensor:
+        """Is told only the noise variance."""
+        variance = told[0] * self.scale**2
+        given = {
+            NOISE_VARIANCE: variance,
+            SNR_DB: -10 * told[0].log10(),
+            SYMBOL_VARIANCE: variance.expand_as(symbols),
+        }
+        return super().forward(symbols * self.scale, *(given[name] for name in self.inputs[1:]))
 
 
 @torch.no_grad()
@@ -122,6 +131,7 @@ def _check_shapes(sender: Sender, receiver: Receiver, config: LinkConfig) -> Ten
     """Returns every message's symbols, at mean power 1."""
     messages, width = config.messages, 2 * config.symbols
     sender.bind(torch.arange(messages))
+    require(not sender.form.choice, "the encoder gives a tuple: return one tensor, or use `make_codec`")
     steadiness = Steadiness("encoder", sender, {"message": torch.arange(messages)})
     steadiness.check()
     symbols = steadiness.first.float()

@@ -168,19 +168,24 @@ def test_a_live_line_holds_whole_items():
     assert np.isnan(parse(b"[1, NaN, null, 2]")).tolist() == [[False, True], [True, False]]
 
 
-def test_a_lost_part_loses_its_item_alone(cli, models):
+def test_a_lost_part_is_erased_and_the_rest_of_its_item_is_decoded(cli, models):
     assert send(cli, models, "long")["sent"] == 4
     silence(cli, 1, start=0.5)
     recording = open_recording(cli.folder / AIR)
     with pytest.raises(InputError, match="'long'"):
         next(measurements.receive(recording))
     shutil.copytree(models / "long", cli.folder / "long")
-    heard = [(each.number, len(each.payload)) for each in measurements.receive(recording)]
-    assert heard == [(0, 35_001), (2, 35_001), (3, 35_001)]
+    heard = [(each.number, len(each.payload), each.lost_parts) for each in measurements.receive(recording)]
+    assert heard == [(0, 35_001, 0), (1, 35_001, 1), (2, 35_001, 0), (3, 35_001, 0)]
     result = cli.json("link", "receive", AIR, "-o", "out.npy")
-    assert (result["sent"], result["lost"], result["other_model"]) == (4, 1, 0)
-    errors = np.abs(np.load(cli.folder / "out.npy") - ITEMS["long"]).max(1)
-    assert np.isnan(errors[1]) and errors[[0, 2, 3]].max() < 0.05
+    counts = [result[key] for key in ("sent", "lost", "partial", "lost_parts", "other_model")]
+    assert counts == [4, 0, 1, 1, 0]
+    received = np.load(cli.folder / "out.npy")
+    erased = received == 0
+    assert erased.sum(1).tolist() == [0, 2 * 17_500, 0, 0]
+    assert np.abs(received - ITEMS["long"])[~erased].max() < 0.05
+    assert erased[1, :7000].mean() == pytest.approx(0.5, abs=0.05)  # scattered, and not the second half
+    assert not cli.json("link", "receive", AIR, "--max-lost", 0, status=1)["passed"]
     assert (cli.folder / AIR).stat().st_size < 2000
 
 

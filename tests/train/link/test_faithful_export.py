@@ -82,7 +82,7 @@ def guarded(self, x):
         lambda: wrapped(wiener()),
         lambda: torch.compile(wiener(), backend="eager"),
         lambda: module(lambda self, y, sigma2: y / (1 + sigma2)),
-        lambda: module(lambda self, y, N0, snr=None, noise=False: y / (1 + N0)),
+        lambda: module(lambda self, y, N0, ebn0=None, noise=False: y / (1 + N0)),
         lambda: module(lambda self, y, *, noise_variance: y / (1 + noise_variance)),
         lambda: module(lambda self, y, one=1, noise_variance=0: y / (one + noise_variance)),
     ],
@@ -99,10 +99,10 @@ def test_a_needed_argument_of_no_known_meaning_gets_the_variance_with_a_warning(
 
 
 ENCODERS = {
-    "takes `snr`": in_db,
+    "takes `ebn0`": lambda: module(lambda self, x, ebn0=10: x * ebn0),
     "takes `rate`": lambda: module(lambda self, x, rate: x * rate),
     r"`if` or loop on the data, at line \d+ of test_faithful": lambda: module(
-        lambda self, x: x / 2 if x.abs().max() > 1e9 else x
+        lambda self, x: x / x.abs().max().item() if x.abs().max() > 3 else x
     ),
     "alone.*Python reads": lambda: module(lambda self, x: x / x.std().item()),
     "alone.*than in a batch": lambda: module(lambda self, x: x / (x.abs().max() / 20).clamp(min=1)),
@@ -111,20 +111,18 @@ ENCODERS = {
     "keeps state in `last`": lambda: module(difference, last=torch.zeros(0)),
     "draw random numbers": lambda: module(rarely_negated),
     "each time: draw": lambda: module(lambda self, x: nn.functional.dropout(x, 0.01)),
-    r"float64, so convert it with `\.float": lambda: nn.Linear(4, 4).double(),
     r"`x\.long\(\)`": lambda: nn.Embedding(4, 4),
-    "odd number": lambda: nn.Linear(4, 7),
-    "symbols are flat": lambda: nn.Unflatten(1, (2, 2)),
 }
 DECODERS = {
-    "takes `snr`": lambda: module(lambda self, y, snr: y * snr),
-    "takes `snr`, and": in_db,
-    "decoder takes `snr`": lambda: wrapped(in_db()),
+    "takes `sigma`": lambda: wrapped(module(lambda self, y, sigma=1: y * sigma)),
+    "takes `mask`": lambda: module(lambda self, y, mask: y * mask),
     "takes `EbNo`": lambda: nn.DataParallel(module(lambda self, y, EbNo: y * EbNo)),
     "takes `noise_std`": lambda: module(lambda self, y, noise_std: y * noise_std),
     "takes `h`": lambda: module(lambda self, y, noise_variance, h: y / h),
-    r"hides in `\*args`": lambda: module(lambda self, *args: self.inner(*args), inner=in_db()),
-    "Python `if`": lambda: module(lambda self, y, noise_variance: y if noise_variance.max() < 99 else 0 * y),
+    r"hides in `\*args`": lambda: module(lambda self, *args: self.a(self.b(*args)), a=wiener(), b=in_db()),
+    "Python `if`": lambda: module(
+        lambda self, y, noise_variance: y if noise_variance.max() < 99 else y.max().item() * y
+    ),
     "than in a batch": lambda: module(lambda self, y, noise_variance: y / (1 + noise_variance.mean())),
     "Python reads the data": lambda: module(lambda self, y: y.clamp(max=max(50, y.max().item() / 2))),
 }
@@ -203,7 +201,7 @@ def test_a_refusal_leaves_the_modules_as_they_were(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"data": 2 * PICTURES - 1, "picture": True}, "runs from -0.9.* to 0.9.*, and pictures range from 0"),
+        ({"data": 4 * PICTURES - 2, "picture": True}, "runs from -1.9.* to 1.9.*, and pictures range from 0"),
         ({"data": 255 * PICTURES, "picture": True}, "to 25"),
         ({"decoder": module(lambda self, y: 2 * y.view(-1, 4, 4) - 1)}, "decoder's pictures run from -"),
         ({"loss": nn.BCEWithLogitsLoss()}, "takes logits"),

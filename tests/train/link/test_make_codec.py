@@ -170,7 +170,7 @@ def test_the_modules_come_back_as_they_were_unless_they_were_trained(tmp_path, s
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"encoder": nn.Linear(4, 3)}, r"encoder gives shape \(5, 3\)"),
+        ({"encoder": Fn(lambda x: x.sum(0))}, r"encoder gives shape \(4,\)"),
         ({"encoder": nn.Linear(7, 4)}, r"encoder fails on torch.float32 of shape \(5, 4\)"),
         ({"encoder": Fn(lambda x: x.long())}, "torch.int64"),
         ({"encoder": Fn(lambda x: (x, x))}, "gives a tuple"),

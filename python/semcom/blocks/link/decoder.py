@@ -12,7 +12,8 @@ from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import DEFAULT_MODEL, Model, open_codec
 from semcom.link.pipeline import Pipeline
 from semcom.link.sending import MAX_PER_BURST
-from semcom.modem.parts import Joiner, Parts
+from semcom.modem.joining import Joiner
+from semcom.modem.parts import parts_of
 from semcom.modem.synchronising import Burst
 
 _ARRAYS = ("gain", "noise_variance")  # tags with a value for each symbol
@@ -39,7 +40,7 @@ class Decoder(Block):
         self._symbols = codec.symbols
         self._longest = max(codec.waveform.max_symbols, MAX_PER_BURST * codec.symbols)
         self._packets = Packets(self._symbols, self._longest)
-        self._joiner = Joiner(codec.fingerprint, Parts(codec.symbols, codec.waveform.max_symbols))
+        self._joiner = Joiner(codec.fingerprint, parts_of(codec, codec.waveform.max_symbols))
         self._snr_db = float(snr_db)
         self._count = 0
 
@@ -54,14 +55,20 @@ class Decoder(Block):
 
     def step(self, items: np.ndarray, room: int) -> int:
         packets = self._packets.push(items, self.tags_in(len(items)))
-        bursts = self._joiner.push([burst for packet in packets for burst in self._bursts(packet)])
+        bursts = [burst for packet in packets for burst in self._joined(packet)]
         self._outputs.report(bursts)
-        if not any(map(self.heard, PORTS)):
+        if self.pipeline.codec.fixed_length and not any(map(self.heard, PORTS)):
             self._outputs.stream(*self.pipeline.decode_items(bursts))
             self._outputs.warn()
         else:
             self._outputs.put(self.pipeline.push(bursts))
         return len(items)
+
+    def _joined(self, packet: Packet) -> list[Burst]:
+        """A packet that no Encoder or Synchroniser made is a whole payload, if its length can be one."""
+        bursts = self._bursts(packet)
+        whole = "fingerprint" not in packet.tags and self.pipeline.codec.count_of(bursts[0])
+        return bursts if whole else self._joiner.push(bursts)
 
     def _bursts(self, packet: Packet) -> list[Burst]:
         seen = self.heard("readings") or self.heard("items")

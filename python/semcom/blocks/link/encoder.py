@@ -5,7 +5,7 @@ from semcom.blocks.packets import SKIPPED_TAG
 from semcom.errors import require
 from semcom.link.codecs.codec import DEFAULT_MODEL, Model
 from semcom.link.reports import DEFAULT_TIMEOUT_S, ReturnPath
-from semcom.modem.parts import Parts
+from semcom.modem.parts import parts_of
 
 
 class Encoder(Intake):
@@ -26,7 +26,7 @@ class Encoder(Intake):
         reports = ReturnPath(None if run < 0 else run, report_delay_s, report_timeout_s)
         super().__init__("Encoder", model, per_burst, input_type, reports)
         self._count = 0  # of the next burst
-        self._parts = Parts(self.codec.symbols, self.codec.waveform.max_symbols)
+        self._parts = parts_of(self.codec, self.codec.waveform.max_symbols)
         self._next_packet = 0  # the count that a Framer gives the next packet, unless it is told to skip
 
     def work_off(self, room: int, last: bool) -> None:
@@ -42,7 +42,9 @@ class Encoder(Intake):
                 len(payload), f"{self.codec.name} gave an empty payload: a burst carries 1 symbol or more"
             )
             parts = self._parts.split(payload, self.codec.fingerprint)
-            for count, (part, fingerprint) in enumerate(parts, sent["burst"] * self._parts.count):
+            for count, (part, fingerprint) in enumerate(
+                parts, self._parts.first_count(sent["burst"], len(payload))
+            ):
                 tags = sent.distance()
                 if count > self._next_packet:
                     tags[SKIPPED_TAG] = count - self._next_packet

@@ -81,7 +81,7 @@ class LinkMonitor(Block):
             items = self.codec.items_in(fields)
         except KeyError:
             items = None
-        if items is None or fields.get("items", items) is not items:
+        if items is None or not np.may_share_memory(fields.get("items", items), items):
             raise InputError("these messages are not of the monitor's model: give it the transmitter's")
         return fields
 

@@ -9,6 +9,7 @@ import pmt
 from semcom.blocks.base import Block, flat
 from semcom.blocks.messages import symbol, to_pdu, to_pmt
 from semcom.link.messages import Readings
+from semcom.link.pictures import sides
 from semcom.link.pipeline import Pipeline
 from semcom.link.reports import Report
 from semcom.modem.synchronising import Burst
@@ -29,6 +30,7 @@ class Outputs:
         self._shown_s = self._watched_s = 0.0
         self._sender = -1  # of the last item that went out
         self._expected: dict[int, int] = {}  # each sender's next count
+        self._other_shape: tuple[int, ...] = ()  # of the latest item that the stream could not take
         for port in (*PORTS, "reports"):
             block.add_output(port)
 
@@ -43,7 +45,7 @@ class Outputs:
         if readings:
             bursts = [each.burst for each in readings if each.burst]
             if self._block.streaming_out:
-                self.stream(bursts, np.concatenate([self._codec.items_in(each) for each in readings]))
+                self._stream_readings(readings)
             self._block.publish("readings", readings)
             if self._block.subscribed("items"):
                 for each in readings:
@@ -58,7 +60,7 @@ class Outputs:
         start = stop = 0
         tags: dict[str, int] = {}
         for burst in bursts:
-            size = self._codec.count_in(burst.payload)
+            size = self._codec.count_of(burst)
             if marks := self._marks(burst, size):
                 self._emit(items[start:stop], tags)
                 start, tags = stop, marks
@@ -70,6 +72,29 @@ class Outputs:
         self._watched_s = time.monotonic()
         self._block.warn("model", self._pipeline.others_warning)
         self._block.warn("decoder", self._pipeline.decoding.warning)
+        self._block.warn("size", self._size_warning)
+
+    def _stream_readings(self, readings: Sequence[Readings]) -> None:
+        """A stream's items have one size. Any other counts as lost there."""
+        bursts, items, shape = [], [], self._codec.output_shape
+        for each in readings:
+            own = self._codec.items_in(each)
+            if own.ndim == len(shape) + 1 and own.shape[1:] != shape:
+                self._other_shape = own.shape[1:]
+            elif each.burst:
+                bursts.append(each.burst)
+                items.append(own)
+        if items:
+            self.stream(bursts, np.concatenate(items))
+
+    def _size_warning(self) -> str | None:
+        if not self._other_shape:
+            return None
+        height, width = sides(self._other_shape)
+        return (
+            f"pictures of {width} × {height} do not fit the stream, and go to the message ports alone: name "
+            f"the model as {self._codec.name}:size={width}x{height}"
+        )
 
     def _emit(self, items: np.ndarray, tags: dict[str, int]) -> None:
         if len(items):

@@ -80,7 +80,7 @@ class Listening(Block):
 
     def _restart(self, tags: dict[str, Any]) -> list[Burst]:
         seconds, fraction = tags["rx_time"]
-        bursts = self.synchroniser.flush()
+        bursts = self.synchroniser.interrupt()
         if self._first_time is None:
             self._first_time = (
                 seconds,

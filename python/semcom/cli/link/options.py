@@ -93,7 +93,15 @@ class Amount:
         from semcom.link.sources.source import Request
 
         return Request(
-            self.column, self.unit, self.total, self.per_burst, seed, self.origin, interval_s, sender
+            self.column,
+            self.unit,
+            self.total,
+            self.per_burst,
+            seed,
+            self.origin,
+            interval_s,
+            sender,
+            own_size=True,
         )
 
 

@@ -44,6 +44,11 @@ After Ctrl-C, or in data that ends early, those not yet due are left out.
 whole, missing (link receive only): whether the run was observed whole, and how many of its bursts lie
 outside the samples, or null if that is not known.
 
+partial, lost_parts: if there are any, the long items that were decoded with some of their bursts missing, and
+those bursts. They count as received, and --max-lost counts them as lost.
+
+symbols_per_item: the mean of those received, with any note, if a model's items differ in length.
+
 senders: the same figures for each sender, which is a transmitter's run id.
 
 restarts: a count that fell, or a new run id in place of one that is not heard again. A run that was cut
@@ -83,7 +88,7 @@ nothing, or a run that is not whole exits with 1."""
 
 @click.command(epilog=JSON_KEYS)
 @click.argument("source")
-@click.option("--model", help="A shipped name or a model folder.  [default: a recording's own, or robust]")
+@click.option("--model", help=f"{output.MODEL_HELP}  [default: a recording's own, or robust]")
 @output.decoder_option
 @output.budget_option
 @options.track_options

@@ -31,6 +31,8 @@ SENDER_COLUMNS = {
     "snr_db": "Estimated [dB]",
 }
 COUNTS = {
+    "partial": "Items that lacked a part",
+    "lost_parts": "Parts lost of those",
     "restarts": "Transmitter restarts",
     "other_model": "Bursts of other models",
     "failed": "Bursts that failed their check",
@@ -64,6 +66,8 @@ def print_reception(summary: dict[str, Any], measure: "Measure", err: bool = Fal
         ("Bursts", "{sent:,} sent, {received:,} received, {lost:,} lost".format_map(summary)),
         ("Readings", f"{summary['readings']:,}"),
     ]
+    if "symbols_per_item" in summary:
+        rows.append(("Symbols an item", f"{summary['symbols_per_item']:,.1f}"))
     if not summary.get("whole", True):
         missing = summary["missing"]
         rows.append(("Not whole", f"{missing:,} bursts are missing" if missing else "its end is missing"))

@@ -125,6 +125,7 @@ def simulate(
         open_trace(gaps, codec, replace(request, column=column, seed=seed + index))
         for index, column in enumerate((columns or (None,)) * senders)
     ]
+    codec = codec.sized_for(traces[0].items)
     if not given and traces[0].interval_s and codec.waveform.scheduled:
         interval = float(f"{traces[0].interval_s:.3g}")
     traces = [replace(each, items=each.items + add_m) if add_m else each for each in traces]

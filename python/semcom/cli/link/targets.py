@@ -104,10 +104,14 @@ def open_outputs(
     from semcom.io import sockets
     from semcom.io.publisher import Publisher
     from semcom.link.sinks import items, rows
+    from semcom.modem.parts import parts_of
 
     codec, publishers = flowgraph.codec, list[Publisher]()
     tracked = codec.track_columns if flowgraph.pipeline.tracking else ()
-    layout = rows.Layout(codec.columns, tracked, codec.sink, codec.items_in)
+    parts = parts_of(codec, codec.waveform.max_symbols)
+    layout = rows.Layout(
+        codec.columns, tracked, codec.sink, codec.items_in, parts.erasures and parts.count > 1
+    )
     for target in (file for each in targets for file in _files(each, codec)):
         if sockets.is_address(target):
             publishers.append(Publisher(target, live, lambda: flowgraph.stopping))

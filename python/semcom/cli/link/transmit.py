@@ -101,6 +101,7 @@ def transmit(
         source = codec.source.feed(gaps, request, output.warn)
     else:
         source = open_trace(gaps, codec, request)
+        codec = codec.sized_for(source.items)
         for note in source.notes:
             output.warn(note)
         if codec.waveform.scheduled:

@@ -181,7 +181,7 @@ class Receiving(Flowgraph):
     def warnings(self) -> list[str]:
         pipeline, synchroniser = self.pipeline, self.receiver.synchroniser
         found = [pipeline.others_warning(), pipeline.decoding.warning(), synchroniser.warning()]
-        found.append(pipeline.miscount_warning())
+        found += [pipeline.miscount_warning(), pipeline.partial_warning()]
         total = self.score.truth.total
         if self.interrupted and total and self.score.summary()["sent"] < total:
             found.append(STOPPED)

@@ -1,5 +1,6 @@
 """What a codec offers to the rest of the package. docs/plugins.md shows how to write one."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcom.array_types import ComplexArray, FloatArray
-from semcom.errors import InputError
+from semcom.errors import InputError, require
 from semcom.io import cards
 from semcom.link import DEFAULT_MODEL
 from semcom.link.budget import LinkBudget
@@ -18,6 +19,7 @@ from semcom.link.messages import Readings, Values
 from semcom.link.sinks.sink import Sink
 from semcom.link.sources.source import Source, are_finite
 from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ, SILENCE_DBFS
+from semcom.modem.parts import Division
 from semcom.modem.synchronising import Burst
 from semcom.modem.waveform import Waveform
 from semcom.plugins import CODECS
@@ -34,9 +36,11 @@ class LinkState:
 
     Args:
         snr_db: The Es/N0 at which it expects the payload to arrive, or None if it has not been told.
+        rate: For an encoder that is told a rate, one of its model's. None leaves it to the codec.
     """
 
     snr_db: float | None = None
+    rate: float | None = None
 
 
 UNKNOWN = LinkState()
@@ -207,6 +211,7 @@ class Codec(ABC):
         adapts: Whether its payloads may depend on the `LinkState`. If not, one encoding serves every SNR.
         alphabet: `(M, *item_shape)`: all the items that it tells apart, if they are few enough to list.
         sample_rates_hz: Those that a standard fixes for it, the usual one first. Empty if any will do.
+        division: How a payload that is too long for one frame is divided, and whether it may lack a part.
     """
 
     name: str
@@ -226,6 +231,12 @@ class Codec(ABC):
     adapts = True
     alphabet: FloatArray | None = None
     sample_rates_hz: tuple[float, ...] = ()
+    division = Division.WHOLE
+
+    @property
+    def fixed_length(self) -> bool:
+        """Whether each item takes exactly `symbols`, so that no noise can change how many a payload holds."""
+        return type(self).count_in is Codec.count_in
 
     @property
     def usual_sample_rate_hz(self) -> float:
@@ -273,6 +284,18 @@ class Codec(ABC):
         count, rest = divmod(len(payload), self.symbols)
         return 0 if rest else count
 
+    def count_of(self, burst: Burst) -> int:
+        """As `count_in`, for a codec that reads the count better with each symbol's noise variance."""
+        return self.count_in(burst.payload)
+
+    def as_items(self, values: FloatArray) -> FloatArray:
+        """`(N, *item_shape)`, from items that may be flat. A codec of any size keeps the size they have."""
+        return np.reshape(values, (-1, *self.item_shape))
+
+    def sized_for(self, items: FloatArray) -> "Codec":
+        """The same model with the `item_shape` of these items from its source, if it takes any size."""
+        return self
+
     def fallback_for_lost(self, sent: Values) -> Values:
         """The readings that a lost burst with this truth is scored as."""
         return {"items": np.zeros((len(self.items_in(sent)), *self.output_shape), np.float32)}
@@ -319,13 +342,24 @@ class Codec(ABC):
 
 
 def has_fixed_length(codec: Codec) -> bool:
-    """Whether each item takes exactly `symbols`, so that no noise can change how many a payload holds."""
-    return type(codec).count_in is Codec.count_in
+    """Its `fixed_length`."""
+    return codec.fixed_length
 
 
 def open_codec(model: Model = DEFAULT_MODEL) -> Codec:
-    """The codec of a shipped name, a model folder or a loaded model."""
+    """The codec of a shipped name, a model folder or a loaded model.
+
+    Settings may follow a name or a folder, as in `picture:size=768x512,provider=CUDA`. The entry point gets
+    each as a keyword argument, with its text as the value.
+    """
     if isinstance(model, Codec):
         return model
-    card = cards.read(cards.locate(model)) if isinstance(model, str | Path) else model.card
-    return CODECS.load(str(card.get("codec", "table")))(model)
+    if not isinstance(model, str | Path):
+        return CODECS.load(str(model.card.get("codec", "table")))(model)
+    name, settings = cards.split_settings(model)
+    make = CODECS.load(str(cards.read(cards.locate(name)).get("codec", "table")))
+    for key in settings:
+        known = list(inspect.signature(make).parameters)[1:]
+        remedy = f"choose from {', '.join(known)}" if known else "leave it out"
+        require(key in known, f"the model {name} has no setting {key}: {remedy}")
+    return make(name, **settings)

@@ -54,7 +54,7 @@ class Contender(Scheme):
 
     def heard(self, found: Sequence[Burst]) -> list[Burst]:
         """Those of one run's bursts that hold an item, with their sender and count."""
-        return [burst for burst in found if self.codec.count_in(burst.payload) == 1]
+        return [burst for burst in found if self.codec.count_of(burst) == 1]
 
 
 def power_control_db(

@@ -49,23 +49,35 @@ class ReceivedItems:
 def collect(measurements: Iterable[Measurement], codec: TensorCodec) -> tuple[ReceivedItems, int]:
     """The items in the bursts of `codec`, and how many of its bursts were lost."""
     width, config = math.prod(codec.item_shape), codec.config
-    rows, total, lost, others = [], 0, 0, 0
+    require(
+        not config.choice,
+        f"{codec.name} chooses its symbols, and cannot be adapted: train it through `channel`",
+    )
+    rows, total, lost, others, other_sizes = [], 0, 0, 0, 0
     for truth, burst in measurements:
         values = truth.numbers
         if burst is None:
             lost += values is not None and truth.fingerprint in (None, codec.fingerprint)
         elif burst.fingerprint != codec.fingerprint:
             others += 1
-        elif values is not None and len(burst.payload) * width == codec.symbols * len(values):
+        elif burst.lost_parts:
+            lost += 1
+        elif truth.sides_px not in (None, config.sides):
+            other_sizes += 1
+        elif values is not None and len(burst.payload) * width == config.symbols * len(values):
             items = np.array(values, np.float32).reshape(-1, *codec.item_shape)
             symbols = burst.payload.reshape(len(items), -1)
             usable = np.isfinite(items).reshape(len(items), -1).all(1) & np.isfinite(symbols).all(1)
             if config.target == "class":
-                usable &= config.known(config.targets(items))
+                usable &= config.known(config.targets(items)).reshape(len(items), -1).all(1)
             rows.append((items[usable], symbols[usable], np.full(usable.sum(), burst.snr_db)))
             total += usable.sum()
             if total >= min(MAX_ITEMS, MAX_VALUES // (width + 2 * codec.symbols)):
                 break
+    require(
+        total or not other_sizes,
+        f"{codec.name} is adapted on pictures of shape {config.item_shape}: record those",
+    )
     require(
         total or not others, f"the bursts come from another model than {codec.name}: name it with --model"
     )

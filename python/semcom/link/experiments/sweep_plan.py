@@ -258,7 +258,7 @@ class Reception:
         for burst in bursts:
             _, tally, part, parts = self.plan.slot(burst.number)
             codec, length = tally.scheme.codec, len(burst.payload)
-            fits = parts > 1 or codec.count_in(burst.payload) == self.plan.load.group
+            fits = parts > 1 or codec.count_of(burst) == self.plan.load.group
             if burst.number >= self.plan.total or burst.fingerprint != codec.fingerprint or not fits:
                 self.unplanned += 1
                 continue
@@ -327,7 +327,7 @@ class Reception:
         plan, number = self.plan, parts[0].number
         round_, tally, _, _ = plan.slot(number)
         codec, whole = tally.scheme.codec, _joined(parts)
-        if codec.count_in(whole.payload) != plan.load.group:
+        if codec.count_of(whole) != plan.load.group:
             self.unplanned += len(parts)
             return
         (readings,) = tally.scheme.decoding.decode([whole])

@@ -21,7 +21,7 @@ class Annotator:
         assert burst, "readings that came as a message have no place in the samples"
         length = self._codec.waveform.span_samples(len(burst.payload))
         self._heard[burst.run, burst.number] = self.heard_until = burst.position + length
-        self._count = self._codec.count_in(burst.payload)
+        self._count = self._codec.count_of(burst)
         self._write(burst.position, length, burst.run, burst.number, sent)
 
     def finish(self, score: Score, cut_short: bool = False) -> None:

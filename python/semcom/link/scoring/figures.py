@@ -69,6 +69,8 @@ def describe(summary: dict[str, Any], own: Sequence[str] = ()) -> list[tuple[str
 def one_line(summary: dict[str, Any], own: Sequence[str] = ()) -> str:
     """A score's counts and main figures."""
     parts = [f"{summary['sent']:,} bursts sent", f"{summary['lost']:,} lost"]
+    if summary.get("partial"):
+        parts.append(f"{summary['partial']:,} lacked a part")
     if summary.get("median_error_m") is not None:
         parts.append(f"median error {summary['median_error_m']:.3g} m")
         parts.append(f"{summary['within_2_m']:.1%} within 2 m")

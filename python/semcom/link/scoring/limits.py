@@ -22,8 +22,14 @@ def figure_for(limit: str, figures: Container[str]) -> str | None:
 def check(
     summary: dict[str, Any], limits: dict[str, float], shortfall: Shortfall | None = None
 ) -> dict[str, str | None]:
-    """For each limit, how it was missed, or None. Receiving nothing, or a part of the run, misses all."""
+    """For each limit, how it was missed, or None. Receiving nothing, or a part of the run, misses all.
+
+    An item that lacked a part counts as lost, and with the distortion that it had.
+    """
     figures = summary | summary.get("with_lost", {})
+    partial = summary.get("partial", 0)
+    if partial:
+        figures["lost"] += partial
     verdicts: dict[str, str | None] = {}
     for name, limit in limits.items():
         key = figure_for(name, figures) or name
@@ -33,6 +39,8 @@ def check(
         else:
             holds = value >= limit if key in FLOORS else value <= limit
             verdicts[name] = None if holds else f"{key} is {value:.6g}, {side} {limit:g}"
+            if partial and not holds:
+                verdicts[name] = f"{verdicts[name]}, with {partial:,} items that lacked a part"
         if shortfall:
             verdicts[name] = ", and ".join(filter(None, (verdicts[name], str(shortfall))))
     return verdicts

@@ -1,14 +1,14 @@
 """The score of a link: counts, errors and means, for each sender and for all."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
 from typing import Any
 
 import numpy as np
 
 from semcom.array_types import FloatArray
-from semcom.link.codecs.codec import Codec, Measure, has_fixed_length
+from semcom.link.codecs.codec import Codec, Measure
 from semcom.link.messages import Values
 from semcom.link.scoring.counts import Counts
 from semcom.link.scoring.truth import Missed, Truth
@@ -26,23 +26,31 @@ class Score:
     def __init__(self, codec: Codec, truth: Truth, measure: Measure | None = None) -> None:
         self.truth, self.counts = truth, Counts()
         self.measure = measure or codec.measure
-        self._codec, self._item_size = codec, math.prod(codec.output_shape)
+        self._codec = codec
+        self._parts: defaultdict[int, Counter[str]] = defaultdict(Counter)  # of long or changing payloads
         self._errors: dict[int, FloatArray] = {}
         self._heard: dict[int, FloatArray] = {}  # bursts, readings, and the sums of MEANS
 
     def add(self, readings: Values) -> Values | None:
         """Returns the burst's truth, if that is known. May raise `MiscountError`."""
-        sender, count = readings.get("run", 0), self._codec.items_in(readings).size // self._item_size
+        sender, count = (
+            readings.get("run", 0),
+            _count(self._codec.items_in(readings), self._codec.output_shape),
+        )
         sent = self.truth.take(readings, count)
         if sent is None and self.truth.knows_senders:
             return None
         if sent is not None:
-            if self._miscounted(sent, count):
+            if self._miscounted(sent, readings, count):
                 self.truth.lose(sent)
                 raise MiscountError
             self._errors[sender] = self.added(self._errors.get(sender), sent, readings)
         heard = [1, count, *(readings.get(key, np.nan) for key in MEANS)]
         self._heard[sender] = np.add(self._heard.get(sender, 0.0), heard)
+        if readings.get("lost_parts"):
+            self._parts[sender].update(partial=1, lost_parts=readings["lost_parts"])
+        if "sent_symbols" in readings:
+            self._parts[sender]["symbols"] += round(float(np.sum(readings["sent_symbols"])))
         self.counts.add(sender, readings["burst"], readings.get("time_s", np.nan))
         return sent
 
@@ -67,23 +75,36 @@ class Score:
             "senders": [{"sender": sender} | self._figures([sender], sent, lost) for sender in senders],
         }
 
-    def _miscounted(self, sent: Values, count: int) -> bool:
+    def _miscounted(self, sent: Values, readings: Values, count: int) -> bool:
+        """Or of another size than was sent."""
         codec = self._codec
-        return not has_fixed_length(codec) and codec.items_in(sent).size != count * math.prod(
-            codec.item_shape
-        )
+        if codec.fixed_length:
+            return False
+        wanted, given = codec.items_in(sent), codec.items_in(readings)
+        if codec.item_shape == codec.output_shape and wanted.ndim == given.ndim:
+            return wanted.shape != given.shape
+        return _count(wanted, codec.item_shape) != count
 
     def _figures(self, senders: list, sent: Counter, lost: Counter) -> dict[str, Any]:
         errors = [self._errors[sender] for sender in senders if sender in self._errors]
         heard = sum((self._heard.get(sender, 0.0) for sender in senders), np.zeros(2 + len(MEANS)))
         bursts, readings, *sums = np.asarray(heard).tolist()
         total, missing = np.sum(errors, axis=0) if errors else None, sum(lost[sender] for sender in senders)
+        parts = sum((self._parts.get(sender, Counter()) for sender in senders), Counter[str]())
+        symbols = parts.pop("symbols", 0)
         return {
             "sent": sum(sent[sender] for sender in senders),
             "received": int(bursts),
             "lost": missing,
+            **parts,
             "readings": int(readings),
+            **({"symbols_per_item": symbols / readings} if symbols and readings else {}),
             **self.measure.summary(total),
             **self.measure.with_losses(total, missing),
             **{key: value / bursts if bursts else None for key, value in zip(MEANS, sums, strict=True)},
         }
+
+
+def _count(items: FloatArray, shape: tuple[int, ...]) -> int:
+    """Items that came as a message may be flat."""
+    return len(items) if items.ndim == len(shape) + 1 else items.size // math.prod(shape)

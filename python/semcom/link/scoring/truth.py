@@ -1,6 +1,5 @@
 """What a receiving end knows of what was sent. It scores readings and has no part in making them."""
 
-import math
 import threading
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Container, Iterator
@@ -9,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from semcom.array_types import FloatArray
-from semcom.errors import require
+from semcom.errors import InputError, require
 from semcom.link.codecs.codec import Codec, has_fixed_length
-from semcom.link.measurements import Pairing
+from semcom.link.measurements import Pairing, annotated_items
 from semcom.link.messages import Values
 from semcom.link.scoring.counts import Counts
 from semcom.link.scoring.recogniser import Identity, Recogniser
@@ -204,15 +203,15 @@ class AnnotatedTruth(Truth):
             yield from ((sender, n, None) for n in numbers if known.isdisjoint([(sender, n), (None, n)]))
 
     def _values(self, annotation: Annotation) -> Values | None:
-        items = annotation.numbers
-        if items is None:
+        if annotation.numbers is None:
             return None
-        shape = self._codec.item_shape
-        require(
-            len(items) % math.prod(shape) == 0 and math.isfinite(sum(items)),
-            f"the truth of burst {annotation.burst} is no items of shape {shape}: give the sender's --model",
-        )
-        return self._codec.truth(np.reshape(items, (-1, *shape)))
+        items, shape = annotated_items(self._codec, annotation), self._codec.item_shape
+        if items is None or not np.isfinite(items).all():
+            raise InputError(
+                f"the truth of burst {annotation.burst} is no items of shape {shape}: "
+                "give the sender's --model"
+            )
+        return self._codec.truth(items)
 
 
 def annotated_total(recording: Recording) -> int | None:

@@ -20,6 +20,7 @@ from semcom.io.claims import file_type
 from semcom.io.files import atomic, is_stream, refuse_existing
 from semcom.io.rows import unwritable
 from semcom.link.messages import Values
+from semcom.link.pictures import Shape
 from semcom.link.sinks.sink import Sink
 from semcom.link.sound import Cutting, write_sound
 
@@ -46,7 +47,7 @@ class _Run:
     """One sender's bursts, while its count rose."""
 
     sender: int | None
-    heard: dict[int, tuple[int, int]] = field(default_factory=dict)  # count -> place in the spool, items
+    heard: dict[int, tuple[int, Shape]] = field(default_factory=dict)  # count -> place in the spool, shape
     lost: dict[int, int] = field(default_factory=dict)  # count -> items, or 0 if that is not known
 
 
@@ -56,7 +57,7 @@ class ItemOutput:
     Args:
         path: An `.npy` file, a WAV file, or a folder for pictures.
         sink: The codec's, which makes those pictures.
-        shape: Of a decoded item.
+        shape: Of a decoded item. Pictures of a model that takes any size keep their own.
         overwrite: Whether an earlier output may be replaced.
         sound: What the items are of, which a WAV file needs.
     """
@@ -67,7 +68,6 @@ class ItemOutput:
         self._path, self._sink, self._shape = path, sink, shape
         self._overwrite, self._folder = overwrite, not _is_file(path)
         self._sound = sound if wav.is_wav(path) else None
-        self._item_bytes = 4 * math.prod(self._shape)
         if not self._folder:
             require(not path.is_dir(), f"{path} is a folder: name a file")
             refuse_existing(path, overwrite)
@@ -89,7 +89,8 @@ class ItemOutput:
         if run is None or number <= next(reversed(run.heard)):
             self._latest[sender] = run = _Run(sender)
             self._runs.append(run)
-        run.heard[number] = place, len(items)
+        own = np.shape(items)[1:]
+        run.heard[number] = place, (len(items), *(own if len(own) == len(self._shape) else self._shape))
         self.items += len(items)
 
     def _store(self, data: bytes) -> int:
@@ -134,6 +135,8 @@ class ItemOutput:
             lead = self._write_sound(run, path, self._sound) if self._sound else self._write_array(run, path)
             if lead:
                 notes.append(f"{path} begins with item {lead:,}, the first that was heard")
+            if len({shape[1:] for _, shape in run.heard.values()}) > 1:
+                notes.append(f"{path} has pictures of several sizes, each with NaN around it")
             if path != self._path:
                 notes.append(f"sender {run.sender} is in {path}")
             taken.add(path)
@@ -148,7 +151,7 @@ class ItemOutput:
 
     def _starts(self, run: _Run) -> np.ndarray:
         """The place of each burst's first item among all that were sent, and lastly their number."""
-        sizes = {**run.lost, **{number: size for number, (_, size) in run.heard.items()}}
+        sizes = {**run.lost, **{number: shape[0] for number, (_, shape) in run.heard.items()}}
         usual = max(sizes.values(), default=0) or 1
         each = np.full(max(sizes, default=-1) + 2, usual)
         each[0] = 0
@@ -156,10 +159,10 @@ class ItemOutput:
         return np.cumsum(each)
 
     def _bursts(self, run: _Run, starts: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        for number, (place, size) in run.heard.items():
+        for number, (place, shape) in run.heard.items():
             self._spool.seek(place)
-            items = np.frombuffer(self._spool.read(size * self._item_bytes), "<f4")
-            yield int(starts[number]), items.reshape(size, *self._shape)
+            items = np.frombuffer(self._spool.read(4 * math.prod(shape)), "<f4")
+            yield int(starts[number]), items.reshape(shape)
 
     def _write_pictures(self, run: _Run, folder: Path) -> None:
         folder.mkdir()
@@ -172,7 +175,11 @@ class ItemOutput:
     def _lead(self, run: _Run, starts: np.ndarray) -> int:
         """How many items a file leaves out, which were sent long before the first that was heard."""
         lead = int(starts[min(run.heard, default=0)])
-        return lead if lead * self._item_bytes > MAX_LEAD_BYTES else 0
+        return lead if 4 * lead * math.prod(self._largest_shape(run)) > MAX_LEAD_BYTES else 0
+
+    def _largest_shape(self, run: _Run) -> Shape:
+        shapes = {shape[1:] for _, shape in run.heard.values()} or {self._shape}
+        return tuple(max(lengths) for lengths in zip(*shapes, strict=True))
 
     def _write_sound(self, run: _Run, path: Path, sound: wav.Sound) -> int:
         starts = self._starts(run)
@@ -182,35 +189,38 @@ class ItemOutput:
         return lead
 
     def _write_array(self, run: _Run, path: Path) -> int:
-        starts = self._starts(run)
-        lead = self._lead(run, starts)
+        starts, shape = self._starts(run), self._largest_shape(run)
+        lead, item_bytes = self._lead(run, starts), 4 * math.prod(shape)
         total, failure = int(starts[-1]) - lead, None
         with atomic(path) as staged, staged.open("wb", buffering=0) as file:
-            first = self._write_header(file, total)
+            first = self._write_header(file, total, shape)
             try:
-                for data in self._padded(self._bursts(run, starts - lead), total):
+                for data in self._padded(self._bursts(run, starts - lead), total, shape):
                     while data:
                         data = data[file.write(data) :]
             except OSError as error:
-                failure, total = error, (file.tell() - first) // self._item_bytes
-                file.truncate(first + total * self._item_bytes)
-                self._write_header(file, total)
+                failure, total = error, (file.tell() - first) // item_bytes
+                file.truncate(first + total * item_bytes)
+                self._write_header(file, total, shape)
         if failure:
             raise unwritable(path, failure.strerror, total, "items") from failure
         return lead
 
-    def _write_header(self, file: IO[bytes], count: int) -> int:
+    def _write_header(self, file: IO[bytes], count: int, shape: Shape) -> int:
         """NumPy pads it so that its length does not depend on the count."""
         file.seek(0)
-        layout = {"descr": "<f4", "fortran_order": False, "shape": (count, *map(int, self._shape))}
+        layout = {"descr": "<f4", "fortran_order": False, "shape": (count, *map(int, shape))}
         np.lib.format.write_array_header_1_0(file, layout)
         return file.tell()
 
-    def _padded(self, bursts: Iterable[tuple[int, np.ndarray]], total: int) -> Iterator[bytes]:
+    def _padded(self, bursts: Iterable[tuple[int, np.ndarray]], total: int, shape: Shape) -> Iterator[bytes]:
         """With NaN for what was lost. Not through a memory map, where a full disk would kill the process."""
-        lost, done = np.full(self._shape, np.nan, "<f4").tobytes(), 0
+        lost, done = np.full(shape, np.nan, "<f4").tobytes(), 0
         step = max((1 << 20) // len(lost), 1)
-        for start, items in chain(bursts, [(total, np.empty(0))]):
+        for start, items in chain(bursts, [(total, np.empty((0, *shape)))]):
             yield from (lost * min(step, start - at) for at in range(done, start, step))
+            if items.shape[1:] != shape:
+                margins = [(0, more) for more in np.subtract((len(items), *shape), items.shape)]
+                items = np.pad(items, margins, constant_values=np.nan)
             yield items.tobytes()
             done = start + len(items)

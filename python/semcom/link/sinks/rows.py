@@ -41,19 +41,22 @@ class Layout:
         tracked: Its tracker's, if the readings are tracked.
         sink: Says whether rows have their items' numbers.
         items_in: Gives the items of one burst's readings.
+        erasures: Whether an item may lack some of its parts, which a last column then counts.
     """
 
     own: Sequence[str]
     tracked: Sequence[str]
     sink: Sink
     items_in: Callable[[Values], np.ndarray]
+    erasures: bool = False
 
     @property
     def columns(self) -> tuple[str, ...]:
         """All but the item's numbers."""
         place = "burst", "slot", "sample", "time_s"
         levels = "snr_db", "power_dbfs", "noise_dbfs", "cfo_hz"
-        return (*place, *self.own, *levels, "run", *self.tracked, "sender")
+        erased = ("lost_parts",) if self.erasures else ()
+        return (*place, *self.own, *levels, "run", *self.tracked, "sender", *erased)
 
     def message(self, readings: Values) -> dict[str, Any]:
         """One burst as rounded numbers, with lists for what varies within it."""
@@ -76,7 +79,7 @@ class Layout:
 
     def _cells(self, readings: Values, with_items: bool) -> dict[str, Any]:
         items = self.items_in(readings)
-        values = {**readings, "slot": np.arange(len(items))}
+        values = {"lost_parts": 0, **readings, "slot": np.arange(len(items))}
         cells = {key: _rounded(key, values[key]) for key in self.columns}
         if with_items:
             cells[ITEM] = [[float(f"{each:.7g}") for each in item.ravel().tolist()] for item in items]

@@ -63,8 +63,10 @@ class Sink:
         lists_items: Whether each row of JSON has its item's numbers too, under `item`.
         csv_width: How many of those numbers each row of CSV has: all or none.
         folder_files: What a folder that is named as an output gets. If none, it gets a picture for each item.
+        low: Of items that are pictures, the value of black. White is 1.
     """
 
+    low = 0.0
     lists_items = False
     csv_width = 0
     folder_files: tuple[str, ...] = (READINGS_FILE,)
@@ -87,21 +89,34 @@ class Sink:
 
 
 class ArraySink(Sink):
-    """For items that are arrays of this `shape`."""
+    """For items that are arrays of this `shape`, or else of `any_size`, for which no table has columns."""
 
     lists_items = True
     folder_files: tuple[str, ...] = (READINGS_FILE, ITEMS_FILE)
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
+    def __init__(self, shape: tuple[int, ...], any_size: bool = False) -> None:
         super().__init__()
-        self.csv_width = math.prod(shape) if math.prod(shape) <= MAX_CSV_WIDTH else 0
+        self.csv_width = 0 if any_size or math.prod(shape) > MAX_CSV_WIDTH else math.prod(shape)
+
+
+class TokenSink(Sink):
+    """For the probabilities of a sequence's tokens. Rows have only the likeliest, in the codec's columns."""
+
+    folder_files: tuple[str, ...] = (READINGS_FILE, ITEMS_FILE)
 
 
 class PictureSink(Sink):
-    """For items that are pictures: (C, H, W), (H, W, C) or (H, W), from 0 to 1."""
+    """For items that are pictures: (C, H, W), (H, W, C) or (H, W), from `low` to 1."""
 
     lists_items = True
     folder_files = ()
 
+    def __init__(self, low: float = 0.0) -> None:
+        super().__init__()
+        self.low = low
+
+    def to_message(self, item: FloatArray) -> tuple[FloatArray | bytes, dict[str, Any]]:
+        return np.ravel(item), {"shape": list(item.shape)}
+
     def picture(self, item: FloatArray) -> Image.Image:
-        return to_picture(item)
+        return to_picture(item, self.low)

@@ -15,13 +15,14 @@ from semcom.array_types import FloatArray
 from semcom.errors import InputError, require
 from semcom.io import pictures, video, wav
 from semcom.io.tables import Table, read_table, units
-from semcom.link.pictures import channels_first, to_item
+from semcom.link.pictures import OUTSIDE, channels_first, corner, from_bytes, sides, to_item, with_sides
 from semcom.link.sound import Cutting
 from semcom.link.sources.gap_files import is_clock, row_places
 from semcom.link.sources.source import Request, Source, Trace
 
 MAX_BYTES = 2 << 30  # of items, which are held in memory
 NO_LABEL = -1
+_FITTED = "cropped and scaled"
 #: Pictures that are not read, and are refused as such.
 OTHER_PICTURES = {".heic", ".heif", ".avif", ".jxl", ".jp2", ".exr", ".dng", ".cr2", ".nef", ".svg", ".dcm"}
 
@@ -31,6 +32,8 @@ class Kind(NamedTuple):
     shape: tuple[int, ...]
     picture: bool
     unit: str = ""  # of a model that sends one quantity
+    low: float = 0.0  # of a picture's values
+    any_size: bool = False
 
 
 class WrongShape(InputError):
@@ -45,11 +48,21 @@ class ArraySource(Source):
         shape: Of one item.
         picture: Whether items are pictures, and so may come from picture files and as bytes.
         unit: Of a single value, to which a table's own is converted.
+        low: Of pictures, the value of black. White is 1.
+        any_size: Whether items may have another height and width than `shape`.
     """
 
-    def __init__(self, model: str, shape: tuple[int, ...], picture: bool = False, unit: str = "") -> None:
+    def __init__(
+        self,
+        model: str,
+        shape: tuple[int, ...],
+        picture: bool = False,
+        unit: str = "",
+        low: float = 0.0,
+        any_size: bool = False,
+    ) -> None:
         super().__init__(model, shape)
-        self._picture, self._unit = picture, unit
+        self._picture, self._unit, self._low, self._any_size = picture, unit, low, any_size
 
     @property
     def takes_sound(self) -> bool:
@@ -65,21 +78,42 @@ class ArraySource(Source):
         require(
             request.unit == "m", "--unit is for a text table of gaps: leave it out, and convert the items"
         )
-        kind = Kind(self.model, self.shape, self._picture, units.spelt(self._unit))
-        return _read(path, kind, request.column, request.most)
+        kind = Kind(self.model, self.shape, self._picture, units.spelt(self._unit), self._low)
+        if self._any_size and request.own_size:
+            return _read(path, kind._replace(any_size=True), request.column, request.most)
+        hint = f"name another size as in {self.model}:size=768x512"
+        try:
+            trace = _read(path, kind, request.column, request.most)
+        except WrongShape as error:
+            raise WrongShape(f"{error}, or {hint}") if self._any_size else error from None
+        notes = (
+            f"{each}: {hint}" if self._any_size and each.startswith(_FITTED) else each for each in trace.notes
+        )
+        return replace(trace, notes=tuple(notes))
 
     def from_message(self, values: np.ndarray, given: Mapping[str, tuple[Any, ...]]) -> FloatArray | None:
         """Unless the message gives a shape, a picture's floats are in the model's order, and its bytes in a
         camera's, with the channels last."""
         own, shape = self.shape, given.get("shape")
+        if (
+            self._any_size
+            and shape
+            and len(shape) == len(own)
+            and all(type(side) is int and side > 0 for side in shape)
+        ):
+            own = _at_size_of(own, shape)
+            if not self._picture:
+                return values.reshape(-1, *own) if shape == own and not values.size % math.prod(own) else None
         if not self._picture or values.size % math.prod(own):
+            if own != self.shape:
+                return None
             return super().from_message(values, given)
         turned = (*own[1:], own[0]) if channels_first(own) else (own[-1], *own[:-1])
         if values.dtype == np.uint8:
-            values = values / np.float32(255)
+            values = from_bytes(values, self._low)
             shape = shape or (turned if channels_first(own) else own)
         if shape is None or shape == own:
-            return values
+            return values.reshape(-1, *own)
         if shape != turned or len(own) != 3:
             return None
         pictures = values.reshape(-1, *turned)
@@ -87,17 +121,21 @@ class ArraySource(Source):
 
 
 class LabelledSource(ArraySource):
-    """A classifier's items, which are rows of its input's values and then a class. They may come without it.
+    """A classifier's items, which are rows of its input's values and then its classes, which may be left out.
 
     Args:
         model: The model's name, for messages.
         input_shape: Of what is classified.
         picture: Whether that is a picture.
+        labels: How many classes an item has: one, or one for each token.
+        low: Of a picture, the value of black.
     """
 
-    def __init__(self, model: str, input_shape: tuple[int, ...], picture: bool) -> None:
-        super().__init__(model, (math.prod(input_shape) + 1,))
-        self._unlabelled = ArraySource(model, input_shape, picture)
+    def __init__(
+        self, model: str, input_shape: tuple[int, ...], picture: bool, labels: int = 1, low: float = 0.0
+    ) -> None:
+        super().__init__(model, (math.prod(input_shape) + labels,))
+        self._unlabelled, self._labels = ArraySource(model, input_shape, picture, low=low), labels
 
     def open(self, name: str, request: Request) -> Trace:
         if not wav.is_wav(name):  # which would fit any shape, and has no labels
@@ -105,7 +143,7 @@ class LabelledSource(ArraySource):
                 return super().open(name, request)
         trace = self._unlabelled.open(name, request)
         rows = trace.items.reshape(len(trace.items), -1)
-        return replace(trace, items=np.pad(rows, ((0, 0), (0, 1)), constant_values=NO_LABEL))
+        return replace(trace, items=np.pad(rows, ((0, 0), (0, self._labels)), constant_values=NO_LABEL))
 
 
 def _read(path: Path, kind: Kind, column: str | None, readings: int | None) -> Trace:
@@ -122,7 +160,13 @@ def _read(path: Path, kind: Kind, column: str | None, readings: int | None) -> T
     if suffix != ".npy":
         return _read_table(path, kind, column, readings)
     items = _read_array(path, kind, readings)
-    if kind.picture:
+    if kind.picture and kind.low:
+        signed = not (np.abs(items) > 1 + 2 * pictures.OVERSHOOT).any(where=np.isfinite(items))
+        require(
+            signed,
+            f"{path} is not from -1 to 1, as {kind.name}'s pictures are: scale them, or save them as uint8",
+        )
+    elif kind.picture:
         pictures.require_unit_range(items, str(path), "scale them, or save them as uint8")
     return _with_holes(path, items)
 
@@ -134,13 +178,15 @@ def _read_pictures(path: Path, kind: Kind, readings: int | None) -> Trace:
     notes: list[str] = []
     files = pictures.picture_files(path, notes.append) if path.is_dir() else [path]
     pages = pictures.pages(files[:readings])[:readings]
+    if kind.any_size:
+        return Trace(_at_own_sizes(path, pages, kind), notes=tuple(notes))
     _require_room(path, len(pages), shape)
     items, fitted = np.empty((len(pages), *shape), np.float32), 0
     for index, page in enumerate(pages):
-        items[index], changed = to_item(page.read(), shape)
+        items[index], changed = to_item(page.read(), shape, kind.low)
         fitted += changed
     if fitted:
-        notes.append(f"cropped and scaled {fitted:,} pictures to the model's shape, {shape}")
+        notes.append(f"{_FITTED} {fitted:,} pictures to the model's shape, {shape}")
     return Trace(items, notes=tuple(notes))
 
 
@@ -150,6 +196,30 @@ def _read_sound(path: Path, kind: Kind, readings: int | None) -> Trace:
     samples, sound = wav.read(path, notes.append)
     items = Cutting(kind.shape, sound.channels).items(samples)[:readings]
     return replace(_with_holes(path, items), notes=tuple(notes), sound=sound)
+
+
+def _at_own_sizes(path: Path, pages: list[pictures.Page], kind: Kind) -> FloatArray:
+    """In one array of the largest sides."""
+    read, largest = [], (1,) * len(kind.shape)
+    for page in pages:
+        picture = page.read()
+        shape = with_sides(kind.shape, picture.size[::-1])
+        require(sides(shape) == picture.size[::-1], f"{picture.name} is too small: give a side of 5 or more")
+        largest = tuple(map(max, largest, shape))
+        _require_room(path, len(pages), largest)
+        read.append(to_item(picture, shape, kind.low)[0])
+    items = np.full((len(read), *largest), OUTSIDE, np.float32)
+    for row, item in zip(items, read, strict=True):
+        row[corner(item.shape)] = item
+    return items
+
+
+def _at_size_of(own: tuple[int, ...], given: tuple[int, ...]) -> tuple[int, ...]:
+    """The shape `own` with the sides of a picture whose channels may be at the other end."""
+    as_own = with_sides(own, sides(given, own))
+    if as_own == given or len(own) < 3:
+        return as_own
+    return with_sides(own, given[:2] if channels_first(own) else given[1:])
 
 
 def _read_table(path: Path, kind: Kind, column: str | None, readings: int | None) -> Trace:
@@ -193,12 +263,16 @@ def _read_array(path: Path, kind: Kind, readings: int | None) -> FloatArray:
     except (OSError, ValueError, SyntaxError, OverflowError, tokenize.TokenError) as error:
         raise InputError(f"{path} is not a whole array of numbers: write it with numpy.save") from error
     require(array.dtype.kind in "biuf", f"{path} holds {array.dtype}: save real numbers")
-    name, shape, picture, _ = kind
+    name, shape, picture = kind[:3]
+    if kind.any_size and array.ndim in (len(shape), len(shape) + 1) and array.size:
+        sized = _at_size_of(shape, array.shape[-len(shape) :])
+        shape = sized if sorted(sized) == sorted(array.shape[-len(shape) :]) else shape
+        array = array[None] if array.ndim == len(shape) and shape == sized else array
     items = array[None] if array.shape == shape else array
     if picture and items.ndim == 4 and items.shape[1:] != shape:
         items = np.moveaxis(items, 3, 1) if channels_first(shape) else np.moveaxis(items, 1, 3)
-    sides, wanted = ([side for side in each if side != 1] for each in (items.shape[1:], shape))
-    if not (items.ndim and sides in (wanted, [math.prod(shape)])):
+    lengths, wanted = ([side for side in each if side != 1] for each in (items.shape[1:], shape))
+    if not (items.ndim and lengths in (wanted, [math.prod(shape)])):
         raise WrongShape(
             f"{path} has shape {array.shape}, and {name} sends items of shape {shape}: "
             f"save an array of ({', '.join(['N', *map(str, shape)])})"
@@ -207,7 +281,7 @@ def _read_array(path: Path, kind: Kind, readings: int | None) -> FloatArray:
     _require_room(path, len(items), shape)
     with np.errstate(over="ignore"):
         values = np.array(items, np.float32).reshape(-1, *shape)
-    return values / np.float32(255) if picture and array.dtype == np.uint8 else values
+    return from_bytes(values, kind.low) if picture and array.dtype == np.uint8 else values
 
 
 def _columns(table: Table, kind: Kind, column: str | None) -> list[int]:

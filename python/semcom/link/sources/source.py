@@ -60,6 +60,7 @@ class Request:
         origin_deg: The latitude and longitude that become (0, 0).
         interval_s: At which the items will be sent, or 0 for the source's own pace.
         sender: The id that they will be sent under, if one was given.
+        own_size: Whether pictures keep their size, for a model that takes any. See `Codec.sized_for`.
     """
 
     column: str | None = None
@@ -70,6 +71,7 @@ class Request:
     origin_deg: tuple[float, float] | None = None
     interval_s: float = 0.0
     sender: int | None = None
+    own_size: bool = False
 
     def __post_init__(self) -> None:
         require(self.bursts is None or self.bursts >= 1, "ask for one reading or more")

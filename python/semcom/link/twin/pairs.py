@@ -12,7 +12,7 @@ from scipy import fft, signal
 from semcom.array_types import ComplexArray
 from semcom.errors import InputError, require
 from semcom.link.codecs.codec import Model, open_codec
-from semcom.link.measurements import measure
+from semcom.link.measurements import annotated_items, measure
 from semcom.link.recorded_model import model_for
 from semcom.link.twin.pieces import EDGE, MARGIN, PIECE, Piece, acquire, cut
 from semcom.modem.baseband import DEFAULT_LEVEL_DBFS, DEFAULT_SAMPLE_RATE_HZ, SILENCE_DBFS
@@ -130,7 +130,7 @@ def from_recording(
 ) -> Pairs:
     """A codec's bursts whose truth is annotated. The arguments are those of `measurements.receive`."""
     codec = open_codec(model or model_for(None, recording))
-    waveform, width = codec.waveform, math.prod(codec.item_shape)
+    waveform = codec.waveform
     known = (
         (burst, truth)
         for truth, burst in measure(recording, symbol_rate_hz, frequency_hz, codec)
@@ -139,10 +139,10 @@ def from_recording(
     rate_hz = waveform.sample_rate_hz(symbol_rate_of(recording, symbol_rate_hz, waveform))
     frames = []
     for burst, truth in spread(known, waveform):
-        numbers = truth.numbers or ()
-        if len(numbers) % width:
+        items = annotated_items(codec, truth)
+        if items is None or burst.lost_parts:
             continue
-        payload, _ = codec.encode(np.reshape(numbers, (-1, *codec.item_shape)))
+        payload, _ = codec.encode(items)
         if len(payload) != len(burst.payload):
             continue
         interval_s = burst.interval_s if isinstance(burst, ScheduledBurst) else 0.0

@@ -9,6 +9,7 @@ import copy
 import math
 import shutil
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ from semcom.link.codecs.tensor.config import DECODER, ENCODER, MEASURE
 from semcom.link.codecs.tensor.network import Network
 from semcom.link.experiments.received_items import ReceivedItems
 from semcom_train.link.descent import adam
+from semcom_train.link.tensor.fit import cross_entropy
 from semcom_train.link.tensor.reference import Inputs, Reference
 from semcom_train.link.tensor.trainable import WARP, TrainableGraph, add_warp
 from semcom_train.runtime import repeatable
@@ -76,10 +78,15 @@ def adapt(
 
 
 def _open(codec: TensorCodec, inputs: Inputs) -> TrainableGraph:
-    codec.decode(np.zeros(codec.symbols, np.complex64), 0.0)  # a damaged graph is refused here
+    codec.decoding(None, None, False)  # a damaged graph is refused here
     try:
         model = onnx.load_from_string((codec.folder / DECODER).read_bytes())
-        add_warp(model, codec.config.scale)
+        config = codec.config
+        odd = config.resizing and all(
+            length % 2 for axis, length in enumerate(config.latent_shape) if axis not in config.resizing.axes
+        )
+        require(not odd, "its values do not pair up at every size")
+        add_warp(model, config.scale)
         network = TrainableGraph(model)
         require(_same(network, codec.folder, codec, inputs), "torch does not give what its graph gives")
     except (InputError, RuntimeError, TypeError, LookupError, AttributeError) as error:
@@ -92,17 +99,20 @@ def _open(codec: TensorCodec, inputs: Inputs) -> TrainableGraph:
 
 
 class _Decoder(torch.nn.Module):
-    def __init__(self, graph: TrainableGraph) -> None:
+    def __init__(self, graph: TrainableGraph, names: list[str]) -> None:
         super().__init__()
-        self.graph = graph
+        self.graph, self._names = graph, names
 
-    def forward(self, symbols: Tensor, noise_variance: Tensor) -> Tensor:
-        return self.graph(symbols=symbols, noise_variance=noise_variance)
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return self.graph(**dict(zip(self._names, inputs, strict=True)))
 
 
 def _same(network: TrainableGraph, folder: Path, codec: TensorCodec, inputs: Inputs) -> bool:
-    graph = Network(folder, DECODER, codec.output_shape, codec.config.rows)
-    return Reference("decoder", _Decoder(network), inputs, rows=1).is_met_by(graph)
+    graph, reference = (
+        Network(folder, DECODER),
+        Reference("decoder", _Decoder(network, [*inputs]), inputs, rows=1),
+    )
+    return reference.is_met_by(lambda **given: graph.run(given, codec.config.rows, codec.config.output_shape))
 
 
 def _descend(
@@ -116,7 +126,8 @@ def _descend(
         output = network(**{name: torch.tensor(values) for name, values in inputs.items()})
         target = torch.tensor(config.targets(part.items[rows]))
         if config.target == "class":
-            return torch.nn.functional.cross_entropy(output, target.long(), reduction="none")
+            each = partial(torch.nn.functional.cross_entropy, reduction="none")
+            return cross_entropy(config, output, target.long(), each).reshape(len(rows), -1).mean(1)
         squares = (output - target).square().reshape(len(rows), -1).mean(1)
         return (squares + 1e-10).log() if codec.picture else squares
 

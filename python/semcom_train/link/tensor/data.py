@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,13 @@ class Data:
             require(shape[:1] == (len(data),), f"`labels` has shape {shape} for {len(data):,} items")
         self.shape = tuple(self.take([0])[0].shape[1:])
 
+    @cached_property
+    def integers(self) -> bool:
+        """Whether the items are given as whole numbers, as tokens are, and are no picture's bytes."""
+        first = self._data[0]
+        item = _tensor(first[0] if isinstance(first, tuple) else first, "data")
+        return not (item.is_floating_point() or self._are_bytes_of_pictures(item[None]))
+
     def __len__(self) -> int:
         return len(self._data)
 
@@ -50,8 +58,7 @@ class Data:
                     labels = _labels_of(entries)
                 entries = [entry[0] for entry in entries]
             items = _stack(entries, "data")
-        eight_bits = items.dtype == torch.uint8 and self._may_be_picture(tuple(items.shape[1:]))
-        items = items / 255 if eight_bits else items.float()
+        items = items / 255 if self._are_bytes_of_pictures(items) else items.float()
         require(items.isfinite().all(), "`data` holds NaN or infinity: leave those items out")
         shape = tuple(items.shape[1:])
         require(
@@ -69,23 +76,30 @@ class Data:
         for rows in torch.linspace(0, len(self) - 1, count).round().long().split(max(2, (1 << 17) // values)):
             yield self.take(rows.clamp(max=len(self) - 1).tolist())
 
-    def are_pictures(self) -> bool:
-        """Pictures are read and decoded from 0 to 1, so no others can be declared as such."""
+    def black(self) -> float | None:
+        """From where its pictures run to 1, which is 0 or -1. None if the items are no pictures."""
         if not self._may_be_picture(self.shape):
-            return False
-        least, most, outside, count = math.inf, -math.inf, 0, 0
+            return None
+        least, most, count = math.inf, -math.inf, 0
+        outside = {0.0: 0, -1.0: 0}
         for items, _ in self.survey():
             least, most = min(least, float(items.min())), max(most, float(items.max()))
-            outside += int(((items < -0.01) | (items > 1.01)).sum())
+            for black in outside:
+                outside[black] += int(((items < black - 0.01) | (items > 1.01)).sum())
             count += items.numel()
-        if self._picture is None:
-            return least >= 0 and most <= 1
+        black = -1.0 if least < -RINGING else 0.0
+        if self._picture is None:  # a plain matrix from -1 to 1 is more likely a signal
+            return black if black <= least and most <= 1 and (black == 0 or len(self.shape) == 3) else None
+        margin = RINGING * (1 - black)
         require(
-            outside <= RINGING_SHARE * count and least > -RINGING and most < 1 + RINGING,
-            f"`data` runs from {least:.3g} to {most:.3g}, and pictures range from 0 to 1: give them so and "
-            "rescale inside the networks, or pass picture=False",
+            outside[black] <= RINGING_SHARE * count and least > black - margin and most < 1 + margin,
+            f"`data` runs from {least:.3g} to {most:.3g}, and pictures range from 0 or -1 to 1: give them so "
+            "and rescale inside the networks, or pass picture=False",
         )
-        return True
+        return black
+
+    def _are_bytes_of_pictures(self, items: Tensor) -> bool:
+        return items.dtype == torch.uint8 and self._may_be_picture(tuple(items.shape[1:]))
 
     def _may_be_picture(self, shape: tuple[int, ...]) -> bool:
         if self._picture is None:

@@ -3,7 +3,8 @@
 import logging
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import torch
@@ -12,9 +13,14 @@ from torch import nn
 from semcom.errors import InputError
 from semcom.link.codecs.tensor.network import OUTPUT, Network
 from semcom_train.graphs import write_graph
-from semcom_train.link.tensor.reference import Inputs, Reference
+from semcom_train.link.tensor.branches import Alone, BranchError, EveryPath
+from semcom_train.link.tensor.reference import USE_AIR, Inputs, Reference
 
 TRACED_ROWS = 3
+
+#: For each input, its axes of any length beside the rows.
+Axes = Mapping[str, Sequence[int]]
+Writer = Callable[[nn.Module, Inputs, Path, str, Axes], None]
 
 
 def export(
@@ -26,24 +32,39 @@ def export(
     rows: int = 64,
     output: str = OUTPUT,
     one_row: bool = True,
+    axes: Sequence[int] = (),
 ) -> None:
     """Traced on some rows of `inputs`, and held to their `Reference`, which explains `data` and `rows`.
 
-    `one_row` allows a graph that takes only one row at a time.
+    `one_row` allows a graph that takes only one row at a time. The `axes` take any length, in each input that
+    has the shape of the first.
     """
-    reference = Reference(role, network.eval(), inputs, data, rows)
+    first, data = next(iter(inputs.values())), list(data)
+    grown = {name: axes if values.shape == first.shape else () for name, values in inputs.items()}
     traced = {name: values[:TRACED_ROWS].clone() for name, values in inputs.items()}
-    differs = False
-    writers = (_trace, _compile, _trace_one_row) if one_row else (_trace, _compile)
-    for write in writers:
-        try:
-            write(network, traced, path, output)
-            if reference.is_met_by(
-                Network(path.parent, path.name, reference.expected.shape[1:], rows, output)
+
+    def meets(reference: Reference, write: Writer, module: nn.Module) -> bool:
+        write(module, traced, path, output, grown)
+        graph = Network(path.parent, path.name, output)
+        return reference.is_met_by(lambda **given: graph.run(given, rows))
+
+    try:
+        reference = Reference(role, network.eval(), inputs, data, rows)
+    except BranchError:
+        with suppress(Exception):  # the exporter's errors share no narrower base
+            alone = Alone(network).eval()
+            if one_row and meets(
+                Reference(role, alone, inputs, data, 1), _trace_one_row, EveryPath(network).eval()
             ):
                 return
+        raise
+    differs = False
+    for write in (_trace, _compile, _trace_one_row) if one_row else (_trace, _compile):
+        try:
+            if meets(reference, write, network):
+                return
             differs = True
-        except Exception as error:  # the exporters' errors share no narrower base
+        except Exception as error:
             while error.__cause__ and isinstance(error.__cause__, Exception):
                 error = error.__cause__
             cause = str(error).strip().partition("\n")[0][:200]
@@ -57,15 +78,18 @@ def export(
     elif differs:
         remedy = "keep to torch's operations, with no `.data`, and no Python branch or loop on the batch size"
     elif any(weight.is_complex() for weight in (*network.parameters(), *network.buffers())):
-        remedy = "it has complex weights. Keep their real and imaginary parts in real layers"
+        remedy = f"it has complex weights. Keep their two parts in real layers, or {USE_AIR}"
     else:
         remedy = "keep to operations that `torch.onnx.export` knows, and write `x.shape[0]` for `len(x)`"
     raise InputError(f"the {role} cannot be exported to ONNX ({cause}): {remedy}")
 
 
-def _trace(network: nn.Module, inputs: Inputs, path: Path, output: str, any_rows: bool = True) -> None:
+def _trace(
+    network: nn.Module, inputs: Inputs, path: Path, output: str, grown: Axes, any_rows: bool = True
+) -> None:
     """When it fails, torch's C++ prints the whole graph on standard output, whatever it is told."""
-    axes = {name: {0: "rows"} for name in [*inputs, output]} if any_rows else {}
+    rows = {0: "rows"} if any_rows else {}
+    axes = {name: rows | {axis: f"side_{axis}" for axis in grown.get(name, ())} for name in [*inputs, output]}
     kept = os.dup(1)
     try:
         with Path(os.devnull).open("wb") as nowhere:
@@ -76,23 +100,36 @@ def _trace(network: nn.Module, inputs: Inputs, path: Path, output: str, any_rows
         os.close(kept)
 
 
-def _trace_one_row(network: nn.Module, inputs: Inputs, path: Path, output: str) -> None:
+def _trace_one_row(network: nn.Module, inputs: Inputs, path: Path, output: str, grown: Axes) -> None:
     """For code in which the count of rows is a Python number, as with `len(x)`. It runs more slowly."""
-    _trace(network, {name: rows[:1] for name, rows in inputs.items()}, path, output, any_rows=False)
+    _trace(network, {name: rows[:1] for name, rows in inputs.items()}, path, output, grown, any_rows=False)
 
 
-def _compile(network: nn.Module, inputs: Inputs, path: Path, output: str) -> None:
+class _Listed(nn.Module):
+    """Has one argument, whatever `*args` the network has, so that its dynamic shapes are a plain list."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, inputs: list[torch.Tensor]) -> torch.Tensor:
+        return self.network(*inputs)
+
+
+def _compile(network: nn.Module, inputs: Inputs, path: Path, output: str, grown: Axes) -> None:
     """Takes seconds longer than tracing, and knows more operations: those on complex numbers, for one."""
     logging.disable(logging.CRITICAL)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             program = torch.onnx.export(
-                network,
-                tuple(inputs.values()),
+                _Listed(network).eval(),
+                (list(inputs.values()),),
                 input_names=list(inputs),
                 output_names=[output],
-                dynamic_shapes=[{0: torch.export.Dim.AUTO}] * len(inputs),
+                dynamic_shapes=[
+                    [dict.fromkeys([0, *each], torch.export.Dim.AUTO) for each in grown.values()]
+                ],
                 opset_version=18,
                 dynamo=True,
                 verbose=False,

@@ -10,13 +10,15 @@ import torch
 from torch import Tensor, nn
 
 from semcom.errors import InputError, require
-from semcom_train.link.tensor.arguments import NOISE_VARIANCE
+from semcom_train.link.tensor.arguments import NOISE_VARIANCE, SNR_DB, SYMBOL_VARIANCE
+from semcom_train.link.tensor.branches import Alone, BranchError
 from semcom_train.link.tensor.reads import Reads
 
 TOLERANCE = 1e-3  # of the largest value
 NEAR_SCALES, FAR_SCALES = (0.25, 4.0, -1.0), (0.0, 1e-4, 1e-2, 16.0, 100.0, 1e4, -100.0)
 NEAR_SNRS_DB, FAR_SNRS_DB = (-10, 0, 10, 20, 40), (-60, -30, 60, 120)
 JITTER, JITTERS = 1e-5, 16
+USE_AIR = "send its symbols with `Air` or `AirChannel`, which need no export"
 DRAWS = 200  # calls in which a network that draws random numbers must show no effect of them
 
 Inputs = dict[str, Tensor]
@@ -44,7 +46,8 @@ class Reference:
             self.expected = expected
             self._largest = float(expected.abs().max())
             self._steadiness.check()
-            self.read_at = self._refuse_branches()
+            self.read_at = None if isinstance(network, Alone) else self._refuse_branches()
+            reads = bool(self.read_at) or isinstance(network, Alone)
             count = len(expected)
             self._add(inputs, expected)
             if rows > count:
@@ -60,7 +63,7 @@ class Reference:
                 for batch in _varied(inputs, scales, snrs_db):
                     result = self._attempt(batch)
                     if result is not None:
-                        self._add(batch, result, for_graph=near or bool(self.read_at))
+                        self._add(batch, result, for_graph=near or reads)
             self._steadiness.check()
 
     def is_met_by(self, graph: Callable[..., np.ndarray]) -> bool:
@@ -100,11 +103,11 @@ class Reference:
                 other = follow(place)[1]
             except (InputError, SystemExit):
                 continue
-            require(
-                _same(other, usual),
-                f"the {self._role} has a Python `if` or loop on the data, at {place}, and a graph would "
-                "freeze one branch: use `torch.where` or `clamp`, on each item by itself",
-            )
+            if not _same(other, usual):
+                raise BranchError(
+                    f"the {self._role} has a Python `if` or loop on the data, at {place}, and a graph would "
+                    "freeze one branch: use `torch.where` or `clamp`, on each item by itself"
+                )
         return next(iter(reads.places), None)
 
     def _add(self, inputs: Inputs, expected: Tensor, every_row: bool = True, for_graph: bool = True) -> None:
@@ -184,7 +187,7 @@ class Steadiness:
         if changed:
             raise InputError(
                 f"the {self._role} keeps state in `{changed[0]}` from one call to the next, and a graph "
-                "keeps none: start each item afresh, or make a whole sequence one item"
+                f"keeps none: make a whole sequence one item, or {USE_AIR}"
             )
         raise InputError(f"{start}: keep no state between calls, and draw no random numbers in `eval` mode")
 
@@ -215,10 +218,15 @@ def _varied(inputs: Inputs, scales: Iterable[float], snrs_db: Iterable[float]) -
     for scale in scales:
         yield {**inputs, name: values * scale}
         yield {**inputs, name: torch.cat([values[:-1], values[-1:] * scale])}
-    if NOISE_VARIANCE in inputs:
-        for snr_db in snrs_db:
-            variance = 2 * values.square().mean() * 10 ** (-snr_db / 10) * torch.ones(len(values), 1)
-            yield {name: values + torch.randn_like(values) * (variance / 2).sqrt(), NOISE_VARIANCE: variance}
+    for snr_db in snrs_db if inputs.keys() & {NOISE_VARIANCE, SNR_DB} else ():
+        variance = 2 * values.square().mean() * 10 ** (-snr_db / 10)
+        levels = {NOISE_VARIANCE: variance, SYMBOL_VARIANCE: variance, SNR_DB: snr_db}
+        changed = {
+            key: level * torch.ones_like(inputs[key]) for key, level in levels.items() if key in inputs
+        }
+        if NOISE_VARIANCE in inputs:
+            changed[name] = values + torch.randn_like(values) * (variance / 2).sqrt()
+        yield inputs | changed
 
 
 def _generators(network: nn.Module) -> list[Any]:

@@ -73,7 +73,7 @@ def add_warp(model: onnx.ModelProto, scale: float) -> None:
         return
     warp = onnx.parser.parse_graph(f"""warp (float[N, W] symbols) => (float[N, W] warped) {{
         in_pairs = Constant <value_ints = [0, -1, 2]> ()
-        in_rows = Constant <value_ints = [0, -1]> ()
+        in_rows = Shape(symbols)
         last = Constant <value_ints = [2]> ()
         knee = Constant <value_float = {4 * scale**2:.8e}> ()
         rms = Constant <value_float = {scale:.8e}> ()

@@ -6,29 +6,35 @@ import numpy as np
 
 from semcom.array_types import FloatArray
 from semcom.errors import require
-from semcom.io.onnx_graph import Graph
+from semcom.io.onnx_graph import CPU, Graph
 
 OUTPUT = "result"
 
 
 class Network:
-    def __init__(
-        self, folder: Path, name: str, shape: tuple[int, ...], rows: int, output: str = OUTPUT
-    ) -> None:
-        """It gives `shape` for each row, and takes `rows` of them at once unless the graph is for one."""
-        self._graph, self._shape, self._rows = Graph(folder, name), shape, rows
-        self.path, self._output = self._graph.path, output
+    def __init__(self, folder: Path, name: str, output: str = OUTPUT, provider: str = CPU) -> None:
+        self._graph, self._output = Graph(folder, name, provider=provider), output
+        self.path = self._graph.path
 
-    def __call__(self, **inputs: np.ndarray) -> FloatArray:
-        count = len(next(iter(inputs.values())))
-        result = np.empty((count, *self._shape), np.float32)
-        step = 1 if any(port.shape[:1] == [1] for port in self._graph.inputs) else self._rows
+    def load(self) -> None:
+        """Refuses a damaged file now."""
+        self._graph.loaded()
+
+    def run(
+        self, inputs: dict[str, np.ndarray], rows: int, shape: tuple[int, ...] | None = None
+    ) -> FloatArray:
+        """It takes `rows` at once unless the graph is for one, and must give any `shape` for each."""
+        count, results = len(next(iter(inputs.values()))), []
+        step = 1 if any(port.shape[:1] == [1] for port in self._graph.inputs) else rows
         for start in range(0, count, step):
-            part = slice(start, start + step)
-            (given,) = self._graph.run({name: rows[part] for name, rows in inputs.items()}, self._output)
+            part = {name: values[start : start + step] for name, values in inputs.items()}
+            (given,) = self._graph.run(part, self._output)
+            wanted = (min(step, count - start), *(np.shape(given)[1:] if shape is None else shape))
             require(
-                np.shape(given) == result[part].shape,
-                f"{self.path} gives shape {np.shape(given)}, not {result[part].shape}: export it again",
+                np.shape(given) == wanted,
+                f"{self.path} gives shape {np.shape(given)}, not {wanted}: export it again",
             )
-            result[part] = given
-        return result
+            results.append(given.astype(np.float32, copy=False))
+        if not results:
+            return np.empty((0, *(shape or ())), np.float32)
+        return results[0] if len(results) == 1 else np.concatenate(results)

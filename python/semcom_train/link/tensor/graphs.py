@@ -1,0 +1,80 @@
+"""Writing a pair's graphs, and measuring what its encoder's graph sends."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor
+
+from semcom.errors import require
+from semcom.link.codecs.tensor.config import DECODER, ENCODER, MEASURE, TensorConfig
+from semcom.link.codecs.tensor.graphs import flat_values
+from semcom.link.codecs.tensor.network import Network
+from semcom.link.codecs.tensor.payload import sent_values
+from semcom_train.link.tensor import probe, sizes
+from semcom_train.link.tensor.data import Batch, Data
+from semcom_train.link.tensor.export import export
+from semcom_train.link.tensor.link import Link
+from semcom_train.link.tensor.pair import Criterion, Inputs, Judge, shaped
+
+
+def write_graphs(
+    folder: Path, link: Link, measure: Criterion | None, data: Data, config: TensorConfig
+) -> None:
+    """Each is compared with torch on the `data`, and at other sizes too if it takes any."""
+    items, labels = probe.sample(data)
+    picture_axes = sizes.side_axes(config.input_shape) if config.resizing else ()
+    symbol_axes = tuple(axis + 1 for axis in config.resizing.axes) if config.resizing else ()
+
+    def batches() -> Iterator[Batch]:
+        yield from ((sizes.tiled(items[:2], size), None) for size in sizes.checked_sizes(config))
+        yield from data.survey()
+
+    def judged(items: Tensor, labels: Tensor | None) -> Inputs:
+        output = link.decoded(link.received(items))
+        if config.picture and config.target == "item":
+            output = output.clamp(config.black, 1)
+        output = output.softmax(config.classes_at) if config.target == "class" else output
+        return {"output": output, "target": probe.targets(config, items, labels)}
+
+    with shaped(link.sender, link.receiver, config.resizing is not None):
+        sent = (link.sent(batch) for batch, _ in batches())
+        export(
+            "encoder", link.sender, link.sent(items), folder / ENCODER, sent, config.rows, axes=picture_axes
+        )
+        inputs, received = link.received(items), (link.received(batch) for batch, _ in batches())
+        export("decoder", link.receiver, inputs, folder / DECODER, received, config.rows, axes=symbol_axes)
+        if measure:
+            inputs, others = judged(items, labels), (judged(*batch) for batch in batches())
+            export(
+                "measure", Judge(measure), inputs, folder / MEASURE, others, config.rows, axes=picture_axes
+            )
+
+
+def measured(folder: Path, link: Link, data: Data, config: TensorConfig) -> tuple[TensorConfig, np.ndarray]:
+    """The config with the RMS of a symbol that is sent, and each item's largest symbol over that.
+
+    A mask that keeps only the first symbols of every item is sent as a length, which costs less.
+    """
+    encoder, by_length = Network(folder, ENCODER), replace(config, choice="length")
+    energy, count, peaks, prefixes = 0.0, 0.0, [], True
+    for items, _ in data.survey():
+        result = encoder.run({name: rows.numpy() for name, rows in link.sent(items).items()}, config.rows)
+        values = flat_values(config, result[:, 0] if config.choice else result).astype(float)
+        kept = np.ones(values.shape, bool)
+        if config.choice:
+            kept = sent_values(config, flat_values(config, result[:, 1]))
+            prefixes &= np.array_equal(
+                kept[:, : config.values], sent_values(by_length, kept)[:, : config.values]
+            )
+        powers = np.square(values).reshape(len(values), -1, 2).sum(2)
+        energy, count = energy + powers.sum(), count + np.count_nonzero(kept) / 2
+        peaks.append(np.sqrt(powers.max(1)))
+    require(math.isfinite(energy), "the encoder's symbols are not finite: look for a division by zero")
+    require(energy > 0, "the encoder gives only zeros: it needs some power to send")
+    scale = math.sqrt(energy / count)
+    return replace(by_length if config.choice and prefixes else config, scale=scale), np.concatenate(
+        peaks
+    ) / scale
