@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from semcom.array_types import FloatArray, IntArray
-from semcom.beam.control.policy import PROBE_SHARE, Policy, run_slot
+from semcom.beam.control.policy import PROBE_SHARE, Policy, Slot, run_slot
 from semcom.beam.control.savings import Savings
 from semcom.beam.latency import NO_ROW, ROUNDING_S, Timing
 from semcom.beam.messages.prediction import PredictionMessage
@@ -139,7 +139,8 @@ def play(
         scene: The street.
         policy: Makes each passage's policy.
         score: The totals to add to.
-        predictions: By sample, if the policy is to have any.
+        predictions: By the sample that each serves, if the policy is to have any. A new user waits for one
+            that is on its way.
         seed: Of the probes' noise. Policies given one seed meet the same.
         latency_s: From a slot until the beam that it chooses is in force. The policy must be made for it.
 
@@ -150,11 +151,26 @@ def play(
     beams, probes = np.full(len(powers), NO_BEAM), []
     policies: dict[int, Policy] = {}
     savings, passages = Savings(), {int(samples[0]): samples for samples in scene.passages()}
+    waiting = _waiting(scene, predictions or {})
     for sample, time_s in enumerate(scene.time_s[scene.observed.frame].tolist()):
         if sample in passages:
             policies |= dict.fromkeys(passages[sample].tolist(), policy(scene, passages[sample], savings))
         prediction = (predictions or {}).get(sample)
-        slot = run_slot(policies[sample], time_s, prediction, partial(np.take, powers[sample]))
+        if sample in waiting:
+            slot = Slot(None, {}, "open loop")
+        else:
+            slot = run_slot(policies[sample], time_s, prediction, partial(np.take, powers[sample]))
         probes.append(len(slot.powers))
         beams[sample] = NO_BEAM if slot.beam is None else slot.beam
     return score_beams(scene, beams, probes, score, latency_s)
+
+
+def _waiting(scene: Scene, predictions: Mapping[int, PredictionMessage]) -> set[int]:
+    """The samples at the start of a passage in which the prediction of its first is still on its way."""
+    waiting: set[int] = set()
+    for samples in (each.tolist() for each in scene.passages()):
+        first = next((sample for sample in samples if sample in predictions), None)
+        began_s = scene.time_s[scene.observed.frame[samples[0]]]
+        if first is not None and (predictions[first].time_s or 0.0) <= began_s + ROUNDING_S:
+            waiting.update(samples[: samples.index(first)])
+    return waiting

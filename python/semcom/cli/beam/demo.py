@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from semcom.cli import demo_pictures, output
-from semcom.cli.beam.options import model_option
+from semcom.cli.beam.options import latency_option, model_option
 from semcom.cli.beam.outputs import claim
 from semcom.io.files import refuse_existing
 
@@ -29,6 +29,7 @@ LABELS = {
 @click.option(
     "--probes", "probes_per_slot", type=float, default=3.0, help="The budget a slot, for all but the sweep."
 )
+@latency_option("Seconds from a slot until its beam is in force, for every policy.", 0.0)
 @click.option(
     "--telemetry/--no-telemetry",
     default=None,

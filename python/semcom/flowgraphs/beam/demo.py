@@ -12,9 +12,18 @@ from semcom.beam.control.settings import ControlSettings
 from semcom.beam.messages.prediction import PredictionMessage
 from semcom.beam.model import DEFAULT_MODEL, BeamModel
 from semcom.beam.model_choice import fitting_codebook
+from semcom.beam.sensing.joiner import AHEAD_S
 from semcom.beam.simulation import rivals
 from semcom.beam.simulation.clip import Scene
-from semcom.beam.simulation.closed_loop import NO_BEAM, RateScore, Run, play
+from semcom.beam.simulation.closed_loop import (
+    NO_BEAM,
+    SEGMENTER_S,
+    RateScore,
+    Run,
+    arriving,
+    play,
+    score_beams,
+)
 from semcom.blocks.beam.predictor import BeamPredictor, Report
 from semcom.blocks.beam.scene_source import SceneSource
 from semcom.blocks.beam.segmenter import Segmenter
@@ -27,7 +36,7 @@ from semcom.vision import DEFAULT_SEGMENTER
 POLICIES = ("oracle", "sweep", "tracker", "position", "semantic", "over_link")
 LOCATION_MODEL = "street-location"
 
-Predictions = dict[int, PredictionMessage]  # by sample
+Predictions = dict[int, PredictionMessage]  # by the sample that each serves
 
 
 @dataclass(frozen=True)
@@ -39,13 +48,14 @@ class Setup:
     seed: int = 0
     lockstep: bool = True  # with `beam control` and its blocks; otherwise the same controller runs here
     telemetry: bool = False  # whether a gap is also sent through the array, on each policy's beams
+    latency_s: float = 0.0  # from a slot until its beam is in force, for every policy
 
 
 class Comparison:
-    """Totals over any number of scenes."""
+    """Totals over any number of scenes. Predictions come late by the segmenter's time and the link's wait."""
 
     def __init__(self, setup: Setup) -> None:
-        self._setup, self._settings = setup, ControlSettings(setup.probes_per_slot)
+        self._setup, self._settings = setup, ControlSettings(setup.probes_per_slot, latency_s=setup.latency_s)
         self._models = BeamModel.load(setup.model), BeamModel.load(setup.position_model)
         self._scores = {name: RateScore() for name in POLICIES}
         self._readings: dict[str, Counter[str]] = {name: Counter() for name in POLICIES}
@@ -58,20 +68,21 @@ class Comparison:
         by_position, by_link = self._sense(run, progress)
         ours = rivals.controller(self._settings)
         players = {
-            "oracle": (rivals.oracle, None),
+            "oracle": (rivals.oracle_ahead(setup.latency_s), None),
             "sweep": (rivals.sweep(), None),
-            "tracker": (rivals.tracker(setup.probes_per_slot), None),
+            "tracker": (rivals.tracker(setup.probes_per_slot, setup.latency_s), None),
             "position": (ours, by_position),
             "over_link": (ours, by_link),
         } | ({} if setup.lockstep else {"semantic": (ours, run.predictions)})
         for name, (policy, predictions) in players.items():
-            run.beams[name] = play(scene, policy, self._scores[name], predictions, setup.seed)
+            run.beams[name] = play(
+                scene, policy, self._scores[name], predictions, setup.seed, setup.latency_s
+            )
         if setup.lockstep:
-            run.beams["semantic"] = beams = np.full(len(scene.user), NO_BEAM)
-            for sample in range(len(beams)):
-                slot = run.slots[sample]
-                beams[sample] = NO_BEAM if slot["beam"] is None else slot["beam"]
-                self._scores["semantic"].add(scene, sample, slot["beam"], len(slot["probes"]))
+            slots = [run.slots[sample] for sample in range(len(scene.user))]
+            ordered = np.array([NO_BEAM if slot["beam"] is None else slot["beam"] for slot in slots])
+            probes, score = [len(slot["probes"]) for slot in slots], self._scores["semantic"]
+            run.beams["semantic"] = score_beams(scene, ordered, probes, score, setup.latency_s)
         if setup.telemetry:
             from semcom.flowgraphs.beam.steered_link import deliver
 
@@ -88,8 +99,10 @@ class Comparison:
         """Fills in the run. Returns the predictions from position alone, and those over the link."""
         setup, scene, config = self._setup, run.scene, self._models[0].config
         source = SceneSource(scene.dataset, scene.sequence, speed=0)
-        semantic, position = (BeamPredictor(model, live=False) for model in self._models)
-        linked = BeamPredictor(self._models[0], live=False)
+        segmenting_s = SEGMENTER_S if "masks" in config.inputs else 0.0
+        semantic = self._predictor(scene, self._models[0], segmenting_s)
+        position = self._predictor(scene, self._models[1], 0.0)
+        linked = self._predictor(scene, self._models[0], max(segmenting_s, AHEAD_S))
         segmenter = None
         if "masks" in config.inputs:
             require(
@@ -102,9 +115,9 @@ class Comparison:
                 lambda m: run.masks.setdefault(scene.frame_at(m.time_s), {}).update({m.camera: m.masks}),
             )
         by_position, by_link = Predictions(), Predictions()
-        linked.listen("predictions", lambda each: _keep_for_next(scene, each, by_link))
-        position.listen("predictions", lambda each: by_position.update({_sample(scene, each): each}))
-        semantic.listen("predictions", lambda each: run.predictions.update({_sample(scene, each): each}))
+        linked.listen("predictions", lambda each: by_link.update(arriving(scene, [each])))
+        position.listen("predictions", lambda each: by_position.update(arriving(scene, [each])))
+        semantic.listen("predictions", lambda each: run.predictions.update(arriving(scene, [each])))
         semantic.listen("status", lambda report: progress())
         flowgraph = Sensing(source, segmenter, semantic, position)
         uplink = add_uplink(flowgraph, scene, linked, setup.seed)
@@ -113,9 +126,18 @@ class Comparison:
         with ExitStack() as stack:
             if setup.lockstep:
                 array = "--array", f"sim:{scene.dataset.folder.resolve()}", "--sequence", scene.sequence
-                settings = "--probes", setup.probes_per_slot, "--seed", setup.seed
+                settings = (
+                    "--probes",
+                    setup.probes_per_slot,
+                    "--latency",
+                    setup.latency_s,
+                    "--seed",
+                    setup.seed,
+                )
                 control = stack.enter_context(closing(ControlProcess(*array, *settings)))
-                semantic.listen("status", lambda report: _serve(control, run, report))
+                sent: list[PredictionMessage] = []
+                semantic.listen("predictions", sent.append)
+                semantic.listen("status", lambda report: _serve(control, run, report, sent))
             try:
                 flowgraph.execute()
             finally:
@@ -126,19 +148,12 @@ class Comparison:
         self._readings["over_link"].update(sent=link["sent"], received=link["received"], delivered=delivered)
         return by_position, by_link
 
-
-def _sample(scene: Scene, prediction: PredictionMessage) -> int:
-    return scene.samples(scene.frame_at(prediction.time_s or 0.0))[str(prediction.user)]
-
-
-def _keep_for_next(scene: Scene, prediction: PredictionMessage, kept: Predictions) -> None:
-    """It serves the first frame that is not before it, unless its user has left."""
-    frame = int(np.searchsorted(scene.time_s, (prediction.time_s or 0.0) - 1e-6))
-    if (sample := scene.samples(frame).get(str(prediction.user))) is not None:
-        kept[sample] = prediction
+    def _predictor(self, scene: Scene, model: BeamModel, age_s: float) -> BeamPredictor:
+        latency_s, age_s = map(scene.in_whole_frames, (self._setup.latency_s, age_s))
+        return BeamPredictor(model, live=False, latency_s=latency_s, age_s=age_s)
 
 
-def _serve(control: ControlProcess, run: Run, report: Report) -> None:
-    samples = run.scene.samples(run.scene.frame_at(report.time_s)).values()
-    predictions = [run.predictions[sample] for sample in samples if sample in run.predictions]
-    run.slots |= {slot["sample"]: slot for slot in control.slot(report.time_s, predictions)}
+def _serve(control: ControlProcess, run: Run, report: Report, sent: list[PredictionMessage]) -> None:
+    """The simulated station holds each prediction back for its age."""
+    run.slots |= {slot["sample"]: slot for slot in control.slot(report.time_s, sent)}
+    sent.clear()

@@ -12,7 +12,7 @@ from semcom.beam.control.settings import ControlSettings
 from semcom.beam.control.station import Record, Station
 from semcom.beam.drivers.steering import SteeredArray
 from semcom.beam.latency import ROUNDING_S
-from semcom.beam.messages.prediction import codebook_id
+from semcom.beam.messages.prediction import PredictionMessage, codebook_id
 from semcom.beam.simulation.clip import Scene
 from semcom.beam.simulation.closed_loop import PROBE_SAMPLES, RateScore
 from semcom.beam.weights import element_weights
@@ -22,6 +22,8 @@ from semcom.blocks.beam.messages import Steer
 from semcom.blocks.beam.power_meter import PowerMeter
 from semcom.blocks.beam.scene_sounder import SceneSounder
 from semcom.flowgraphs.base import POLL_S, Flowgraph
+
+MAX_COMING = 4096  # predictions that are held back
 
 
 class SimulatedArray(SteeredArray):
@@ -75,6 +77,7 @@ class SimulatedStation(Station):
     """Serves every user of a scene, each with a slot of its own in every frame, and scores them.
 
     A beam is scored from when it is in force, which is the latency after its slot, on the street's clock.
+    On that clock too a prediction is held back for its age, and a new user waits for one that is on its way.
     """
 
     def __init__(self, inbox: Inbox, array: SimulatedArray, settings: ControlSettings) -> None:
@@ -84,9 +87,8 @@ class SimulatedStation(Station):
         self.scene, self.score = array.scene, RateScore()
         self._scored_scene = array.scene_as_steered()
         self.beams: dict[int, int | None] = {}  # in force, by sample
-        self._orders: dict[
-            str, deque[tuple[float, int | None]]
-        ] = {}  # by user: when each is due, and its beam
+        self._orders: dict[str, deque[tuple[float, int | None]]] = {}  # by user: when due, and the beam
+        self._coming: deque[PredictionMessage] = deque(maxlen=MAX_COMING)
         self._stage, self._frame = array.stage, -2
 
     @property
@@ -100,7 +102,7 @@ class SimulatedStation(Station):
         return self.inbox.sender_time_s()
 
     def serve(self, time_s: float) -> list[Record]:
-        frame, waiting, records = self.scene.frame_at(time_s), self.inbox.take(), []
+        frame, waiting, records = self.scene.frame_at(time_s), self._arrived(time_s), []
         if frame == self._frame:
             return []
         if frame < self._frame:
@@ -109,14 +111,31 @@ class SimulatedStation(Station):
         before, self._controllers = self._controllers, {}
         for user, sample in self.scene.samples(frame).items():
             if self.inbox.user in (None, user):
-                controller = before.get(user) or self._new_controller()
-                self._controllers[user] = controller
+                controller = before.get(user)
+                if controller or user in waiting or all(str(each.user) != user for each in self._coming):
+                    controller = self._controllers[user] = controller or self._new_controller()
                 self._stage(sample)
                 record = self._steer(controller, time_s, user, waiting.get(user))
                 figures = self._scored(user, sample, time_s, record)
                 records.append(record | {"frame": frame, "sample": sample} | figures)
-        self._orders = {user: each for user, each in self._orders.items() if user in self._controllers}
+        self._orders = {
+            user: each for user, each in self._orders.items() if user in self.scene.samples(frame)
+        }
         return records
+
+    def _arrived(self, time_s: float) -> dict[str, PredictionMessage]:
+        """Each user's newest prediction that has been sent by then."""
+        arrived, coming = {}, [*self._coming, *self.inbox.take().values()]
+        self._coming.clear()
+        for each in coming:
+            if (
+                each.time_s is not None
+                and ROUNDING_S < each.time_s + each.age_s - time_s <= each.age_s + ROUNDING_S
+            ):
+                self._coming.append(each)
+            else:
+                arrived[str(each.user)] = each
+        return arrived
 
     def _scored(self, user: str, sample: int, time_s: float, record: Record) -> Record:
         """Places the slot's order, and scores the one that is in force. A new user has none yet."""
@@ -128,9 +147,8 @@ class SimulatedStation(Station):
         if due_s > time_s:
             self.beams[sample] = None
             self.score.add_unserved(probes)
-            return (
-                {"in_force": None} | RateScore().add(self._scored_scene, sample, None, 0) | {"outage": False}
-            )
+            unscored = RateScore().add(self._scored_scene, sample, None, 0)
+            return {"in_force": None} | unscored | {"outage": False}
         self.beams[sample] = beam
         return {"in_force": beam} | self.score.add(self._scored_scene, sample, beam, probes)
 
