@@ -120,6 +120,7 @@ def test_a_forced_route_replaces_the_other_and_then_stays(ready):
     [
         ("link train --out x", True),
         ("link finetune x", True),
+        ("link train-picture x -o y", True),
         ("segment train x --out y", True),
         ("segment run x", False),
         ("beam select x", True),

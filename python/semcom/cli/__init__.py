@@ -32,6 +32,7 @@ LINK_COMMANDS = {
     "simulate": "link.simulate:simulate",
     "sweep": "link.sweep:sweep",
     "train": "link.train:train",
+    "train-picture": "link.train_picture:train_picture",
     "transmit": "link.transmit:transmit",
 }
 BEAM_COMMANDS: dict[str, str] = {

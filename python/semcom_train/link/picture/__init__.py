@@ -1,0 +1,1 @@
+"""The shipped picture codec: its networks, and how they are trained."""
