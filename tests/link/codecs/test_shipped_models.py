@@ -125,5 +125,6 @@ def test_the_folders_are_small_distinct_and_fit_to_transmit():
         "position",
         "position-qam",
         "dot11",
+        "picture",
         "picture-rival",
     }
