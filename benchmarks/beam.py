@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from tabulate import tabulate
 
-from semcom.beam.control.inbox import Inbox, Subscriber
+from semcom.beam.control.inbox import Inbox
 from semcom.beam.sensing.moments import Clip, Moment
 from semcom.beam.sensing.observations import Frame, Tick
 from semcom.blocks.beam.predictor import BeamPredictor
@@ -25,6 +25,7 @@ from semcom.blocks.beam.scene_source import SceneSource
 from semcom.blocks.beam.segmenter import Segmenter
 from semcom.flowgraphs.beam.sensing import Sensing
 from semcom.io.publisher import Publisher
+from semcom.io.subscriber import Subscriber
 
 USERS, ROUNDS, MESSAGES, SOAK_USERS = 8, 3, 1_000_000, 50
 ADDRESS = "tcp://127.0.0.1:5599"
@@ -95,7 +96,7 @@ def soak() -> None:
     source = Playing(scenes())
     predictor = BeamPredictor("geometric", top=3, live=False, array={"elements": 64})
     flowgraph, outlet, inbox = Sensing(source, None, predictor), Publisher(ADDRESS), Inbox(64)
-    subscriber, numbers = Subscriber(inbox, ADDRESS), count(1)
+    subscriber, numbers = Subscriber(inbox.put, ADDRESS), count(1)
     time.sleep(1)  # for the subscription to arrive
 
     def pace(report: Any) -> None:

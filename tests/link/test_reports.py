@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from semcom.errors import InputError
-from semcom.link.reports import Report, ReturnPath
+from semcom.link.reports import Report, ReturnPath, summarise
 
 
 def test_a_report_is_known_after_its_delay_and_only_to_its_sender():
@@ -16,7 +16,7 @@ def test_a_report_is_known_after_its_delay_and_only_to_its_sender():
     path.add(Report(20.0, 8), 1.01)
     path.add(Report(5.0), 1.02)
     assert [path.state(time_s).snr_db for time_s in (1.04, 1.051, 1.065, 1.08)] == [None, 3, 3, 5]
-    assert path.summary() == {"delay_s": 0.05, "taken": 2, "told": 3, "untold": 1}
+    assert summarise([path]) == {"delay_s": 0.05, "taken": 2, "told": 3, "untold": 1}
 
 
 def test_the_default_returns_when_reports_stop_but_not_because_bursts_are_rare():

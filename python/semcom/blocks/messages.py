@@ -1,6 +1,6 @@
 """Between PMTs and Python values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -39,6 +39,11 @@ def to_pmt(value: Any) -> Any:
             result = pmt.dict_add(result, symbol(key), to_pmt(item))
         return result
     return value if isinstance(value, pmt.pmt_base) else pmt.to_pmt(value)
+
+
+def serialised(fields: Mapping[str, Any]) -> bytes:
+    """A message as GNU Radio's ZMQ message blocks send it."""
+    return bytes(pmt.serialize_str(to_pmt(dict(fields))))
 
 
 def to_pdu(values: ComplexArray) -> Any:

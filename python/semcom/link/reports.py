@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -113,10 +113,12 @@ class ReturnPath:
             self._on_the_way.clear()
             self._known, self._unanswered_s = UNKNOWN, math.inf
 
-    def summary(self) -> dict[str, Any]:
-        """For JSON."""
-        return {"delay_s": self._delay_s, "taken": self.taken, "told": self.told, "untold": self.untold}
-
     def _arrive(self, begun_by_s: float) -> None:
         while self._on_the_way and self._on_the_way[0][0] <= begun_by_s:
             self._known, self._unanswered_s = LinkState(self._on_the_way.popleft()[1]), math.inf
+
+
+def summarise(paths: Sequence[ReturnPath]) -> dict[str, Any]:
+    """The counts of paths that share a delay, for JSON."""
+    counts = {key: sum(getattr(path, key) for path in paths) for key in ("taken", "told", "untold")}
+    return {"delay_s": paths[0].delay_s, **counts}

@@ -5,12 +5,9 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-import zmq
-
 from semcom.beam.control.blockage import MAX_USERS, Announcement, BlockageWatch
 from semcom.beam.messages.prediction import PredictionMessage, parse
 from semcom.errors import InputError
-from semcom.io import sockets
 
 COUNTS = ("predictions", "malformed", "out_of_range", "other_codebook", "other_user", "superseded")
 REMEDY = "give `beam run` this array's codebook, or train on `beam record`'s table"
@@ -102,23 +99,3 @@ class Inbox:
         self.counts[count] += 1
         if self.counts[count] == 1:
             self.warn(f"a prediction was refused: {reason}")
-
-
-class Subscriber:
-    """Feeds an inbox from a ZeroMQ socket, on a thread of its own, so that no queue builds during a sweep."""
-
-    def __init__(self, inbox: Inbox, address: str, bind: bool = False, pull: bool = False) -> None:
-        self._socket = sockets.open_socket(zmq.PULL if pull else zmq.SUB, address, bind, RECONNECT_IVL=50)
-        self._inbox, self._closing = inbox, False
-        self._thread = threading.Thread(target=self._read, daemon=True)
-        self._thread.start()
-
-    def close(self) -> None:
-        self._closing = True
-        self._thread.join()
-        sockets.close(self._socket)
-
-    def _read(self) -> None:
-        while not self._closing:
-            if self._socket.poll(sockets.POLL_MS):
-                self._inbox.put(self._socket.recv_multipart()[-1])  # what comes before is a topic

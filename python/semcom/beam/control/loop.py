@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import zmq
 
-from semcom.beam.control.inbox import Subscriber
 from semcom.beam.control.station import Record, Station
 from semcom.errors import InputError, require
 from semcom.io import sockets
 from semcom.io.messages import MAX_TIME_S, decode, is_number
 from semcom.io.publisher import VERSION
+from semcom.io.subscriber import Subscriber
 
 GATHER_S = 0.001  # for the other users' predictions of the same instant
 #: In slots after the last one began. Predictions may come a little early or late and still set the pace.
@@ -37,7 +37,7 @@ def slots(
     if in_lockstep:
         yield from _lockstep(station, address, bind, stopping)
         return
-    with closing(Subscriber(station.inbox, address, bind, pull)) if address else nullcontext():
+    with closing(Subscriber(station.inbox.put, address, bind, pull)) if address else nullcontext():
         yield from _live(station, stopping)
 
 

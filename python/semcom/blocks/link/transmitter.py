@@ -1,6 +1,7 @@
 """Items to bursts."""
 
 import math
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -23,6 +24,7 @@ from semcom.modem.schedule import Schedule, Timing, Turn
 MAX_INTERVAL_S = 3600.0
 MAX_BACKLOG_S = 1.0  # of live readings that wait for their slots
 IDLE_FILL_S = 0.002  # of zeros at a time, behind which a live reading waits
+LOCKSTEP_NAP_S = 0.001
 
 
 def emit_burst(block: Block, samples: ComplexArray, sent: Sent, **tags: Any) -> Sent:
@@ -43,6 +45,10 @@ class Transmitter(Intake):
     The encoder is told the SNR of the latest report on this sender that came `report_delay_s` ago or more, by
     the host's clock. It uses its default before the first, and once bursts have had none for
     `report_timeout_s`.
+
+    Attributes:
+        caught_up: If a simulation sets it, each burst waits until this says that all earlier samples have
+            been received, and reports go by the sample clock.
     """
 
     def __init__(
@@ -87,6 +93,8 @@ class Transmitter(Intake):
         self.on_empty_frame: Callable[[], None] = lambda: None  # such a frame has no `sent` message
         self.fills_last_interval = False  # so that a sum of senders does not end with the first of them
         self.end_sample = math.inf  # a continuous stream ends here, after the last burst that fits
+        self.caught_up: Callable[[], bool] | None = None
+        self._in_turn = 0  # how many bursts may go before it must wait for that again
         self._schedule: Schedule | None = None
         self._first_tags: dict[str, Any] = {}
         self._distance: dict[str, float] = {}  # the latest, for an empty frame
@@ -115,18 +123,28 @@ class Transmitter(Intake):
 
     def work_off(self, room: int, last: bool) -> None:
         assert self._schedule
+        if self.caught_up:
+            if not self.caught_up():
+                time.sleep(LOCKSTEP_NAP_S)
+                self.wake()
+                return
+            self._in_turn, last = 1, True  # a last burst is followed by its pause at once
         if not self._schedule.advance(room, last):
             self.pause(int(self.end_sample) - self.emitted)
             self.sender.clear()
             self.end()
 
+    def report_clock_s(self) -> float:
+        return self.emitted / self._sample_rate_hz if self.caught_up else super().report_clock_s()
+
     # What its schedule calls.
 
     @property
     def waiting(self) -> int:
-        return self.sender.waiting
+        return min(self.sender.waiting, self._in_turn) if self.caught_up else self.sender.waiting
 
     def take(self) -> Turn:
+        self._in_turn = 0
         return self.sender.take()
 
     def send(self, items: np.ndarray, placed: bool, end: float) -> bool:

@@ -226,6 +226,11 @@ emulation_options = group(
     full_snr_option,
 )
 
+
+def report_delay_option(help_text: str) -> Decorator:
+    return click.option("--report-delay", "report_delay_s", type=float, metavar="S", help=help_text)
+
+
 duration_option = click.option(
     "--duration", type=click.FloatRange(0, min_open=True), metavar="S", help="Stop after this many seconds."
 )

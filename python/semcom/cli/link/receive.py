@@ -79,6 +79,9 @@ oversize: frames of over 16 MiB from a tcp:// source.
 
 published, unheard: with -o tcp://: the messages in all, and those that had no subscriber.
 
+reports (link simulate, with an encoder that adapts): their delay_s, how many were taken, and the bursts that
+were encoded with one (told) and without (untold).
+
 emulation: with --emulate-distance: offset_db, and bands of requested and achieved SNR.
 
 passed: with --max-failure-rate (wrong and lost readings over those sent, given as
@@ -103,6 +106,9 @@ nothing, or a run that is not whole exits with 1."""
 )
 @options.sound_option
 @click.option("--record", type=output.PATH, metavar="X.sigmf-meta", help="Record the samples too.")
+@click.option(
+    "--report-to", metavar="tcp://HOST:PORT", help="Publish each burst's SNR here, for its transmitter."
+)
 @click.option("--truth", metavar="ITEMS", help="What the transmitter sends: drive:test, or its source.")
 @options.source_options
 @options.emulation_options
@@ -126,6 +132,7 @@ def receive(
     targets: tuple[str, ...],
     sound: dict[str, int],
     record: Path | None,
+    report_to: str | None,
     truth: str | None,
     amount: options.Amount,
     emulate_distance: bool,
@@ -144,6 +151,7 @@ def receive(
     """
     from semcom.flowgraphs.link import endpoints
     from semcom.flowgraphs.link.receiving import Receiving
+    from semcom.flowgraphs.link.returning import publishing_reports
     from semcom.flowgraphs.link.simulation import SampleChains
     from semcom.link.budget import LinkBudget
     from semcom.link.channel.emulation import Achievement, Emulation
@@ -198,6 +206,8 @@ def receive(
         )
 
     with ExitStack() as outputs:
+        if report_to:
+            outputs.enter_context(publishing_reports(flowgraph.receiver, report_to))
         publishers = open_outputs(outputs, flowgraph, targets, live=not recording, force=force, sound=played)
         if gate.junit and not is_stream(gate.junit):
             gate.fail_until_judged(source)

@@ -86,6 +86,7 @@ def print_reception(summary: dict[str, Any], measure: "Measure", err: bool = Fal
         if summary["noise_dbfs"] > -199:
             level += f", {summary['power_dbfs'] - summary['noise_dbfs']:.1f} dB over the idle floor"
         rows += [("Mean level", level), ("Carrier offset", f"{round(summary['cfo_hz']):+,} Hz")]
+    rows += describe_reports(summary)
     rows += spectrum.describe(summary)
     rows += [(label, f"{summary[key]:,}") for key, label in COUNTS.items() if summary.get(key)]
     output.print_table(rows, err=err)
@@ -93,6 +94,17 @@ def print_reception(summary: dict[str, Any], measure: "Measure", err: bool = Fal
         _print_senders(summary["senders"], own, err)
     if "emulation" in summary:
         _print_emulation(summary["emulation"], err)
+
+
+def describe_reports(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    """A row on what an encoder that adapts was told."""
+    if "reports" not in summary:
+        return []
+    reports = summary["reports"]
+    if not reports["taken"]:
+        return [("SNR reports", "none, so the encoder used its default")]
+    text = "{taken:,}, delayed by {delay_s:g} s. {told:,} bursts had one, and {untold:,} the default"
+    return [("SNR reports", text.format_map(reports))]
 
 
 def _snr(summary: dict[str, Any]) -> str:

@@ -50,6 +50,9 @@ MAX_PANELS = 12  # of a plot that has one for each sender
 @channel_options.channel_options
 @channel_options.equal_peak_option
 @options.track_options
+@options.report_delay_option(
+    "The receiver's SNR reaches the encoder so long after each burst.  [default: never]"
+)
 @click.option(
     "-o",
     "--out",
@@ -94,6 +97,7 @@ def simulate(
     from semcom.flowgraphs.link.simulation import simulated_link
     from semcom.link.budget import LinkBudget
     from semcom.link.codecs.codec import open_codec
+    from semcom.link.reports import summarise
     from semcom.link.sinks.history import History
     from semcom.link.sinks.items import names_folder
     from semcom.link.sound import sound_metadata
@@ -115,6 +119,8 @@ def simulate(
                 f"{codec.name}'s bursts are set to be found from {codec.waveform.min_snr_db:g} dB up, so "
                 "expect losses: lower `min_snr_db` in its card.json, or use `link sweep`, which sets it"
             )
+    if channel["report_delay_s"] is not None and not codec.adapts:
+        output.warn(f"the encoder of {codec.name} takes no SNR, so reports change nothing")
     if distance_m is not None:
         channel |= {"distance_m": distance_m, "follow_tags": False}
     given = click.get_current_context().get_parameter_source("interval") is not ParameterSource.DEFAULT
@@ -168,7 +174,9 @@ def simulate(
         output.warn(codec.outside_warning(clamped))
     for text in flowgraph.warnings():
         output.warn(text)
-    counts = {"clamped": clamped, "skipped": skipped, "seed": seed}
+    counts: dict[str, Any] = {"clamped": clamped, "skipped": skipped, "seed": seed}
+    if codec.adapts:
+        counts["reports"] = summarise([each.reports for each in flowgraph.transmitters])
     if as_json:
         output.print_json(flowgraph.summary() | counts)
     else:

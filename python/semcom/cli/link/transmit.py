@@ -1,13 +1,14 @@
 """`link transmit`."""
 
 import math
+from contextlib import closing
 from typing import Any
 
 import click
 
 from semcom.cli import output
 from semcom.cli.link import options
-from semcom.cli.link.report import progress
+from semcom.cli.link.report import describe_reports, progress
 
 
 @click.command()
@@ -32,6 +33,12 @@ from semcom.cli.link.report import progress
 )
 @click.option("--continuous", is_flag=True, help="Keep a USRP on between bursts, sending zeros.")
 @click.option("--level", type=float, default=-14.0, metavar="DBFS", help="Mean power of a burst.")
+@click.option(
+    "--reports-from",
+    metavar="tcp://HOST:PORT",
+    help="A receiver's --report-to, whose SNR the encoder is told.",
+)
+@options.report_delay_option("Hold each report back for so long.  [default: 0]")
 @options.tuning_options
 @options.front_end_options()
 @options.emulation_options
@@ -52,6 +59,8 @@ def transmit(
     sender: int | None,
     continuous: bool,
     level: float,
+    reports_from: str | None,
+    report_delay_s: float | None,
     emulate_distance: bool,
     full_snr: float,
     budget: str | None,
@@ -73,12 +82,15 @@ def transmit(
     --duration seconds of samples.
 
     --json gives run, sender, sent, readings, clamped, skipped, dropped, bandwidth_hz and target, with delay_s
-    on a radio, underflows and late on a USRP, and capped under emulation.
+    on a radio, underflows and late on a USRP, capped under emulation, and reports, as in `link simulate`,
+    for an encoder that adapts.
     """
     from semcom.errors import require
     from semcom.flowgraphs.link import endpoints
+    from semcom.flowgraphs.link.returning import ReportFeed
     from semcom.flowgraphs.link.transmitting import Transmitter, Transmitting
     from semcom.link.codecs.codec import open_codec
+    from semcom.link.reports import summarise
     from semcom.link.sources.drives import TEST_SEQUENCE
     from semcom.link.sources.feeds import Feed, is_feed
     from semcom.link.sources.source import Trace
@@ -95,6 +107,9 @@ def transmit(
         not (emulate_distance and per_burst > 1 and gaps.lower() == TEST_SEQUENCE),
         "a burst has one SNR and the test sequence has all distances: emulate it with --per-burst 1",
     )
+    require(reports_from or report_delay_s is None, "--report-delay needs reports: add --reports-from")
+    if reports_from and not codec.adapts:
+        output.warn(f"the encoder of {codec.name} takes no SNR, so reports change nothing")
     source: Feed | Trace
     request = amount.request(seed or 0, interval, sender)
     if live:
@@ -125,7 +140,11 @@ def transmit(
         full_snr,
         budget or "",
         run=-1 if sender is None else sender,
+        report_delay_s=report_delay_s or 0.0,
     )
+    reports = ReportFeed(transmitter.reports, reports_from) if reports_from else None
+    if reports:
+        click.get_current_context().with_resource(closing(reports))
     if duration and endpoint.is_file and not live and math.isfinite(duration):
         transmitter.end_sample, duration = round(duration * endpoint.sample_rate_hz), None
     target = endpoint.open_target(continuous, force)
@@ -143,6 +162,8 @@ def transmit(
         warnings += filter(None, [source.warning()])
     elif source.skipped:
         warnings.append(f"skipped {source.skipped:,} empty cells")
+    if reports:
+        warnings += filter(None, [reports.warning()])
     late = endpoints.losses(target).get("late")
     if late:
         warnings.append(
@@ -160,6 +181,7 @@ def transmit(
         "skipped": source.skipped,
         "dropped": counts.dropped,
         **({"capped": flowgraph.capped} if emulate_distance else {}),
+        **({"reports": summarise([transmitter.reports])} if codec.adapts else {}),
         **endpoints.losses(target),
         **endpoints.delay(target),
         "bandwidth_hz": transmitter.bandwidth_hz,
@@ -182,6 +204,7 @@ def _print(summary: dict[str, Any]) -> None:
         ("Model", "{model}, run {run}".format_map(summary)),
         ("Sent", "{sent:,} bursts with {readings:,} readings, to {target[device]}".format_map(summary)),
         ("Bandwidth", f"{summary['bandwidth_hz'] / 1e3:,.5g} kHz"),
+        *describe_reports(summary),
         *spectrum.describe(summary),
     ]
     if "capped" in summary:

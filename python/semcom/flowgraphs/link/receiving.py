@@ -14,6 +14,7 @@ from semcom.blocks.radio.sigmf_source import SigmfSource
 from semcom.blocks.radio.tcp import TcpSource
 from semcom.flowgraphs.base import Flowgraph
 from semcom.flowgraphs.link.endpoints import STOPPED, ends_early, overflows
+from semcom.flowgraphs.link.returning import in_lockstep
 from semcom.flowgraphs.link.simulation import SampleChains
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import Codec
@@ -55,6 +56,8 @@ class Receiving(Flowgraph):
         ]
         for transmitter in self.transmitters:
             transmitter.listen("sent", self._sent.add)
+        for transmitter, chain in zip(self.transmitters if air.returning else (), air.chains, strict=False):
+            in_lockstep(transmitter, chain[chain.index(transmitter) + 1], self.receiver)
         self._meter, self._payload_snr = air.meter, PayloadSnr(codec)
         self.pipeline.observers += [self._note_length, self._payload_snr.add]
         self._payload_symbols = 1  # of the latest burst

@@ -28,6 +28,7 @@ class SampleChains(NamedTuple):
     chains: list[list[Any]]
     sample_rate_hz: float
     meter: SpectrumMeter | None = None  # of what a simulated transmitter puts on the air
+    returning: bool = False  # whether the receiver's reports reach the transmitters
 
 
 def simulated_link(
@@ -40,13 +41,14 @@ def simulated_link(
     sample_rate_hz: float = DEFAULT_SAMPLE_RATE_HZ,
     senders: Sequence[int] = (),
     peak_db: float | None = None,
+    report_delay_s: float | None = None,
     **channel: Any,
 ) -> SampleChains:
     """One sender for each trace, with the ids `senders`, or else from the seed up.
 
     `channel` has arguments of the Distance Channel. The first sender has its carrier and clock offsets, and
     each other one a draw of its own within them. With `peak_db`, each burst's peak lies that far above the
-    power at which the budget holds.
+    power at which the budget holds. With `report_delay_s`, each sender gets the receiver's reports so late.
     """
     count, longest = len(traces), max(map(len, traces))
     require(count <= MAX_SENDERS, f"a simulation has at most {MAX_SENDERS} senders")
@@ -55,7 +57,12 @@ def simulated_link(
         scheduled or all(len(trace) == longest for trace in traces),
         "these senders have different numbers of items: give --total, or --model stream",
     )
-    timed = scheduled or count > 1  # else no sample is spent between bursts
+    returning = report_delay_s is not None and codec.adapts
+    require(
+        not returning or (codec.waveform.numbered and not scheduled),
+        f"a simulation has no return path on the {codec.waveform.name} waveform: leave --report-delay out",
+    )
+    timed = scheduled or count > 1 or report_delay_s is not None  # else no sample is spent between bursts
     if not timed and (channel.get("continuous_fading") or channel.get("shadowing_time_s")):
         channel["interval_s"] = interval_s * per_burst
     pause_s = interval_s if timed else 0.0
@@ -64,7 +71,16 @@ def simulated_link(
     chains, rng = [], np.random.default_rng(seed)
     for index, trace in enumerate(traces):
         run = senders[index] if senders else (seed + index) % (1 << SENDER_BITS)
-        sender = Transmitter(codec, per_burst, "stream", sample_rate_hz, pause_s, timed, run=run)
+        sender = Transmitter(
+            codec,
+            per_burst,
+            "stream",
+            sample_rate_hz,
+            pause_s,
+            timed,
+            run=run,
+            report_delay_s=report_delay_s or 0.0,
+        )
         sender.fills_last_interval = timed
         if peak_db is not None:
             sender.sender.hold_peaks(DEFAULT_LEVEL_DBFS + peak_db)
@@ -83,5 +99,7 @@ def simulated_link(
     if count > 1:
         adder = blocks.add_cc()
         adder.set_min_output_buffer(0, buffer)
+        if returning:  # else it keeps a few samples back for their alignment, and every sender waits for them
+            adder.set_output_multiple(1)
         chains = [[*chain, (adder, index)] for index, chain in enumerate(chains)] + [[adder]]
-    return SampleChains(chains, sample_rate_hz, meter)
+    return SampleChains(chains, sample_rate_hz, meter, returning)
