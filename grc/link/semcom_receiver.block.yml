@@ -29,6 +29,11 @@ parameters:
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
     hide: part
+-   id: sender
+    label: Sender
+    dtype: int
+    default: '-1'
+    hide: ${ 'part' if sender < 0 else 'none' }
 -   id: vlen
     label: Vector Length
     dtype: int
@@ -72,6 +77,7 @@ templates:
             decoder=${decoder},
             budget=${budget},
             posterior=${posterior},
+            sender=${sender},
         )
 
 documentation: |-
@@ -79,7 +85,7 @@ documentation: |-
     are reported, not decoded. A Readout can show, and a Function Probe get from status, distance_m,
     confidence,
     snr_db, evm_percent, cfo_hz, power_dbfs, noise_dbfs, received, lost, restarts, overflows and
-    clipped. The model sets the waveform, and every sender on the channel is received.
+    clipped. The model sets the waveform.
 
     Input
         Samples at the waveform's rate, with no AGC before them. A jump in rx_time marks lost samples.
@@ -101,6 +107,7 @@ documentation: |-
         Decoder: the trained network, or the exact posterior of the constellation.
         Link Budget: for a model with an SNR prior: a name or a budget file. Empty for the model's own.
         Posterior: adds each reading's posterior to the messages, which the Tracker needs.
+        Sender: a Transmitter's Run ID, whose bursts alone it takes. -1 for every sender on the channel.
         Vector Length: the floats in an item. 0 asks the model, which must then exist while you edit.
 
 file_format: 1

@@ -221,6 +221,9 @@ class Synchronising:
         """As `flush`, before lost samples: a long payload still waits for the parts that follow them."""
         return self.flush()
 
+    def attend_to(self, run: int) -> None:
+        """Only this sender's bursts are wanted, so it may spare itself the work of giving the others."""
+
     def warning(self) -> str | None:
         """One line, if several senders have used one id."""
         if not self.shared_ids:

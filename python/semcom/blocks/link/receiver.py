@@ -9,6 +9,7 @@ from semcom.blocks.base import STOCK_BUFFER_ITEMS, optional, vector
 from semcom.blocks.link.outputs import SHOWN_SYMBOLS, Outputs
 from semcom.blocks.link.synchroniser import Listening
 from semcom.blocks.messages import symbol, to_pdu
+from semcom.errors import require
 from semcom.link.budget import LinkBudget
 from semcom.link.codecs.codec import DEFAULT_MODEL, Model, open_codec
 from semcom.link.messages import Readings
@@ -22,6 +23,8 @@ from semcom.modem.synchronising import Burst
 class Receiver(Listening):
     """Synchroniser and Decoder in one. `decoder` and `budget` are the model's own when left empty.
 
+    With a `sender` of 0 or more it takes that id's bursts alone, so that other models may share its channel.
+
     Attributes:
         pipeline: Decodes its bursts. A command adds a tracker and a score to it.
     """
@@ -33,11 +36,19 @@ class Receiver(Listening):
         decoder: str = "",
         budget: str | LinkBudget = "",
         posterior: bool = False,
+        sender: int = -1,
     ) -> None:
         codec = open_codec(model)
         out_sig = optional(vector(codec.output_shape))
         super().__init__("Receiver", out_sig, sample_rate_hz, codec.waveform, STOCK_BUFFER_ITEMS)
         self.pipeline = Pipeline(codec, decoder, LinkBudget.named(budget) if budget else None, posterior)
+        require(
+            sender < 0 or (sender < 1 << baseband.SENDER_BITS and codec.waveform.numbered),
+            f"no sender of {codec.name} has the id {sender}: give a Transmitter's Run ID, or -1 for all",
+        )
+        self._sender = sender
+        if sender >= 0:
+            self.synchroniser.attend_to(sender)
         self.counts = Counts()
         self._outputs = Outputs(self, self.pipeline)
         self._latest: Readings | None = None
@@ -48,6 +59,8 @@ class Receiver(Listening):
         self.pipeline.warm_up()
 
     def found(self, bursts: list[Burst]) -> None:
+        if self._sender >= 0:
+            bursts = [each for each in bursts if each.run == self._sender]
         self._outputs.report(bursts)
         readings = self.pipeline.push(bursts)
         self._outputs.put(readings)

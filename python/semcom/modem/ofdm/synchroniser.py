@@ -190,6 +190,10 @@ class OfdmSynchroniser(GridSynchroniser):
         settings = layout.SETTINGS[: lowest.number + 1]
         super().__init__(sample_rate_hz, [detector.Scanner(setting) for setting in settings])
         self._ids = SharedIds()
+        self._wanted_run: int | None = None
+
+    def attend_to(self, run: int) -> None:
+        self._wanted_run = run
 
     def _read(self, found: detector.Acquisition, setting: layout.Setting) -> Reading:
         grid = layout.plain_grid(setting, setting.header_rows)
@@ -212,6 +216,8 @@ class OfdmSynchroniser(GridSynchroniser):
         if not fields.spread:
             whole = whole.knowing(grid.data_rows, header.encode(fields, setting.header_rows))
         samples = yield from self._rows(found.start, whole)
+        if self._wanted_run not in (None, fields.run):
+            return found.start + len(whole.known) * ROW_SAMPLES
         fit = demodulator.fit_burst(samples, whole)
         if not _ends_in_place(fit, head, whole):
             self.damaged += 1
