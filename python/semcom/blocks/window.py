@@ -40,7 +40,7 @@ def live_label(update: Callable[[Any], None], every_ms: int) -> Any:
     return label
 
 
-def live_picture(draw: Callable[[], Any], size: tuple[int, int]) -> Any:
+def live_picture(draw: Callable[[], Any], size: tuple[int, int], every_ms: int = REDRAW_MS) -> Any:
     """Shows the Pillow images of `draw`."""
     from PyQt5 import Qt
 
@@ -48,7 +48,7 @@ def live_picture(draw: Callable[[], Any], size: tuple[int, int]) -> Any:
         pixels = draw().tobytes()
         label.setPixmap(Qt.QPixmap.fromImage(Qt.QImage(pixels, *size, 3 * size[0], Qt.QImage.Format_RGB888)))
 
-    label = live_label(redraw, REDRAW_MS)
+    label = live_label(redraw, every_ms)
     label.setAlignment(Qt.Qt.AlignCenter)
     label.setMinimumSize(*size)
     return label

@@ -112,6 +112,7 @@ class DistanceChannel(Block):
         self._symbol_level, self._follow_tags = symbol_level, follow_tags
         self._in_bursts = False
         self._drawn_for_m = math.nan
+        self._conditions: tuple[LinkBudget, Fading] | None = None
         self.distance_m = distance_m
         self.add_input("distance", self._on_distance)
 
@@ -133,6 +134,11 @@ class DistanceChannel(Block):
         """Takes effect at the next burst, or at once on a stream that has no bursts."""
         self.distance_m = distance_m
 
+    def set_conditions(self, budget: LinkBudget, fading: Fading) -> None:
+        """From any thread, and on a waveform alone. It takes effect as a distance does."""
+        require(not self._symbol_level, "a symbol-level channel keeps its budget and its fading")
+        self._conditions, self._drawn_for_m = (budget, fading), math.nan
+
     def measure_output(self) -> SpectrumMeter:
         """Before the run: a meter of the transmitter's samples, behind its hardware and before the path."""
         if not isinstance(self._channel, WaveformChannel):
@@ -153,6 +159,8 @@ class DistanceChannel(Block):
             if begins or not (self._in_bursts or self._drawn_for_m == self.distance_m):
                 tagged = self._follow_tags and "distance_m" in tags
                 self._drawn_for_m = tags["distance_m"] if tagged else self.distance_m
+                if self._conditions and isinstance(self._channel, WaveformChannel):
+                    self._channel.set_conditions(*self._conditions)
                 measured = self._channel.begin(self._drawn_for_m, tags.get("gain_db", 0.0))
             kept = {key: tags[key] for key in PACKET_TAGS if self._symbol_level and key in tags}
             kept |= waveform_tags(carried) if carried else {}

@@ -138,6 +138,7 @@ class WaveformChannel:
         self._front_end = None if hardware.ideal else FrontEnd(hardware, sample_rate_hz, oscillating)
         self._burst_dbfs = level_dbfs
         self.meter: SpectrumMeter | None = None
+        self._fading, self._draws = fading, draws
         self._course = Course(fading, draws)
         self._clock = ClockOffset(ppm, waveform.occupancy) if ppm else None
         self._echoes: Echoes | ResponseLine | None = None
@@ -156,6 +157,13 @@ class WaveformChannel:
     def memory(self) -> int:
         """For how many samples its echoes ring on."""
         return self._echoes.memory if self._echoes else 0
+
+    def set_conditions(self, budget: LinkBudget, fading: Fading) -> None:
+        """For the bursts that begin from now on. Another fading draws new paths, with the same delays."""
+        require(fading.profile == self._fading.profile, "the delay profile cannot change during a run")
+        self._budget = budget
+        if fading != self._fading:
+            self._fading, self._course = fading, Course(fading, self._draws)
 
     def expect_silence(self) -> None:
         """From here on, noise comes from a faster generator, and silence draws no distortion."""
