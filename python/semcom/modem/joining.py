@@ -134,6 +134,9 @@ class JoiningSynchroniser(Synchronising):
     def interrupt(self) -> list[Burst]:
         return self._dated(self._joiner.push(self._inner.flush()))
 
+    def attend_to(self, run: int) -> None:
+        self._inner.attend_to(run)
+
     def warning(self) -> str | None:
         return self._inner.warning()
 

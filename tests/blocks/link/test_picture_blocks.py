@@ -12,6 +12,8 @@ from PIL import Image
 from graphs import Graph
 from semcom.blocks.base import Block, vector
 from semcom.errors import InputError
+from semcom.link.codecs.codec import open_codec
+from semcom.link.sinks.sink import PictureSink
 from small_rival import small_rival
 from toy_photos import write_video
 from waiting import wait_until
@@ -100,6 +102,20 @@ def test_a_file_can_repeat(model, folder, clock):
     source = semcom.picture_source(folder, model, repeat=True)
     Graph(source, blocks.head(4 * np.prod(SHAPE), 45), levels := Levels()).finish()
     assert levels.seen == [number % 20 for number in range(45)]
+
+
+def test_a_model_whose_black_is_minus_one_is_given_that_and_shown_so(model, folder):
+    codec = open_codec(model)
+    codec.sink = PictureSink(-1.0)
+    source, display = (
+        semcom.picture_source(folder, codec, real_time=False),
+        semcom.picture_display(codec, ["A"]),
+    )
+    graph = Graph(source, levels := Levels())
+    graph.chain(source, display)
+    graph.finish()
+    assert levels.seen == pytest.approx([2 * number - 25.5 for number in range(20)], abs=0.6)
+    assert display.screens.views()[0].getpixel((5, 5)) == (190, 190, 190)
 
 
 def test_what_holds_no_pictures_is_refused(model, tmp_path):

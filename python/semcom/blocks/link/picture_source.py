@@ -9,11 +9,12 @@ from PIL import Image
 
 from semcom.blocks.base import Block, flat, vector
 from semcom.blocks.link.item_source import LAST_TAG
-from semcom.errors import require
+from semcom.errors import InputError, require
 from semcom.io.cameras import CameraFeed, Shot, is_live, open_camera
 from semcom.io.pictures import Picture
 from semcom.link.codecs.codec import Model, open_codec
 from semcom.link.pictures import to_item
+from semcom.link.sinks.sink import PictureSink
 from semcom.link.sources import pan
 
 MAX_RATE_HZ = 1000.0
@@ -45,13 +46,11 @@ class PictureSource(Block):
         real_time: bool = True,
         repeat: bool = False,
     ) -> None:
-        self._codec = codec = open_codec(model)
+        codec = open_codec(model)
         super().__init__("Picture Source", None, [vector(codec.item_shape)])
-        blank = codec.sink.picture(np.zeros(codec.output_shape, np.float32))
-        require(
-            blank and codec.item_shape == codec.output_shape,
-            f"{codec.name} sends no pictures: choose a model that does",
-        )
+        if not isinstance(codec.sink, PictureSink) or codec.item_shape != codec.output_shape:
+            raise InputError(f"{codec.name} sends no pictures: choose a model that does")
+        self._shape, self._black = codec.item_shape, codec.sink.low
         require(0 < rate_hz <= MAX_RATE_HZ, f"give above 0 and up to {MAX_RATE_HZ:g} pictures a second")
         require(str(source), f"name a camera, a video, a folder of pictures or {pan.NAME}")
         self.set_max_output_buffer(0, LEAST_BUFFER)
@@ -139,7 +138,7 @@ class PictureSource(Block):
         self._given_s, self._passed_over = self._time_s, passed_over
 
     def _give(self, shot: Shot, **tags: bool) -> None:
-        item, _ = to_item(Picture(Image.fromarray(shot[1]), "a picture"), self._codec.item_shape)
+        item, _ = to_item(Picture(Image.fromarray(shot[1]), "a picture"), self._shape, self._black)
         self.emit(flat(item[None]), **tags)
         self.pictures += 1
         if self._real_time:  # half a turn of slack, so that a camera at this very rate never waits
