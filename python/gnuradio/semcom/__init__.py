@@ -26,7 +26,7 @@ _BLOCKS = {
     "picture_display": "link.picture_display:PictureDisplay",
     "picture_source": "link.picture_source:PictureSource",
     "power_meter": "beam.power_meter:PowerMeter",
-    "radio_link": "radio.radio_link:RadioLink",
+    "radio_link": "link.radio_link:RadioLink",
     "radio_sink": "radio.hardware:RadioSink",
     "radio_source": "radio.hardware:RadioSource",
     "readout": "link.readout:Readout",

@@ -152,10 +152,12 @@ def test_two_links_share_one_channel_whose_conditions_change(model):
     try:
         wait_until(lambda: min(display.status("psnr_db_1"), display.status("psnr_db_2")) > 25)
         assert [np.median(each) for each in snrs_db] == pytest.approx([35, 15], abs=1.5)
-        assert display.status("lost_1") == 0 and "simulated: Es/N0 35 dB, steady" in link.status("channel")
+        wait_until(lambda: display.status("lost_1") == 0)  # a late picture counts as lost until it comes
+        assert "simulated: Es/N0 35 dB, steady" in link.status("channel")
         link.set_snr_db(8)
         wait_until(lambda: display.status("lost_2") > 60)
-        assert display.status("frozen_2") and display.status("psnr_db_2") < display.status("psnr_db_1") - 3
+        wait_until(lambda: display.status("psnr_db_2") < display.status("psnr_db_1") - 3)
+        assert display.status("frozen_2")
         assert snrs_db[0][-10:] == pytest.approx([8] * 10, abs=1.5)
         link.set_doppler_hz(200)
         wait_until(lambda: np.ptp(snrs_db[0][-30:]) > 8)

@@ -1,6 +1,6 @@
 id: semcom_radio_link
 label: Radio Link
-category: '[Semcom]/Radios and Files'
+category: '[Semcom]/Link'
 flags: [python]
 
 parameters:
