@@ -17,6 +17,7 @@ from semcom.beam.model_choice import is_geometric
 from semcom.beam.moving import for_station
 from semcom.beam.predictor import KNOCKED, Predictor
 from semcom.beam.replayed_loop import ReplayedLoop
+from semcom.beam.scoring.rivals import set_b_scores
 from semcom.beam.scoring.scores import COVERAGE, Outcomes, Predictions, Scores, score
 from semcom.beam.sensing.replay import AnySegmenter, Replay
 from semcom.beam.stretches import stretches
@@ -185,6 +186,7 @@ def evaluate(
         "trained_on_these": learnt,
         "blocked_derived": derived,
         **score(outcomes, predictions, seed),
+        **set_b_scores(dataset, model.config.set_b, chosen, latency_s, seed),
     }
     if loop:
         close_loop(loop, model, chosen, predictions, segmenter, gps_error_m)

@@ -26,6 +26,7 @@ def as_model(
     slots: int | None = None,
     classes: Sequence[str] | None = None,
     segmenter: AnySegmenter = None,
+    latency_s: float = 0.0,
 ) -> BeamModel:
     """A model for `evaluate`, `predict`, a `Predictor` or the Beam Predictor block, with no folder.
 
@@ -43,6 +44,8 @@ def as_model(
             blockage now and in each slot ahead.
         classes: The names of the masks. By default, the vehicles'.
         segmenter: Makes masks from the dataset's images. Give `evaluate` the same.
+        latency_s: How far ahead the function's answers look. The controller is told so, and `evaluate`
+            charges that latency unless it is given another.
 
     >>> from semcom.beam.evaluate import evaluate
     >>> from semcom.beam.function import as_model
@@ -62,7 +65,7 @@ def as_model(
     )
     return BeamModel(
         getattr(function, "__name__", type(function).__name__),
-        replace(config, method="function", slots=slots),
+        replace(config, method="function", slots=slots, latency_s=latency_s, ahead_s=latency_s),
         dataset.description.codebook,
         method=lambda model: _FunctionMethod(function, model),
     )

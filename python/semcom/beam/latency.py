@@ -96,8 +96,12 @@ def can_be_moved(config: BeamConfig) -> bool:
 
 
 def for_latency(config: BeamConfig, latency_s: float) -> BeamConfig:
-    """The configuration to train for this latency. A model that cannot be moved learns the later beams."""
-    return replace(config, latency_s=latency_s, ahead_s=0.0 if can_be_moved(config) else latency_s)
+    """The configuration to train for this latency. A model that cannot be moved learns the later beams.
+
+    So does a user's own network, since its foresight is what the user wants to try.
+    """
+    moved = can_be_moved(config) and config.method != "window"
+    return replace(config, latency_s=latency_s, ahead_s=0.0 if moved else latency_s)
 
 
 def outcomes_ahead(dataset: Dataset, sequences: Iterable[int], ahead_s: float) -> Outcomes:

@@ -19,7 +19,8 @@ from semcom.beam.latency import NO_ROW, Timing, can_be_moved, times_and_users
 from semcom.beam.messages.prediction import TOP, PredictionMessage
 from semcom.beam.model import BeamConfig, BeamModel, check_latency
 from semcom.beam.patterns import BeamPatterns
-from semcom.beam.scoring.neighbours import COLUMNS, COUNTS, nearest_neighbours
+from semcom.beam.scoring.neighbours import COUNTS
+from semcom.beam.scoring.rivals import voters
 from semcom.beam.scoring.scores import Outcomes, Predictions, Scores, score_held
 from semcom.datasets import Dataset
 from semcom.errors import require
@@ -46,6 +47,8 @@ class Slots(NamedTuple):
 
 class ReplayedLoop:
     """Gathers parts of a dataset, each with its own model. Every slot has exactly `probes` probes.
+
+    A model's Set B is measured before those, and counted with them. The tracker is given as many in all.
 
     Args:
         dataset: One with powers or rates.
@@ -99,12 +102,14 @@ class ReplayedLoop:
         given = {**(at_other_latencies or {}), self.latency_s: predictions}
         timings = {each: Timing.of(self.dataset, sequences, each) for each in given}
         messages = {each: _messages(given[each], timings[each], model.config) for each in given}
-        votes = cache(partial(self._votes, sequences, model.config.inputs, gps_error_m))
+        votes = cache(partial(self._votes, sequences, model.config, gps_error_m))
+        set_b = model.config.set_b
         for probes in self._budgets:
             wanted = {each: timings[each] for each in (given if probes == self._probes else [self.latency_s])}
             played = {"controller": self._control(sequences, power, patterns, probes, wanted, messages)}
             if rivals:
-                played["tracker"] = self._control(sequences, power, patterns, probes, wanted)
+                as_many = min(probes + len(set_b), self._beams, 1000)
+                played["tracker"] = self._control(sequences, power, patterns, as_many, wanted)
             for latency_s, timing in wanted.items():
                 ordered = {name: each[latency_s] for name, each in played.items()}
                 if rivals:
@@ -112,7 +117,9 @@ class ReplayedLoop:
                 for name, (beams, probed) in ordered.items():
                     in_force = np.append(beams, model.resting_beam)[timing.source]  # `NO_ROW` is the last
                     self._slots[probes, latency_s, name].held.extend(in_force.tolist())
-                    self._slots[probes, latency_s, name].probes.extend(probed)
+                    self._slots[probes, latency_s, name].probes.extend(
+                        probed if name == "tracker" else _after_set_b(set_b, probed)
+                    )
 
     def scores(self, seed: int = 0) -> Scores:
         """Each policy's. With a curve, `curve` and `latency_curve` list the same for the other settings."""
@@ -170,31 +177,21 @@ class ReplayedLoop:
     def _votes(
         self,
         sequences: Sequence[int],
-        inputs: Sequence[str],
+        config: BeamConfig,
         gps_error_m: float | None,
         count: int,
         latency_s: float,
     ) -> Predictions | None:
         """Of the dataset's other sequences. Where all are tested, of those in other folds."""
         dataset = self.dataset
-        columns = [
-            column for name, column in COLUMNS.items() if name in inputs and column in dataset.contents
-        ]
-        if not columns or len(dataset.sequences) < 2:
+        offered = list(voters(dataset, config.inputs, config.set_b, gps_error_m).values())
+        if not offered or len(dataset.sequences) < 2:
             return None
         whole = len(sequences) == len(dataset.sequences)
         parts = np.array_split(sequences, min(NEIGHBOUR_FOLDS, len(sequences)) if whole else 1)
         return Predictions.joined(
             [
-                nearest_neighbours(
-                    dataset,
-                    sorted({*dataset.sequences} - {*part}),
-                    part.tolist(),
-                    count,
-                    columns[0],
-                    gps_error_m,
-                    latency_s,
-                )
+                offered[-1](sorted({*dataset.sequences} - {*part}), part.tolist(), count, latency_s=latency_s)
                 for part in parts
             ]
         )
@@ -244,6 +241,11 @@ def _plain_rivals(
         if latency_s and (nearest := votes(count, latency_s)):
             played[f"nearest_neighbours {count} ahead"] = _unprobed(nearest)
     return played
+
+
+def _after_set_b(set_b: Sequence[int], probed: list[list[int]]) -> list[list[int]]:
+    """No beam is measured twice in a slot."""
+    return [list(dict.fromkeys([*set_b, *each])) for each in probed] if set_b else probed
 
 
 def _unprobed(predictions: Predictions) -> Slots:

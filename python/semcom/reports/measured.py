@@ -8,6 +8,7 @@ import numpy as np
 
 from semcom.beam.replayed_loop import TITLES
 from semcom.beam.scoring.scores import Scores
+from semcom.beam.scoring.tables import rival_rows
 from semcom.plots import style
 from semcom.plots.probes import losses
 from semcom.reports.page import Table, filled, literal, markdown, write_page
@@ -78,7 +79,7 @@ def _predictions(results: Results) -> Table:
     table = [["Data", "Samples, passes", "Predictor", "Top-1, %", "Top-3, %", "Loss, dB"]]
     for name, scores in results.items():
         rows = {f"Ours, on {' and '.join(scores['inputs'])}": scores}
-        rows |= {f"{each['k']}-NN on {each['input']}": each for each in scores.get("nearest_neighbours", ())}
+        rows |= rival_rows(scores)
         for title, row in rows.items():
             if row.get("top1") is not None:
                 cells = (

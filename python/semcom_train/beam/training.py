@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 from warnings import warn as warn_in_python
@@ -19,7 +20,8 @@ from semcom.beam.patterns import learn
 from semcom.beam.probabilities import ProbabilityFit
 from semcom.beam.replayed_loop import ReplayedLoop
 from semcom.beam.scoring.blockage import fluctuation, score_within
-from semcom.beam.scoring.neighbours import COLUMNS, COUNTS, nearest_neighbours
+from semcom.beam.scoring.neighbours import COUNTS
+from semcom.beam.scoring.rivals import set_b_scores, voters
 from semcom.beam.scoring.scores import Outcomes, Predictions, Scores, score
 from semcom.beam.sensing.replay import AnySegmenter, Replay
 from semcom.beam.trainer import Trainer, trainer_of
@@ -66,13 +68,14 @@ def train(
             place. `method=` names an installed beam method that has a trainer. By default one of ours is
             chosen, and the card says why. `set_b=` lists the beams from whose powers it predicts.
             `latency_s=` is the time from knowing to using, by which the model aims ahead.
+            `trainer=` is a `Trainer` to use in place of that method's own.
 
     >>> model = train(Dataset("drive"), Path("my-model"), inputs=["position"])  # doctest: +SKIP
     """
     check_destination(out, overwrite)
     method, latency_s = card.pop("method", None), card.pop("latency_s", None) or 0.0
-    names = [method] if method else OUR_METHODS
-    trainers = {name: trainer_of(name) for name in names}
+    names, own = [method] if method else OUR_METHODS, card.pop("trainer", None)
+    trainers = {name: own or trainer_of(name) for name in names}
     description = dataset.description
     if sequences is None:
         sequences = [index for index in dataset.sequences if index not in description.held_out]
@@ -87,10 +90,10 @@ def train(
         f"give {MIN_SAMPLES} or more, with that or with `blocked`",
     )
     check_length(dataset, chosen, latency_s)
-    config = configure(dataset, inputs, classes, segmenter, card.pop("set_b", None))
+    config = configure(dataset, inputs, classes, segmenter, card.pop("set_b", None), past_beam=bool(own))
     config = replace(config, slots=None if outcomes.blocked is None else outcomes.blocked.shape[1] - 1)
     replay = Replay(dataset, config, segmenter)
-    found = siting.find(replay, chosen, card.pop("site", None), seed)
+    found = siting.Siting() if own else siting.find(replay, chosen, card.pop("site", None), seed)
     sited = Replay(dataset, replace(config, site=found.site), replay.segmenter)
     offered = _offered(trainers, sited, chosen)
     choice = Choice(offered[0]) if inputs or method else _best_on_trial(offered, sited, chosen, steps, seed)
@@ -100,7 +103,7 @@ def train(
     with atomic(out) as folder:
         folder.mkdir()
         replay = Replay(dataset, for_latency(choice.config, latency_s), replay.segmenter)
-        model = _fitted(replay, chosen, folder, steps, seed)
+        model = _fitted(replay, chosen, folder, steps, seed, trainer=own)
         training = provenance(dataset, replay.segmenter, len(outcomes.beam), len(chosen))
         card = {"description": _described(model.config, description.simulated), **card, "seed": seed}
         swept = dataset.column("truth.power", chosen)
@@ -119,6 +122,7 @@ def _fitted(
     steps: int | None,
     seed: int,
     spare: Path | None = None,
+    trainer: Trainer | None = None,
 ) -> BeamModel:
     """Writes the graphs. `spare` is a location network that is already trained."""
     config, blind = replay.config, []
@@ -129,7 +133,7 @@ def _fitted(
             blind = track.train(
                 Replay(replay.dataset, location_only(config)), sequences, folder / LOCATION_GRAPH, steps
             )
-        fits = trainer_of(config.method).train(replay, sequences, folder / GRAPH, steps)
+        fits = (trainer or trainer_of(config.method)).train(replay, sequences, folder / GRAPH, steps)
     calibrations = list(fits) or [ProbabilityFit()]
     if "masks" in config.inputs and "box" not in config.inputs:
         while len(calibrations) < len(config.cameras):
@@ -189,7 +193,8 @@ def cross_validate(dataset: Dataset, count: int = 5, seed: int = 0, **options: A
             and its `latency_s` is charged to every rival too.
 
     Returns:
-        The scores of `evaluate`, with those of the rivals under `nearest_neighbours` and `fluctuation`.
+        The scores of `evaluate`, with those of the rivals under `nearest_neighbours`, `best_of_set_b` and
+        `fluctuation`.
 
     >>> cross_validate(Dataset("drive"), count=5)["top1"]  # doctest: +SKIP
     """
@@ -211,6 +216,7 @@ def cross_validate(dataset: Dataset, count: int = 5, seed: int = 0, **options: A
     outcomes = Outcomes.read(dataset, tested)
     scores = {
         "folds": count,
+        "simulated": dataset.description.simulated,
         "latency_s": latency_s,
         "blocked_derived": dataset.description.settings.get("blockage", {}).get("derived", False),
         "inputs": tuple(inputs),
@@ -219,13 +225,10 @@ def cross_validate(dataset: Dataset, count: int = 5, seed: int = 0, **options: A
     if loop:
         scores["closed_loop"] = loop.scores(seed)
     scores["nearest_neighbours"] = []
-    for name, column in reversed(COLUMNS.items()):
-        if name not in inputs or column not in dataset.contents or scores["top1"] is None:
-            continue
-        for k in COUNTS:
-            votes = Predictions.joined(
-                [nearest_neighbours(dataset, s.train, s.test, k, column, latency_s=latency_s) for s in splits]
-            )
+    if scores["top1"] is not None:
+        scores |= set_b_scores(dataset, model.config.set_b, tested, latency_s, seed)
+        for (name, voter), k in product(voters(dataset, inputs, model.config.set_b).items(), COUNTS):
+            votes = Predictions.joined([voter(s.train, s.test, k, latency_s=latency_s) for s in splits])
             scores["nearest_neighbours"].append({"k": k, "input": name, **score(outcomes, votes, seed)})
     if "powers" in model.config.inputs and outcomes.blocked is not None:
         changes = fluctuation(dataset, tested, model.config.slots or 0)

@@ -1,5 +1,7 @@
 """Our own method on other sensors' features, and on the powers of a Set B."""
 
+import csv
+import io
 from dataclasses import replace
 
 import numpy as np
@@ -46,6 +48,18 @@ def test_set_b_gives_the_best_of_all_beams_and_no_other_power_matters(data, of_s
     for name, power in {"empty": table.power, "spoilt": np.nan_to_num(table.power, nan=noise)}.items():
         other = stored(tmp_path / name, table, power=power)
         np.testing.assert_array_equal(predict(other, of_set_b).probability, whole)
+
+
+def test_set_b_is_listed_among_the_probes_and_stands_beside_its_strongest(data, of_set_b, cli):
+    arguments = data[1].folder, "--model", of_set_b.folder, "--probes", 1
+    for row in csv.DictReader(io.StringIO(cli("beam", "predict", *arguments).stdout)):
+        probed = [int(each) for each in row["probes"].split()]
+        assert probed[:4] == list(SET_B[::-1]) and len(set(probed)) == len(probed) <= 5
+    scores, power = evaluate(data[1], of_set_b), passes(1).power
+    place = (power > power[:, SET_B].max(1, keepdims=True)).sum(1)
+    assert scores["overhead_reduction"] == 0.75
+    assert scores["best_of_set_b"]["top1"] == pytest.approx(np.mean(place == 0))
+    assert scores["best_of_set_b"]["among_best3"] == pytest.approx(np.mean(place < 3))
 
 
 def test_set_b_comes_alone_in_the_models_order_or_among_all_beams(of_set_b):

@@ -3,13 +3,15 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from semcom.array_types import FloatArray
+from semcom.array_types import FloatArray, IntArray
 from semcom.beam.aiming import Velocities
 from semcom.beam.latency import Timing, delayed, times_and_users
 from semcom.beam.scoring.scores import Outcomes, Predictions
 from semcom.datasets import Dataset
 
 COUNTS = (5, 25)
+MAX_TREE_WIDTH = 16  # numbers of a point. For more, a product of matrices is quicker than a tree
+MAX_DISTANCES = 1 << 22  # that are held at a time
 #: What they read for each input of a model, the more telling first.
 COLUMNS = {"box": "observed.box", "position": "observed.position_m"}
 
@@ -41,18 +43,32 @@ def nearest_neighbours(
     if latency_s:
         timing = Timing.of(dataset, test, latency_s)
         asked = asked + timing.ahead_s[:, None] * _velocities(dataset, test, asked)
-    beams = np.arange(dataset.description.beams or 1)
-    votes = np.tile(
-        1e-9 * np.bincount(best[best >= 0], minlength=len(beams)) / max(len(best), 1), (len(asked), 1)
-    )
+    votes = votes_of_nearest(known, asked, best, count, dataset.description.beams or 1)
+    return delayed(Predictions(votes), timing) if latency_s else Predictions(votes)
+
+
+def votes_of_nearest(
+    known: FloatArray, asked: FloatArray, best: IntArray, count: int, beams: int
+) -> FloatArray:
+    """(asked, beams), from the `best` beams of the `count` nearest among the `known` points."""
+    votes = np.tile(1e-9 * np.bincount(best[best >= 0], minlength=beams) / max(len(best), 1), (len(asked), 1))
     usable, rows = (best >= 0) & np.isfinite(known).any(1), np.flatnonzero(np.isfinite(asked).any(1))
     if usable.any() and len(rows):
         ranks = np.arange(1, min(count, usable.sum()) + 1)
-        _, nearest = KDTree(np.nan_to_num(known[usable])).query(np.nan_to_num(asked[rows]), ranks)
+        nearest = _nearest(np.nan_to_num(known[usable]), np.nan_to_num(asked[rows]), ranks)
         for rank, voted in zip(ranks, best[usable][nearest].T, strict=True):
-            apart = np.abs(beams - voted[:, None])
+            apart = np.abs(np.arange(beams) - voted[:, None])
             votes[rows] += np.where(apart == 0, 1 + 0.01 / rank, 0) + 1e-4 / (1 + apart)
-    return delayed(Predictions(votes), timing) if latency_s else Predictions(votes)
+    return votes
+
+
+def _nearest(known: FloatArray, asked: FloatArray, ranks: IntArray) -> IntArray:
+    """(asked, ranks), nearest first."""
+    if known.shape[1] <= MAX_TREE_WIDTH:
+        return np.asarray(KDTree(known).query(asked, ranks)[1])
+    lengths = (known**2).sum(1)
+    parts = np.array_split(asked, 1 + len(asked) * len(known) // MAX_DISTANCES)
+    return np.concatenate([(lengths - 2 * part @ known.T).argsort(1)[:, ranks - 1] for part in parts])
 
 
 def _velocities(dataset: Dataset, sequences: list[int], points: FloatArray) -> FloatArray:

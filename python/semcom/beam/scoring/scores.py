@@ -162,6 +162,11 @@ def _beam_ratios(outcomes: Outcomes, predictions: Predictions) -> dict[str, Rati
         np.maximum(shares(outcomes.power)[:, 0], 10 ** (-MAX_LOSS_DB / 10))
     )
     values["within_1db"] = np.where(np.isnan(values["power_loss_db"]), np.nan, values["power_loss_db"] <= 1)
+    if outcomes.power is not None:
+        stronger = (outcomes.power > np.take_along_axis(outcomes.power, top[:, :1], 1)).sum(1)
+    else:
+        stronger = np.zeros(len(top))
+    values |= {f"among_best{k}": np.where(outcomes.comparable, stronger < k, np.nan) for k in TOPS[1:]}
     rates = shares(outcomes.rate)
     values |= {f"rate_ratio_top{k}": np.fmax.reduce(rates[:, :k], 1) for k in TOPS}
     if predictions.set_size is not None:

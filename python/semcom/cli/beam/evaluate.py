@@ -28,6 +28,11 @@ sweeps lack some.
 
 within_1db: the share of those samples whose chosen beam is within 1 dB of the best.
 
+among_best3, among_best5: the share of those samples whose chosen beam is one of the k strongest.
+
+set_b, overhead_reduction, best_of_set_b: for a model of a Set B, its beams, the share of a full sweep that
+they save, and the scores of holding the strongest of them.
+
 dba: DeepSense 6G's distance-based accuracy: the mean over k = 1 to 3 of 1 - min(index distance / 5, 1).
 
 set_coverage, set_size: how often the set made for 90% holds the best beam, and its mean size.

@@ -6,19 +6,10 @@ from typing import Any
 
 import click
 
+from semcom.beam.scoring.tables import BEAM_COLUMNS, cell, rival_rows, set_b_note
 from semcom.cli.output import print_table
 from semcom.errors import require
 
-BEAM_COLUMNS = {
-    "top1": "Top-1",
-    "top3": "Top-3",
-    "top5": "Top-5",
-    "rate_ratio_top1": "Rate, top-1",
-    "rate_ratio_top5": "Rate, top-5",
-    "within_1db": "Within 1 dB",
-    "power_loss_db": "Loss, dB",
-    "dba": "DBA",
-}
 LOOP_COLUMNS = {
     "best_beam": "Best beam held",
     "power_loss_db": "Loss, dB",
@@ -38,21 +29,21 @@ def print_scores(scores: Mapping[str, Any]) -> None:
         _print_beams(scores)
     if "blockage" in scores:
         click.echo(f"\nBlockage. New ones are found at {scores['false_alarm_rate']:.0%} false alarms.")
-        table = [(row["slots"], *(_cell(row, key) for key in BLOCKAGE_COLUMNS)) for row in scores["blockage"]]
+        table = [(row["slots"], *(cell(row, key) for key in BLOCKAGE_COLUMNS)) for row in scores["blockage"]]
         print_table(table, ("Slots ahead", *BLOCKAGE_COLUMNS.values()))
         click.echo('"As it is now" is given the true present state, which the model is not.')
     within = [row for row in scores.get("blockage_within", ()) if row["auc"] is not None]
     if within:
         click.echo("\nA blockage in any of the next slots, for users who are clear now.")
-        table = [(row["slots"], row["samples"], _cell(row, "auc"), _cell(row, "recall")) for row in within]
+        table = [(row["slots"], row["samples"], cell(row, "auc"), cell(row, "recall")) for row in within]
         print_table(table, ("Within slots", "Samples", "AUC", "Found"))
 
 
 def _print_beams(scores: Mapping[str, Any]) -> None:
     rows = {"All": scores, **{name.title(): scores[name] for name in ("clear", "blocked") if name in scores}}
-    rows |= {f"{each['k']}-NN on {each['input']}": each for each in scores.get("nearest_neighbours", ())}
+    rows |= rival_rows(scores)
     columns = {key: title for key, title in BEAM_COLUMNS.items() if scores[key] is not None}
-    table = [(name, row["samples"], *(_cell(row, key) for key in columns)) for name, row in rows.items()]
+    table = [(name, row["samples"], *(cell(row, key) for key in columns)) for name, row in rows.items()]
     print_table(table, ("", "Samples", *columns.values()))
     spread = ""
     if scores["sequences"] > 1:
@@ -63,6 +54,8 @@ def _print_beams(scores: Mapping[str, Any]) -> None:
         f"Sets made for 90% hold the best beam {scores['set_coverage']:.1%} of the time, "
         f"with {scores['set_size']:.1f} beams on average."
     )
+    if "set_b" in scores:
+        click.echo(set_b_note(scores))
     if scores.get("latency_s"):
         click.echo(
             f"Beams are foreseen {scores['latency_s']:g} s ahead. That leaves out the "
@@ -80,24 +73,11 @@ def print_loop(loop: Mapping[str, Any]) -> None:
         "The tracker begins each sequence with a sweep."
     )
     table = [
-        (title, *(_cell(loop[name], key) for key in LOOP_COLUMNS))
+        (title, *(cell(loop[name], key) for key in LOOP_COLUMNS))
         for name, title in TITLES.items()
         if name in loop
     ]
     print_table(table, ("", *LOOP_COLUMNS.values()))
-
-
-def _cell(scores: Mapping[str, Any], key: str) -> str | None:
-    if scores[key] is None:
-        return None
-    low, high = scores["intervals"].get(key, (0, 0))
-    if key == "probes_per_slot":
-        return f"{scores[key]:.2f}"
-    if key in ("power_loss_db", "dba", "f1", "auc"):
-        value, half_interval = f"{scores[key]:.3f}", f"{(high - low) / 2:.3f}"
-    else:
-        value, half_interval = f"{scores[key]:.1%}", f"{50 * (high - low):.1f}"
-    return f"{value} ±{half_interval}" if high > low else value
 
 
 def check_plot(plot: Path | None, probes: int | None) -> None:

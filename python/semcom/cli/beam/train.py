@@ -21,8 +21,8 @@ from semcom.cli.output import FOLDER, PATH, force_option, json_option, print_jso
 from semcom.errors import redacted, require
 from semcom.plugins import BEAM_METHODS
 
-#: The geometric method needs no training.
-METHOD_NAMES = ["ours", *(name for name in BEAM_METHODS.names() if name != "geometric")]
+#: The geometric method needs no training, and a window's network comes from `make_predictor`.
+METHOD_NAMES = ["ours", *(name for name in BEAM_METHODS.names() if name not in ("geometric", "window"))]
 
 
 def _beams(context: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
