@@ -128,7 +128,7 @@ def _parameters(network: nn.Module, trial: _Trial) -> list[Parameter]:
                 Parameter.POSITIONAL_OR_KEYWORD,
                 default=each.default_value if each.has_default_value() else Parameter.empty,
             )
-            for each in network.forward.schema.arguments[1:]
+            for each in network.forward.schema.arguments[1:]  # type: ignore[attr-defined]
         ]
     every, inner = list(inspect.signature(network.forward).parameters.values()), list(network.children())
     passes_on = len(inner) == 1 and Parameter.VAR_POSITIONAL in [each.kind for each in every[:2]]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -200,7 +201,7 @@ class _Trial:
             return call("loss", loss or nn.functional.mse_loss, output, targets).mean()
         loss = loss or nn.functional.cross_entropy
         if isinstance(loss, nn.CrossEntropyLoss | nn.NLLLoss) or loss in _CLASSES_SECOND:
-            return call("loss", lambda *both: cross_entropy(config, *both, loss), output, targets).mean()
+            loss = partial(cross_entropy, config, loss=loss)
         return call("loss", loss, output, targets).mean()
 
 

@@ -220,7 +220,7 @@ def _varied(inputs: Inputs, scales: Iterable[float], snrs_db: Iterable[float]) -
         yield {**inputs, name: torch.cat([values[:-1], values[-1:] * scale])}
     for snr_db in snrs_db if inputs.keys() & {NOISE_VARIANCE, SNR_DB} else ():
         variance = 2 * values.square().mean() * 10 ** (-snr_db / 10)
-        levels = {NOISE_VARIANCE: variance, SYMBOL_VARIANCE: variance, SNR_DB: snr_db}
+        levels: dict[str, Any] = {NOISE_VARIANCE: variance, SYMBOL_VARIANCE: variance, SNR_DB: snr_db}
         changed = {
             key: level * torch.ones_like(inputs[key]) for key, level in levels.items() if key in inputs
         }

@@ -128,7 +128,8 @@ class TensorConfig:
 
     @classmethod
     def from_card(cls, stored: dict[str, Any]) -> "TensorConfig":
-        fields = _with_tuples(stored) | {"budget": LinkBudget(**stored["budget"])}
+        fields = _with_tuples(stored)
+        fields["budget"] = LinkBudget(**stored["budget"])
         if fields.get("resizing") is not None:
             fields["resizing"] = Resizing(**_with_tuples(fields["resizing"]))
         return cls(**fields)

@@ -29,7 +29,8 @@ class Graphs:
         inputs = {"items": values}
         if config.default_snr_db is not None:
             told_db = config.default_snr_db if snr_db is None or np.isnan(snr_db) else snr_db
-            inputs["snr_db"] = np.full((len(values), 1), np.clip(told_db, *config.encoder_snr_db), np.float32)
+            low_db, high_db = config.encoder_snr_db
+            inputs["snr_db"] = np.full((len(values), 1), min(max(told_db, low_db), high_db), np.float32)
         if config.rates:
             inputs["rate"] = np.full((len(values), 1), config.rates[rate], np.float32)
         shape = (2, *config.graph_shape) if config.choice else config.graph_shape

@@ -128,7 +128,7 @@ class Layout:
         return length
 
 
-def sent_values(config: TensorConfig, mask: FloatArray) -> Kept:
+def sent_values(config: TensorConfig, mask: FloatArray | Kept) -> Kept:
     """Which of (N, 2 symbols) values are sent, where the encoder's `mask` in that shape is not 0.
 
     A length runs to the last of those, in whole symbols, and is one symbol at the least.
