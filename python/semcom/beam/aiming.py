@@ -12,25 +12,17 @@ is followed closely.
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 
 from semcom.array_types import FloatArray
 from semcom.beam.instant import Instant
-from semcom.beam.method import Method
+from semcom.beam.method import Follower, Method
 from semcom.beam.methods.motion import Motion
 from semcom.beam.stretches import row_times_s
 
 STEADY_S = 3.0  # the time in which a user's velocity changes by as much as its speed
 NEGLIGIBLE_S = 0.01  # a shorter time is not aimed at
-
-
-class Follower(Protocol):
-    """Scores the beams of a later moment, after its method's `step` of each instant."""
-
-    def __call__(self, moved: Instant, ahead_s: float) -> FloatArray:
-        """From the instant with its users moved on by `ahead_s`, to logits of shape (users, beams)."""
 
 
 class Velocities:

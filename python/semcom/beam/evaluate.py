@@ -17,7 +17,7 @@ from semcom.beam.model_choice import is_geometric
 from semcom.beam.moving import for_station
 from semcom.beam.predictor import KNOCKED, Predictor
 from semcom.beam.replayed_loop import ReplayedLoop
-from semcom.beam.scoring.rivals import set_b_scores
+from semcom.beam.rivals.sensors import set_b_scores
 from semcom.beam.scoring.scores import COVERAGE, Outcomes, Predictions, Scores, score
 from semcom.beam.sensing.replay import AnySegmenter, Replay
 from semcom.beam.stretches import stretches

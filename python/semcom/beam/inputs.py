@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from semcom.beam.data_checks import feature_count
 from semcom.beam.model import BeamConfig
+from semcom.beam.sensing.checks import feature_count
 from semcom.beam.sensing.replay import BOXES, AnySegmenter, has_powers, measured_powers, segmenter_for
 from semcom.beam.sensors import sparse_set
 from semcom.datasets import Dataset, Description

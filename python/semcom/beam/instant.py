@@ -11,6 +11,8 @@ from semcom.array_types import FloatArray, IntArray
 #: One camera's masks, shape (classes, rows, columns), in the order of the model's classes.
 Masks = NDArray[np.bool_]
 MAX_BOXES = 256  # from one camera at one instant
+MAX_USERS = 1024
+MAX_AGE_S = 0.25  # of a frame, features or powers that still count as of this instant
 
 
 @dataclass(frozen=True, eq=False)

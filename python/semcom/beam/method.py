@@ -21,7 +21,7 @@ class Method(Protocol):
     - `knocked_deg`: how far each camera is found to have turned since training, or 0.
     - `box`: (users, cameras, 4), the boxes that its last step picked from the detections.
     - `takes_stretches`: true if `step` may be given a `Stretch`, which is several instants at once.
-    - `follower()`: makes a `semcom.beam.aiming.Follower`, which scores a later moment from what `step` found.
+    - `follower()`: makes a `Follower`, which scores a later moment from what `step` found.
       Without it, a model of positions and boxes is aimed ahead by a second method, given the moved users.
 
     Args:
@@ -49,6 +49,13 @@ class Method(Protocol):
             (users, 1 + slots). The second is None where `config.slots` is. Logits are finite natural
             logarithms, also for a user of whom nothing is known.
         """
+
+
+class Follower(Protocol):
+    """Scores the beams of a later moment, after its method's `step` of each instant."""
+
+    def __call__(self, moved: Instant, ahead_s: float) -> FloatArray:
+        """From the instant with its users moved on by `ahead_s`, to logits of shape (users, beams)."""
 
 
 def method_named(name: str) -> type[Method]:

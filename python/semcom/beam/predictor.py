@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from semcom.array_types import FloatArray, IntArray
 from semcom.beam import sensors
 from semcom.beam.aiming import Aimer
-from semcom.beam.instant import MAX_BOXES, Instant, Masks
+from semcom.beam.instant import MAX_AGE_S, MAX_BOXES, MAX_USERS, Instant, Masks
 from semcom.beam.latency import can_be_moved
 from semcom.beam.method import method_named
 from semcom.beam.model import DEFAULT_MODEL, BeamConfig, BeamModel
@@ -21,8 +21,6 @@ from semcom.errors import require
 from semcom.positions.fixes import MAX_POSITION_M
 from semcom.vision.resizing import resize_labels
 
-MAX_AGE_S = 0.25
-MAX_USERS = 1024
 KNOCKED = "camera {} has turned by {:.1f}° or more since training, which is corrected for: check its mount"
 #: What an unsure prediction keeps of the network's probabilities: enough to leave the beams in their order.
 UNSURE_SHARE = 1e-3

@@ -19,8 +19,8 @@ from semcom.beam.latency import NO_ROW, Timing, can_be_moved, times_and_users
 from semcom.beam.messages.prediction import TOP, PredictionMessage
 from semcom.beam.model import BeamConfig, BeamModel, check_latency
 from semcom.beam.patterns import BeamPatterns
-from semcom.beam.scoring.neighbours import COUNTS
-from semcom.beam.scoring.rivals import voters
+from semcom.beam.rivals.neighbours import COUNTS
+from semcom.beam.rivals.sensors import voters
 from semcom.beam.scoring.scores import Outcomes, Predictions, Scores, score_held
 from semcom.datasets import Dataset
 from semcom.errors import require

@@ -19,9 +19,9 @@ from semcom.beam.model import GRAPH, BeamConfig, BeamModel
 from semcom.beam.patterns import learn
 from semcom.beam.probabilities import ProbabilityFit
 from semcom.beam.replayed_loop import ReplayedLoop
+from semcom.beam.rivals.neighbours import COUNTS
+from semcom.beam.rivals.sensors import set_b_scores, voters
 from semcom.beam.scoring.blockage import fluctuation, score_within
-from semcom.beam.scoring.neighbours import COUNTS
-from semcom.beam.scoring.rivals import set_b_scores, voters
 from semcom.beam.scoring.scores import Outcomes, Predictions, Scores, score
 from semcom.beam.sensing.replay import AnySegmenter, Replay
 from semcom.beam.trainer import Trainer, trainer_of

@@ -11,8 +11,7 @@ from gnuradio import blocks, semcom
 from graphs import Graph
 from semcom.beam.messages.prediction import messages, parse
 from semcom.beam.predictor import Predictor
-from semcom.beam.sensing.replay import Replay
-from semcom.beam.simulation.clip import open_dataset
+from semcom.beam.sensing.replay import Replay, open_dataset
 from semcom.datasets import Dataset, DatasetWriter, Episode, Observed
 from semcom.vision import Masks
 from waiting import wait_until

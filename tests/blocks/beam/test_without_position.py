@@ -7,7 +7,7 @@ from PIL import Image
 
 from graphs import Graph
 from semcom.beam.function import as_model
-from semcom.beam.simulation.clip import open_dataset
+from semcom.beam.sensing.replay import open_dataset
 from toy_passes import ROWS, SET_B, passes, stored
 
 TABLE = passes(0, 2)

@@ -12,7 +12,7 @@ import zmq
 from PIL import Image
 
 from graphs import free_address
-from semcom.beam.simulation.clip import open_dataset
+from semcom.beam.sensing.replay import open_dataset
 
 GEOMETRIC = ("--model", "geometric", "--elements", 8)
 

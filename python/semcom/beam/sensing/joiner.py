@@ -10,9 +10,8 @@ import numpy as np
 from semcom.array_types import FloatArray
 from semcom.beam.boxes.blobs import VEHICLE, boxes_of
 from semcom.beam.codebook import MAX_BEAMS
-from semcom.beam.instant import MAX_BOXES, Instant, Masks
+from semcom.beam.instant import MAX_AGE_S, MAX_BOXES, Instant, Masks
 from semcom.beam.model import BeamConfig
-from semcom.beam.predictor import MAX_AGE_S
 from semcom.beam.sensing.observations import SENSED, MaskMessage, Tick
 from semcom.beam.sensors import given_features, given_powers
 from semcom.errors import InputError, require

@@ -12,14 +12,13 @@ from warnings import warn as warn_in_python
 
 import numpy as np
 
-from semcom.beam.data_checks import check_sensors
 from semcom.beam.model import BeamConfig, BeamModel
 from semcom.beam.sensing import positions
+from semcom.beam.sensing.checks import check_sensors
 from semcom.beam.sensing.observations import Frame, Tick
 from semcom.beam.sensing.positions import PositionFeed, Unplaced, open_positions
-from semcom.beam.sensing.replay import frame_times_s, measured_powers, past_beams
+from semcom.beam.sensing.replay import frame_times_s, measured_powers, open_dataset, past_beams
 from semcom.beam.sensing.senders import Heights
-from semcom.beam.simulation.clip import open_dataset
 from semcom.datasets import Dataset
 from semcom.datasets.measurements import Warn
 from semcom.errors import require

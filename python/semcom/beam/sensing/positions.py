@@ -12,8 +12,8 @@ from typing import Any
 
 import zmq
 
+from semcom.beam.instant import MAX_USERS
 from semcom.beam.model import BeamConfig
-from semcom.beam.predictor import MAX_USERS
 from semcom.beam.sensing import reports
 from semcom.beam.sensing.senders import HOLD_S, Heights, Lag, Reading, Senders
 from semcom.datasets.measurements import Warn

@@ -13,6 +13,7 @@ from semcom.beam.model import BeamConfig
 from semcom.beam.sensors import only_set_b
 from semcom.datasets import UNLABELLED, Dataset, Observed
 from semcom.errors import require
+from semcom.io import shipped
 from semcom.vision import DEFAULT_SEGMENTER, Segmenter, predicted_labels
 from semcom.vision.masks import class_values
 
@@ -21,6 +22,14 @@ DEFAULT_STEP_S = 0.1
 BOXES = frozenset({"observed.box", "observed.detections"})
 
 AnySegmenter = str | Path | Segmenter | None
+
+
+def open_dataset(name: str | Path | Dataset) -> Dataset:
+    """A folder, or the name of a shipped clip."""
+    if isinstance(name, Dataset):
+        return name
+    ours = shipped.CAPTURES / Path(name).name
+    return Dataset(ours if ours.is_dir() and not Path(name).exists() and str(name) == ours.name else name)
 
 
 def segmenter_for(dataset: Dataset, named: AnySegmenter) -> Segmenter | None:

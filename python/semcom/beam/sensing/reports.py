@@ -8,8 +8,8 @@ import numpy as np
 
 from semcom.array_types import FloatArray
 from semcom.beam.codebook import MAX_BEAMS
+from semcom.beam.instant import MAX_AGE_S
 from semcom.beam.model import BeamConfig
-from semcom.beam.predictor import MAX_AGE_S
 from semcom.beam.sensors import only_set_b
 from semcom.datasets.beam_table import read_features, read_powers
 from semcom.datasets.columns import Columns

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from semcom.beam.predictor import MAX_USERS
+from semcom.beam.instant import MAX_USERS
 from semcom.errors import require
 from semcom.io.messages import MAX_TIME_S, is_number, is_user
 from semcom.positions.fixes import MAX_POSITION_M, Place, User

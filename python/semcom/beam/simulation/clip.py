@@ -11,19 +11,11 @@ from semcom.array_types import FloatArray, IntArray
 from semcom.beam.codebook import Codebook, dft
 from semcom.beam.patterns import BeamPatterns, of_codebook
 from semcom.beam.rates import beam_rates, channel
+from semcom.beam.sensing.replay import open_dataset
 from semcom.datasets import Dataset
 from semcom.errors import InputError, require
-from semcom.io import shipped
 
 DEFAULT_CLIP = "street"
-
-
-def open_dataset(name: str | Path | Dataset) -> Dataset:
-    """A folder, or the name of a shipped clip."""
-    if isinstance(name, Dataset):
-        return name
-    ours = shipped.CAPTURES / Path(name).name
-    return Dataset(ours if ours.is_dir() and not Path(name).exists() and str(name) == ours.name else name)
 
 
 class Scene:

@@ -11,11 +11,12 @@ import numpy as np
 import pmt
 
 from semcom.beam.control.turns import LEFT_S
+from semcom.beam.instant import MAX_AGE_S
 from semcom.beam.messages.prediction import parse
 from semcom.beam.model import DEFAULT_MODEL, BeamModel
-from semcom.beam.predictor import MAX_AGE_S
 from semcom.beam.sensing.observations import MaskMessage, Tick
-from semcom.beam.simulation.clip import Scene, open_dataset
+from semcom.beam.sensing.replay import open_dataset
+from semcom.beam.simulation.clip import Scene
 from semcom.beam.simulation.closed_loop import net_rate
 from semcom.blocks.base import Block
 from semcom.blocks.beam.frames import FrameReader

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import zmq
 
-from semcom.beam.instant import Instant
+from semcom.beam.instant import MAX_AGE_S, Instant
 from semcom.beam.latency import Stopwatch
 from semcom.beam.messages.prediction import PredictionMessage, messages
 from semcom.beam.model import DEFAULT_MODEL, BeamModel, check_latency
 from semcom.beam.model_choice import open_model
-from semcom.beam.predictor import KNOCKED, MAX_AGE_S, Prediction, Predictor
+from semcom.beam.predictor import KNOCKED, Prediction, Predictor
 from semcom.beam.sensing.joiner import MAX_WAITING, Joiner
 from semcom.beam.sensing.link_ticks import LinkTicks
 from semcom.beam.sensing.observations import MaskMessage, Tick

@@ -48,7 +48,8 @@ def demo(clips: tuple[str, ...], out: Path, force: bool, as_json: bool, **setup:
 
     Pictures that an earlier demo wrote, and that are still as it left them, are replaced without --force.
     """
-    from semcom.beam.simulation.clip import DEFAULT_CLIP, Scene, open_dataset
+    from semcom.beam.sensing.replay import open_dataset
+    from semcom.beam.simulation.clip import DEFAULT_CLIP, Scene
     from semcom.flowgraphs.beam.demo import Comparison, Setup
     from semcom.plots import closed_loop, dashboard
 

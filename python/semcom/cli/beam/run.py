@@ -112,8 +112,8 @@ def run(
     """
     from semcom.beam.boxes.blobs import VEHICLE
     from semcom.beam.sensing.positions import UNPLACED
-    from semcom.beam.sensing.replay import BOXES
-    from semcom.beam.simulation.clip import DEFAULT_CLIP, open_dataset
+    from semcom.beam.sensing.replay import BOXES, open_dataset
+    from semcom.beam.simulation.clip import DEFAULT_CLIP
     from semcom.blocks.beam.predictor import BeamPredictor
     from semcom.blocks.beam.scene_source import SceneSource
     from semcom.blocks.beam.segmenter import Segmenter

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from semcom.array_types import FloatArray
-from semcom.beam.aiming import Follower
 from semcom.beam.instant import Instant
+from semcom.beam.method import Follower
 from semcom.beam.methods.scene import obstacles, rays
 from semcom.beam.methods.scene import vehicles as columns
 from semcom.beam.methods.scene.finders import SilhouetteFinder, VehicleFinder

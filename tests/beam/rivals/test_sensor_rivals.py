@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from semcom.beam.scoring.neighbours import votes_of_nearest
-from semcom.beam.scoring.rivals import voters
+from semcom.beam.rivals.neighbours import votes_of_nearest
+from semcom.beam.rivals.sensors import voters
 from toy_passes import ROWS, SET_B, passes, stored
 
 TABLE = passes(0, 12)

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from semcom.array_types import FloatArray
-from semcom.beam.data_checks import feature_count
 from semcom.beam.latency import Timing, delayed, outcomes_ahead
 from semcom.beam.model import BeamConfig
-from semcom.beam.scoring.neighbours import COLUMNS, nearest_neighbours, votes_of_nearest
+from semcom.beam.rivals.neighbours import COLUMNS, nearest_neighbours, votes_of_nearest
 from semcom.beam.scoring.scores import Outcomes, Predictions, Scores, score
+from semcom.beam.sensing.checks import feature_count
 from semcom.beam.sensing.replay import has_powers, measured_powers
 from semcom.beam.sensors import filled_db
 from semcom.datasets import Dataset

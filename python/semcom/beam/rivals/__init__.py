@@ -1,0 +1,1 @@
+"""The plain rivals of a predictor on a dataset."""
