@@ -56,6 +56,15 @@ def test_it_sees_no_power_but_those_of_set_b(data):
         as_model(spy, data, ["powers"])
 
 
+def test_a_closed_loop_gives_it_set_b_and_no_best_beam_of_a_sweep(data):
+    def cheat(instant):
+        return np.where(instant.past_beam < 0, np.nanargmax(instant.powers, 1), instant.past_beam)
+
+    model = as_model(cheat, data, ["past_beam"], set_b=SET_B)
+    assert set(predict(data, model, swept=False).top(1)[:, 0]) == set(SET_B)
+    assert len(set(predict(data, model).top(1)[:, 0])) > len(SET_B)
+
+
 def test_it_is_reset_for_each_sequence_and_may_give_blockage(data):
     class Counter:
         def reset(self):

@@ -26,8 +26,6 @@ from semcom.datasets.measurements import Warn
 from semcom.errors import InputError, require
 
 AnyModel = str | Path | BeamModel | Function
-#: The inputs that only a full sweep gives.
-UNSWEPT: dict[str, Any] = {"past_beam": None, "powers": None}
 MISAIMED = "this model aims {:g} s ahead whatever the latency: train it with --latency {:g}"
 
 
@@ -78,7 +76,7 @@ def predict(
     replay = Replay(dataset, predictor.config, segmenter, gps_error_m)
     check_fit(predictor.model, replay, warn)
     elsewhere = is_elsewhere(predictor.model, dataset)
-    swept = swept or bool(predictor.config.set_b)  # those few are measured in every slot
+    withheld: dict[str, Any] = {} if swept else dict.fromkeys(_of_sweeps(predictor.config))
     parts = [_no_predictions(predictor.config)]
     chosen = dataset.sequences if sequences is None else list(sequences)
     latency_s = predictor.config.latency_s if latency_s is None else latency_s
@@ -95,7 +93,7 @@ def predict(
             instants = stretches(instants)
         for instant in instants:
             rows = slice(rows.stop, rows.stop + len(instant.users))
-            told = instant if swept else replace(instant, **UNSWEPT)
+            told = replace(instant, **withheld) if withheld else instant
             step = predictor.step(told, elsewhere, timing.ahead_s[rows])
             sizes, now = step.set_sizes(COVERAGE), step.probability if step.now is None else step.now
             part = Predictions(step.probability, step.blockage, sizes, step.within, step.unsure)
@@ -110,6 +108,11 @@ def predict(
             "its inputs or are outside what it was trained on: it gives all their beams one probability"
         )
     return delayed(joined, timing) if latency_s else joined
+
+
+def _of_sweeps(config: BeamConfig) -> set[str]:
+    """A model's inputs that only a full sweep gives. A Set B is measured in every slot."""
+    return ({"past_beam"} if config.set_b else {"past_beam", "powers"}) & set(config.inputs)
 
 
 def _no_predictions(config: BeamConfig) -> Predictions:
@@ -231,7 +234,7 @@ def close_loop(
             loop.dataset, model, sequences, segmenter, gps_error_m, lambda text: None, False, latency_s
         )
 
-    if UNSWEPT.keys() & model.config.inputs and not model.config.set_b:
+    if _of_sweeps(model.config):
         predictions = again(loop.latency_s)
     others = {each: again(each) for each in loop.latencies_s if each != loop.latency_s}
     loop.add(model, sequences, predictions, gps_error_m=gps_error_m, at_other_latencies=others)
