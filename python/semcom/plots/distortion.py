@@ -16,12 +16,19 @@ _LEARNED = PALETTE[0], *PALETTE[2:4], PALETTE[5]
 Curve = list[dict[str, Any]]  # one scheme's points
 
 
+def envelope_label(curves: list[Curve]) -> str:
+    others = any(curve[0]["scheme"] in ("adaptive", "analog") for curve in curves)
+    return "best rival" if others else "best fixed rate"
+
+
 def distortion(curves: list[Curve], measure: str, title: str, snr_label: str) -> Figure:
     """With losses counted. A step at which nothing arrived has no point."""
     figure, (axes,) = panels(size=(8.8, 5))
     key = f"with_lost_{measure}"
     fixed = sum(curve[0]["scheme"] == "fixed" for curve in curves)
     shades = iter(colormaps["copper"](np.linspace(1, 0.3, fixed)))
+    adaptive = sum(curve[0]["scheme"] == "adaptive" for curve in curves)
+    greens = iter(colormaps["Greens"](np.linspace(0.45, 1, adaptive)))
     for index, curve in enumerate(curves):
         scheme, name = curve[0]["scheme"], plain(curve[0]["model"])
         look: dict[str, Any] = {"label": name, "color": _LEARNED[index % 4], "marker": "o", "ms": 4, "lw": 2}
@@ -29,8 +36,12 @@ def distortion(curves: list[Curve], measure: str, title: str, snr_label: str) ->
             look["zorder"] = 4
         elif scheme == "fixed":
             look |= {"color": next(shades), "marker": ".", "lw": 0.8}
+        elif scheme == "adaptive":
+            look |= {"color": next(greens), "marker": "^", "lw": 0.8}
+        elif scheme == "analog":
+            look |= {"color": "tab:purple", "marker": "d", "lw": 1.2}
         elif scheme == "envelope":
-            look |= {"label": "best fixed rate", "color": PALETTE[1], "marker": "s"}
+            look |= {"label": envelope_label(curves), "color": PALETTE[1], "marker": "s"}
         else:
             look = {"label": f"{name} at capacity", "color": "0.2", "ls": "--", "lw": 1.2}
         scored = sorted((p["snr_db"], p[key], bool(p["lost"])) for p in curve if p[measure] is not None)

@@ -111,7 +111,7 @@ class Radios:
         "--rival",
         type=click.Choice(["auto", "klt", "none"]),
         default="auto",
-        help="Its source coder. auto is JPEG or WebP for pictures.",
+        help="Its source coder. auto is AVIF, WebP or JPEG for pictures.",
     ),
     click.option(
         "--rival-rate",
@@ -120,6 +120,16 @@ class Radios:
         metavar="QAM:RATE",
         help="As in 16qam:1/2. Repeat it for more.",
     ),
+    click.option(
+        "--rival-margin",
+        "margins_db",
+        type=float,
+        multiple=True,
+        metavar="DB",
+        show_default="1, 3, 6 and 10 with --report-delay",
+        help="Add a rival whose rate suits so much less than the SNR it is told. Repeat it for more.",
+    ),
+    click.option("--rival-analog", "analog", is_flag=True, help="Add a linear analog code."),
     click.option(
         "--measure",
         type=click.Choice(["distortion", "accuracy", "psnr_db", "nmse"]),
@@ -144,6 +154,9 @@ class Radios:
     "--shadowing", "shadowing_db", type=float, default=0.0, metavar="DB", help="Simulated, as a sigma."
 )
 @channel_options.burst_interval_option
+@options.report_delay_option(
+    "Encoders are not told the step, but the receiver's SNR, so long after each burst."
+)
 @options.duration_option
 @click.option(
     "--out", type=output.FOLDER, default="sweep-out", metavar="DIR", help="For table, plot and record."
@@ -168,6 +181,7 @@ def sweep(
     peak_db: float | None,
     shadowing_db: float,
     interval_s: float,
+    report_delay_s: float | None,
     **channel: Any,
 ) -> None:
     """Step the SNR and compare models, through a channel block or a radio.
@@ -181,7 +195,8 @@ def sweep(
     shows the first at each step. --export writes symbols.npz: received and sent (burst, slot, symbol),
     distance_m or items, and each burst's model, burst, snr_db and requested_snr_db.
 
-    A row for items has its scheme (learned, fixed, envelope or capacity), model, the source coder's bits an
+    A row for items has its scheme (learned, fixed, adaptive, analog, envelope or capacity), model,
+    the source coder's bits an
     item, the groups sent, lost and failed (by parity), and the codec's measures of the groups that arrived.
     with_lost_nmse and its like count each lost group as the mean item, and are what is plotted. back_off_db
     is how much lower its bursts went out so as not to clip. Its snr_db is requested_snr_db on the simulated
@@ -204,14 +219,15 @@ def sweep(
         channel["interval_s"] = interval_s
     target, source = radios.ends()
     rate_hz = radios.rate or DEFAULT_SAMPLE_RATE_HZ
-    bench = Bench(
-        target, source, rate_hz, channel_options.gather_hardware(channel), interval_s, seed, force, duration
-    )
+    channel_of = channel_options.gather_hardware(channel)
+    bench = Bench(target, source, rate_hz, channel_of, interval_s, seed, force, duration, report_delay_s)
     require(bench.receives or not export, "--export needs the receiving end: add --from")
     steps = Steps(steps_db(snr or ("0:20:2" if asked.items else "4:24:2")), full_snr, shadowing_db, peak_db)
     codecs = [open_codec(model) for model in models]
     bench.require_one_plan(codecs)
-    study = Study(codecs, decoder, asked)
+    study = Study(codecs, decoder, asked, late_reports=bool(bench.pace))
+    if bench.pace and not any(scheme.codec.adapts for scheme in study.schemes):
+        output.warn("no encoder of this sweep takes an SNR, so reports change nothing")
     require(
         not export or study.by_errors, "--export is for codecs with a BLER: record the bursts with --to FILE"
     )
@@ -237,6 +253,7 @@ def sweep(
             "per_burst": study.load.group,
             "full_snr_db": full_snr,
             **({} if peak_db is None else {"equal_peak_db": peak_db}),
+            **({"report_delay_s": report_delay_s, "interval_s": interval_s} if bench.pace else {}),
         },
         **study.record(),
         "shadowing_db": shadowing_db,
@@ -251,6 +268,8 @@ def sweep(
     sweep_files.write(out, record, error_rates.symbols(receptions) if export else None)
     if results and any(each.counts.received for each in receptions):
         title = radios.source or ("Simulated channel" if bench.hardware.ideal else "Simulated hardware")
+        if bench.pace:
+            title += f", reports {report_delay_s:g} s late"
         results.draw(title if peak_db is None else f"{title}, equal peak power", out)
     elif results:
         output.warn("no burst of the sweep arrived: check the link with `link transmit` and `link receive`")

@@ -107,20 +107,22 @@ class Distortions:
             if any(point["back_off_db"] for point in curve):
                 columns += [("Back-off\n[dB]", curve, "back_off_db")]
         if self._study.rival:
-            columns += [("Best fixed\nrate", curves[-2], "model"), ("\nwhich gives", curves[-2], all_sent)]
+            best = "Best\nrival" if self._study.rival.others else "Best fixed\nrate"
+            columns += [(best, curves[-2], "model"), ("\nwhich gives", curves[-2], all_sent)]
             columns += [("At\ncapacity", curves[-1], measure)]
         rows = zip(*([point[key] for point in curve] for _, curve, key in columns), strict=True)
         output.print_table(rows, [title for title, *_ in columns])
         _print_spectra(self.points)
 
     def _pictures(self) -> list[tuple[str, list[Image.Image | None]]]:
-        """The first picture at each step: by each model, by the best fixed rate, and by the middle one."""
+        """The first picture at each step: by each model, by the best rival, and by the middle fixed rate."""
         learned, sink = len(self._study.codecs), self._study.codecs[0].sink
         rows = [(row[0].scheme.name, row) for row in self._tallies[:learned]]
         if self._study.rival:
             fixed = {row[0].scheme.name: row for row in self._tallies[learned:]}
             best = [fixed[point["model"]][step] for step, point in enumerate(self._curves[-2])]
-            rows += [("best fixed rate", best), list(fixed.items())[len(fixed) // 2]]
+            middle = list(fixed.items())[len(self._study.rival.codecs) // 2]
+            rows += [(distortion.envelope_label(self._curves), best), middle]
         return [
             (name, [None if tally.first is None else sink.picture(tally.first) for tally in row])
             for name, row in rows

@@ -1,10 +1,12 @@
 """A sweep through the channel block, between two radios, or at one end of a link."""
 
+import math
 import platform
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -21,11 +23,13 @@ from semcom.errors import require
 from semcom.flowgraphs.base import POLL_S, STUCK_S, Flowgraph
 from semcom.flowgraphs.link import endpoints
 from semcom.flowgraphs.link.endpoints import Endpoint
+from semcom.flowgraphs.link.returning import has_passed
 from semcom.link.channel.front_end import FrontEnd
 from semcom.link.channel.hardware import Hardware
 from semcom.link.channel.margin import lowest_snr_db
 from semcom.link.codecs.codec import Codec
 from semcom.link.experiments import periods
+from semcom.link.experiments.late_reports import Pace, ReportedPlan
 from semcom.link.experiments.runner import Tally
 from semcom.link.experiments.sweep_plan import Load, Plan, Reception, Steps
 from semcom.modem.baseband import DEFAULT_LEVEL_DBFS
@@ -50,10 +54,11 @@ class Bench:
         source: Where they come from.
         rate_hz: Of the samples.
         channel: The Distance Channel's arguments.
-        interval_s: From one item to the next, on a waveform with a schedule.
+        interval_s: From one item to the next, on a waveform with a schedule, or with a return path.
         seed: Of the channel.
         overwrite: Whether a recording may be replaced.
         duration_s: After which it stops, if it has not ended.
+        report_delay_s: If given, encoders are not told the step, and get the receiver's reports so late.
     """
 
     target: Endpoint | None
@@ -64,6 +69,7 @@ class Bench:
     seed: int = 0
     overwrite: bool = False
     duration_s: float | None = None
+    report_delay_s: float | None = None
 
     def __post_init__(self) -> None:
         target, source = self.target, self.source
@@ -73,6 +79,11 @@ class Bench:
         )
         if target and source:
             endpoints.require_duplex(target, source)
+        require(
+            self.simulated or not self.pace,
+            "a sweep has a return path only on the simulated channel: leave out --report-delay, or use "
+            "`link transmit --reports-from` and `link receive --report-to`",
+        )
 
     def require_one_plan(self, codecs: Sequence[Codec]) -> None:
         """Unless it is simulated: a radio, a socket or a recording carries one plan."""
@@ -80,6 +91,10 @@ class Bench:
             require(
                 codec.waveform.numbered,
                 f"the frames of {codec.name} have no count, which a sweep follows: use `link simulate --snr`",
+            )
+            require(
+                not (self.pace and codec.waveform.scheduled),
+                f"a sweep has no return path on the {codec.waveform.name} waveform: leave --report-delay out",
             )
         if self.simulated:
             return
@@ -100,6 +115,13 @@ class Bench:
         return not (self.target or self.source)
 
     @property
+    def pace(self) -> Pace | None:
+        """Of its return path, if it has one."""
+        if self.report_delay_s is None:
+            return None
+        return Pace(self.report_delay_s, self.interval_s, self.rate_hz)
+
+    @property
     def hardware(self) -> Hardware:
         """The simulated transmitter's."""
         return Hardware.of(self.channel.get("hardware"))
@@ -117,7 +139,8 @@ class SweptLink:
     """The runner's link for conditions that are SNRs in dB.
 
     Schemes that share a waveform go in one plan. A scheduled receiver follows a sender of one code and one
-    level, so there each tally has a plan of its own, with an item in each slot.
+    level, so there each tally has a plan of its own, with an item in each slot. So it has with a return path,
+    where every plan meets the same fades and the same noise.
 
     Args:
         bench: Only a simulated one can run several plans.
@@ -144,10 +167,8 @@ class SweptLink:
                 plan.encode(show)
         left_s = bench.duration_s
         for index, reception in enumerate(receptions):
-            flowgraph, began_s = (
-                Sweeping(reception, replace(bench, seed=bench.seed + (index << 32))),
-                time.monotonic(),
-            )
+            seed = bench.seed if bench.pace else bench.seed + (index << 32)
+            flowgraph, began_s = Sweeping(reception, replace(bench, seed=seed)), time.monotonic()
             self.flowgraphs.append(flowgraph)
             with self._progress(reception.plan.total, " bursts") as show:
                 flowgraph.sweep(show, left_s)
@@ -168,7 +189,13 @@ class SweptLink:
                 shared.setdefault(_kind(waveform), []).append(row)
         steps = self._steps
         lowest_db = lowest_snr_db(min(steps.snrs_db), self._bench.channel, steps.shadowing_db, steps.peak_db)
-        return [*(Plan(rows, steps, load, lowest_db) for rows in shared.values()), *plans]
+        together, pace = [Plan(rows, steps, load, lowest_db) for rows in shared.values()], self._bench.pace
+        if not pace:
+            return [*together, *plans]
+        for plan, rows in zip(together, shared.values(), strict=True):
+            setting_db = math.inf if plan.waveform.min_snr_db is None else plan.waveform.min_snr_db
+            plans += [ReportedPlan(tally, steps, load, setting_db, pace) for row in rows for tally in row]
+        return plans
 
 
 def _kind(waveform: Waveform) -> str:
@@ -219,6 +246,8 @@ class Sweeping(Flowgraph):
                 **self._channel,
             )
             self.chain(self._transmitter, link, self._receiver)
+            if bench.pace:
+                self._transmitter.caught_up = partial(has_passed, self._transmitter, link, self._receiver)
             if not bench.hardware.ideal:  # the channel's own cannot tell one scheme's samples from another's
                 plan.front_end = FrontEnd(bench.hardware, rate_hz, np.random.default_rng(bench.seed))
         self.stopped_early, self.whole, self._receives = False, True, bench.receives

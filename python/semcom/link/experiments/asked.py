@@ -16,6 +16,8 @@ class Asked:
         rival: Its source coder: `auto`, `klt` or `none`.
         rates: The rival's, as in `16qam:1/2`.
         measure: The key of the figure that ranks the schemes.
+        margins_db: Those of the rivals that adapt their rate. Each keeps its own below the SNR it is told.
+        analog: Whether a linear analog code is among the rivals.
     """
 
     bursts: int | None = None
@@ -25,3 +27,10 @@ class Asked:
     rival: str = "auto"
     rates: tuple[str, ...] = ()
     measure: str | None = None
+    margins_db: tuple[float, ...] = ()
+    analog: bool = False
+
+    @property
+    def shapes_rival(self) -> bool:
+        """Whether a choice was made that only a rival can follow."""
+        return bool(self.rates or self.margins_db or self.analog or self.rival == "klt")

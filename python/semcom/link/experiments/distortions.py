@@ -9,12 +9,16 @@ import numpy as np
 from semcom.array_types import FloatArray
 from semcom.errors import require
 from semcom.link.codecs.codec import Codec
+from semcom.link.codecs.conventional.adaptive import AdaptiveStandIn, Policy
+from semcom.link.codecs.conventional.analog import Analog
 from semcom.link.codecs.conventional.answers import answers, source_coder
 from semcom.link.codecs.conventional.modulation import USUAL_RATES, Rate
 from semcom.link.codecs.conventional.pictures import PictureCoder
 from semcom.link.experiments.runner import WITH_LOST, Point, Tally, with_lost
 from semcom.link.experiments.sweep_plan import Load
 from semcom.link.scoring.limits import FLOORS
+
+UNTOLD_SNR_DB = 0.0  # for which an adaptive rival encodes until it has a report
 
 
 class Rival:
@@ -29,6 +33,7 @@ class Rival:
 
     Attributes:
         codecs: One for each rate that differs in its bits, from the fewest.
+        others: Those that have been added, whose bits are not fixed.
         symbols: For each item: the mean of what `learned` spends.
         power: The mean of those symbols.
     """
@@ -48,13 +53,26 @@ class Rival:
         )
         require(self.power > 0, f"{learned.name} sends only zeros for these items")
         distinct = {(rate.modulation, item_bits(rate, self.symbols)): rate for rate in reversed(named)}
-        mean = examples.mean(0)
+        self._examples, mean = examples, examples.mean(0)
+        self.others: list[Codec] = []
         self.codecs = [
             ConventionalCodec(learned, self.source, mean, rate, load.group, self.symbols, self.power)
             for (_, bits), rate in sorted(distinct.items(), key=lambda entry: entry[0][1])
             if bits
         ]
         require(self.codecs, "no --rival-rate gives an item a whole bit: add a higher one")
+
+    def add_adaptive(self, margins_db: Sequence[float]) -> None:
+        """For each margin, one whose rate suits so much less than the SNR that it is told."""
+        sizes = self._load.group, self.symbols, self.power
+        for margin_db in dict.fromkeys(margins_db):
+            policy = Policy(UNTOLD_SNR_DB, margin_db)
+            codec = AdaptiveStandIn(self._learned, self.source, self._examples.mean(0), policy, *sizes)
+            codec.name = f"adaptive:{margin_db:g}dB"
+            self.others.append(codec)
+
+    def add_analog(self) -> None:
+        self.others.append(Analog(self._learned, self._examples, self._load.group, self.symbols, self.power))
 
     def warning(self) -> str | None:
         """One line, if its lowest rate is too low for any picture file."""
@@ -98,21 +116,24 @@ def curves(
     simulated: bool,
     progress: Callable[[int], object],
 ) -> list[list[Point]]:
-    """A curve for each model and each fixed rate, and with a rival its envelope and its bound.
+    """A curve for each model and each of the rival's codecs, and with a rival its envelope and its bound.
 
     Args:
         tallies: By scheme and step. The rival's schemes are the last.
         rival: If there is one.
-        measure: The key of the figure by which the envelope takes the best fixed rate, after the event.
+        measure: The key of the figure by which the envelope takes the best of those, after the event.
         simulated: Whether a row's SNR is the one asked for. If not, it is the one measured.
         progress: Is given the count of rounds whose bound is known.
     """
     steps = [_step(column, simulated) for column in zip(*tallies, strict=True)]
-    bits = [codec.bits for codec in rival.codecs] if rival else []
-    learned = len(tallies) - len(bits)
+    kinds: list[tuple[str, int | None]] = []
+    if rival:
+        kinds += [("fixed", codec.bits) for codec in rival.codecs]
+        kinds += [("adaptive" if codec.adapts else "analog", None) for codec in rival.others]
+    learned = len(tallies) - len(kinds)
     found = []
     for index, row in enumerate(tallies):
-        scheme, own_bits = ("learned", None) if index < learned else ("fixed", bits[index - learned])
+        scheme, own_bits = ("learned", None) if index < learned else kinds[index - learned]
         head = {"scheme": scheme, "model": row[0].scheme.name}
         found.append(
             [

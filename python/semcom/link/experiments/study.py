@@ -9,6 +9,7 @@ from semcom.array_types import FloatArray
 from semcom.errors import require
 from semcom.link.codecs.codec import Codec, has_fixed_length
 from semcom.link.codecs.conventional.answers import answers
+from semcom.link.codecs.conventional.ladder import LEAST_SYMBOLS
 from semcom.link.experiments.asked import Asked
 from semcom.link.experiments.distortions import Rival
 from semcom.link.experiments.runner import Scheme, all_count_errors, open_items, shared_measure
@@ -18,10 +19,13 @@ from semcom.link.scoring.figures import FIGURES
 USUAL_SYMBOLS, USUAL_ROUNDS = 1024, 128  # of a file: in a burst of small items; and the most rounds unasked
 #: Of the test sequence: bursts, and items in each. A slot takes far longer than an item in a burst.
 SEQUENCE_ROUNDS, SEQUENCE_GROUP, SEQUENCE_SLOTS = 20, 256, 32
+USUAL_MARGINS_DB = (1.0, 3.0, 6.0, 10.0)
 
 
 class Study:
     """Prepares a sweep of `codecs`, which are read by the `decoder` of this name or else by their own.
+
+    With `late_reports`, the rival adapts its rate too, at the usual margins unless others are asked for.
 
     Attributes:
         by_errors: Whether all count errors, so that the sweep gives their BLER.
@@ -32,7 +36,10 @@ class Study:
         warnings: For the user.
     """
 
-    def __init__(self, codecs: Sequence[Codec], decoder: str | None, asked: Asked) -> None:
+    def __init__(
+        self, codecs: Sequence[Codec], decoder: str | None, asked: Asked, late_reports: bool = False
+    ) -> None:
+        self._late_reports = late_reports
         self.codecs, self.by_errors = codecs, all_count_errors(codecs)
         self.measure = "bler" if self.by_errors else shared_measure(codecs, asked.measure)
         self.schemes = [Scheme(codec, decoder) for codec in codecs]
@@ -41,8 +48,8 @@ class Study:
         self._fitted = 0
         if self.by_errors:
             require(
-                not (asked.fit or asked.rates or asked.measure or asked.rival == "klt"),
-                "--fit, --rival, --rival-rate and --measure need --items and a codec of your own: "
+                not (asked.fit or asked.measure or asked.shapes_rival),
+                "--fit, --measure and the --rival options need --items and a codec of your own: "
                 f"{codecs[0].name} gives its BLER, and meets its rivals in `link compare`",
             )
             self.schemes = [Scheme(codec.variant(estimator="most-likely"), decoder) for codec in codecs]
@@ -97,8 +104,8 @@ class Study:
         else:
             return True
         require(
-            not (asked.fit or asked.rates or asked.rival == "klt"),
-            f"there is no rival, since {reason}: leave out --fit, --rival and --rival-rate",
+            not (asked.fit or asked.shapes_rival),
+            f"there is no rival, since {reason}: leave out --fit and the --rival options",
         )
         return False
 
@@ -106,7 +113,8 @@ class Study:
         """Items that are not sent fit the rival, and give the mean item that a lost group is scored as."""
         first = self.codecs[0]
         require(
-            asked.rival != "none" or not asked.rates, "--rival-rate needs a rival: leave out --rival none"
+            asked.rival != "none" or not asked.shapes_rival,
+            "--rival-rate, --rival-margin and --rival-analog need a rival: leave out --rival none",
         )
         if asked.fit:
             same = asked.items and asked.fit.resolve() == asked.items.resolve()
@@ -120,6 +128,14 @@ class Study:
         if asked.rival == "none":
             return
         self.rival = Rival(first, self.load, examples, asked.rival, asked.rates)
+        room = self.rival.symbols * self.load.group >= LEAST_SYMBOLS
+        self.rival.add_adaptive(asked.margins_db or (USUAL_MARGINS_DB if self._late_reports and room else ()))
+        if self._late_reports and not room:
+            self.warnings.append(
+                f"the rival adapts only in bursts of {LEAST_SYMBOLS} symbols: raise --per-burst"
+            )
+        if asked.analog:
+            self.rival.add_analog()
         self.load.level += self.rival.codecs
-        self.schemes += [Scheme(codec) for codec in self.rival.codecs]
+        self.schemes += [Scheme(codec) for codec in (*self.rival.codecs, *self.rival.others)]
         self.warnings += filter(None, [self.rival.warning()])

@@ -168,17 +168,25 @@ class Plan:
         return items
 
     def payload(self, burst: int) -> ComplexArray:
-        """This burst's share of its group's. The encoder is told the step."""
-        round_, tally, part, parts = self.slot(burst)
-        codec, state = tally.scheme.codec, LinkState(snr_db=tally.condition)
-        if self.load.items is None:
-            whole = self._recent.get(burst - part)
-            if whole is None:
-                whole = self._recent[burst - part] = codec.encode(self.items(burst), state)[0]
-            self._recent.pop(burst - IN_FLIGHT, None)
-        else:
-            whole = self.load.payload(codec, round_, state)
+        """This burst's share of its group's."""
+        _, _, part, parts = self.slot(burst)
+        whole = self.group_payload(burst - part)
+        self._recent.pop(burst - IN_FLIGHT, None)
         return whole[part * len(whole) // parts : (part + 1) * len(whole) // parts]
+
+    def group_payload(self, first: int) -> ComplexArray:
+        """Of the group that begins with this burst. The encoder is told the step."""
+        round_, tally, _, _ = self.slot(first)
+        codec, state = tally.scheme.codec, LinkState(snr_db=tally.condition)
+        if self.load.items is not None:
+            return self.load.payload(codec, round_, state)
+        whole = self._recent.get(first)
+        if whole is None:
+            whole = self._recent[first] = codec.encode(self.items(first), state)[0]
+        return whole
+
+    def hear(self, burst: Burst) -> None:
+        """Is given each of its bursts that arrives, for a plan that has a return path."""
 
     def encode(self, progress: Callable[[int], object]) -> None:
         """Encodes a file's items before any burst is sent, so that no radio waits for a coder."""
@@ -262,6 +270,7 @@ class Reception:
             if burst.number >= self.plan.total or burst.fingerprint != codec.fingerprint or not fits:
                 self.unplanned += 1
                 continue
+            self.plan.hear(burst)
             self.counts.add(burst.run, burst.number, burst.time_s)
             self.complete = burst.number + 1 == self.plan.total
             self._first = self._first or burst
