@@ -1,8 +1,11 @@
+import hashlib
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from semcom.modem import Burst, joining, parts
+from semcom.modem.waveform import Payloads
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
@@ -55,3 +58,46 @@ def test_joined_parts_keep_their_own_gains_and_variances():
     np.testing.assert_allclose(joined.noise_variance, [0.4, 0.1, 0.01, 0.01], rtol=1e-6)
     absolute = joined.gain * 10 ** (joined.power_dbfs / 20)
     np.testing.assert_allclose(absolute, np.array([1j, 2, 0.1, 0.1]) * 10**-0.5, rtol=1e-6)
+
+
+@settings(max_examples=120, derandomize=True, deadline=None)
+@given(st.sampled_from(list(parts.Division)[1:]), st.data())
+def test_a_lost_part_is_erased_and_every_other_symbol_is_in_its_place(division, data):
+    lengths = data.draw(st.lists(st.integers(1, 200), min_size=3, max_size=3))
+    if division is not parts.Division.ANY_LENGTH:
+        lengths = lengths[:1] * 3
+    divided, heard, expected = parts.parts_of(Payloads(5, lengths[0], division), 10), [], {}
+    for item, length in enumerate(lengths):
+        payload = np.arange(1, length + 1).astype(np.complex64)
+        pieces = dict(enumerate(divided.split(payload, 5), divided.first_count(item, length)))
+        lost = data.draw(st.sets(st.sampled_from(list(pieces)), max_size=4))
+        arrived = {number: piece for number, piece in pieces.items() if number not in lost}
+        assert all(len(piece) <= 10 for piece, _ in pieces.values())
+        heard += [
+            Burst(7, n, mark, own, 0, 0, 0.0, 10.0, 0.0, 0.0, 0.0) for n, (own, mark) in arrived.items()
+        ]
+        if arrived:
+            came = np.isin(payload, np.concatenate([piece for piece, _ in arrived.values()]))
+            expected[item] = payload * came, np.where(came, 0.1, 1e6), len(lost)
+    joiner, step = joining.Joiner(5, divided), data.draw(st.integers(1, 9))
+    joined = [each for at in range(0, len(heard), step) for each in joiner.push(heard[at : at + step])]
+    joined += joiner.flush()
+    assert [(each.number, each.fingerprint) for each in joined] == [(item, 5) for item in expected]
+    for burst, (payload, variance, lost) in zip(joined, expected.values(), strict=True):
+        assert np.array_equal(burst.payload, payload) and burst.lost_parts == lost
+        np.testing.assert_allclose(burst.noise_variance, variance, rtol=1e-5)
+
+
+def test_an_item_whose_last_part_is_lost_comes_out_once_that_is_overdue():
+    joiner = joining.Joiner(5, parts.Parts(4, 2, parts.Division.IN_ORDER), lambda symbols: 100)
+    first = Burst(7, 0, 5, np.ones(2, np.complex64), 1000, 0, 0.0, 10.0, 0.0, 0.0, 0.0)
+    assert joiner.push([first]) == joiner.overdue(1200) == []
+    (late,) = joiner.overdue(2000)
+    assert late.payload.tolist() == [1, 1, 0, 0] and late.lost_parts == 1
+    assert joiner.push([first._replace(number=1)]) == joiner.flush() == []
+
+
+def test_the_shuffle_is_the_one_that_the_format_gives():
+    stream = hashlib.shake_128(b"gr-semcom parts").digest(8 * 50)
+    keys = [int.from_bytes(stream[at : at + 8], "little") for at in range(0, len(stream), 8)]
+    assert parts.shuffle(50).tolist() == sorted(range(50), key=keys.__getitem__)

@@ -1,5 +1,7 @@
 """Items as pictures: (C, H, W), (H, W, C) or (H, W), from 0 or from -1 to 1."""
 
+import math
+
 import numpy as np
 from PIL import Image, ImageOps
 
@@ -10,6 +12,8 @@ from semcom.io.pictures import Picture
 MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 #: Pictures of several sizes share one array of the largest sides. This fills it below and right of each.
 OUTSIDE = -1e9
+_PAGE_BYTES = 4096
+_PAGE_SIDE = 32  # of a square of floats that fills a page
 
 Shape = tuple[int, ...]
 
@@ -33,11 +37,24 @@ def corner(shape: Shape) -> tuple[slice, ...]:
     return tuple(map(slice, shape))
 
 
+def aligned(items: FloatArray) -> FloatArray:
+    """Large pictures with so much `OUTSIDE` them that each fills whole pages of memory.
+
+    GNU Radio would otherwise make a buffer of up to 1,024 of them.
+    """
+    shape = items.shape[1:]
+    if 4 * math.prod(shape) <= _PAGE_BYTES or 4 * math.prod(shape) % _PAGE_BYTES == 0:
+        return items
+    larger = with_sides(shape, tuple(-(-side // _PAGE_SIDE) * _PAGE_SIDE for side in sides(shape)))
+    margins = [(0, 0), *((0, more) for more in np.subtract(larger, shape))]
+    return np.pad(items, margins, constant_values=OUTSIDE)
+
+
 def cut_out(items: FloatArray) -> FloatArray:
     """Pictures of one size, without what is `OUTSIDE` them."""
     if not items.size or not (items[(slice(None), *(-1,) * (items.ndim - 1))] < OUTSIDE / 2).any():
         return items
-    inside = items > OUTSIDE / 2
+    inside = ~(items < OUTSIDE / 2)
     require((inside == inside[0]).all(), "the pictures of a burst must have one size: send one in each burst")
     others = ([other for other in range(items.ndim - 1) if other != axis] for axis in range(items.ndim - 1))
     return items[(slice(None), *corner(tuple(int(inside[0].any(tuple(each)).sum()) for each in others)))]

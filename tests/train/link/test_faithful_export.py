@@ -16,6 +16,7 @@ from semcom_train.link.custom import make_codec, make_model
 from semcom_train.link.tensor import export
 from semcom_train.link.tensor.pair import Receiver, Sender
 from semcom_train.link.tensor.reference import Reference
+from toy_codecs import module
 
 X = np.random.default_rng(0).standard_normal((200, 4)).astype(np.float32)
 PICTURES = np.random.default_rng(0).random((9, 4, 4), np.float32)
@@ -31,13 +32,6 @@ def _seeded():
 def _tracing_only(monkeypatch):
     """The second exporter takes seconds to fail too."""
     monkeypatch.setattr(export, "_compile", export._trace)
-
-
-def module(forward, **attributes):
-    made = type("Network", (nn.Module,), {"forward": forward})()
-    for name, value in attributes.items():
-        setattr(made, name, value)
-    return made
 
 
 def wiener():

@@ -15,7 +15,16 @@ from semcom.array_types import FloatArray
 from semcom.errors import InputError, require
 from semcom.io import pictures, video, wav
 from semcom.io.tables import Table, read_table, units
-from semcom.link.pictures import OUTSIDE, channels_first, corner, from_bytes, sides, to_item, with_sides
+from semcom.link.pictures import (
+    OUTSIDE,
+    aligned,
+    channels_first,
+    corner,
+    from_bytes,
+    sides,
+    to_item,
+    with_sides,
+)
 from semcom.link.sound import Cutting
 from semcom.link.sources.gap_files import is_clock, row_places
 from semcom.link.sources.source import Request, Source, Trace
@@ -80,7 +89,8 @@ class ArraySource(Source):
         )
         kind = Kind(self.model, self.shape, self._picture, units.spelt(self._unit), self._low)
         if self._any_size and request.own_size:
-            return _read(path, kind._replace(any_size=True), request.column, request.most)
+            trace = _read(path, kind._replace(any_size=True), request.column, request.most)
+            return replace(trace, items=aligned(trace.items))
         hint = f"name another size as in {self.model}:size=768x512"
         try:
             trace = _read(path, kind, request.column, request.most)

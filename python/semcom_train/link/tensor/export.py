@@ -94,6 +94,10 @@ def _trace(
     try:
         with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), 1)
+        if any(isinstance(each, torch.jit.ScriptModule) for each in network.modules()):
+            with warnings.catch_warnings():  # the exporter takes TorchScript only as a whole
+                warnings.simplefilter("ignore")
+                network = torch.jit.trace(network, tuple(inputs.values()), check_trace=False)
         write_graph(network, inputs, [output], path, axes)
     finally:
         os.dup2(kept, 1)

@@ -1,6 +1,7 @@
 """Writing a pair's graphs, and measuring what its encoder's graph sends."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from semcom.link.codecs.tensor.graphs import flat_values
 from semcom.link.codecs.tensor.network import Network
 from semcom.link.codecs.tensor.payload import sent_values
 from semcom_train.link.tensor import probe, sizes
+from semcom_train.link.tensor.arguments import RATE
 from semcom_train.link.tensor.data import Batch, Data
 from semcom_train.link.tensor.export import export
 from semcom_train.link.tensor.link import Link
@@ -60,21 +62,36 @@ def measured(folder: Path, link: Link, data: Data, config: TensorConfig) -> tupl
     """
     encoder, by_length = Network(folder, ENCODER), replace(config, choice="length")
     energy, count, peaks, prefixes = 0.0, 0.0, [], True
+    lengths = Counter[tuple[int, int]]()  # by the place of the rate, and the symbols
     for items, _ in data.survey():
-        result = encoder.run({name: rows.numpy() for name, rows in link.sent(items).items()}, config.rows)
+        inputs = {name: rows.numpy() for name, rows in link.sent(items).items()}
+        result = encoder.run(inputs, config.rows)
         values = flat_values(config, result[:, 0] if config.choice else result).astype(float)
         kept = np.ones(values.shape, bool)
         if config.choice:
             kept = sent_values(config, flat_values(config, result[:, 1]))
-            prefixes &= np.array_equal(
-                kept[:, : config.values], sent_values(by_length, kept)[:, : config.values]
-            )
+            to_the_last = sent_values(by_length, kept)
+            prefixes &= np.array_equal(kept[:, : config.values], to_the_last[:, : config.values])
+            if RATE in config.decoder_extras:
+                places = np.abs(inputs[RATE] - config.rates).argmin(1)
+                lengths.update(zip(places.tolist(), (to_the_last.sum(1) // 2).tolist(), strict=True))
         powers = np.square(values).reshape(len(values), -1, 2).sum(2)
         energy, count = energy + powers.sum(), count + np.count_nonzero(kept) / 2
         peaks.append(np.sqrt(powers.max(1)))
     require(math.isfinite(energy), "the encoder's symbols are not finite: look for a division by zero")
     require(energy > 0, "the encoder gives only zeros: it needs some power to send")
+    if config.choice and prefixes:
+        config = replace(
+            by_length, rate_symbols=_usual_lengths(lengths, len(config.rates)) if lengths else ()
+        )
     scale = math.sqrt(energy / count)
-    return replace(by_length if config.choice and prefixes else config, scale=scale), np.concatenate(
-        peaks
-    ) / scale
+    return replace(config, scale=scale), np.concatenate(peaks) / scale
+
+
+def _usual_lengths(lengths: Counter[tuple[int, int]], rates: int) -> tuple[int, ...]:
+    """Each rate's commonest length that no other has taken, or 0."""
+    usual = [0] * rates
+    for (place, length), _ in lengths.most_common():
+        if not usual[place] and length not in usual:
+            usual[place] = length
+    return tuple(usual)

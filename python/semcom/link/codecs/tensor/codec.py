@@ -72,6 +72,8 @@ class TensorCodec(Codec):
         self.measure = TensorMeasure(config, Network(folder, MEASURE) if config.own_measure else None)
         self.fingerprint = self._fingerprint()
         self._rate = 0 if rate is None else self._place_of(rate)
+        if rate is not None:  # so that a sweep of several rates tells them apart
+            self.name += f":rate={config.rates[self._rate]:.4g}"
         self._one_size = size is not None
         self._take_size(config.at(self._sides_in(size)) if self._one_size else config)
         fixed = Division.SHUFFLED if config.shuffled else Division.IN_ORDER
@@ -207,7 +209,8 @@ class TensorCodec(Codec):
         config = self.config
         meaning: Any = config.scale
         if self._layout.has_notes:
-            choices = config.choice, config.mask_axes, config.rates, "rate" in config.decoder_extras
+            takes_rate = "rate" in config.decoder_extras
+            choices = config.choice, config.mask_axes, config.rates, takes_rate, *config.rate_symbols
             meaning = config.scale, config.input_shape, config.note_symbols, choices
         elif config.shuffled and config.symbols > baseband.MAX_PAYLOAD_SYMBOLS:
             meaning = config.scale, "shuffled"
@@ -222,7 +225,8 @@ class TensorCodec(Codec):
             self.source = LabelledSource(self.name, config.input_shape, config.picture, labels, config.black)
         else:
             any_size = config.resizing is not None and not self._one_size
-            self.source = ArraySource(self.name, self.item_shape, self.picture, "", config.black, any_size)
+            name = self.folder.resolve().name
+            self.source = ArraySource(name, self.item_shape, self.picture, "", config.black, any_size)
         if self.picture:
             self.sink = PictureSink(config.black)
         elif config.target == "class" and config.label_shape:

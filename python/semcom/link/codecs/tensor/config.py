@@ -78,6 +78,7 @@ class TensorConfig:
     default_snr_db: float | None = None  # what the encoder is told with no report. None if it takes no SNR
     encoder_snr_db: tuple[float, ...] = SNR_LIMITS_DB  # it is told of none outside this range
     rates: tuple[float, ...] = ()  # that the encoder can be told, the default first
+    rate_symbols: Shape = ()  # for each, the length by which a bare payload tells it. 0 if it has none
     choice: str = ""  # how the encoder says which values it sends: by a length, by a mask, or not at all
     mask_axes: Shape = ()  # of the latent shape, along which a mask varies
     decoder_extras: tuple[str, ...] = ()
@@ -116,6 +117,9 @@ class TensorConfig:
         require(set(self.decoder_extras) <= set(DECODER_EXTRAS), "the decoder takes unknown inputs")
         finite = all(map(math.isfinite, self.rates)) and len(self.rates) <= MAX_RATES
         require(finite and (self.choice or not self.rates), "the rates are unsound")
+        told = [length for length in self.rate_symbols if length != 0]
+        distinct = len(set(told)) == len(told) and all(_is_shape((length,)) for length in told)
+        require(distinct and len(self.rate_symbols) in (0, len(self.rates)), "the rates' lengths are unsound")
         require(
             self.rates or "rate" not in self.decoder_extras, "the decoder takes a rate, and there is none"
         )

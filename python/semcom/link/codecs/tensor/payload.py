@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import InputError, require
 from semcom.link.codecs.tensor import note
-from semcom.link.codecs.tensor.config import TensorConfig
+from semcom.link.codecs.tensor.config import MAX_VALUES, TensorConfig
 from semcom.modem.synchronising import ERASED_VARIANCE
 
 Kept = NDArray[np.bool_]
+
+_SHARED = 1 << 15  # added to a note's count if one choice stands for all of its items
 
 
 class Contents(NamedTuple):
@@ -54,7 +56,8 @@ class Layout:
 
     def most_symbols(self, config: TensorConfig) -> int:
         """That a payload of one item of this size takes."""
-        if config == self._card and self._is_bare(config.symbols) and not (config.choice and config.resizing):
+        lengths_only = config.choice == "length" and "rate" not in self._head and not config.resizing
+        if config == self._card and (lengths_only or not config.choice):
             return config.symbols
         return self._noted_length(config, 1, config.symbols)
 
@@ -64,15 +67,19 @@ class Layout:
         body = np.append(sent, np.float32(0)) if len(sent) % 2 else sent
         symbols = np.ascontiguousarray(body).view(np.complex64)
         single = len(values) == 1 or not config.choice
-        if config == self._card and single and self._is_bare(len(symbols)):
+        bare = config == self._card and single and self._is_bare(len(symbols))
+        if bare and ("rate" not in self._head or self._rate_of(len(symbols)) == rate):
             return symbols
-        require(len(values) < 1 << 16 or not config.choice, "encode at most 65,535 such items at a time")
-        fields = {"count": len(values), "rate": rate}
+        most = min(_SHARED - 1, MAX_VALUES // config.symbols)
+        require(len(values) <= most or not config.choice, f"encode at most {most:,} such items at a time")
+        shared = kept is not None and len(kept) > 1 and bool((kept == kept[0]).all())
+        rows = 1 if shared else len(values)
+        fields = {"count": len(values) + _SHARED if shared else len(values), "rate": rate}
         if config.resizing:
             fields["height"], fields["width"] = config.sides
         head = b"".join(fields[name].to_bytes(size, "big") for name, size in self._head.items())
-        choices = b"" if kept is None else _choices(config, kept)
-        padding = self._noted_length(config, len(values), len(symbols)) - len(symbols)
+        choices = b"" if kept is None else _choices(config, kept[:rows])
+        padding = self._noted_length(config, rows, len(symbols)) - len(symbols)
         padding -= (len(head) + len(choices)) * self._byte_symbols
         inner = note.add(choices, np.pad(symbols, (0, padding)), self._byte_symbols)
         return note.add(head, inner, self._byte_symbols)
@@ -89,7 +96,7 @@ class Layout:
         card, length = self._card, len(payload)
         if self._is_bare(length):
             kept = (np.arange(2 * card.symbols) < 2 * length)[None] if card.choice else None
-            return _spread_out(card, payload, variance, kept, 0)
+            return _spread_out(card, payload, variance, kept, self._rate_of(length))
         if not self._head or length < self._head_bytes * self._byte_symbols:
             return None
         head, payload, variance = note.take(self._head_bytes, payload, variance, self._byte_symbols)
@@ -101,14 +108,19 @@ class Layout:
         except InputError:
             return None
         count, kept = fields.get("count", len(payload) // config.symbols), None
-        choice_bytes, body = _choice_bytes(config, count), count * config.symbols
-        if not count or choice_bytes * self._byte_symbols > len(payload):
+        count, rows = (count - _SHARED, 1) if config.choice and count >= _SHARED else (count, count)
+        choice_bytes, body = _choice_bytes(config, rows), count * config.symbols
+        if (
+            not count
+            or choice_bytes * self._byte_symbols > len(payload)
+            or (config.choice and body > MAX_VALUES)
+        ):
             return None
         if config.choice:
             choices, payload, variance = note.take(choice_bytes, payload, variance, self._byte_symbols)
-            kept = _kept(config, count, choices)
+            kept = np.broadcast_to(_kept(config, rows, choices), (count, 2 * config.symbols))
             body = (np.count_nonzero(kept) + 1) // 2
-        if self._noted_length(config, count, body) != length or fields["rate"] >= max(len(card.rates), 1):
+        if self._noted_length(config, rows, body) != length or fields["rate"] >= max(len(card.rates), 1):
             return None
         return _spread_out(config, payload[:body], variance[:body], kept, fields["rate"])
 
@@ -117,12 +129,16 @@ class Layout:
         card = self._card
         if not card.choice:
             return length > 0 and length % card.symbols == 0
-        told_by_length = card.choice == "length" and "rate" not in self._head
-        return told_by_length and 0 < length <= card.symbols and not (card.resizing and length % 2)
+        if card.choice != "length" or not 0 < length <= card.symbols:
+            return False
+        return length in card.rate_symbols if "rate" in self._head else not (card.resizing and length % 2)
 
-    def _noted_length(self, config: TensorConfig, count: int, body: int) -> int:
-        """Zeros are added for as long as it would pass for a bare payload."""
-        length = body + (self._head_bytes + _choice_bytes(config, count)) * self._byte_symbols
+    def _rate_of(self, bare_length: int) -> int:
+        return self._card.rate_symbols.index(bare_length) if "rate" in self._head else 0
+
+    def _noted_length(self, config: TensorConfig, choices: int, body: int) -> int:
+        """With so many items' `choices`. Zeros are added for as long as it would pass for a bare payload."""
+        length = body + (self._head_bytes + _choice_bytes(config, choices)) * self._byte_symbols
         while self._is_bare(length):
             length += 1
         return length
