@@ -87,35 +87,34 @@ class Joiner:
         payload.heard, payload.closed = {}, True
         if not heard or (lost and not self._parts.erasures):
             return []
-        place, first = next(iter(heard.items()))
-        whole = first._replace(number=payload.number, fingerprint=self._fingerprint)
-        if len(payload.lengths) > 1:
-            whole = whole._replace(**self._joined(heard, payload.lengths))
+        whole = joined(heard, payload.lengths, self._parts.shuffled)
+        whole = whole._replace(number=payload.number, fingerprint=self._fingerprint)
         if not lost:
             return [whole]
-        before = sum(map(self._frame_samples, payload.lengths[:place])) if self._frame_samples else 0
+        before = sum(map(self._frame_samples, payload.lengths[: min(heard)])) if self._frame_samples else 0
         return [PartialBurst(whole._replace(position=max(whole.position - before, 0)), lost)]
 
-    def _joined(self, heard: dict[int, Burst], lengths: list[int]) -> dict[str, Any]:
-        """The levels are means over the symbols that arrived."""
-        shares = [lengths[place] for place in heard]
-        noise = np.average([10 ** (-each.snr_db / 10) for each in heard.values()], weights=shares)
-        power_dbfs = float(np.average([each.power_dbfs for each in heard.values()], weights=shares))
-        total, starts = sum(lengths), np.cumsum([0, *lengths])
-        symbols, gain = np.zeros((2, total), np.complex64)
-        variance = np.full(total, ERASED_VARIANCE, np.float32)
-        for place, burst in heard.items():
-            sent = slice(starts[place], starts[place + 1])
-            own = shuffle(total)[sent] if self._parts.shuffled else sent
-            symbols[own], variance[own] = burst.payload, burst.noise_variance
-            gain[own] = burst.gain * 10 ** (np.nan_to_num(burst.power_dbfs - power_dbfs) / 20)
-        return {
-            "payload": symbols,
-            "snr_db": float(-10 * np.log10(noise)),
-            "power_dbfs": power_dbfs,
-            "gain": gain,
-            "noise_variance": variance,
-        }
+
+def joined(heard: dict[int, Burst], lengths: list[int], shuffled: bool) -> Burst:
+    """One payload from the parts that were `heard`, by their places. Its levels are means over those."""
+    first = next(iter(heard.values()))
+    if len(lengths) == 1:
+        return first
+    shares = [lengths[place] for place in heard]
+    noise = np.average([10 ** (-each.snr_db / 10) for each in heard.values()], weights=shares)
+    power_dbfs = float(np.average([each.power_dbfs for each in heard.values()], weights=shares))
+    total, starts = sum(lengths), np.cumsum([0, *lengths])
+    symbols, gain = np.zeros((2, total), np.complex64)
+    variance = np.full(total, ERASED_VARIANCE, np.float32)
+    for place, burst in heard.items():
+        sent = slice(starts[place], starts[place + 1])
+        own = shuffle(total)[sent] if shuffled else sent
+        symbols[own], variance[own] = burst.payload, burst.noise_variance
+        gain[own] = burst.gain * 10 ** (np.nan_to_num(burst.power_dbfs - power_dbfs) / 20)
+    snr_db = float(-10 * np.log10(noise))
+    return first._replace(
+        payload=symbols, snr_db=snr_db, power_dbfs=power_dbfs, gain=gain, noise_variance=variance
+    )
 
 
 class JoiningSynchroniser(Synchronising):
@@ -125,8 +124,8 @@ class JoiningSynchroniser(Synchronising):
         self._inner, self._joiner = inner, joiner
 
     def push(self, samples: ComplexArray) -> list[Burst]:
-        joined = self._joiner.push(self._inner.push(samples))
-        return self._dated(joined + self._joiner.overdue(self._inner.position))
+        ended = self._joiner.push(self._inner.push(samples))
+        return self._dated(ended + self._joiner.overdue(self._inner.position))
 
     def flush(self) -> list[Burst]:
         return self.interrupt() + self._dated(self._joiner.flush())

@@ -31,6 +31,16 @@ class Division(Enum):
     #: Shuffled, and of any length, which each part tells.
     ANY_LENGTH = auto()
 
+    @property
+    def erasures(self) -> bool:
+        """Whether a payload that lacks a part is decoded."""
+        return self is not Division.WHOLE
+
+    @property
+    def shuffled(self) -> bool:
+        """Whether a payload of several parts is shuffled."""
+        return self in (Division.SHUFFLED, Division.ANY_LENGTH)
+
 
 class Part(NamedTuple):
     """Where a burst belongs: its place among its payload's parts, which have these lengths."""
@@ -75,8 +85,7 @@ class Parts:
 
     def __init__(self, symbols: int, max_symbols: int, division: Division = Division.WHOLE) -> None:
         self.count = part_count(symbols, max_symbols)
-        self.erasures = division is not Division.WHOLE
-        self.shuffled = division in (Division.SHUFFLED, Division.ANY_LENGTH)
+        self.erasures, self.shuffled = division.erasures, division.shuffled
         self._symbols, self._max_symbols = symbols, max_symbols
         self._full = _even_lengths(symbols, self.count)
 

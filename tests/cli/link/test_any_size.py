@@ -42,13 +42,18 @@ def models(tmp_path_factory):
     return folder
 
 
+def silence(cli, annotation):
+    """Its first eighth, and so the header of its first burst."""
+    burst = open_recording(cli.folder / AIR).annotations[annotation]
+    samples = np.memmap(cli.folder / "air.sigmf-data", np.complex64)
+    samples[burst.sample : burst.sample + burst.length // 8] = 0
+    samples.flush()
+
+
 def test_pictures_keep_their_sizes_and_a_lost_burst_erases_scattered_pixels(cli, models):
     model = "--model", models / "pixels"
     cli("link", "transmit", models / "in", *model, "--to", AIR)
-    long = open_recording(cli.folder / AIR).annotations[2]
-    samples = np.memmap(cli.folder / "air.sigmf-data", np.complex64)
-    samples[long.sample : long.sample + long.length // 8] = 0
-    samples.flush()
+    silence(cli, 2)
     result = cli.json("link", "receive", AIR, *model, "-o", "out", "-o", "out.csv")
     assert [result[key] for key in ("received", "scored", "lost", "partial", "lost_parts")] == [4, 4, 0, 1, 1]
     rows = list(csv.DictReader((cli.folder / "out.csv").read_text().splitlines()))
@@ -91,6 +96,29 @@ def test_the_symbols_of_a_choice_are_counted(cli, models):
     spent = np.mean(((VECTORS > 0).sum(1) + 1) // 2) + 4 * 32
     assert cli.json(*command, models / "masked")["symbols_per_item"] == pytest.approx(spent)
     np.testing.assert_allclose(np.load(cli.folder / "out.npy"), VECTORS.clip(0), atol=0.05)
+
+
+def test_a_sweep_counts_each_rates_symbols_under_its_own_name(cli, models):
+    rates = [word for rate in (1, 0.5) for word in ("--model", f"{models / 'rated'}:rate={rate}")]
+    sweep = "link", "sweep", *rates, "--items", models / "vectors.npy", "--rival", "none", "--snr", 20
+    points = cli.json(*sweep, "--bursts", 2)["points"]
+    assert {each["model"]: each["symbols_per_item"] for each in points} == {
+        "rated:rate=1": 6,
+        "rated:rate=0.5": 3,
+    }
+
+
+@pytest.mark.parametrize("lost_part", [0, 2])
+def test_a_sweep_decodes_a_picture_that_lacks_a_burst(cli, models, lost_part):
+    np.save(cli.folder / "in.npy", np.stack([PIXELS[2]] * 4))
+    model = f"{models / 'pixels'}:size=217x205"
+    sweep = "link", "sweep", "--model", model, "--items", "in.npy", "--rival", "none", "--snr", 40
+    cli(*sweep, "--to", AIR, "--out", "sent")
+    silence(cli, 3 + lost_part)  # of the second picture, which takes three
+    (point,) = cli.json(*sweep, "--from", AIR)["points"]
+    assert (point["sent"], point["lost"], point["partial"]) == (2, 0, 1)
+    values = PIXELS[2] / 255
+    assert point["nmse"] == pytest.approx(np.mean((values - 0.5) ** 2) / np.mean(values**2) / 6, rel=0.03)
 
 
 @pytest.mark.parametrize("stages", [0, 2, 4])

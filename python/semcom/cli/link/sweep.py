@@ -195,9 +195,9 @@ def sweep(
     shows the first at each step. --export writes symbols.npz: received and sent (burst, slot, symbol),
     distance_m or items, and each burst's model, burst, snr_db and requested_snr_db.
 
-    A row for items has its scheme (learned, fixed, adaptive, analog, envelope or capacity), model,
-    the source coder's bits an
-    item, the groups sent, lost and failed (by parity), and the codec's measures of the groups that arrived.
+    A row for items has its scheme (learned, fixed, adaptive, analog, envelope or capacity), model, the source
+    coder's bits an item, and the groups sent, lost, failed (by parity) and partial (decoded without some of
+    their bursts). Of the groups that arrived, it has the codec's measures and the mean symbols_per_item.
     with_lost_nmse and its like count each lost group as the mean item, and are what is plotted. back_off_db
     is how much lower its bursts went out so as not to clip. Its snr_db is requested_snr_db on the simulated
     channel, and else measured_snr_db; both are before the back-off.

@@ -82,7 +82,10 @@ class Distortions:
 
     def draw(self, title: str, out: Path) -> None:
         study, first = self._study, self._study.codecs[0]
-        title = f"{', '.join(filter(None, (title, self._varying)))}: {first.symbols:,} symbols an item"
+        spent = [point["symbols_per_item"] for point in self._curves[0] if point["symbols_per_item"]]
+        ends = sorted({round(extreme(spent, default=first.symbols)) for extreme in (min, max)})
+        symbols = " to ".join(f"{each:,}" for each in ends)
+        title = f"{', '.join(filter(None, (title, self._varying)))}: {symbols} symbols an item"
         label = "Es/N0 [dB]"
         if self._varying:
             label = f"Mean {label}"
@@ -104,6 +107,10 @@ class Distortions:
             columns += [(f"Lost\nof {curve[0]['sent']:,}", curve, "lost")]
             if any(point["lost"] for point in curve):
                 columns += [("With\nthose lost", curve, all_sent)]
+            if any(point["partial"] for point in curve):
+                columns += [("Lacked\na part", curve, "partial")]
+            if any(point["symbols_per_item"] not in (None, self._study.codecs[0].symbols) for point in curve):
+                columns += [("Symbols\nan item", curve, "symbols_per_item")]
             if any(point["back_off_db"] for point in curve):
                 columns += [("Back-off\n[dB]", curve, "back_off_db")]
         if self._study.rival:

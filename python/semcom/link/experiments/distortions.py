@@ -150,7 +150,7 @@ def curves(
     ]
     head = {"scheme": "capacity", "model": rival.source.name}
     counts = dict.fromkeys(("sent", "lost", "failed", "back_off_db"))
-    unknown = dict.fromkeys(tallies[0][0].on_air())
+    unknown = dict.fromkeys((*tallies[0][0].on_air(), "partial", "symbols_per_item"))
     bounds = zip(steps, rival.at_capacity([step["snr_db"] for step in steps], progress), strict=True)
     bound = [
         head | step | {"bits": rival.capacity_bits(step["snr_db"])} | counts | each | unknown
@@ -170,4 +170,8 @@ def _step(column: Sequence[Tally], simulated: bool) -> Point:
 def _figures(tally: Tally) -> Point:
     back_off_db = tally.back_off_db / tally.heard if tally.heard else None
     counts = {"sent": tally.sent, "lost": tally.lost, "failed": tally.failed, "back_off_db": back_off_db}
-    return counts | tally.summary() | tally.with_lost() | tally.on_air()
+    spent = {
+        "partial": tally.partial,
+        "symbols_per_item": tally.symbols / tally.heard if tally.heard else None,
+    }
+    return counts | tally.summary() | tally.with_lost() | tally.on_air() | spent

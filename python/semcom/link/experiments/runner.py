@@ -61,6 +61,8 @@ class Tally:
         heard: Groups that arrived.
         lost: Groups that did not.
         failed: Groups that arrived, and that their decoder gave up on.
+        partial: Groups that arrived without some of their bursts, and were decoded.
+        symbols: In a sweep, the sum over the groups that arrived of the symbols that an item took.
         strays: Bursts that were received and had not been sent.
         errors: Wrong items, if the measure counts those.
         error_squares: The sum over the groups of the square of their errors.
@@ -75,6 +77,7 @@ class Tally:
     def __init__(self, scheme: Scheme, condition: Any) -> None:
         self.scheme, self.condition = scheme, condition
         self.heard = self.lost = self.failed = self.strays = self.errors = self.error_squares = 0
+        self.partial, self.symbols = 0, 0.0
         self.noise = self.noise_at_level = self.back_off_db = 0.0
         self.payload_snr = MeanSnr()
         self.first: FloatArray | None = None

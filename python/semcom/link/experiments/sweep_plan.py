@@ -23,6 +23,8 @@ from semcom.link.payload_snr import MeanSnr
 from semcom.link.scoring.counts import Counts
 from semcom.link.sources.drives import MAX_READINGS
 from semcom.modem.baseband import COUNT_BITS, DEFAULT_LEVEL_DBFS, DEFAULT_SAMPLE_RATE_HZ, SILENCE_DBFS
+from semcom.modem.joining import joined
+from semcom.modem.parts import shuffle
 from semcom.modem.synchronising import Burst, Synchronising
 from semcom.modem.waveform import Framing, named
 
@@ -169,10 +171,16 @@ class Plan:
 
     def payload(self, burst: int) -> ComplexArray:
         """This burst's share of its group's."""
-        _, _, part, parts = self.slot(burst)
+        _, tally, part, parts = self.slot(burst)
         whole = self.group_payload(burst - part)
         self._recent.pop(burst - IN_FLIGHT, None)
-        return whole[part * len(whole) // parts : (part + 1) * len(whole) // parts]
+        own = slice(part * len(whole) // parts, (part + 1) * len(whole) // parts)
+        return whole[shuffle(len(whole))[own] if parts > 1 and tally.scheme.codec.division.shuffled else own]
+
+    def lengths(self, first: int) -> list[int]:
+        """Of the parts of the group that begins here. Outside a sweep, any part's header tells them."""
+        parts = self.slot(first).parts
+        return np.diff(np.arange(parts + 1) * len(self.group_payload(first)) // parts).tolist()
 
     def group_payload(self, first: int) -> ComplexArray:
         """Of the group that begins with this burst. The encoder is told the step."""
@@ -259,6 +267,7 @@ class Reception:
         self._parts: list[Burst] = []
         self._whole: deque[list[Burst]] = deque()
         self._first: Burst | None = None
+        self._last: Burst | None = None
         self._shortest: dict[Codec, int] = {}  # of each codec's payloads
         self._due_from = 0
 
@@ -277,11 +286,12 @@ class Reception:
             self._shortest[codec] = min(self._shortest.get(codec, length), length)
             if self._keep:
                 self.kept.append(burst)
-            last = self._parts[-1] if self._parts else None
-            follows = part and last and (last.run, last.number + 1) == (burst.run, burst.number)
-            self._parts = [*self._parts, burst] if follows else [burst]
-            if len(self._parts) == parts:
-                self._whole.append(self._parts)
+            last, self._last = self._last, burst
+            if not (last and last.run == burst.run and burst.number - part <= last.number < burst.number):
+                self._close()
+            self._parts.append(burst)
+            if part == parts - 1:
+                self._close()
         while self._whole and not self._waits:
             self._score(self._whole.popleft())
 
@@ -290,11 +300,11 @@ class Reception:
 
         Where it has not, those count as neither sent nor lost.
         """
-        if not self._first:
+        if not (self._first and self._last):
             before, room_before = 0, 0
             after, room_after = 0, synchroniser.position
         else:
-            last = self._parts[-1]
+            last = self._last
             before, room_before = self._first.number, self._first.position
             after = last.number + 1
             room_after = (
@@ -310,6 +320,8 @@ class Reception:
 
     def finish(self) -> None:
         """After the last burst: scores what still waits, and each group that was due and did not come."""
+        if self.counts.stopped_s is None:
+            self._close()
         while self._whole:
             self._score(self._whole.popleft())
         plan, sent = self.plan, np.zeros_like(self._heard)
@@ -332,16 +344,33 @@ class Reception:
         codecs = (self.plan.slot(burst).tally.scheme.codec for burst in bursts)
         return CLOCK_SLACK * sum(lengths[self._shortest.get(codec, 1)] for codec in codecs)
 
+    def _close(self) -> None:
+        """Ends the latest group. One that lacks a part is lost, unless its codec takes erasures."""
+        heard, self._parts = self._parts, []
+        if heard:
+            slot = self.plan.slot(heard[0].number)
+            if len(heard) == slot.parts or slot.tally.scheme.codec.division.erasures:
+                self._whole.append(heard)
+
     def _score(self, parts: list[Burst]) -> None:
-        plan, number = self.plan, parts[0].number
-        round_, tally, _, _ = plan.slot(number)
-        codec, whole = tally.scheme.codec, _joined(parts)
+        plan = self.plan
+        round_, tally, place, count = plan.slot(parts[0].number)
+        codec, number = tally.scheme.codec, parts[0].number - place
+        heard = {part.number - number: part for part in parts}
+        lengths = plan.lengths(number) if len(parts) < count else [len(part.payload) for part in parts]
+        if any(len(part.payload) != lengths[place] for place, part in heard.items()):
+            self.unplanned += len(parts)
+            return
+        # It has no idle floor, since a step is no evidence of how far away a sender is.
+        whole = joined(heard, lengths, codec.division.shuffled)._replace(noise_dbfs=SILENCE_DBFS)
         if codec.count_of(whole) != plan.load.group:
             self.unplanned += len(parts)
             return
         (readings,) = tally.scheme.decoding.decode([whole])
         tally.add(codec.truth(plan.items(number)), readings)
         self._heard[number] += 1
+        tally.partial += len(parts) < count
+        tally.symbols += len(whole.payload) / plan.load.group
         snrs_db = np.array([part.snr_db for part in parts])
         lower_db = np.array([plan.back_off_db(part.number) for part in parts])
         tally.noise += float(np.mean(10 ** (-snrs_db / 10)))
@@ -351,15 +380,3 @@ class Reception:
         tally.back_off_db += float(lower_db.mean())
         if round_ == 0:
             tally.first = codec.items_in(readings)[0]
-
-
-def _joined(parts: list[Burst]) -> Burst:
-    """A group as one burst. It has no idle floor, since a step is no evidence of how far away a sender is."""
-    whole = parts[0]._replace(noise_dbfs=SILENCE_DBFS)
-    if len(parts) == 1:
-        return whole
-    noise = np.mean([10 ** (-part.snr_db / 10) for part in parts])
-    payload = np.concatenate([part.payload for part in parts])
-    gain = np.concatenate([part.gain for part in parts])
-    variance = np.concatenate([part.noise_variance for part in parts])
-    return whole._replace(payload=payload, snr_db=-10 * math.log10(noise), gain=gain, noise_variance=variance)

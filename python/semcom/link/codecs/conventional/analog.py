@@ -16,6 +16,7 @@ from semcom.link.codecs.conventional.ladder import LEAST_SYMBOLS
 from semcom.link.codecs.conventional.turbo import shuffled
 from semcom.link.messages import Values
 from semcom.modem.baseband import FINGERPRINT_BITS
+from semcom.modem.parts import Division
 from semcom.modem.synchronising import Burst
 
 MOST_LEVEL_SYMBOLS = 256
@@ -51,6 +52,7 @@ class Analog(StandIn, Decoding):
     method = "mmse"
     methods = (method,)
     adapts = False
+    division = Division.IN_ORDER  # it spreads its symbols itself
 
     def __init__(self, learned: Codec, examples: FloatArray, group: int, symbols: int, power: float) -> None:
         super().__init__(learned, "analog", symbols)
