@@ -22,6 +22,7 @@ from semcom.beam.methods.motion import Motion
 from semcom.beam.stretches import row_times_s
 
 STEADY_S = 3.0  # the time in which a user's velocity changes by as much as its speed
+JITTER = 2.0  # the scale of the reports' error, over that by which two memories disagree
 NEGLIGIBLE_S = 0.01  # a shorter time is not aimed at
 
 
@@ -39,11 +40,7 @@ class Velocities:
         jitter = np.nan_to_num(self._jitter.step(time_s, users, apart[:, None]).mean[:, -1])
         speed = np.linalg.norm(velocity[:, -1], axis=1, keepdims=True)
         weights = 1 / ((JITTER * jitter / age_s) ** 2 + (speed * age_s / STEADY_S) ** 2 + 1e-12)
-        weights **= POWER
         return np.asarray((weights[..., None] * velocity).sum(1) / weights.sum(1, keepdims=True))
-
-
-JITTER, POWER = 2.0, 1.0
 
 
 class Aimer:

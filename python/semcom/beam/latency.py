@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from semcom.array_types import FloatArray, IntArray
+from semcom.beam.beam_graph import Steps
 from semcom.beam.methods.motion import FORGET_S
 from semcom.beam.model import MAX_LATENCY_S, BeamConfig, check_latency
 from semcom.beam.scoring.scores import Outcomes, Predictions
@@ -21,6 +22,7 @@ from semcom.datasets import UNKNOWN, Dataset, Observed
 
 NO_ROW = -1
 ROUNDING_S = 1e-6  # of a time: 0.3 less 0.1 falls short of 0.2 by less
+SOONEST_S = 1e-4  # rows that are closer are of one moment
 TIMINGS = 9  # enough that one stall or one sweep does not count
 ENTRY_S = 0.5  # the start of a pass, from which `resting_beam` is learnt
 
@@ -127,6 +129,13 @@ def resting_beam(dataset: Dataset, sequences: list[int]) -> int | None:
     entering = power[Timing.of(dataset, sequences, ENTRY_S).source == NO_ROW]
     entering = entering[(entering > 0).all(1)]
     return int(np.log(entering).mean(0).argmax()) if len(entering) else None
+
+
+def steps_of(dataset: Dataset, sequences: list[int]) -> Steps:
+    """From each sample to its user's next, unless the user was away in between."""
+    _, later, time_s = Timing.of(dataset, sequences, SOONEST_S)
+    earlier = np.flatnonzero((later != NO_ROW) & (time_s <= FORGET_S))
+    return Steps(earlier, later[earlier], time_s[earlier])
 
 
 def times_and_users(observed: Observed) -> tuple[FloatArray, IntArray]:

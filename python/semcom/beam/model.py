@@ -14,6 +14,7 @@ from semcom.beam.codebook import MAX_BEAMS, MAX_FILE_BYTES, Codebook
 from semcom.beam.familiar import AROUND_QUIET_DB, Familiar, box_centres_in, places_in
 from semcom.beam.patterns import BeamPatterns, of_codebook
 from semcom.beam.probabilities import ProbabilityFit
+from semcom.beam.tracks import Tracks
 from semcom.errors import InputError, require
 from semcom.io import cards, npy
 from semcom.io.onnx_graph import MAX_GRAPH_BYTES, Graph
@@ -24,8 +25,8 @@ from semcom.site.street import StreetLayout
 DEFAULT_MODEL = "street"
 GEOMETRIC = "geometric"
 CODEBOOK = "codebook.npy"
-PATTERNS = "patterns.npy"
-MAX_PATTERNS_BYTES = 5 << 20
+PATTERNS, TRACKS = "patterns.npy", "tracks.npy"
+MAX_PATTERNS_BYTES = 6 << 20
 GRAPH = "predictor.onnx"
 WEIGHTS = "weights.safetensors"
 INPUTS = ("position", "box", "masks", "past_beam", "powers", "features")
@@ -205,8 +206,12 @@ class BeamModel:
         if self.folder is None or not self.card.get("patterns"):
             return None if self.codebook is None else of_codebook(self.codebook)
         stored = cards.member(self.folder, PATTERNS, MAX_PATTERNS_BYTES)
+        moved = cards.member(self.folder, TRACKS, MAX_PATTERNS_BYTES) if self.card.get("tracks") else None
         try:
-            return BeamPatterns.from_stored(npy.loads(stored.read_bytes()).real, self.config.beams)
+            patterns = BeamPatterns.from_stored(npy.loads(stored.read_bytes()).real, self.config.beams)
+            if moved is None:
+                return patterns
+            return replace(patterns, tracks=Tracks(npy.loads(moved.read_bytes()).real, self.config.beams))
         except ValueError as error:
             raise InputError(f"the model in {self.folder} is damaged ({error}): train it again") from error
 
@@ -264,6 +269,8 @@ class BeamModel:
             (folder / CODEBOOK).write_bytes(npy.dumps(self.codebook.weights))
         if patterns is not None:
             (folder / PATTERNS).write_bytes(npy.dumps(patterns.stored()))
+        if tracks := patterns and patterns.tracks:
+            (folder / TRACKS).write_bytes(npy.dumps(tracks.stored))
         if site := self.config.site:
             site.write(folder / SITE)
         apart = ("site", "turned_deg", "cameras", "array") if site else ("site", "turned_deg")
@@ -275,6 +282,7 @@ class BeamModel:
             site=site is not None,
             codebook=self.codebook is not None,
             patterns=patterns is not None,
+            tracks=tracks is not None,
             calibration=[asdict(each) for each in self.calibrations],
         )
 

@@ -1,18 +1,22 @@
 """What every beam receives from a user in each direction: from a site's sweeps, a codebook, or neither."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from semcom.array_types import FloatArray, IntArray
+from semcom.beam import beam_graph
 from semcom.beam.codebook import Codebook
+from semcom.beam.tracks import Tracks
 from semcom.errors import require
 
 BINS_PER_BEAM, MAX_BINS = 4, 1024
-MIN_SWEEPS, MAX_SWEEPS, MAX_LEARNT_BEAMS = 20, 8000, 256
+MIN_SWEEPS, MAX_SWEEPS = 20, 8000
+MAX_LEARNT_BEAMS, MAX_GRAPH_BEAMS = 256, 512  # on a line, and otherwise
+MAX_STEPS = 20_000  # from one sweep to the next, from which neighbours are learnt
 #: Other paths and noise fill a computed pattern's nulls, this far under its peak.
 DEPTH_DB = 20.0
 #: From a beam's axis to its first null, in beams: 1 is the DFT's, and 6 a DFT's oversampled six times.
@@ -25,6 +29,8 @@ class BeamPatterns:
 
     That is `mean_db + gain + slope * fade`, give or take `spread_db`. These three tables have the shape
     (patterns, bins, beams): where the array's pattern is not known, there are several candidates.
+
+    Where the beams do not lie on a line, a bin is a best beam, and `moves_hz` takes the place of the ring.
     """
 
     mean_db: FloatArray
@@ -33,6 +39,8 @@ class BeamPatterns:
     fade_db: FloatArray  # (bins,), the fade's standard deviation
     aims: IntArray  # (beams,), the bin that each points at
     measured: bool = False  # whether `mean_db` is in the probes' own unit
+    moves_hz: FloatArray | None = None  # (beams, beams): how often a second a row's beam gives way to each
+    tracks: Tracks | None = None  # how the site's users have moved along a line of beams
 
     @property
     def beams(self) -> int:
@@ -48,21 +56,29 @@ class BeamPatterns:
         return np.asarray(self.mean_db.max(2))
 
     def stored(self) -> FloatArray:
-        """Of learnt patterns, shape (4, bins, beams)."""
+        """Of learnt patterns, shape (4, bins, beams). Any `moves_hz` is a fifth table."""
         fade_db = np.broadcast_to(self.fade_db[:, None], self.mean_db.shape)
-        return np.concatenate([self.mean_db, self.slope, self.spread_db, fade_db]).astype(np.float32)
+        moves_hz = [] if self.moves_hz is None else [self.moves_hz[None]]
+        return np.concatenate([self.mean_db, self.slope, self.spread_db, fade_db, *moves_hz]).astype(
+            np.float32
+        )
 
     @classmethod
     def from_stored(cls, tables: FloatArray, beams: int) -> "BeamPatterns":
         require(
-            tables.shape == (4, BINS_PER_BEAM * beams, beams)
+            tables.shape in ((4, BINS_PER_BEAM * beams, beams), (5, beams, beams))
             and tables.dtype.kind == "f"
-            and (np.abs(tables) < 1000).all()
-            and (tables[2:] > 0).all(),
+            and (np.abs(tables[:4]) < 1000).all()
+            and (tables[2:4] > 0).all()
+            and ((tables[4:] >= 0) & (tables[4:] < 1e9)).all()
+            and tables[4:].any(2).all(),
             "its beam patterns do not fit the card",
         )
-        mean_db, slope, spread_db, fade_db = tables[:, None].astype(np.float64)
-        return cls(mean_db, slope, spread_db, fade_db[0, :, 0], BINS_PER_BEAM * np.arange(beams), True)
+        mean_db, slope, spread_db, fade_db, *moves_hz = tables[:, None].astype(np.float64)
+        aims = tables.shape[1] // beams * np.arange(beams)
+        return cls(
+            mean_db, slope, spread_db, fade_db[0, :, 0], aims, True, moves_hz[0][0] if moves_hz else None
+        )
 
 
 def of_codebook(codebook: Codebook) -> BeamPatterns:
@@ -97,16 +113,41 @@ def _computed(mean_db: FloatArray, spread_db: FloatArray, aims: IntArray) -> Bea
     )
 
 
-def learn(power: FloatArray) -> BeamPatterns | None:
+def learn(power: FloatArray, steps: beam_graph.Steps | None = None) -> BeamPatterns | None:
     """From sweeps of linear power, shape (sweeps, beams). None if too few of them are whole.
 
-    In each angle bin it fits the sweeps whose lobe lies there with a line in the lobe's height.
+    The `steps` from sweep to sweep show which beams are neighbours, and how users move. Without them,
+    beams of adjacent index are taken to be neighbours.
     """
-    power = power[(np.isfinite(power) & (power >= 0)).all(1) & (np.ptp(power, axis=1) > 0)]
-    if len(power) < MIN_SWEEPS or power.shape[1] > MAX_LEARNT_BEAMS:
+    whole, beams = (np.isfinite(power) & (power >= 0)).all(1) & (np.ptp(power, axis=1) > 0), power.shape[1]
+    if whole.sum() < MIN_SWEEPS or beams > MAX_GRAPH_BEAMS:
         return None
-    power = power[:: math.ceil(len(power) / MAX_SWEEPS)].astype(np.float64)
-    power_db = 10 * np.log10(np.maximum(power, 1e-6 * power.max(1, keepdims=True)))
+    power, steps = power[whole], None if steps is None else steps.among(whole)
+    if steps is not None and (graph := _of_a_graph(power, steps)):
+        return graph
+    if beams > MAX_LEARNT_BEAMS:
+        return None
+    line = _on_a_line(power[:: math.ceil(len(power) / MAX_SWEEPS)].astype(np.float64))
+    return line if steps is None else replace(line, tracks=Tracks.of(_centres(power), steps, beams))
+
+
+def _of_a_graph(power: FloatArray, steps: beam_graph.Steps) -> BeamPatterns | None:
+    """None where the beams lie on a line."""
+    steps = beam_graph.Steps(*(each[:: 1 + len(each) // MAX_STEPS] for each in steps))
+    stepped = np.isin(np.arange(len(power)), [steps.earlier, steps.later])
+    power_db, steps = _decibels(power[stepped]), steps.among(stepped)
+    if beam_graph.is_line(power_db, steps):
+        return None
+    return BeamPatterns.from_stored(beam_graph.tables(power_db, steps).astype(np.float32), power.shape[1])
+
+
+def _decibels(power: FloatArray) -> FloatArray:
+    return np.asarray(10 * np.log10(np.maximum(power, 1e-6 * power.max(1, keepdims=True)), dtype=np.float64))
+
+
+def _on_a_line(power: FloatArray) -> BeamPatterns:
+    """In each angle bin it fits the sweeps whose lobe lies there with a line in the lobe's height."""
+    power_db = _decibels(power)
     beams, centres = power.shape[1], _centres(power)
     level_db = np.sort(power_db, 1)[:, -3:].mean(1)
     tables = np.empty((4, BINS_PER_BEAM * beams, beams))

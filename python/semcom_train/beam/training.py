@@ -13,7 +13,7 @@ import numpy as np
 
 from semcom.beam.evaluate import check_length, check_sweeps, close_loop, predict
 from semcom.beam.inputs import configure
-from semcom.beam.latency import for_latency, resting_beam
+from semcom.beam.latency import for_latency, resting_beam, steps_of
 from semcom.beam.methods.track import LOCATION_GRAPH, has_location_network, location_only
 from semcom.beam.model import GRAPH, BeamConfig, BeamModel
 from semcom.beam.patterns import learn
@@ -107,7 +107,7 @@ def train(
         training = provenance(dataset, replay.segmenter, len(outcomes.beam), len(chosen))
         card = {"description": _described(model.config, description.simulated), **card, "seed": seed}
         swept = dataset.column("truth.power", chosen)
-        patterns = None if swept is None else learn(swept)
+        patterns = None if swept is None else learn(swept, steps_of(dataset, chosen))
         card["familiar"] = familiar(model, dataset, chosen)
         card["resting_beam"] = resting_beam(dataset, chosen)
         model.write_card(folder, patterns=patterns, **card, training=training | choice.to_json())

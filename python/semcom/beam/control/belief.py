@@ -38,6 +38,7 @@ from semcom.array_types import FloatArray
 from semcom.beam.control.motion import MotionFilter
 from semcom.beam.control.neighbours import Neighbours
 from semcom.beam.control.tuning import Tuning
+from semcom.beam.control.walk import Walk
 from semcom.beam.patterns import DEPTH_DB, BeamPatterns
 
 DRAWS = 192  # of a whole sweep, from the posterior
@@ -76,21 +77,22 @@ class Belief:
 
     def __init__(self, patterns: BeamPatterns, neighbours: Neighbours, tuning: Tuning) -> None:
         self._patterns, self._neighbours, self._tuning = patterns, neighbours, tuning
-        self._motion = MotionFilter(patterns, tuning)
+        self._motion = MotionFilter(patterns, tuning) if patterns.moves_hz is None else Walk(patterns, tuning)
         self._pattern_pdf = np.full(len(patterns.mean_db), 1 / len(patterns.mean_db))
         self._gain_db: float | None = None  # until the first reading
         self._gain_variance = UNKNOWN_GAIN_DB**2
         self._fade_db = 0.0
         self._updates: list[tuple[Reading, Cells]] = []  # this slot's, in order
 
-    def begin_slot(self, predicted: FloatArray | None, is_new: bool) -> None:
+    def begin_slot(self, predicted: FloatArray | None, is_new: bool, elapsed_s: float) -> None:
         """Moves on by a slot.
 
         Args:
             predicted: Each beam's predicted probability, shape (beams,). None if predictions have stopped.
             is_new: Whether that prediction has come since the last slot.
+            elapsed_s: The time since the last slot began.
         """
-        self._set_prior(self._motion.predict(predicted, is_new))
+        self._set_prior(self._motion.predict(predicted, is_new, elapsed_s))
         self.update({})
 
     def update(self, powers_db: Mapping[int, float]) -> None:
@@ -119,6 +121,8 @@ class Belief:
 
     def switch_path(self, beam: int) -> None:
         """Moves the prior to this beam, on which a probe has found a stronger path. `update` must follow."""
+        if isinstance(self._motion, Walk):  # whose prior holds every path
+            return
         patterns = self._patterns
         under_peak_db = patterns.mean_db[..., beam] - patterns.peak_db
         cubed_gain = 10 ** (under_peak_db * 0.3)  # narrower than the lobe, since this beam read best
@@ -147,6 +151,10 @@ class Belief:
         """By stratified sampling of what a whole sweep would read now. The draws are fixed, not random."""
         patterns, cells = self._patterns, self._cells
         values = ProbeValues(np.zeros(patterns.beams), np.zeros(patterns.beams))
+        on_a_line = patterns.moves_hz is None
+        if not on_a_line:  # each cell is a best beam
+            values.probability_best[:] = cells.probability[0]
+            values.probability_best[list(self._powers_db)] = 0
         counts = np.bincount(cells.probability.cumsum().searchsorted(_QUANTILES))  # the draws of each cell
         drawn = counts.nonzero()[0]
         at, counts = np.unravel_index(drawn, cells.probability.shape), counts[drawn]
@@ -162,19 +170,30 @@ class Belief:
         sweeps_db += means_db.take(beams, 1).repeat(counts, 0)  # (DRAWS, len(beams))
         to_beat_db = max(self._powers_db.values()) if self._powers_db else sweeps_db.min() - 1
         improvement_db = np.maximum(sweeps_db - to_beat_db, 0)
-        winners = improvement_db.argmax(1)
-        winners = winners[improvement_db[np.arange(DRAWS), winners] > 0]
-        values.probability_best[beams] = np.bincount(winners, minlength=len(beams)) / DRAWS
+        if on_a_line:
+            winners = improvement_db.argmax(1)
+            winners = winners[improvement_db[np.arange(DRAWS), winners] > 0]
+            values.probability_best[beams] = np.bincount(winners, minlength=len(beams)) / DRAWS
         values.expected_improvement_db[beams] = improvement_db.mean(0)
         return values
 
-    def beam_ahead(self, slots: float) -> int | None:
-        """The best beam so many slots on, or None if the path will hardly have moved."""
-        centre, moved = self._motion.ahead(slots)
-        if abs(moved) < 1:
+    def beam_ahead(self, ahead_s: float, predicted: FloatArray | None) -> int | None:
+        """The beam to hold so long after the slot that has ended. None if the path will hardly have moved.
+
+        Args:
+            ahead_s: The latency.
+            predicted: Each beam's probability at that moment, shape (beams,), if it has been predicted.
+        """
+        pdf, tuning = self._motion.ahead(ahead_s, predicted), self._tuning
+        if pdf is None:
             return None
-        sweeps_db = self._patterns.mean_db[self._pattern_pdf.argmax()]
-        return int(sweeps_db[round(centre + moved) % len(sweeps_db)].argmax())
+        wins, loss_db = _prospects(self._patterns, int(self._pattern_pdf.argmax()), tuning.softness_db)
+        if isinstance(self._motion, Walk):  # whose bins are the beams, and which has used the prediction
+            return int((pdf - tuning.walk_loss_weight * pdf @ loss_db).argmax())
+        odds = pdf @ wins
+        if predicted is not None:
+            odds *= (predicted + tuning.min_prior) ** tuning.ahead_exponent
+        return int((odds / odds.sum() - tuning.loss_weight * pdf @ loss_db).argmax())
 
     def lobe(self, beam: int, within_db: float = LOBE_DB) -> NDArray[np.bool_]:
         """Which beams hear a path that this one points at, within so much of the best. Shape (beams,)."""
@@ -258,6 +277,14 @@ def _lobe(patterns: BeamPatterns, pattern: int, beam: int, within_db: float) -> 
     lobe = sweep_db >= max(sweep_db.max() - within_db, (sweep_db.max() + sweep_db.min()) / 2)
     lobe[beam] = True
     return np.asarray(lobe)
+
+
+@lru_cache(4)
+def _prospects(patterns: BeamPatterns, pattern: int, softness_db: float) -> tuple[FloatArray, FloatArray]:
+    """Each beam's probability of being the best in each bin, and its loss there, shape (bins, beams)."""
+    loss_db = patterns.peak_db[pattern, :, None] - patterns.mean_db[pattern]
+    odds = np.exp(-np.minimum(loss_db / softness_db, 30))
+    return odds / odds.sum(1, keepdims=True), loss_db
 
 
 @lru_cache(4)

@@ -19,6 +19,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from semcom.array_types import FloatArray
+from semcom.beam.aiming import NEGLIGIBLE_S
 from semcom.beam.control.belief import Belief
 from semcom.beam.control.held_beam import HeldBeam
 from semcom.beam.control.neighbours import Neighbours
@@ -36,6 +37,7 @@ MAX_OWED_SWEEPS = 4  # beyond which the end of predictions brings no further one
 HALF_POWER_DB = 3.0
 MIN_UNLISTED = 0.02  # the least probability of the beams that a prediction leaves out
 MAX_FORESEEN = 1024  # predictions that wait for their time
+MISAIMED = 0.33  # of the latency, by which a prediction may be for another moment and still count
 SLOT_GAIN = 0.2  # of the running mean of the slots' length
 CLIMB_PROBES = 3  # within a sweep, the belief has so many probes to climb a lobe that was just found
 
@@ -75,7 +77,7 @@ class Controller:
         require(
             self._patterns.beams == beams, f"the patterns are of {self._patterns.beams} beams, not {beams}"
         )
-        self._neighbours = Neighbours(beams)
+        self._neighbours = Neighbours(self._patterns)
         self._prior_exponent = self._tuning.prior_exponent if patterns else 1.0
         self._held = HeldBeam(self._settings.hysteresis_db)
         self.latency_s = self._settings.latency_s  # a station sets it anew, with what it has measured
@@ -110,9 +112,12 @@ class Controller:
 
     def aim(self, latency_s: float, prediction: PredictionMessage | None) -> int | None:
         """The beam to be in force so long after the slot that has just ended. Asking changes nothing."""
-        if not latency_s or self._held.beam is None:
+        if latency_s < NEGLIGIBLE_S or self._held.beam is None or self._probes_failed():
             return self._held.beam
-        beam = self._belief.beam_ahead(latency_s / self._slot_s)
+        predicted, due_s = None, self._time_s + latency_s
+        if prediction and abs(self._predicted_s + prediction.lead_s - due_s) <= MISAIMED * latency_s:
+            predicted = _listed_probabilities(prediction.beams, prediction.probabilities, self._beams)
+        beam = self._belief.beam_ahead(latency_s, predicted)
         return self._held.beam if beam is None else beam
 
     def _reset(self) -> None:
@@ -135,8 +140,8 @@ class Controller:
         """Returns the first probes."""
         if time_s < self._time_s:
             self._reset()
-        if self._slot and time_s > self._time_s:
-            self._slot_s += max(1 / self._slot, SLOT_GAIN) * (time_s - self._time_s - self._slot_s)
+        elapsed_s = time_s - self._time_s if self._slot and time_s > self._time_s else self._slot_s
+        self._slot_s += max(1 / max(self._slot, 1), SLOT_GAIN) * (elapsed_s - self._slot_s)
         self._time_s = time_s
         self._slot += 1
         self._ages += 1
@@ -146,7 +151,7 @@ class Controller:
         self._sweeping = False
         self._earn_probes()
         had_stopped = self._predictions_stopped
-        self._take_prediction(prediction)
+        self._take_prediction(prediction, elapsed_s)
         self._state = "tracking" if self._predictions_stopped else "predicted"
         just_stopped = self._predictions_stopped and not had_stopped
         if just_stopped and self._savings.probes > -MAX_OWED_SWEEPS * self._beams:
@@ -162,7 +167,7 @@ class Controller:
         else:
             self._savings.probes = earned
 
-    def _take_prediction(self, prediction: PredictionMessage | None) -> None:
+    def _take_prediction(self, prediction: PredictionMessage | None, elapsed_s: float) -> None:
         is_new = False
         if prediction and prediction.highest_beam < self._beams:
             listed = self._for_now(prediction)
@@ -172,10 +177,10 @@ class Controller:
         if self._predictions_stopped:
             self._prediction = None
             self._predicted_pdf = np.full(self._beams, 1 / self._beams)
-            self._belief.begin_slot(None, is_new)
+            self._belief.begin_slot(None, is_new, elapsed_s)
         else:
             self._predicted_pdf = self._listed + max(1 - self._listed.sum(), MIN_UNLISTED) / self._beams
-            self._belief.begin_slot(self._listed, is_new)
+            self._belief.begin_slot(self._listed, is_new, elapsed_s)
 
     def _for_now(self, prediction: PredictionMessage) -> FloatArray:
         """Each beam's probability in this slot. A prediction of a later moment alone waits for its time."""
@@ -295,7 +300,10 @@ class Controller:
             self._update_belief()
             values = self._belief.probe_values()
             in_doubt = not self._can_search or values.probability_best.sum() > tuning.skip_probe_below
-            if within_budget and in_doubt and gains_db.max() < tuning.urgent_gain_db:
+            is_urgent = gains_db.max() >= tuning.urgent_gain_db and (
+                self._can_search or not self._patterns.measured
+            )
+            if within_budget and in_doubt and not is_urgent:
                 return int(self._merits(values.probability_best).argmax())
             gains_db += self._unprobed_only(values.expected_improvement_db)
         return int(gains_db.argmax()) if gains_db.max() > tuning.probe_price_db else None

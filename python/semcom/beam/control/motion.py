@@ -26,6 +26,7 @@ from functools import lru_cache
 import numpy as np
 
 from semcom.array_types import ComplexArray, FloatArray
+from semcom.beam.control.forecast import Course, Forecast
 from semcom.beam.control.tuning import Tuning
 from semcom.beam.patterns import BeamPatterns
 
@@ -50,21 +51,19 @@ class MotionFilter:
         self._centre_window = np.exp(-((lags_beams / tuning.centre_window_beams) ** 2))
         self._speed_prior = _normalised(np.gradient(SPEEDS) / (1 + SPEEDS**2))  # Cauchy's
         self._joint_pdf: FloatArray | None = None  # p, of shape (speeds, bins)
-        self._offset_bins = 0.0
+        self._offset_bins = self._elapsed_s = 0.0
+        self._forecast = Forecast(patterns, self._bins_per_beam, tuning)
         # Of the last prediction:
+        self._predicted: FloatArray | None = None
         self._is_new = False
         self._slots_since = 0
         self._centre: float | None = None
         self._speed = 0.0
         self._roughness = tuning.first_roughness
 
-    def predict(self, predicted: FloatArray | None, is_new: bool) -> FloatArray:
-        """Moves on by a slot, and returns the prior of the angle.
-
-        Args:
-            predicted: Each beam's predicted probability, shape (beams,). None if predictions have stopped.
-            is_new: Whether that prediction has come since the last slot.
-        """
+    def predict(self, predicted: FloatArray | None, is_new: bool, elapsed_s: float) -> FloatArray:
+        """Moves on by a slot, and returns the angle's prior. The arguments are `Belief.begin_slot`'s."""
+        self._elapsed_s, self._predicted = elapsed_s, predicted
         self._is_new = is_new and predicted is not None
         self._slots_since += 1
         predicted_pdf = np.full(self._bins, 1 / self._bins)
@@ -95,19 +94,24 @@ class MotionFilter:
         """Takes the density of the angle after the slot's probes."""
         assert self._joint_pdf is not None
         self._joint_pdf = self._joint_pdf * (posterior / np.maximum(self._prior, 1e-300))
+        centre = self._centre_of(posterior)
+        self._forecast.add(self._elapsed_s, centre / self._bins_per_beam, self._predicted)
         if not self._is_new or self._centre is None:
             return
-        offset_bins = self._bins_between(self._centre, self._centre_of(posterior))
+        offset_bins = self._bins_between(self._centre, centre)
         if abs(offset_bins) > self._tuning.max_offset_beams * self._bins_per_beam:
             self._offset_bins = 0.0  # it follows another path than the predicted one
         else:
             self._offset_bins += self._tuning.offset_gain * (offset_bins - self._offset_bins)
 
-    def ahead(self, slots: float) -> tuple[float, float]:
-        """The bin at the centre of the angle's density, and by how many bins it moves in so many slots."""
+    def ahead(self, ahead_s: float, predicted: FloatArray | None) -> FloatArray | None:
+        """The `Forecast`'s density so much later, given any prediction for then."""
         assert self._joint_pdf is not None
-        speed = float(SPEEDS @ self._joint_pdf.sum(1) / self._joint_pdf.sum())
-        return self._centre_of(self._joint_pdf.sum(0)), speed * slots * self._bins_per_beam
+        speed_pdf = _normalised(self._joint_pdf.sum(1))
+        speed = float(SPEEDS @ speed_pdf)
+        deviation = float((SPEEDS - speed) ** 2 @ speed_pdf) ** 0.5
+        course = Course(speed, deviation, self._offset_bins / self._bins_per_beam, self._roughness)
+        return self._forecast.density(course, ahead_s, predicted)
 
     def _keep(self, joint_weights: FloatArray) -> FloatArray:
         self._joint_pdf = _normalised(joint_weights)

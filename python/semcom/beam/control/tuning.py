@@ -29,6 +29,24 @@ class Tuning:
     roughness_weight: float = 1.5  # to which this many times the mean change of that speed is added
     first_roughness: float = 0.3  # that mean, at the start
 
+    # `Walk`, where the beams do not lie on a line.
+    walk_jump_probability: float = 0.15  # of being wherever the prediction says
+    walk_loss_weight: float = 0.1  # as `loss_weight`
+
+    # `Forecast`, and the beam that is chosen under a latency.
+    place_error_beams: float = 0.15  # the least error of either estimate
+    track_evidence: float = 0.1  # the recorded moments like this one, at which they count as the speed does
+    rough_error: float = 1.5  # the prediction's error, over its roughness
+    rough_time_s: float = 0.33  # the latency at which that has doubled
+    predicted_share: float = 0.6  # of the density, for a prediction that is always right
+    error_share: float = 0.7  # of the forecast's error, as the scale of its density
+    softness_db: float = (
+        0.15  # a beam whose pattern is this much weaker is e times less likely to be the best
+    )
+    ahead_exponent: float = 0.3  # of the prediction for that moment, beside the forecast
+    loss_weight: float = 1.0  # the probability of the best beam that 1 dB of expected loss is worth
+    still_beams: float = 0.15  # after a smaller move, the beam that read best is kept
+
     # `Belief`: what a probe reads.
     degrees_of_freedom: float = 4.0  # of Student's t
     outlier_density: float = 0.003  # per dB, of a reading from another path

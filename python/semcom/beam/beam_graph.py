@@ -1,0 +1,86 @@
+"""Which beams are neighbours, learnt from a site's sweeps, where their indices do not tell.
+
+That is so on a planar array, for pairs of transmit and receive beams, and in a shuffled codebook. A user's
+state is then its best beam, and the sweeps show what each state reads, and how often it gives way to another.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from semcom.array_types import FloatArray, IntArray
+
+SMOOTH_DB = 6.0  # a change of best beam is smooth if both beams are so near the top, before and after it
+GAP_DB = 3.0  # and crosses a gap if a beam between their indices is so much weaker than both
+MAX_GAP_SHARE = 0.04  # of the smooth changes, on a line
+MIN_GAPS = 5
+KINSHIP = (
+    10.0  # a sweep counts for another beam than its best by that one's share of the power, to this power
+)
+PRIOR_SWEEPS = 0.3  # the weight of knowing nothing of a state
+UNKNOWN_DB, LEAST_SPREAD_DB = 6.0, 0.4
+
+
+class Steps(NamedTuple):
+    """Pairs of one user's sweeps, the second straight after the first. An item for each pair."""
+
+    earlier: IntArray  # rows of the sweeps
+    later: IntArray
+    time_s: FloatArray  # from one to the other
+
+    def among(self, kept: np.ndarray) -> "Steps":
+        """Those between kept sweeps, which are numbered anew."""
+        both, row = kept[self.earlier] & kept[self.later], np.cumsum(kept) - 1
+        return Steps(row[self.earlier[both]], row[self.later[both]], self.time_s[both])
+
+
+def is_line(power_db: FloatArray, steps: Steps) -> bool:
+    """Whether a user who passes from one beam to another passes those whose indices lie between."""
+    beams, best = power_db.shape[1], power_db.argmax(1)
+    changed = best[steps.earlier] != best[steps.later]
+    earlier, later = steps.earlier[changed], steps.later[changed]
+    left, reached = best[earlier], best[later]
+    top_db = power_db.max(1)
+    smooth = (power_db[earlier, reached] > top_db[earlier] - SMOOTH_DB) & (
+        power_db[later, left] > top_db[later] - SMOOTH_DB
+    )
+    midway_db, rows = (power_db[earlier] + power_db[later]) / 2, np.arange(len(left))
+    first = np.where((reached - left) % beams <= beams // 2, left, reached)  # the short way round the ring
+    between = (np.arange(beams) - first[:, None]) % beams <= ((left + reached - 2 * first) % beams)[:, None]
+    weaker_db = np.minimum(midway_db[rows, left], midway_db[rows, reached])
+    gaps = smooth & (np.where(between, midway_db, np.inf).min(1) < weaker_db - GAP_DB)
+    return bool(gaps.sum() < max(MAX_GAP_SHARE * smooth.sum(), MIN_GAPS))
+
+
+def tables(power_db: FloatArray, steps: Steps) -> FloatArray:
+    """As `BeamPatterns.stored` gives them, shape (5, beams, beams)."""
+    top_db = power_db.max(1, keepdims=True)
+    shape_db = power_db - top_db
+    weights = 10 ** (KINSHIP * shape_db / 10)
+    mean_db, spread_db = _moments(weights, shape_db, UNKNOWN_DB)
+    level_db, fade_db = _moments(weights, top_db, float(top_db.std()))
+    np.fill_diagonal(mean_db, 0)
+    np.fill_diagonal(spread_db, LEAST_SPREAD_DB)
+    ones = np.ones(mean_db.shape)
+    moves_hz = _moves_hz(power_db.argmax(1), steps, mean_db)
+    return np.stack([mean_db + level_db, ones, spread_db, fade_db * ones, moves_hz])
+
+
+def _moments(weights: FloatArray, values_db: FloatArray, unknown_db: float) -> tuple[FloatArray, FloatArray]:
+    """The mean and the deviation of each column in each state. A rare state's are those of all values."""
+    usual_db, total = values_db.mean(), weights.sum(0)[:, None] + PRIOR_SWEEPS
+    mean_db = weights.T @ (values_db - usual_db) / total
+    squares = (weights.T @ (values_db - usual_db) ** 2 + PRIOR_SWEEPS * unknown_db**2) / total
+    return usual_db + mean_db, np.sqrt(np.maximum(squares - mean_db**2, 0) + LEAST_SPREAD_DB**2)
+
+
+def _moves_hz(best: IntArray, steps: Steps, shape_db: FloatArray) -> FloatArray:
+    """How often a second each state (a row) gives way to each other. One move more goes by their overlap."""
+    beams = len(shape_db)
+    moves = 10 ** (np.maximum(shape_db, shape_db.T) / 5)
+    np.fill_diagonal(moves, 0)
+    moves /= moves.sum(1, keepdims=True)
+    np.add.at(moves, (best[steps.earlier], best[steps.later]), 1)
+    np.fill_diagonal(moves, 0)
+    stay_s = np.bincount(best[steps.earlier], steps.time_s, beams) + 2 * np.median(steps.time_s)
+    return np.asarray(moves / stay_s[:, None])
