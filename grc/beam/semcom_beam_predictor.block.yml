@@ -65,6 +65,15 @@ parameters:
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
     hide: part
+-   id: station
+    label: Station
+    dtype: string
+    hide: part
+-   id: moved_to
+    label: Moved To
+    dtype: raw
+    default: '[]'
+    hide: part
 
 inputs:
 -   domain: message
@@ -105,6 +114,8 @@ templates:
             one_clock=${one_clock},
             latency_s=${latency_s},
             age_s=${age_s},
+            station=${station},
+            moved_to=${moved_to},
         )
 
 documentation: |-
@@ -143,5 +154,8 @@ documentation: |-
         Antenna Heights (m): by sender, such as {7: 1.65}, since only x and y cross a link.
         One Clock: the link's samples and the frames start together, as behind a Fleet. Otherwise a live
             predictor matches them by when they arrive.
+        Station: the name that its predictions carry, for a Handover Controller. Empty for none.
+        Moved To: x, y in metres and the boresight in degrees of a like array from which the site looks
+            the same, such as [0, 18, 270] across the simulated street. Empty for the model's own array.
 
 file_format: 1

@@ -292,7 +292,16 @@ def test_a_definition_offers_its_blocks_arguments_and_documents_them(name):
 
 @pytest.mark.parametrize(
     "name",
-    ["receiver", "decoder", "distance_channel", "link_monitor", "tracker", "beam_controller", "beam_display"],
+    [
+        "receiver",
+        "decoder",
+        "distance_channel",
+        "link_monitor",
+        "tracker",
+        "beam_controller",
+        "handover_controller",
+        "beam_display",
+    ],
 )
 def test_a_definition_has_its_blocks_message_ports(name):
     definition, block = (

@@ -21,6 +21,7 @@ _BLOCKS = {
     "framer": "link.framer:Framer",
     "gap_source": "link.item_source:ItemSource",
     "gpio_steering": "beam.gpio_steering:GpioSteering",
+    "handover_controller": "beam.handover_controller:HandoverController",
     "link_display": "link.display:LinkDisplay",
     "link_monitor": "link.monitor:LinkMonitor",
     "picture_display": "link.picture_display:PictureDisplay",

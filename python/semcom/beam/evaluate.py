@@ -76,7 +76,7 @@ def predict(
     replay = Replay(dataset, predictor.config, segmenter, gps_error_m)
     check_fit(predictor.model, replay, warn)
     elsewhere = is_elsewhere(predictor.model, dataset)
-    withheld: dict[str, Any] = {} if swept else dict.fromkeys(_of_sweeps(predictor.config))
+    withheld: dict[str, Any] = {} if swept else dict.fromkeys(of_sweeps(predictor.config))
     parts = [_no_predictions(predictor.config)]
     chosen = dataset.sequences if sequences is None else list(sequences)
     latency_s = predictor.config.latency_s if latency_s is None else latency_s
@@ -110,7 +110,7 @@ def predict(
     return delayed(joined, timing) if latency_s else joined
 
 
-def _of_sweeps(config: BeamConfig) -> set[str]:
+def of_sweeps(config: BeamConfig) -> set[str]:
     """A model's inputs that only a full sweep gives. A Set B is measured in every slot."""
     return ({"past_beam"} if config.set_b else {"past_beam", "powers"}) & set(config.inputs)
 
@@ -234,7 +234,7 @@ def close_loop(
             loop.dataset, model, sequences, segmenter, gps_error_m, lambda text: None, False, latency_s
         )
 
-    if _of_sweeps(model.config):
+    if of_sweeps(model.config):
         predictions = again(loop.latency_s)
     others = {each: again(each) for each in loop.latencies_s if each != loop.latency_s}
     loop.add(model, sequences, predictions, gps_error_m=gps_error_m, at_other_latencies=others)

@@ -40,6 +40,7 @@ BEAM_COMMANDS: dict[str, str] = {
     "demo": "beam.demo:demo",
     "control": "beam.control:control",
     "evaluate": "beam.evaluate:evaluate",
+    "handover": "beam.handover:handover",
     "predict": "beam.predict:predict",
     "record": "beam.record:record",
     "reproduce": "beam.reproduce:reproduce",

@@ -15,6 +15,7 @@ class Announcement(NamedTuple):
     blocked: bool  # false when the warning is lifted
     in_s: float | None
     probability: float
+    station: str | None = None  # where a controller serves several
 
     def fields(self) -> dict[str, Any]:
         return {"version": VERSION} | {key: item for key, item in self._asdict().items() if item is not None}

@@ -76,9 +76,14 @@ class Station:
         self._own, self._lead_s = Stopwatch(), 0.0
 
     @property
+    def stated_latency_s(self) -> float:
+        """From an order until it takes effect, by the settings or else by the predictions."""
+        return self.settings.latency_s or self._lead_s
+
+    @property
     def latency_s(self) -> float:
         """How far ahead of its probes it aims."""
-        return (self.settings.latency_s or self._lead_s) + self._own.usual_s
+        return self.stated_latency_s + self._own.usual_s
 
     def go_live(self) -> None:
         """From now on its slots run by the host's clock."""

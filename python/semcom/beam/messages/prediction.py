@@ -39,6 +39,7 @@ class PredictionMessage:
     codebook_size: int | None = None
     codebook_id: str | None = None
     unsure: bool = False  # the user is outside what the model was trained on. Sent only where true
+    station: str | None = None  # whose beams these are, where a controller serves several
     # These are sent only where there is a latency.
     age_s: float = 0.0  # how long after `time_s` it was sent
     ahead_s: float = 0.0  # how long after `time_s` the moment is that `beams` are for
@@ -81,6 +82,7 @@ class PredictionMessage:
             f"codebook_size must be a whole number from 1 to {MAX_BEAMS}",
         )
         require(self.codebook_id is None or is_name(self.codebook_id), "codebook_id must be a short text")
+        require(self.station is None or is_name(self.station), f"station has 1 to {MAX_NAME} characters")
 
     def _check_list(self, name: str, chances: str) -> None:
         beams, probabilities = getattr(self, name), getattr(self, chances)
@@ -145,6 +147,7 @@ def messages(
     model: "BeamModel",
     top: int = TOP,
     coverage: float | None = None,
+    station: str | None = None,
 ) -> list[PredictionMessage]:
     """One for each user that the model could place: its `top` beams, or the set of this `coverage`."""
     config = model.config
@@ -186,6 +189,7 @@ def messages(
         time_s=float(prediction.time_s),
         slot_s=config.slot_s or PredictionMessage.slot_s,
         cameras="masks" in config.inputs and len(prediction.silent) < len(config.cameras),
+        station=station,
         codebook_size=config.beams,
         codebook_id=None if model.codebook is None else codebook_id(model.codebook),
     )

@@ -11,8 +11,8 @@ from semcom.beam.boxes.blobs import VEHICLE, boxes_of
 from semcom.beam.instant import Instant, Masks
 from semcom.beam.model import BeamConfig
 from semcom.beam.sensors import only_set_b
-from semcom.datasets import UNLABELLED, Dataset, Observed
-from semcom.errors import require
+from semcom.datasets import UNLABELLED, Dataset, Observed, station_folders
+from semcom.errors import InputError, require
 from semcom.io import shipped
 from semcom.vision import DEFAULT_SEGMENTER, Segmenter, predicted_labels
 from semcom.vision.masks import class_values
@@ -25,11 +25,26 @@ AnySegmenter = str | Path | Segmenter | None
 
 
 def open_dataset(name: str | Path | Dataset) -> Dataset:
-    """A folder, or the name of a shipped clip."""
-    if isinstance(name, Dataset):
-        return name
-    ours = shipped.CAPTURES / Path(name).name
-    return Dataset(ours if ours.is_dir() and not Path(name).exists() and str(name) == ours.name else name)
+    """A folder, or the name of a shipped clip, such as `street` or `street/far`."""
+    return name if isinstance(name, Dataset) else Dataset(_folder(name))
+
+
+def open_stations(name: str | Path) -> dict[str, Dataset]:
+    """The dataset of each station of a folder or a shipped clip, by the station's name."""
+    folders = station_folders(folder := _folder(name))
+    if not folders:
+        Dataset(folder)  # says so if it is no dataset at all
+        raise InputError(
+            f"{name} has one station: import a table with a column `station`, "
+            "or generate a street with `both_sides = true` under [array]"
+        )
+    return {station: Dataset(each) for station, each in folders.items()}
+
+
+def _folder(name: str | Path) -> str | Path:
+    ours = shipped.CAPTURES / name
+    is_ours = ours.is_dir() and shipped.CAPTURES.resolve() in ours.resolve().parents
+    return ours if is_ours and not Path(name).exists() else name
 
 
 def segmenter_for(dataset: Dataset, named: AnySegmenter) -> Segmenter | None:

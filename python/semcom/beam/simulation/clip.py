@@ -74,6 +74,13 @@ class Scene:
             return np.empty((0, 6))
         return np.asarray(np.hstack([truth.vehicle_pose, truth.vehicle_size_m])[truth.vehicle_frame == frame])
 
+    def boxes(self, sample: int) -> dict[str, list[float]]:
+        """The user's true x0, y0, x1, y1 in each camera, from 0 to 1, to draw."""
+        if self._truth.box is None:
+            return {}
+        cameras = (camera.name for camera in self.dataset.description.cameras)
+        return dict(zip(cameras, self._truth.box[sample].tolist(), strict=True))
+
     def check_user(self, user: str) -> None:
         users = [str(each) for each in np.unique(self.user)]
         require(user in users, f"the scene has no user {user}: choose one of {', '.join(users[:30])}")

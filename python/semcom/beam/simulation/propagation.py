@@ -15,6 +15,8 @@ DELAY = 6  # samples from input to output, along the shortest path
 BAND = 0.8  # the share of the sample rate within which the filters are exact
 MAX_TAPS = 512
 DEFAULT_NOISE_DBFS = -60.0
+#: What a probe reads at the default street's outage, an SNR of -5 dB, with that noise.
+DEFAULT_OUTAGE_DBFS = -58.8
 
 
 class Propagation:

@@ -141,11 +141,14 @@ class BeamController(Block):
             halted: Callable[[], object] = array.stopping
             array.stopping = lambda: halted() or self._stopping or self._aborted
             if self._new_run or self._driver:  # after an unlock it keeps its belief, if it keeps its array
-                self.station, self._new_run = self._kind(self.inbox, array, self._settings), False
+                self.station, self._new_run = self._new_station(array), False
             records = slots(self.station, self.upstream, lambda: self._finishing or array.stopping())
             for record in stack.enter_context(closing(records)):
                 self._note(record)
                 self.publish("log", [SlotLog(record)])
+
+    def _new_station(self, array: SteeredArray) -> Station:
+        return self._kind(self.inbox, array, self._settings)
 
     def _note(self, record: Record) -> None:
         power = dict(zip(record["probes"], record["powers"], strict=True)).get(record["beam"])
@@ -158,11 +161,10 @@ class BeamController(Block):
     def _set_beam(self, beam: int) -> None:
         self.publish("beam", [Steer(beam)])
 
-    def _measure_power(self) -> float:
+    def _measure_power(self, port: str = "beam", array: SteeredArray | None = None) -> float:
         wait_s, self._answer_s = self._answer_s, ANSWER_S
-        power = self._answers.ask(
-            lambda probe: self.publish("beam", [Steer(self._array.beam or 0, probe)]), wait_s
-        )
+        beam = (array or self._array).beam or 0
+        power = self._answers.ask(lambda probe: self.publish(port, [Steer(beam, probe)]), wait_s)
         if math.isnan(power) and not self._array.stopping():
             self._unanswered += 1
         if self._unanswered >= MAX_UNANSWERED:

@@ -15,6 +15,7 @@ from semcom.beam.latency import Stopwatch
 from semcom.beam.messages.prediction import PredictionMessage, messages
 from semcom.beam.model import DEFAULT_MODEL, BeamModel, check_latency
 from semcom.beam.model_choice import open_model
+from semcom.beam.moving import moved
 from semcom.beam.predictor import KNOCKED, Prediction, Predictor
 from semcom.beam.sensing.joiner import MAX_WAITING, Joiner
 from semcom.beam.sensing.link_ticks import LinkTicks
@@ -25,7 +26,7 @@ from semcom.blocks.base import Block
 from semcom.blocks.messages import fields_of, symbol
 from semcom.errors import InputError, require
 from semcom.io import sockets
-from semcom.io.messages import decode
+from semcom.io.messages import MAX_NAME, decode, is_name
 from semcom.io.publisher import VERSION
 from semcom.vision import Masks
 
@@ -56,6 +57,9 @@ class BeamPredictor(Block):
     Its beams are for the moment when they will be in force. That is `latency_s` after they are sent, or the
     model's latency if that is None. They are sent `age_s` after their instant, and later still by the time
     that a live one measures: the wait for masks and readings, and its own work.
+
+    For a Handover Controller its predictions name their `station`. `moved_to` is that station's x, y and
+    boresight, if the model is of a like array from which the site looks the same.
     """
 
     def __init__(
@@ -72,12 +76,18 @@ class BeamPredictor(Block):
         one_clock: bool = False,
         latency_s: float | None = None,
         age_s: float = 0.0,
+        station: str = "",
+        moved_to: Sequence[float] = (),
     ) -> None:
         super().__init__("Beam Predictor")
         require(top >= 1, "the number of beams must be 1 or more")
         require(0 <= coverage < 1, "the coverage is a probability below 1, or 0 for a fixed number of beams")
         require(0 < max_age_s < math.inf, "the greatest age of a frame must be above 0 s")
-        self.beam_model = open_model(model, array, codebook)
+        require(not station or is_name(station), f"a station's name has at most {MAX_NAME} characters")
+        require(len(moved_to) in (0, 3), "move a model to the other array's x, y and boresight, or leave it")
+        self.beam_model, self._station = open_model(model, array, codebook), station or None
+        if len(moved_to):
+            self.beam_model = moved(self.beam_model, *moved_to)
         self._top, self._coverage, self._live, self._max_age_s = int(top), coverage or None, live, max_age_s
         self._addresses, self._sockets = remote_cameras, list[Any]()
         self._joiner = Joiner(self.beam_model.config, live, max_age_s)
@@ -184,7 +194,8 @@ class BeamPredictor(Block):
         for instant in self._joiner.take(flush):
             prediction = self._step(instant)
             sound = prediction.located & np.isfinite(prediction.probability).all(1)
-            found = messages(replace(prediction, located=sound), self.beam_model, self._top, self._coverage)
+            listed = self._top, self._coverage, self._station
+            found = messages(replace(prediction, located=sound), self.beam_model, *listed)
             self.publish("predictions", found)
             silent, knocked = prediction.silent, prediction.knocked_deg
             report = Report(instant.time_s, len(found), list(silent), list(knocked), list(knocked.values()))

@@ -74,6 +74,7 @@ COUNTS = {
 @options.latency_option(
     "Seconds from sending until the beam is in force. What is measured here is added.  [default: the model's]"
 )
+@click.option("--station", default="", metavar="NAME", help="Names the array, for a Handover Controller.")
 @options.camera_options
 @click.option(
     "--speed",
@@ -96,6 +97,7 @@ def run(
     targets: tuple[str, ...],
     pmt: bool,
     latency_s: float | None,
+    station: str,
     segmenter: str,
     class_map: str | None,
     fps: float,
@@ -149,7 +151,9 @@ def run(
     pictured = local or (dataset and "observed.images" in dataset.contents)
     masker = Segmenter(segmenter, classes, class_map or "", config.mask_size) if sees and pictured else None
     live = bool(speed) or source.is_live
-    predictor = BeamPredictor(loaded, top, coverage or 0.0, live, remote_cameras=remote, latency_s=latency_s)
+    predictor = BeamPredictor(
+        loaded, top, coverage or 0.0, live, remote_cameras=remote, latency_s=latency_s, station=station
+    )
     require(source.is_live or not remote, "a `beam camera` is live: give --positions from a port or tcp://")
     with ExitStack() as stack:
         outlets = [_add_output(stack, predictor, target, pmt, force, live) for target in targets]
@@ -213,12 +217,13 @@ def camera(
 
 def _model(model: str, dataset: Any, given: dict[str, Any]) -> "BeamModel":
     from semcom.beam.model_choice import is_geometric, open_model
+    from semcom.beam.moving import for_station
 
     if not is_geometric(model):
         require(
             not given, f"{model} knows its own array and codebook: describe them for --model geometric alone"
         )
-        return open_model(model)
+        return for_station(open_model(model), dataset) if dataset else open_model(model)
     own = dataset.description.array if dataset else None
     require(own or "elements" in given, "pointing at a position needs the array: give --elements")
     has_datasets_beams = own and given.keys().isdisjoint(("elements", "oversampling"))
