@@ -39,9 +39,9 @@ def describe(settings: Settings, seed: int, command: str = "", side: str = "near
     stored["array"]["codebook"] = Path(antenna.codebook).name
     # Left out at their defaults, so that a dataset begun before they existed can be resumed.
     stored = {table: values for table, values in stored.items() if values != asdict(Mount())}
-    for name in ("pan_deg", "both_sides"):
-        if not stored["array"][name]:
-            del stored["array"][name]
+    for table, name in (("array", "pan_deg"), ("array", "both_sides"), ("episodes", "one_site")):
+        if not stored[table][name]:
+            del stored[table][name]
     if side != "near":
         stored[SHARES_PICTURES] = True
     return Description(

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from semcom.beam.rates import beam_rates
 from semcom.datasets import Description, Episode, Observed, Truth, encode_image, encode_labels
 from semcom_street import blockage, gps, scenery, traffic
 from semcom_street.cameras import Renderer
+from semcom_street.daylight import PAUSE_S, Daylight, noisy
 from semcom_street.filming import Film, Shot
 from semcom_street.settings import HORIZON_SLOTS, SLOT_S, Settings
 from semcom_street.tracer import Tracer
@@ -32,6 +34,11 @@ class Simulator:
         seeds = np.random.SeedSequence(description.seed, spawn_key=(index,)).spawn(4)
         traffic_rng, scenery_rng, film_rng, gps_rng = map(np.random.default_rng, seeds)
         movement = traffic.simulate(settings, traffic_rng)
+        daylight = None
+        if settings.episodes.one_site:
+            scenery_rng = np.random.default_rng(description.seed)
+            daylight = Daylight(scenery_rng)
+        began_s = index * (settings.slots * SLOT_S + PAUSE_S)
         street = scenery.draw(settings, scenery_rng)
         film = Film(self._renderer, street.surfaces, movement, film_rng)
         antennas = movement.antennas(settings.users.above_roof_m)
@@ -41,7 +48,11 @@ class Simulator:
         rows, pictures = [], []
         channels = defaultdict(list)
         for frame, slot in enumerate(slots):
-            shot = film.shoot(slot)
+            if daylight:
+                shot = film.shoot(slot, daylight.at(began_s + slot * SLOT_S))
+                shot = replace(shot, images=noisy(shot.images, film_rng))
+            else:
+                shot = film.shoot(slot)
             pictures.append(self._encoded(shot))
             vehicles = movement.vehicles(slot)
             candidates = movement.vehicles(slot, settings.users.range_m)

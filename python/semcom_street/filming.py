@@ -43,14 +43,15 @@ class Film:
         seen = np.flatnonzero(self._nearby.any(0))
         self._looks = {mover: movers.appearance(movement.kinds[mover], rng) for mover in seen}
 
-    def shoot(self, slot: int) -> Shot:
+    def shoot(self, slot: int, light: Light | None = None) -> Shot:
+        """In the given `light`, or else the episode's own."""
         parts, numbers = [self._still], [0]
         for mover in np.flatnonzero(self._nearby[slot]):
             look = self._looks[mover]
             parts.append(replace(look, triangles=placed(look.triangles, self._movement.poses[slot, mover])))
             numbers.append(0 if self._movement.kinds[mover] == movers.PEDESTRIAN else int(mover) + 1)
         surfaces = join(parts)
-        images, triangles = self._renderer.render(surfaces, self._light)
+        images, triangles = self._renderer.render(surfaces, light or self._light)
         owners = np.repeat(numbers, [len(part.classes) for part in parts])
         # The sky is triangle -1.
         classes = np.append(surfaces.classes, CLASSES.index("sky"))

@@ -37,6 +37,7 @@ class Episodes(Section):
     frames: int = between(16, 1, 2400)
     slots_per_frame: int = between(6, 1, 20)
     held_out_share: float = between(1 / 6, 0, 1)
+    one_site: bool = False  # all then share one scenery, with light that drifts and sensor noise
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,8 @@ class Settings:
     `gr-semcom dataset generate --print-config` lists every setting with its default.
 
     Args:
-        episodes: How many there are, their frames, and the share that is held out. A slot lasts 50 ms.
+        episodes: How many there are, their frames, the share that is held out, and whether they are of
+            one site. A slot lasts 50 ms.
         street: Its lanes and sidewalks.
         traffic: The mix of vehicles, their gaps, speed and stops, and the pedestrians.
         cameras: What both cameras share: their height, tilt, field of view and pixels.

@@ -65,6 +65,18 @@ def test_classes_occur_and_change_colour(tiny):
     assert np.ptp(road, axis=0).min() > 30
 
 
+def test_one_site_keeps_its_scenery_and_changes_its_traffic(tmp_path):
+    words = ("--one-site", "--episodes", "2", "--frames", "1", "--workers", "1")
+    subprocess.run([*GENERATE, tmp_path / "site", *words], check=True, capture_output=True)
+    site = Dataset(tmp_path / "site")
+    first, second = (site.truth(index).label_map(0, 0) for index in (0, 1))
+    movers = [site.description.classes.index(name) for name in ("vehicle", "pedestrian", "dynamic")]
+    still = ~np.isin(first, movers) & ~np.isin(second, movers)
+    assert (first == second)[still].all() and (first != second).mean() > 0.01
+    change = site.observed(0).image(0, 0)[still].astype(int) - site.observed(1).image(0, 0)[still]
+    assert 1 <= np.median(np.abs(change)) < 30
+
+
 def test_the_ray_test_agrees_with_sionnas_direct_path(tiny, clip):
     for dataset in (tiny, clip):
         direct = (dataset.column("truth.path_gain") != 0) & np.isnan(

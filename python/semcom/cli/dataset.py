@@ -23,6 +23,12 @@ COUNT = click.IntRange(1)
 @click.option("--episodes", "count", type=COUNT, help="Independent stretches of traffic.  [default: 300]")
 @click.option("--frames", type=COUNT, help="Frames in each episode.  [default: 16]")
 @click.option("--slots-per-frame", type=COUNT, help="50 ms slots from one frame to the next.  [default: 6]")
+@click.option(
+    "--one-site",
+    is_flag=True,
+    default=None,
+    help="Keep one scenery for all episodes, with light that drifts and sensor noise.",
+)
 @output.seed_option
 @output.workers_option
 @output.scheduler_option
