@@ -85,7 +85,8 @@ documentation: |-
             an Encoder. A ZMQ PUB Message Sink takes them to another host.
 
     Parameters
-        Model: a shipped name (see `gr-semcom models`) or a model folder.
+        Model: a shipped name (see `gr-semcom models`) or a model folder. Settings may follow it, as in
+            picture:size=768x512,provider=CUDA.
         Decoder: the trained network, or the exact posterior of the constellation.
         Assumed Es/N0 (dB): where no snr_db tag gives it. It bears on confidence and estimate_m.
         Link Budget: for a model with an SNR prior: a name or a budget file. Empty for the model's own.

@@ -102,7 +102,8 @@ documentation: |-
             an Encoder. A ZMQ PUB Message Sink takes them to another host.
 
     Parameters
-        Model: a shipped name (see `gr-semcom models`) or a model folder.
+        Model: a shipped name (see `gr-semcom models`) or a model folder. Settings may follow it, as in
+            picture:size=768x512,provider=CUDA.
         Sample Rate: in samples a second. Bursts and the stream have 2 samples a symbol.
         Decoder: the trained network, or the exact posterior of the constellation.
         Link Budget: for a model with an SNR prior: a name or a budget file. Empty for the model's own.

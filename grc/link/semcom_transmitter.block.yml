@@ -148,7 +148,8 @@ documentation: |-
         sent: the truth about each burst, for a Link Monitor or a SigMF Sink.
 
     Parameters
-        Model: a shipped name (see `gr-semcom models`) or a model folder.
+        Model: a shipped name (see `gr-semcom models`) or a model folder. Settings may follow it, as in
+            picture:size=768x512,provider=CUDA.
         Messages per Burst: 1 for live telemetry, up to 4096.
         Input: a stream of gaps, or live messages.
         Sample Rate: in samples a second, twice the symbol rate.

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from semcom.array_types import ComplexArray, FloatArray
 
-BYTE_SYMBOLS = 32  # at an Es/N0 of 0 dB, where about one byte in 30,000 is then wrong
+BYTE_SYMBOLS = 32  # at an Es/N0 of 0 dB, where about one byte in 100,000 is then wrong
 
 
 def byte_symbols(min_snr_db: float) -> int:
