@@ -49,7 +49,6 @@ parameters:
 -   id: waveform
     label: Waveform
     dtype: string
-    default: burst
     hide: part
 -   id: snr_db
     label: SNR (dB)
@@ -140,7 +139,7 @@ documentation: |-
         Transmit Antenna, Receive Antenna: such as TX/RX or RX2. Empty for the radio's own choice.
         LO Offset (Hz): moves the radios' DC spikes off the signal.
         Clock Source: internal, external or gpsdo, checked for lock. Empty for the radio's own choice.
-        Waveform: burst, ofdm, stream or a plug-in's name, for the signal's bandwidth and symbol rate.
+        Waveform: a plug-in's name, for its bandwidth on radios. Empty does for burst, ofdm and stream.
         SNR (dB): the simulation's mean Es/N0. May change while running.
         Doppler (Hz): the widest shift of the simulated paths. At 0 the channel is steady. May change too.
         Rician K (dB): direct over scattered power, while it fades.

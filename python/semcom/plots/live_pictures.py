@@ -39,6 +39,7 @@ class PictureWall:
         self._below = TITLE + height
         self.size = self._lefts[-1] + width + GAP, self._below + (CAPTION + CHART if self._charted else GAP)
         self._chart = TICKS_WIDTH, self._below + CAPTION + 6, self.size[0] - GAP, self.size[1] - 22
+        self._kept: dict[int, tuple[Image.Image, Image.Image]] = {}
         self._background = Image.new("RGB", self.size, PAPER)
         pen = ImageDraw.Draw(self._background)
         colours = [INK, *COLOURS] if scored else [INK] * len(titles)
@@ -54,7 +55,7 @@ class PictureWall:
         pictures = [view.picture for view in views]
         for picture, left in zip([sent, *pictures] if self._scored else pictures, self._lefts, strict=True):
             if picture:
-                wall.paste(self._fitted(picture), (left, TITLE))
+                wall.paste(self._fitted(picture, left), (left, TITLE))
         if self._charted:
             pen = ImageDraw.Draw(wall)
             newest = max((max(view.scores, default=0) for view in views), default=0)
@@ -63,9 +64,16 @@ class PictureWall:
                 self._draw_course(pen, view, newest, colour)
         return wall
 
-    def _fitted(self, picture: Image.Image) -> Image.Image:
-        tiny = 3 * picture.width < self._pane[0]  # then each pixel stays a square
-        return picture.resize(self._pane, Image.Resampling.NEAREST if tiny else Image.Resampling.BILINEAR)
+    def _fitted(self, picture: Image.Image, left: int) -> Image.Image:
+        """Scaling is most of the cost of a wall, so a pane's picture is kept until another comes."""
+        given, fitted = self._kept.get(left, (None, picture))
+        if given is not picture:
+            tiny = 3 * picture.width < self._pane[0]  # then each pixel stays a square
+            fitted = picture.resize(
+                self._pane, Image.Resampling.NEAREST if tiny else Image.Resampling.BILINEAR
+            )
+            self._kept[left] = picture, fitted
+        return fitted
 
     def _draw_figures(self, pen: Pen, view: View, left: int, colour: str) -> None:
         if math.isnan(view.psnr_db):

@@ -137,7 +137,7 @@ def test_two_links_share_one_channel_whose_conditions_change(model):
     source = semcom.picture_source(model=model, real_time=False)
     both = blocks.tagged_stream_mux(gr.sizeof_gr_complex, "packet_len")
     both.set_min_output_buffer(1 << 16)
-    link = semcom.radio_link(waveform="ofdm", snr_db=35)
+    link = semcom.radio_link(snr_db=35)
     display = semcom.picture_display(model, ["Sent", "Loud", "Quiet"], side=64)
     graph, snrs_db = Graph(both, link), ([], [])
     graph.chain(source, (display, 0))

@@ -19,7 +19,7 @@ from semcom.link.sources import pan
 
 MAX_RATE_HZ = 1000.0
 LEAST_BUFFER = 4  # pictures, which is GNU Radio's least. A picture that waits there only grows old
-LOOK_S = 0.002  # between two looks for a new picture
+LOOK_S = 0.002  # between two looks for a picture that is due
 NAP_S = 0.05  # after which the scheduler has its turn
 
 
@@ -94,7 +94,7 @@ class PictureSource(Block):
                     break
             if time.monotonic() > until_s:
                 return 0
-            time.sleep(LOOK_S if self._real_time else 0)
+            time.sleep(min(max(self._due_s - self._time_s, LOOK_S), NAP_S) if self._real_time else 0)
         self._count_dropped(self._feed.passed_over)
         if shot and not self._repeat and self._feed.ended(shot[0] + 1 / self._rate_hz):
             self._give(shot, **{LAST_TAG: True})

@@ -11,7 +11,9 @@ from semcom.errors import redacted, require
 from semcom.link.budget import LinkBudget
 from semcom.link.channel.fading import Fading
 from semcom.modem.baseband import DEFAULT_SAMPLE_RATE_HZ
-from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform
+from semcom.modem.waveform import Waveform
+
+WIDEST_WAVEFORM = "ofdm"
 
 
 class RadioLink(gr.hier_block2):
@@ -20,6 +22,7 @@ class RadioLink(gr.hier_block2):
     Args:
         to: The transmitting radio, as `usrp:ARGS` or `soapy:ARGS`.
         source: The receiving one, which may be the same.
+        waveform: Left empty, a simulation takes the transmitter's, and radios make room for any of ours.
         snr_db: In simulation, the mean Es/N0.
         doppler_hz: In simulation, the widest shift of its paths. At 0 the channel is steady.
         rician_k_db: The direct over the scattered power, while it fades.
@@ -45,7 +48,7 @@ class RadioLink(gr.hier_block2):
         rx_antenna: str = "",
         lo_offset_hz: float = 0.0,
         clock_source: str = "",
-        waveform: str | Waveform = DEFAULT_WAVEFORM,
+        waveform: str | Waveform = "",
         snr_db: float = 20.0,
         doppler_hz: float = 0.0,
         rician_k_db: float = 0.0,
@@ -63,6 +66,7 @@ class RadioLink(gr.hier_block2):
         self._channel: DistanceChannel | None = None
         self.members: list[Block]
         if to:
+            waveform = waveform or WIDEST_WAVEFORM
             tuning, shared = (frequency_hz, sample_rate_hz), (lo_offset_hz, clock_source)
             self.radio_out = RadioSink(to, *tuning, tx_gain_db, tx_antenna, *shared, waveform=waveform)
             self.radio_in = RadioSource(source, *tuning, rx_gain_db, rx_antenna, *shared, waveform=waveform)
