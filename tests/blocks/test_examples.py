@@ -48,6 +48,28 @@ choice.activated.emit(choice.findText("24"))
 wait(lambda: window.controller.status("user") == "24" and window.controller.status("predicted") >= 0)
 wait(lambda: (view := window.display.view()).slot["user"] == "24" and view.rates and view.rates[-1][1] > 1)
 """
+SLIDERS_FALL = """
+status = window.display.status
+wait(lambda: min(status("psnr_db_1"), status("psnr_db_2")) > 25)
+window._snr_db_win.findChild(Qt.QDoubleSpinBox).setValue(-9)
+wait(lambda: status("lost_2") > 20 + status("lost_1") and 14 < status("psnr_db_1") < 23)
+wait(lambda: status("frozen_2") and not status("frozen_1") and status("psnr_db_2") < status("psnr_db_1") - 3)
+window._doppler_hz_win.findChild(Qt.QDoubleSpinBox).setValue(20)
+wait(lambda: window.receiver.status("snr_db") > -6)
+"""
+BOTH_SHARP = """
+wait(lambda: min(window.display.status("psnr_db_1"), window.display.status("psnr_db_2")) > 25)
+"""
+
+
+def on_radios(folder):
+    """The video example, with radios named in one of its blocks."""
+    graph = yaml.safe_load((GRC / "examples/video.grc").read_text())
+    graph["options"]["parameters"]["id"] = "radio_video"
+    (link,) = (each["parameters"] for each in graph["blocks"] if each["id"] == "semcom_radio_link")
+    link |= {"to": RADIO[1], "source": RADIO[1], "frequency_hz": "5.9e9", "lo_offset_hz": "2e6"}
+    (path := folder / "radio_video.grc").write_text(yaml.safe_dump(graph))
+    return path
 
 
 @pytest.fixture(scope="module")
@@ -90,11 +112,12 @@ def run(tmp_path_factory):
         if not until:
             return printed
         shown = json.loads(printed.splitlines()[-1])
-        assert all(math.isfinite(value) for key, value in shown.items() if key not in until), printed
+        figures = [value for key, value in shown.items() if key not in until and not isinstance(value, str)]
+        assert all(map(math.isfinite, figures)), printed
         return shown
 
     search = os.pathsep.join(each for each in os.get_exec_path() if not is_wrapper(Path(each, "grcc")))
-    python(shutil.which("grcc", path=search), "-o", folder, *EXAMPLES)
+    python(shutil.which("grcc", path=search), "-o", folder, *EXAMPLES, on_radios(folder))
     example.radio = lambda: json.loads((folder / "radio.json").read_text())
     example.here = here
     return example
@@ -164,6 +187,20 @@ def test_the_live_link_beats_its_rival_and_its_figures_follow_the_slider(run):
         errors.append(sum(each["distance_m"] != [200] for each in heard))
     assert errors[0] < errors[1] < 30
     assert shown["distance_m"] == 20 and shown["display.bler"] == shown["rival_display.bler"] == 0
+
+
+@pytest.mark.slow
+def test_the_learned_video_softens_where_its_rival_freezes(run):
+    shown = run("video", until={"receiver.reports": 1}, then=SLIDERS_FALL)
+    assert shown["channel"] == "The channel is simulated: Es/N0 -9 dB, fading at 20 Hz."
+    assert shown["receiver.reports"][0]["snr_db"] == pytest.approx(12, abs=1)
+
+
+@pytest.mark.slow
+def test_the_video_goes_on_radios_by_one_block(run):
+    shown = run("radio_video", until={"receiver.reports": 1}, then=BOTH_SHARP, may_cut=True)
+    assert "on the air" in shown["channel"] and shown["receiver.reports"][0]["snr_db"] > 25
+    assert run.radio()["bursts"] >= 10 and not run.radio()["breaches"]
 
 
 @pytest.mark.slow
