@@ -1,5 +1,6 @@
 """The figures of a sweep of items: distortion against SNR, and a strip of pictures."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from semcom.link.scoring.figures import heading
 from semcom.plots.style import PALETTE, panels, plain
 
 MAX_COLUMNS = 11
+TITLE_COLUMNS = 64
 _LEARNED = PALETTE[0], *PALETTE[2:4], PALETTE[5]
 
 Curve = list[dict[str, Any]]  # one scheme's points
@@ -53,7 +55,7 @@ def distortion(curves: list[Curve], measure: str, title: str, snr_label: str) ->
         axes.plot([], [], "x", color="k", label="some lost, and scored\nas a blind guess")
     if measure == "nmse":
         axes.set_yscale("log", nonpositive="mask")
-    axes.set(xlabel=snr_label, ylabel=heading(measure), title=plain(title))
+    axes.set(xlabel=snr_label, ylabel=heading(measure), title=plain(textwrap.fill(title, TITLE_COLUMNS)))
     figure.legend(frameon=False, loc="outside right center")
     return figure
 

@@ -192,7 +192,7 @@ def sweep(
 
     It writes sweep.png, sweep.csv (a row for each model and step) and sweep.json (the rows as points, with
     the plan and the radios' settings, and whether it is whole; format_version 1). For images, pictures.png
-    shows the first at each step. --export writes symbols.npz: received and sent (burst, slot, symbol),
+    shows one at each step. --export writes symbols.npz: received and sent (burst, slot, symbol),
     distance_m or items, and each burst's model, burst, snr_db and requested_snr_db.
 
     A row for items has its scheme (learned, fixed, adaptive, analog, envelope or capacity), model, the source

@@ -92,7 +92,7 @@ class Distortions:
         elif not self._simulated:
             label = f"Measured {label}"
         style.save(distortion.distortion(self._curves, study.measure, title, label), out / sweep_files.PLOT)
-        sent = first.sink.picture(study.load.items_of(0)[0])
+        sent = first.sink.picture(study.load.items_of(study.load.shown)[0])
         if sent is not None:
             snrs_db = [point["snr_db"] for point in self._curves[0]]
             style.save(distortion.strip(sent, self._pictures(), snrs_db), out / sweep_files.PICTURES)
@@ -122,7 +122,7 @@ class Distortions:
         _print_spectra(self.points)
 
     def _pictures(self) -> list[tuple[str, list[Image.Image | None]]]:
-        """The first picture at each step: by each model, by the best rival, and by the middle fixed rate."""
+        """One picture at each step: by each model, by the best rival, and by the middle fixed rate."""
         learned, sink = len(self._study.codecs), self._study.codecs[0].sink
         rows = [(row[0].scheme.name, row) for row in self._tallies[:learned]]
         if self._study.rival:

@@ -70,7 +70,7 @@ class Tally:
         noise_at_level: The same, had no group gone out lower so as not to clip.
         back_off_db: The sum of how much lower they went out.
         payload_snr: Of the groups that arrived, where the link has a waveform.
-        first: What became of the very first item, or None if it was lost.
+        first: What became of the one item that is shown, or None if it was lost.
         breakdown: If one is set, it is given all that arrives too.
     """
 

@@ -90,7 +90,10 @@ class Study:
         rows = all(map(has_fixed_length, self.codecs))
         group = asked.per_burst or (usual if rows else 1)
         rounds = asked.bursts or max(1, min(len(items) // group, USUAL_ROUNDS))
-        return Load(items[: rounds * group], rounds, group)
+        load = Load(items[: rounds * group], rounds, group)
+        if self._late_reports:  # the first rounds go out before any report has come
+            load.shown = rounds - 1
+        return load
 
     def _meets_a_rival(self, asked: Asked) -> bool:
         """Or, with no rival asked for, could. A choice that needs one is refused with the reason."""

@@ -74,12 +74,14 @@ class Load:
     Attributes:
         mean: The readings that a lost group is scored as, or None for its codec's fallback.
         level: The codecs that are known never to go out lower, and so are not encoded to find out.
+        shown: The round whose first item each tally keeps.
     """
 
     def __init__(self, items: FloatArray | None, rounds: int, group: int) -> None:
         self.items, self.rounds, self.group = items, rounds, group
         self.mean: Values | None = None
         self.level: list[Codec] = []
+        self.shown = 0
         self._payloads: dict[tuple[Codec, int, LinkState], ComplexArray] = {}
 
     def items_of(self, round_: int) -> FloatArray:
@@ -378,5 +380,5 @@ class Reception:
         for part in parts:
             tally.payload_snr += MeanSnr.of(plan.payload(part.number), part)
         tally.back_off_db += float(lower_db.mean())
-        if round_ == 0:
+        if round_ == plan.load.shown:
             tally.first = codec.items_in(readings)[0]

@@ -12,7 +12,7 @@ from semcom.errors import require
 from semcom.link.codecs.conventional.picture_formats import Avif, Jpeg, Webp
 from semcom.link.pictures import channels_first, to_picture
 
-FORMATS = Webp(), Jpeg(), Avif()
+FORMATS: tuple[Webp | Jpeg | Avif, ...] = Webp(), Jpeg(), Avif()
 WEBP, JPEG, AVIF = range(3)
 HAS_AVIF = "avif" in features.get_supported_modules()
 SIZES_PER_OCTAVE = 3
@@ -147,5 +147,5 @@ class _Search:
         return fitting
 
     def _measure(self, data: bytes) -> float:
-        errors = np.subtract(self._coder.picture(data), self._original, dtype=np.float32)
+        errors = np.asarray(self._coder.picture(data), np.float32) - np.asarray(self._original)
         return float(np.square(errors).sum())
