@@ -139,6 +139,15 @@ def test_the_blocks_carry_pictures_of_any_size_as_pdus(models, stages):
         np.testing.assert_allclose(255 * values.reshape(metadata["shape"]), pixels.transpose(2, 0, 1), atol=1)
 
 
+@pytest.mark.parametrize("setting", [":size=20x10", ""])
+def test_a_stream_has_the_size_that_its_model_is_named_with(models, setting, capsys):
+    model, sink = f"{models / 'pixels'}:size=20x10", blocks.vector_sink_f(600 if setting else 768)
+    items, receiver = RNG.random((3, 3, 10, 20), np.float32), semcom.receiver(f"{models / 'pixels'}{setting}")
+    Graph(semcom.gap_source(items, model=model), semcom.transmitter(model), receiver, sink).finish()
+    np.testing.assert_allclose(sink.data(), items.ravel() if setting else [], atol=0.01)
+    assert ("pixels:size=20x10" in capsys.readouterr().err) != bool(setting)
+
+
 @pytest.mark.parametrize("stages", [0, 2])
 def test_the_blocks_stream_items_whose_length_changes(models, stages):
     model, sink = models / "masked", blocks.vector_sink_f(12)

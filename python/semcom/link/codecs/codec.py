@@ -208,7 +208,7 @@ class Codec(ABC):
         columns: The keys of its readings that go into tables, with one number or text for each item.
         track_columns: Likewise for its tracker. Empty if it has none.
         has_distance: Whether its truth has `distance_m`, how far away the sender is, which a channel follows.
-        adapts: Whether its payloads may depend on the `LinkState`. If not, one encoding serves every SNR.
+        adapts: Whether its payloads may depend on the `LinkState`'s SNR. If not, one encoding serves all.
         alphabet: `(M, *item_shape)`: all the items that it tells apart, if they are few enough to list.
         sample_rates_hz: Those that a standard fixes for it, the usual one first. Empty if any will do.
         division: How a payload that is too long for one frame is divided, and whether it may lack a part.

@@ -67,7 +67,7 @@ class TensorCodec(Codec):
             raise InputError(f"the model in {folder} is damaged ({error}): export it again") from error
         self.budget, self.columns = config.budget, decoding.columns(config)
         self.picture = config.picture and config.target == "item"
-        self.adapts = config.default_snr_db is not None or bool(config.rates)
+        self.adapts = config.default_snr_db is not None
         self._graphs, self._layout = graphs.Graphs(folder, provider), Layout(config)
         self.measure = TensorMeasure(config, Network(folder, MEASURE) if config.own_measure else None)
         self.fingerprint = self._fingerprint()
