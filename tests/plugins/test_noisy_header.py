@@ -58,7 +58,7 @@ def test_a_run_and_its_replays_lose_the_same_bursts(cli):
         assert [again[key] for key in ("sent", "lost")] == [30, live["lost"]]
         assert again["with_lost"] == pytest.approx(live["with_lost"])
     shown = cli(*replay)
-    assert "wrong_dice" in shown.stdout and "another number of items" in shown.stderr
+    assert "wrong_dice" in shown.stdout and "another number or size of items" in shown.stderr
 
 
 def test_sweep_and_compare_draw_its_figure(cli):

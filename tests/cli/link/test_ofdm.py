@@ -20,7 +20,8 @@ from semcom.modem import Burst
 from semcom.modem.waveform import named
 from semcom.recording import open_recording
 from semcom.recording.playback import waveform_in
-from toy_codecs import analog
+from semcom_train.link.custom import make_codec
+from toy_codecs import analog, module
 
 ITEMS = np.random.default_rng(0).normal(size=(8, 512)).astype(np.float32)
 
@@ -147,10 +148,11 @@ def test_a_budget_is_fitted_to_a_drive(cli):
     assert fit["shadowing_db"] == pytest.approx(3, abs=0.4)
 
 
-def test_a_tensor_decoder_is_told_the_noise_of_each_items_own_symbols(tmp_path, monkeypatch):
-    codec, told = analog(tmp_path / "own", ITEMS, waveform="ofdm"), []
+def test_a_tensor_decoder_is_told_the_noise_of_each_items_own_symbols(tmp_path):
+    encoder, decoder = module(lambda self, x: x), module(lambda self, y, snr_db: 0 * y + snr_db)
+    codec = make_codec(encoder, decoder, tmp_path / "own", ITEMS, steps=0)
     decoding, payload = codec.decoding(None, None, False), codec.encode(ITEMS[:2])[0]
-    monkeypatch.setattr(codec, "decode", lambda symbols, snr_db: told.extend(snr_db) or ITEMS[: len(snr_db)])
     steady = Burst(0, 0, 0, payload, 0, 0, 0.0, 30.0, 0.0, -30.0, 0.0)
-    decoding.decode([steady, steady._replace(noise_variance=np.repeat([0.001, 0.199, 0.01, 0.01], 128))])
+    faded = steady._replace(noise_variance=np.repeat([0.001, 0.199, 0.01, 0.01], 128))
+    told = [item.mean() for each in decoding.decode([steady, faded]) for item in each["items"]]
     assert told == pytest.approx([30, 30, 10, 20])
