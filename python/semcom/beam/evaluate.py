@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from semcom.beam.data_checks import check_fit, fingerprint, is_elsewhere
 from semcom.beam.function import Function, as_model
-from semcom.beam.latency import Timing, can_be_moved, delayed
+from semcom.beam.latency import SEGMENTER_S, Timing, can_be_moved, delayed, sent_late
 from semcom.beam.model import DEFAULT_MODEL, BeamConfig, BeamModel
 from semcom.beam.model_choice import is_geometric
 from semcom.beam.moving import for_station
@@ -64,7 +64,7 @@ def predict(
         warn: Is told where the data differs from what the model was made for.
         swept: If false, the predictor is told nothing of past sweeps, as in a closed loop that makes none.
         latency_s: Each sample's beams are foreseen from samples at least so much older. By default it is the
-            model's, which is 0 unless it was trained for one.
+            model's, which is 0 unless it was trained for one. A segmenter's time is added to any other.
 
     Returns:
         `probability` (samples, beams), `blockage` (samples, 1 + slots), `top(k)` (samples, k) and `unsure`.
@@ -81,6 +81,9 @@ def predict(
     chosen = dataset.sequences if sequences is None else list(sequences)
     latency_s = predictor.config.latency_s if latency_s is None else latency_s
     timing = Timing.of(dataset, chosen, latency_s)
+    segmenting = Timing.of(dataset, chosen, SEGMENTER_S if latency_s and replay.segmenter else 0.0)
+    ahead_s = segmenting.ahead_s + timing.ahead_s[segmenting.target]
+    age_s = float(np.median(segmenting.ahead_s)) if len(ahead_s) else 0.0
     movable = can_be_moved(predictor.config)
     if not (movable or predictor.model.method) and abs(predictor.config.ahead_s - latency_s) > 1e-6:
         warn(MISAIMED.format(predictor.config.ahead_s, latency_s))
@@ -94,7 +97,7 @@ def predict(
         for instant in instants:
             rows = slice(rows.stop, rows.stop + len(instant.users))
             told = replace(instant, **withheld) if withheld else instant
-            step = predictor.step(told, elsewhere, timing.ahead_s[rows])
+            step = predictor.step(told, elsewhere, ahead_s[rows], age_s)
             sizes, now = step.set_sizes(COVERAGE), step.probability if step.now is None else step.now
             part = Predictions(step.probability, step.blockage, sizes, step.within, step.unsure)
             parts.append(replace(part, now=now) if latency_s and movable else part)
@@ -107,7 +110,7 @@ def predict(
             f"the model is unsure of {joined.unsure.sum():,} of {len(joined.unsure):,} samples, which lack "
             "its inputs or are outside what it was trained on: it gives all their beams one probability"
         )
-    return delayed(joined, timing) if latency_s else joined
+    return delayed(sent_late(joined, segmenting), timing) if latency_s else joined
 
 
 def of_sweeps(config: BeamConfig) -> set[str]:

@@ -23,6 +23,8 @@ from semcom.datasets import UNKNOWN, Dataset, Observed
 NO_ROW = -1
 ROUNDING_S = 1e-6  # of a time: 0.3 less 0.1 falls short of 0.2 by less
 SOONEST_S = 1e-4  # rows that are closer are of one moment
+#: What a loop that is not live charges for segmenting an instant's frames, with the prediction from them.
+SEGMENTER_S = 0.05
 TIMINGS = 9  # enough that one stall or one sweep does not count
 ENTRY_S = 0.5  # the start of a pass, from which `resting_beam` is learnt
 
@@ -71,6 +73,12 @@ class Stopwatch:
     def add(self, time_s: float) -> None:
         self._times_s.append(min(max(time_s, 0.0), MAX_LATENCY_S))
         self.usual_s = statistics.median_low(self._times_s)
+
+
+def sent_late(made: Predictions, timing: Timing) -> Predictions:
+    """Gives each row the beams of the newest prediction that has been sent by then."""
+    now = None if made.now is None else delayed(Predictions(made.now), timing).probability
+    return replace(delayed(made, timing), now=now, foreseen=None, issued=None)
 
 
 def delayed(issued: Predictions, timing: Timing) -> Predictions:

@@ -219,7 +219,7 @@ class BeamModel:
     def resting_beam(self) -> int:
         """The beam in force until anything known of a user can take effect."""
         beam = self.card.get("resting_beam")
-        return int(beam) if beam in range(self.config.beams) else self.config.beams // 2
+        return beam if isinstance(beam, int) and 0 <= beam < self.config.beams else self.config.beams // 2
 
     def familiar(self) -> Familiar:
         """What it was trained on: as its card says, or else as far as its weights show."""

@@ -19,6 +19,7 @@ PAGE, PLOT = "measured.md", "measured-probes.png"
 FILES = (PAGE, "measured.json", PLOT)
 FOLDS = 5
 PROBES = (2, 3)
+LATENCIES_S = (0.2, 0.5)  # with the fewer probes
 
 Results = Mapping[str, Scores]
 
@@ -42,17 +43,21 @@ def write(out: Path, results: Results, command: str) -> Path:
 
 def loop_tables(results: Results) -> dict[str, Table]:
     tables = {}
-    for probes in PROBES:
+    for probes, latency_s in [*((PROBES[0], each) for each in LATENCIES_S), *((each, 0) for each in PROBES)]:
         points = {
             name: point
             for name, loop in _loops(results).items()
-            for point in loop.get("curve", [loop])
-            if point["probes"] == probes
+            for point in [*loop.get("curve", [loop]), *loop.get("latency_curve", ())]
+            if (point["probes"], point["latency_s"]) == (probes, latency_s)
         }
         table = [["Policy", *map(literal, points), "Mean"]]
         for policy, title in TITLES.items():
             rows = [point.get(policy) for point in points.values()]
-            if policy != "sweep" and rows and all(rows):
+            if (
+                (latency_s or policy != "sweep")
+                and rows
+                and all(row and row["best_beam"] is not None for row in rows)
+            ):
                 best, loss_db = np.mean([(row["best_beam"], row["power_loss_db"]) for row in rows], 0)
                 cells = [
                     f"{_cell(row, 'best_beam', 100, 1)}%, {_cell(row, 'power_loss_db', 1, 3)} dB"
@@ -60,7 +65,8 @@ def loop_tables(results: Results) -> dict[str, Table]:
                 ]
                 table.append([title, *cells, f"{best:.1%}, {loss_db:.3f} dB"])
         if points:
-            tables[f"With {probes} probes a slot"] = table
+            latency = f"a latency of {latency_s:g} s" if latency_s else "no latency"
+            tables[f"With {probes} probes a slot and {latency}"] = table
     return tables
 
 

@@ -45,6 +45,7 @@ DRAWS = 192  # of a whole sweep, from the posterior
 MAX_READINGS = 5  # the strongest of a sweep say all that it does
 UNKNOWN_GAIN_DB = 30.0  # the deviation of a gain of which nothing is known
 NEW_PATH_GAIN_DB = 3.0  # and of another path's from the last one's, where patterns were measured
+BEATEN = 0.1  # the likelihood that the best beam reads less than another
 LOBE_DB = 6.0  # under the peak
 #: A first reading this far under or over all that a site's sweeps held is in another unit.
 UNDER_SWEEPS_DB, OVER_SWEEPS_DB = 3.0, 6.0
@@ -109,6 +110,10 @@ class Belief:
         for reading in readings[kept:]:
             cells = self._updated(cells, reading, is_strongest=not self._updates)
             self._updates.append((reading, cells))
+        if self._patterns.moves_hz is not None and len(readings) > 1:  # a cell's beam is its best
+            probability = cells.probability.copy()
+            probability[0, [beam for beam in powers_db if beam != readings[0][0]]] *= BEATEN
+            cells = cells._replace(probability=probability / probability.sum())
         self._powers_db, self._cells = powers_db, cells
 
     def update_unheard(self, powers_db: Mapping[int, float]) -> None:
@@ -189,7 +194,7 @@ class Belief:
             return None
         wins, loss_db = _prospects(self._patterns, int(self._pattern_pdf.argmax()), tuning.softness_db)
         if isinstance(self._motion, Walk):  # whose bins are the beams, and which has used the prediction
-            return int((pdf - tuning.walk_loss_weight * pdf @ loss_db).argmax())
+            return int((pdf - tuning.loss_weight * pdf @ loss_db).argmax())
         odds = pdf @ wins
         if predicted is not None:
             odds *= (predicted + tuning.min_prior) ** tuning.ahead_exponent

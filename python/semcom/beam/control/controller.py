@@ -39,6 +39,7 @@ MIN_UNLISTED = 0.02  # the least probability of the beams that a prediction leav
 MAX_FORESEEN = 1024  # predictions that wait for their time
 MISAIMED = 0.33  # of the latency, by which a prediction may be for another moment and still count
 SLOT_GAIN = 0.2  # of the running mean of the slots' length
+TURN_SLOTS = 4  # after which a neighbour that read less is as likely as ever
 CLIMB_PROBES = 3  # within a sweep, the belief has so many probes to climb a lobe that was just found
 
 
@@ -71,12 +72,13 @@ class Controller:
     ) -> None:
         self._beams = beams
         self._settings = settings or ControlSettings()
-        self._tuning = self._settings.tuning
         self._savings = savings or Savings()
         self._patterns = patterns or unknown(beams)
         require(
             self._patterns.beams == beams, f"the patterns are of {self._patterns.beams} beams, not {beams}"
         )
+        tuning = self._settings.tuning
+        self._tuning = tuning if self._patterns.moves_hz is None else tuning.for_a_walk()
         self._neighbours = Neighbours(self._patterns)
         self._prior_exponent = self._tuning.prior_exponent if patterns else 1.0
         self._held = HeldBeam(self._settings.hysteresis_db)
@@ -304,7 +306,7 @@ class Controller:
                 self._can_search or not self._patterns.measured
             )
             if within_budget and in_doubt and not is_urgent:
-                return int(self._merits(values.probability_best).argmax())
+                return int(self._merits(self._in_turn(values.probability_best)).argmax())
             gains_db += self._unprobed_only(values.expected_improvement_db)
         return int(gains_db.argmax()) if gains_db.max() > tuning.probe_price_db else None
 
@@ -324,6 +326,12 @@ class Controller:
         """Of probing each beam. The prediction counts beside the belief, as it knows which tend to win."""
         prior = (self._predicted_pdf + self._tuning.min_prior) ** self._prior_exponent
         return self._unprobed_only((probability_best + self._tuning.min_probability_best) * prior)
+
+    def _in_turn(self, probability_best: FloatArray) -> FloatArray:
+        """Off a line and with no prediction, nothing tells which way a user goes: neighbours take turns."""
+        if self._patterns.moves_hz is None or not self._predictions_stopped:
+            return probability_best
+        return probability_best * (np.minimum(self._ages, TURN_SLOTS) / TURN_SLOTS) ** 2
 
     def _other_path_gains_db(self, best_db: float) -> FloatArray:
         wanted_db = max(self._peak_db, self._weak_db)

@@ -1,6 +1,6 @@
 """The controller's tuned constants. `docs/beam-control.md` says what each of them earns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,6 @@ class Tuning:
 
     # `Walk`, where the beams do not lie on a line.
     walk_jump_probability: float = 0.15  # of being wherever the prediction says
-    walk_loss_weight: float = 0.1  # as `loss_weight`
 
     # `Forecast`, and the beam that is chosen under a latency.
     place_error_beams: float = 0.15  # the least error of either estimate
@@ -90,3 +89,10 @@ class Tuning:
     near_weight: float = 3.1  # of the beams that near
     popular_weight: float = 2.0  # of the beams that the array's users have chosen
     pause_slots: float = 2.0  # after a pass, at first
+
+    def for_a_walk(self) -> "Tuning":
+        """Where the beams do not lie on a line, the belief cannot tell how near the user is to another beam.
+
+        So the prediction counts for more, a probe is seldom saved, and a loss is less sure.
+        """
+        return replace(self, prior_exponent=0.5, skip_probe_below=0.01, loss_weight=0.1)

@@ -17,8 +17,6 @@ from semcom.beam.simulation.rivals import Maker
 
 PROBE_SAMPLES = 50  # a probe's 50 µs at 1 MS/s
 NO_BEAM = -1
-#: What a simulated loop charges for segmenting an instant's frames: the shipped segmenter's time for two.
-SEGMENTER_S = 0.05
 
 
 def measured(snr: FloatArray, rng: np.random.Generator) -> FloatArray:

@@ -14,13 +14,14 @@ from semcom.beam.control.savings import Savings
 from semcom.beam.control.settings import ControlSettings
 from semcom.beam.data_checks import check_fit, is_elsewhere
 from semcom.beam.evaluate import of_sweeps
+from semcom.beam.latency import SEGMENTER_S
 from semcom.beam.messages.prediction import PredictionMessage, messages
 from semcom.beam.model import BeamModel
 from semcom.beam.predictor import Predictor
 from semcom.beam.sensing.replay import Replay
 from semcom.beam.simulation import rivals
 from semcom.beam.simulation.clip import Scene
-from semcom.beam.simulation.closed_loop import NO_BEAM, SEGMENTER_S, RateScore, arriving, play
+from semcom.beam.simulation.closed_loop import NO_BEAM, RateScore, arriving, play
 from semcom.datasets.measurements import Warn
 
 

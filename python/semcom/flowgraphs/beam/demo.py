@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from semcom.beam.control.settings import ControlSettings
+from semcom.beam.latency import SEGMENTER_S
 from semcom.beam.messages.prediction import PredictionMessage
 from semcom.beam.model import DEFAULT_MODEL, BeamModel
 from semcom.beam.model_choice import fitting_codebook
@@ -17,7 +18,6 @@ from semcom.beam.simulation import rivals
 from semcom.beam.simulation.clip import Scene
 from semcom.beam.simulation.closed_loop import (
     NO_BEAM,
-    SEGMENTER_S,
     RateScore,
     Run,
     arriving,
