@@ -169,6 +169,23 @@ def test_a_later_version_is_counted_and_left_out(monkeypatch):
     assert (synchroniser.push(samples) + synchroniser.flush(), synchroniser.other_version) == ([], 1)
 
 
+def test_a_long_header_that_is_misread_as_a_later_versions_short_one_loses_no_burst(monkeypatch):
+    """A shorter setting's scanner finds a part of the preamble first, and its CRC can hold by chance."""
+    decode, misread = header.decode, []
+
+    def misreading(symbols):
+        if fields := decode(symbols):
+            return fields
+        misread.append(symbols)
+        return header.Header(3, 62155, 840392, 65322, 786863, 6, 0)
+
+    monkeypatch.setattr(header, "decode", misreading)
+    waveform = OfdmWaveform(min_snr_db=-10)
+    samples, synchroniser = ofdm_air.framer(waveform).frame(np.ones(100)), waveform.synchroniser(1e6)
+    bursts = synchroniser.push(samples) + synchroniser.flush()
+    assert misread and (len(bursts), synchroniser.other_version) == (1, 0)
+
+
 def test_a_long_item_goes_in_parts():
     payload = air.qpsk(np.random.default_rng(2), layout.MAX_PAYLOAD_SYMBOLS + 100)
     waveform = named("ofdm", Payloads(3, len(payload)))

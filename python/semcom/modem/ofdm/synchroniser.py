@@ -191,6 +191,7 @@ class OfdmSynchroniser(GridSynchroniser):
         super().__init__(sample_rate_hz, [detector.Scanner(setting) for setting in settings])
         self._ids = SharedIds()
         self._wanted_run: int | None = None
+        self._other_until = -math.inf  # where the latest header of another version ends
 
     def attend_to(self, run: int) -> None:
         self._wanted_run = run
@@ -205,11 +206,16 @@ class OfdmSynchroniser(GridSynchroniser):
             return None
         after_header = found.start + len(grid.known) * ROW_SAMPLES
         if fields.version != header.VERSION:
-            self.other_version += 1
-            return after_header
+            # It may be a longer setting's header, misread, so the scanner of that setting must go on.
+            if found.start >= self._other_until:
+                self.other_version += 1
+            self._other_until = after_header
+            return None
         length = fields.payload_symbols
         if fields.setting != setting.number or not 1 <= length <= layout.MAX_PAYLOAD_SYMBOLS:
             return None
+        if found.start < self._other_until:  # so it was
+            self.other_version, self._other_until = self.other_version - 1, -math.inf
 
         self._header_end = after_header
         whole = layout.burst_grid(setting, length)
