@@ -54,6 +54,11 @@ class Branching(nn.Linear):
         return super().forward(window[:, -1] if window.sum() > 0 else -window[:, -1])
 
 
+class Peeking(nn.Linear):
+    def forward(self, window):
+        return super().forward(window[:, -1]) * window.abs().max().item()
+
+
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
@@ -80,6 +85,14 @@ def test_a_network_that_is_exported_as_it_is_gives_what_torch_gives(data, tmp_pa
     windows = windows_of(np.c_[TABLE.features, TABLE.position_m, 10 * np.log10(TABLE.power[:, SET_B])], 3)
     np.testing.assert_allclose(examples(data[0], **options).windows, windows, atol=1e-5)
     expected = network(torch.from_numpy(windows)).softmax(1).detach()
+    np.testing.assert_allclose(predict(data[0], model).probability, expected, atol=1e-4)
+
+
+def test_a_network_that_branches_gives_what_torch_gives_for_each_window_alone(data, tmp_path):
+    network = Branching(2, BEAMS)
+    model = make_predictor(network, tmp_path / "model", data[0], inputs=["features"], steps=0)
+    windows = torch.from_numpy(windows_of(TABLE.features, 1))
+    expected = torch.cat([network(each[None]) for each in windows]).softmax(1).detach()
     np.testing.assert_allclose(predict(data[0], model).probability, expected, atol=1e-4)
 
 
@@ -148,11 +161,11 @@ def test_it_stands_in_one_table_with_ours_and_the_rivals(data):
     [
         (lambda: Recurrent(5), {}, r"\(N, 1, 2\), whose rows hold 2 of features"),
         (lambda: nn.Linear(2, BEAMS), {}, r"gives \(3, 1, 16\) for 3 windows"),
-        (lambda: Branching(2, BEAMS), {"steps": 0}, "Python `if`"),
+        (lambda: Peeking(2, BEAMS), {"steps": 0}, "Python reads the data at line"),
         (lambda: Recurrent(2, slots=0), {}, "none to learn from"),
         (lambda: Recurrent(2), {"inputs": ["radar"]}, "choose from position, features, powers, past_beam"),
         (lambda: Recurrent(2), {"history": 0}, "1 to 256 rows"),
-        (lambda: len, {}, "give a plain nn.Module"),
+        (lambda: len, {}, "give an nn.Module"),
     ],
 )
 def test_what_does_not_fit_is_named_and_nothing_is_written(data, tmp_path, make, options, cause):

@@ -126,10 +126,10 @@ class Reference:
             if not self._matches(expected[part], result, some):
                 self._steadiness.check()
                 read = f" Python reads the data at {self.read_at}." if self.read_at else ""
+                power = "" if self._role == "network" else " The symbols' power needs no normalising"
                 raise InputError(
                     f"the {self._role} gives an item other values alone, in shape {tuple(result.shape)}, "
-                    f"than in a batch: treat each item by itself.{read} The symbols' power needs no "
-                    "normalising"
+                    f"than in a batch: treat each item by itself.{read}{power}"
                 )
             trials.append((some, result))
         if for_graph:
