@@ -72,6 +72,7 @@ def make_predictor(
         device: Where it is trained: `cpu`, `cuda`, or `auto` for a GPU if there is one.
         overwrite: Whether to replace a model that `folder` holds.
 
+    >>> from torch import nn
     >>> network = nn.Sequential(nn.Flatten(), nn.LazyLinear(128), nn.ReLU(), nn.Linear(128, 64))
     >>> make_predictor(network, "mine", "drive", inputs=["features"], history=4)  # doctest: +SKIP
     """
