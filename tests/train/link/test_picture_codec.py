@@ -107,3 +107,13 @@ def test_small_pictures_are_counted_and_left_out(tmp_path):
     warnings = []
     assert [each.size for each in read_photographs(tmp_path, warnings.append)] == [(1280, 800)]
     assert warnings == ["left out 1 of the 2 pictures, as smaller than 256 × 256"]
+
+
+@pytest.mark.slow
+def test_the_command_trains_a_model_that_carries_its_pictures(cli):
+    (cli.folder / "photos").mkdir()
+    clouds(0).save(cli.folder / "photos" / "clouds.png")
+    card = cli.json("link", "train-picture", "photos", "-o", "mine", "--steps", 2)
+    assert (card["training"]["steps"], card["waveform"]) == (2, "ofdm")
+    assert not (cli.folder / "mine.checkpoint").exists()
+    assert cli.json("link", "simulate", "photos", "--model", "mine", "--snr", 10)["psnr_db"] > 22

@@ -159,18 +159,17 @@ def start_as_linear_code(encoder: Encoder, decoder: Decoder, pictures: Tensor) -
         )
         gains = variances**-0.25 / variances.sqrt().mean().sqrt()
         change = (gains[:, None] / earlier)[:, :, None, None]
-        analysis, synthesis = encoder.analysis[stage], decoder.synthesis[-1 - stage]
+        analysis = encoder.analysis[stage].get_parameter("weight")
+        synthesis = decoder.synthesis[-1 - stage].get_parameter("weight")
         if stage == 0:
-            analysis.weight.copy_(functional.pad(axes * change, (2, 2, 2, 2)))
-            synthesis.weight.copy_(
-                functional.pad((axes / change).flatten(1).T[:, :, None, None], (1, 1, 1, 1))
-            )
+            analysis.copy_(functional.pad(axes * change, (2, 2, 2, 2)))
+            synthesis.copy_(functional.pad((axes / change).flatten(1).T[:, :, None, None], (1, 1, 1, 1)))
         else:
-            analysis.weight.copy_(axes * change)
-            synthesis.weight.copy_(axes / change)
+            analysis.copy_(axes * change)
+            synthesis.copy_(axes / change)
         x, earlier = functional.conv2d(x, axes, stride=side), gains
-    for layer in (encoder.out, decoder.into):
-        nn.init.dirac_(layer.weight)
+    nn.init.dirac_(encoder.out.weight)
+    nn.init.dirac_(decoder.into.weight)
     for layer in (encoder.out, decoder.into, decoder.synthesis[-1]):
         layer.get_parameter("bias").zero_()
     decoder.filter.across.get_parameter("bias").copy_(

@@ -44,7 +44,8 @@ def fit(
     with repeatable(seed):
         encoder, decoder = Encoder(), Decoder()
         start_as_linear_code(encoder, decoder, crops.batch(128, 64, np.random.default_rng(seed)))
-        pair = nn.ModuleList([encoder, decoder]).to(device, memory_format=torch.channels_last)
+        pair = nn.ModuleList([encoder, decoder])
+        pair.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         optimiser = Soap(pair.parameters(), LEARNING_RATE)
         checkpoint = Checkpoint(checkpoint_path, f"{digest} {steps} {seed}", pair, [optimiser])
         progress = checkpoint.restore(overwrite)
@@ -63,7 +64,7 @@ def fit(
             progress.step, progress.seconds = step + 1, progress.seconds + time.process_time() - started_s
             if progress.step % CHECKPOINT_STEPS == 0 or progress.step == steps:
                 checkpoint.save(progress)
-    pair.to("cpu", memory_format=torch.contiguous_format).eval()
+    pair.eval().to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     return encoder, decoder
 
 
