@@ -150,7 +150,8 @@ def test_the_commands_replay_a_simulated_street_and_the_report_lists_it(tmp_path
     assert [point["probes"] for point in scores["closed_loop"]["curve"]] == [1, 2, 3, 4]
     page = measured.write(tmp_path, {"a|b": scores | {"inputs": ["position"]}}, "command").read_text()
     assert f"{scores['closed_loop']['controller']['best_beam']:.1%}, " in page and r"a\|b" in page
-    assert (tmp_path / "loss.png").exists() and (tmp_path / "measured-probes.png").exists()
+    assert [point["latency_s"] for point in scores["closed_loop"]["latency_curve"]] == [0, 0.1, 0.2, 0.3, 0.5]
+    assert all((tmp_path / name).exists() for name in ("loss.png", *measured.FILES))
 
 
 def test_a_report_with_no_loop_has_no_empty_table_and_links_no_plot(tmp_path):

@@ -1,6 +1,6 @@
 """The replayed loop's loss against its probes and against its latency."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,26 +16,37 @@ LEAST_DB = 0.002  # a loss of 0 has no place on the scale
 Loop = Mapping[str, Any]
 
 
-def losses(loops: Mapping[str, Loop]) -> Figure:
-    """A row for each dataset's `closed_loop`, with 95% intervals."""
-    figure, grid = panels(2, len(loops), (5.2, 3.8))
-    for row, (title, loop) in enumerate(loops.items()):
-        by_probes, by_latency = grid[2 * row], grid[2 * row + 1]
-        _draw(by_probes, loop.get("curve", [loop]), "probes", "Probes a slot")
-        by_probes.set_title(f"{plain(title)}, latency {loop['latency_s']:g} s")
-        _draw_latency(by_latency, title, loop)
-    return _with_legend(figure, grid[1])
+def losses(title: str, loop: Loop) -> Figure:
+    """Of one dataset's `closed_loop`, against both, with 95% intervals."""
+    figure, (by_probes, by_latency) = panels(2, 1, (5.2, 3.8))
+    _draw_probes(by_probes, title, loop)
+    _draw_latency(by_latency, title, loop)
+    return _with_legend(figure, by_latency)
+
+
+def loss_against_probes(loops: Mapping[str, Loop]) -> Figure:
+    """A panel for each dataset's `closed_loop`, with 95% intervals."""
+    return _for_each(loops, _draw_probes)
 
 
 def loss_against_latency(loops: Mapping[str, Loop]) -> Figure:
     """A panel for each dataset's `closed_loop`, with 95% intervals."""
+    return _for_each(loops, _draw_latency)
+
+
+def _for_each(loops: Mapping[str, Loop], draw: Callable[[Axes, str, Loop], None]) -> Figure:
     columns = min(len(loops), 2)
     figure, grid = panels(columns, -(-len(loops) // columns), (5.2, 3.6))
     for axes, (title, loop) in zip(grid, loops.items(), strict=False):
-        _draw_latency(axes, title, loop)
+        draw(axes, title, loop)
     for axes in grid[len(loops) :]:
         axes.set_visible(False)
     return _with_legend(figure, grid[0])
+
+
+def _draw_probes(axes: Axes, title: str, loop: Loop) -> None:
+    _draw(axes, loop.get("curve", [loop]), "probes", "Probes a slot")
+    axes.set_title(f"{plain(title)}, latency {loop['latency_s']:g} s")
 
 
 def _draw_latency(axes: Axes, title: str, loop: Loop) -> None:

@@ -10,13 +10,13 @@ from semcom.beam.replayed_loop import TITLES
 from semcom.beam.scoring.scores import Scores
 from semcom.beam.scoring.tables import rival_rows
 from semcom.plots import style
-from semcom.plots.probes import losses
+from semcom.plots.probes import loss_against_latency, loss_against_probes
 from semcom.reports.page import Table, filled, literal, markdown, write_page
 
 FORMAT_VERSION = 1
-PAGE, PLOT = "measured.md", "measured-probes.png"
+PAGE, PLOT, LATENCY_PLOT = "measured.md", "measured-probes.png", "measured-latency.png"
 #: All that `write` may write.
-FILES = (PAGE, "measured.json", PLOT)
+FILES = (PAGE, "measured.json", PLOT, LATENCY_PLOT)
 FOLDS = 5
 PROBES = (2, 3)
 LATENCIES_S = (0.2, 0.5)  # with the fewer probes
@@ -27,8 +27,9 @@ Results = Mapping[str, Scores]
 def write(out: Path, results: Results, command: str) -> Path:
     parts = [f"{title}:\n\n{markdown(table)}" for title, table in loop_tables(results).items()]
     if loops := _loops(results):
-        style.save(losses(loops), out / PLOT)
-        parts.append(f"![Loss against probes and latency]({PLOT})")
+        style.save(loss_against_latency(loops), out / LATENCY_PLOT)
+        style.save(loss_against_probes(loops), out / PLOT)
+        parts += [f"![Loss against latency]({LATENCY_PLOT})", f"![Loss against probes]({PLOT})"]
     blockage = _blockage(results)
     text = filled(
         PAGE,

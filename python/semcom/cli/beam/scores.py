@@ -92,4 +92,4 @@ def draw_loop(plot: Path | None, data: Path, scores: Mapping[str, Any]) -> None:
     if plot:
         from semcom.plots import probes, style
 
-        style.save(probes.losses({data.resolve().name: scores["closed_loop"]}), plot)
+        style.save(probes.losses(data.resolve().name, scores["closed_loop"]), plot)
