@@ -302,10 +302,9 @@ class Controller:
             self._update_belief()
             values = self._belief.probe_values()
             in_doubt = not self._can_search or values.probability_best.sum() > tuning.skip_probe_below
-            is_urgent = gains_db.max() >= tuning.urgent_gain_db and (
-                self._can_search or not self._patterns.measured
-            )
-            if within_budget and in_doubt and not is_urgent:
+            # A site's own patterns make a second probe of the followed path worth more than any guess.
+            may_leave = self._can_search or not self._patterns.measured or len(self._powers_db) > 1
+            if within_budget and in_doubt and not (may_leave and gains_db.max() >= tuning.urgent_gain_db):
                 return int(self._merits(self._in_turn(values.probability_best)).argmax())
             gains_db += self._unprobed_only(values.expected_improvement_db)
         return int(gains_db.argmax()) if gains_db.max() > tuning.probe_price_db else None
