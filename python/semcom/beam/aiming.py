@@ -70,7 +70,7 @@ class Aimer:
         if not (any(far) or self._followers):
             return [logits] * len(horizons_s)
         move = self._mover(instant)
-        aimed = []
+        aimed: list[FloatArray] = []
         for number, horizon_s in enumerate(horizons_s):
             if number and np.array_equal(horizon_s, horizons_s[number - 1]):
                 aimed.append(aimed[-1])
@@ -95,7 +95,7 @@ class Aimer:
         """Follows the users, and gives what moves them on by times of shape (users or 1, 1)."""
         time_s, users, position_m = row_times_s(instant), instant.users, instant.position_m
         box = getattr(self._method, "box", instant.box)
-        assert position_m is not None
+        assert position_m is not None and box is not None
         velocity, drift = np.zeros(position_m.shape), np.zeros(box.shape)
         velocity[:, :2] = self._positions.step(time_s, users, position_m[:, :2])
         if np.isfinite(box).any():

@@ -133,7 +133,8 @@ def learn(power: FloatArray, steps: beam_graph.Steps | None = None) -> BeamPatte
 
 def _of_a_graph(power: FloatArray, steps: beam_graph.Steps) -> BeamPatterns | None:
     """None where the beams lie on a line."""
-    steps = beam_graph.Steps(*(each[:: 1 + len(each) // MAX_STEPS] for each in steps))
+    few = slice(None, None, 1 + len(steps.earlier) // MAX_STEPS)
+    steps = beam_graph.Steps(steps.earlier[few], steps.later[few], steps.time_s[few])
     stepped = np.isin(np.arange(len(power)), [steps.earlier, steps.later])
     power_db, steps = _decibels(power[stepped]), steps.among(stepped)
     if beam_graph.is_line(power_db, steps):
