@@ -273,12 +273,13 @@ class BeamModel:
             (folder / TRACKS).write_bytes(npy.dumps(tracks.stored))
         if site := self.config.site:
             site.write(folder / SITE)
+        stored = asdict(self.config) | {"cameras": [camera.to_json() for camera in self.config.cameras]}
         apart = ("site", "turned_deg", "cameras", "array") if site else ("site", "turned_deg")
         cards.write(
             folder,
             "beam",
             **card,
-            configuration={key: value for key, value in asdict(self.config).items() if key not in apart},
+            configuration={key: value for key, value in stored.items() if key not in apart},
             site=site is not None,
             codebook=self.codebook is not None,
             patterns=patterns is not None,

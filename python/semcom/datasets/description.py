@@ -109,6 +109,7 @@ class Description:
     def to_json(self) -> dict[str, Any]:
         """As it reads back from `dataset.json`. The codebook has a file of its own."""
         values = {f.name: getattr(self, f.name) for f in fields(self)}
+        values["cameras"] = [camera.to_json() for camera in self.cameras]
         values["codebook"] = self.codebook is not None
         text = json.dumps({"format_version": FORMAT_VERSION, **values}, default=asdict, allow_nan=False)
         return dict(json.loads(text))

@@ -14,10 +14,10 @@ from semcom.beam.array import LinearArray
 from semcom.errors import InputError, require
 from semcom.io.cards import read_versioned
 from semcom.site import pose
-from semcom.site.camera import Camera
+from semcom.site.camera import MAX_DELAY_S, Camera
 from semcom.site.street import StreetLayout
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SITE = "site.json"
 
 
@@ -32,6 +32,7 @@ class Site:
     street_heading_deg: float = 0.0  # the azimuth of the street's x
     #: Where each beam points, to the right of broadside, if no codebook tells. None is off the street.
     beam_deg: tuple[float | None, ...] = ()
+    gps_delay_s: float = 0.0  # how much older the users' positions are than the sweeps that bear their time
 
     def __post_init__(self) -> None:
         require(isinstance(self.array, LinearArray), "it needs an array")
@@ -40,6 +41,7 @@ class Site:
         require(math.isfinite(x + y + self.street_heading_deg), "the street's frame must be finite")
         object.__setattr__(self, "beam_deg", tuple(self.beam_deg))
         require(all(abs(each or 0) <= 90 for each in self.beam_deg), "a beam points from -90 to 90 degrees")
+        require(abs(self.gps_delay_s) <= MAX_DELAY_S, f"gps_delay_s is within {MAX_DELAY_S} s")
 
     def on_street(self, position_m: FloatArray) -> FloatArray:
         """Positions (..., 3) in the street's frame. Heights stay as they are, and may be NaN."""
@@ -53,7 +55,7 @@ class Site:
         place = tuple(self.on_street(np.array(self.array.position_m)))
         facing_deg = self.array.boresight_deg - self.street_heading_deg
         array = replace(self.array, position_m=place, boresight_deg=facing_deg)
-        return Site(tuple(cameras), array, self.street, beam_deg=self.beam_deg)
+        return Site(tuple(cameras), array, self.street, beam_deg=self.beam_deg, gps_delay_s=self.gps_delay_s)
 
     @cached_property
     def _from_street(self) -> np.ndarray:

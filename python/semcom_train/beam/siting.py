@@ -61,12 +61,12 @@ def find(replay: Replay, sequences: list[int], known: Path | None, seed: int) ->
 
 def _drawn(replay: Replay, fit: Calibration) -> Figure:
     """On a busy frame. Its masks stand in for a picture that the dataset lacks."""
-    footage, seen = fit.footage, fit.seen
-    frame = int(np.argmax(np.bincount(seen.frame, minlength=len(footage.live)) * footage.live.sum(1)))
-    sequence, number = footage.source[frame].tolist()
-    observed, pictures = replay.dataset.observed(sequence), []
-    for camera, plane in zip(replay.cameras, footage.planes[frame], strict=True):
-        image = None if camera is None else observed.image(camera, number)
-        pictures.append(plane if image is None else image)
+    footage, seen, views = fit.footage, fit.seen, fit.views
+    frame = int(np.argmax(np.bincount(seen.frame, minlength=len(views.live)) * views.live.sum(1)))
+    observed, pictures = replay.dataset.observed(int(footage.source[frame, 0])), []
+    for own, (camera, shot) in enumerate(zip(replay.cameras, views.shot[frame], strict=True)):
+        filmed = camera is not None and views.live[frame, own]
+        image = observed.image(camera or 0, int(footage.source[shot, 1])) if filmed else None
+        pictures.append(footage.planes[shot, own] * filmed if image is None else image)
     gps_m = turned(footage.gps_m[footage.frame == frame], -fit.site.street_heading_deg)
-    return plots.fit(fit.site, pictures, seen.vehicles[seen.frame == frame], gps_m)
+    return plots.fit(fit.site, pictures, views.shown(seen)[seen.frame == frame], gps_m)

@@ -1,9 +1,9 @@
-"""Bundle adjustment: moves cameras, shapes, lanes and vehicles until outlines lie on the masks' edges.
+"""Bundle adjustment: moves cameras, clocks, shapes, lanes and vehicles until outlines fit the masks.
 
-Pictures fix all but the scale and the place of the street. The users' GPS fixes those.
+Pictures fix all but the street's scale and place, and the delay common to all. GPS fixes those.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,61 +11,28 @@ from scipy import sparse
 from scipy.optimize import least_squares
 
 from semcom.array_types import FloatArray, IntArray
-from semcom.beam.methods.scene import silhouettes
 from semcom.beam.methods.scene.matching import ERROR_MEMORY_S
-from semcom.beam.methods.scene.silhouettes import Canvas, Optics
-from semcom.site.pose import FOV, HEADING, projections
+from semcom.site import lens
+from semcom.site.camera import MAX_DELAY_S
+from semcom.site.pose import BARREL, FOV, HEADING, projections
 from semcom_train.site import edges, shapes
 from semcom_train.site.footage import Footage, turned
+from semcom_train.site.views import Geometry, Sightings, Views
 
 #: The errors along one outline are alike, so a point counts for less than a pixel's error would make it.
 EDGE_ERROR_PIXELS = 2.0
 #: Of a pose: how far one step may well take it, and how exact a hint is taken to be.
-POSE_STEP = np.array([3, 3, 2, 8, 8, 3, 10.0])
-HINT_ERROR = np.array([0.1, 0.1, 0.1, 1, 1, 0.5, 1])
-
-
-@dataclass(frozen=True, eq=False)
-class Geometry:
-    """In the street's frame."""
-
-    poses: FloatArray  # (cameras, 7)
-    aspects: FloatArray  # (cameras,)
-    shapes: FloatArray  # (kinds, 10)
-    prior_shapes: FloatArray  # what they began as
-    heading_deg: float
-    gps_error_m: float
-
-    def with_kinds(self, kinds: np.ndarray) -> "Geometry":
-        return replace(self, shapes=self.shapes[kinds], prior_shapes=self.prior_shapes[kinds])
-
-    def optics(self, footage: Footage) -> Optics:
-        height, width = footage.planes.shape[2:]
-        pixels = projections(self.poses, self.aspects) * [[width], [height], [1]]
-        return Optics(pixels, shapes.hulls(self.shapes), self.shapes[:, :3].copy(), width, height)
-
-
-@dataclass(frozen=True, eq=False)
-class Sightings:
-    """A row for each vehicle in each frame. Those on one line, a lane or a track, share their y."""
-
-    frame: IntArray
-    x_m: FloatArray
-    line: IntArray
-    kind: IntArray
-    way: FloatArray
-    sample: IntArray  # of the footage, if it is a user, or -1
-    line_y_m: FloatArray  # (lines,)
-
-    @property
-    def vehicles(self) -> FloatArray:
-        return np.column_stack([self.x_m, self.line_y_m[self.line], self.kind, self.way])
+POSE_STEP = np.array([3, 3, 2, 8, 8, 3, 10.0, 0.1])
+HINT_ERROR = np.array([0.1, 0.1, 0.1, 1, 1, 0.5, 1, 0.003])
+#: The standard deviation of a delay about 0. It decides only where all traffic has one velocity.
+DELAY_STD_S = 0.5
 
 
 class _Unknowns(NamedTuple):
     """What one round moves. The solver sees them end to end, as one vector."""
 
-    poses: np.ndarray  # (cameras, 7)
+    poses: np.ndarray  # (cameras, 8)
+    delays_s: np.ndarray  # (cameras,)
     shapes: np.ndarray  # (kinds, 10)
     x_m: np.ndarray  # (sightings,)
     line_y_m: np.ndarray  # (lines,)
@@ -89,22 +56,24 @@ def adjust(
 
         Σ (w n·(π(p) − e))² + Σ (v W (u − g))² + the priors.
 
-    The first sum is over points p of the outlines: π is the camera's projection, e the mask's edge beside the
-    point and n the outline's normal. The second is over the users' places u and their GPS fixes g, whose
-    errors W whitens. The weights w and v are those of a Cauchy loss, 1 / √(1 + (r / scale)²), for each
-    residual r at the round's start. The priors are Gaussian, about the hints, the shapes as they began, and
-    the round's start.
+    The first sum is over points p of the outlines, each where its vehicle was when the mask was taken: π is
+    the camera's projection with its lens, e the mask's edge beside the point and n the outline's normal. The
+    second is over the users' places u and their GPS fixes g, whose errors W whitens. The weights w and v are
+    those of a Cauchy loss, 1 / √(1 + (r / scale)²), for each residual r at the round's start. The priors are
+    Gaussian, about the hints, no delay, the shapes as they began, and the round's start.
 
     `hints` are poses in the frame of the users' positions, with NaN for what is not known.
     """
-    points = contacts(footage, geometry, seen, reach)
+    views = Views(footage, geometry)
+    points = contacts(views, seen, reach)
     vehicle, camera, from_corner, to_corner = points[:, : edges.ALONG].T.astype(int)
     along = points[:, edges.ALONG, None]
     mask_edge = points[:, edges.U : edges.V + 1]
     normal = points[:, edges.NORMAL_U : edges.GAP]
     kind, line, way = seen.kind[vehicle], seen.line[vehicle], seen.way[vehicle]
-    height, width = footage.planes.shape[2:]
-    to_pixels = np.array([[width], [height], [1]])
+    age_s, speed_m_s = views.age_s[seen.frame[vehicle], camera], seen.speed_m_s[vehicle]
+    aspect, barrel = geometry.aspects[camera], geometry.poses[camera, BARREL]
+    pixels_per_place, first_pixel = views.windows[:, [0, 1], [0, 1]][camera], views.windows[camera, :2, 2]
 
     users = np.flatnonzero(seen.sample >= 0)
     users = users[np.argsort(seen.sample[users])]
@@ -115,10 +84,14 @@ def adjust(
         corners = shapes.corners(now.shapes)
         on_hull = (1 - along) * corners[kind, from_corner] + along * corners[kind, to_corner]
         forward, left, up = on_hull.T
-        x, y = now.x_m[vehicle] + way * forward, now.line_y_m[line] + left
-        matrices = (projections(now.poses, geometry.aspects) * to_pixels)[camera]
+        driven_m = speed_m_s * (age_s + (now.delays_s - geometry.delays_s)[camera])
+        x, y = now.x_m[vehicle] - driven_m + way * forward, now.line_y_m[line] + left
+        matrices = projections(now.poses, geometry.aspects)[camera]
         projected = np.einsum("nij,nj->ni", matrices, np.column_stack([x, y, up, np.ones(len(up))]))
-        pixels = projected[:, :2] / np.maximum(projected[:, 2:], 0.1)
+        places = projected[:, :2] / np.maximum(projected[:, 2:], 0.1)
+        # Through the lens as it now is, into the masks as they were straightened.
+        places = lens.straightened(lens.bent(places, now.poses[camera, BARREL], aspect), barrel, aspect)
+        pixels = first_pixel + pixels_per_place * places
         return np.asarray(((pixels - mask_edge) * normal).sum(1))
 
     def gps_errors(now: _Unknowns) -> FloatArray:
@@ -131,10 +104,15 @@ def adjust(
         return np.asarray(np.nan_to_num(errors) / HINT_ERROR)
 
     start = _Unknowns(
-        geometry.poses, geometry.shapes, seen.x_m, seen.line_y_m, np.array([geometry.heading_deg])
+        geometry.poses,
+        geometry.delays_s,
+        geometry.shapes,
+        seen.x_m,
+        seen.line_y_m,
+        np.array([geometry.heading_deg]),
     )
     start_vector = start.to_vector()
-    edge_weight = 1 / np.hypot(1, points[:, edges.GAP] / (0.3 * reach)) / EDGE_ERROR_PIXELS
+    edge_weight = 1 / np.hypot(1, edge_errors(start) / (0.3 * reach)) / EDGE_ERROR_PIXELS
     gps_weight = 1 / np.hypot(1, gps_errors(start) / 2.5)
 
     def residuals(vector: FloatArray) -> FloatArray:
@@ -144,6 +122,7 @@ def adjust(
             gps_weight * gps_errors(now),
             hint_errors(now),
             (now.poses - start.poses) / POSE_STEP,
+            now.delays_s / DELAY_STD_S,
             (now.shapes - geometry.prior_shapes) / shapes.PRIOR_STD_M,
             now.x_m - start.x_m,
             now.line_y_m - start.line_y_m,
@@ -157,10 +136,21 @@ def adjust(
         -1, 2
     )
     dependencies = [
-        np.column_stack([index.poses[camera], index.shapes[kind], index.x_m[vehicle], index.line_y_m[line]]),
+        np.column_stack(
+            [
+                index.poses[camera],
+                index.delays_s[camera],
+                index.shapes[kind],
+                index.x_m[vehicle],
+                index.line_y_m[line],
+            ]
+        ),
         np.column_stack([of_fixes, index.heading_deg.repeat(len(of_fixes))]),
         np.column_stack([index.poses.ravel(), index.heading_deg.repeat(index.poses.size)]),
-        *(each.reshape(-1, 1) for each in (index.poses, index.shapes, index.x_m, index.line_y_m)),
+        *(
+            each.reshape(-1, 1)
+            for each in (index.poses, index.delays_s, index.shapes, index.x_m, index.line_y_m)
+        ),
     ]
     # The solver's first trust region is as large as its first guess, so that guess is all ones.
     steps = least_squares(
@@ -173,8 +163,13 @@ def adjust(
     ).x
     end = start.from_vector(start_vector + steps - 1)
     end.poses[:, FOV] = end.poses[:, FOV].clip(5, 170)
+    end.poses[:, BARREL] = end.poses[:, BARREL].clip(*lens.BARREL_RANGE)
     geometry = replace(
-        geometry, poses=end.poses, shapes=shapes.plausible(end.shapes), heading_deg=float(end.heading_deg[0])
+        geometry,
+        poses=end.poses,
+        delays_s=end.delays_s.clip(-MAX_DELAY_S, MAX_DELAY_S),
+        shapes=shapes.plausible(end.shapes),
+        heading_deg=float(end.heading_deg[0]),
     )
     return geometry, replace(seen, x_m=end.x_m, line_y_m=end.line_y_m)
 
@@ -186,32 +181,28 @@ def in_street(poses: FloatArray, heading_deg: float) -> FloatArray:
     )
 
 
-def contacts(footage: Footage, geometry: Geometry, seen: Sightings, reach: int) -> FloatArray:
+def contacts(views: Views, seen: Sightings, reach: int) -> FloatArray:
     """A row for each point of an outline that has a mask's edge within `reach`. `edges` names the columns."""
-    optics, vehicles = geometry.optics(footage), seen.vehicles
+    vehicles = views.shown(seen)
     found = []
     for frame in np.unique(seen.frame):
         rows = np.flatnonzero(seen.frame == frame)
-        canvas = _painted(footage, optics, frame, vehicles[rows])
-        points = edges.contacts(optics, canvas, vehicles[rows], reach)
+        canvas = views.painted(frame, vehicles[rows])
+        points = edges.contacts(views.optics_at(frame), canvas, vehicles[rows], reach)
         points[:, edges.VEHICLE] = rows[points[:, edges.VEHICLE].astype(int)]
         found.append(points)
     return np.concatenate([np.zeros((0, edges.GAP + 1)), *found])
 
 
-def misfit(footage: Footage, geometry: Geometry, seen: Sightings, frames: IntArray) -> float:
+def misfit(views: Views, seen: Sightings, frames: IntArray) -> float:
     """The pixels of these frames in which outlines and masks differ, for each pixel of a mask."""
-    optics, vehicles = geometry.optics(footage), seen.vehicles
-    canvases = (_painted(footage, optics, frame, vehicles[seen.frame == frame]) for frame in frames)
-    wrong = sum(np.count_nonzero((each.cover > 0) != each.masks) for each in canvases)
-    return wrong / max(np.count_nonzero(footage.planes[frames]), 1)
-
-
-def _painted(footage: Footage, optics: Optics, frame: int, vehicles: FloatArray) -> Canvas:
-    canvas = silhouettes.blank(optics, footage.planes[frame], footage.live[frame])
-    for vehicle in vehicles:
-        silhouettes.paint(optics, canvas, vehicle, 1)
-    return canvas
+    vehicles, wrong, masked = views.shown(seen), 0, 0
+    for frame in frames:
+        canvas = views.painted(frame, vehicles[seen.frame == frame])
+        masks = canvas.masks[canvas.live]
+        wrong += np.count_nonzero((canvas.cover[canvas.live] > 0) != masks)
+        masked += np.count_nonzero(masks)
+    return wrong / max(masked, 1)
 
 
 def _whitening(footage: Footage, samples: IntArray) -> sparse.csr_array:

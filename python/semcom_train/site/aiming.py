@@ -20,6 +20,7 @@ BORESIGHTS_DEG = np.array([90.0, 45, 135, 0])
 DEGREE = 5
 BEND_STD = 0.01  # of each coefficient above the line's, as a share of the beams
 PLACE_ERROR_M = 0.12
+LATER_STD_S = 0.1
 SINES = np.linspace(-1, 1, 801)
 
 
@@ -30,6 +31,7 @@ class Fan:
     array: LinearArray
     order: FloatArray  # each beam's place from left to right, or NaN
     curve: FloatArray  # Chebyshev coefficients, from a sine to a place
+    later_s: float = 0.0  # by how much the beams fit the users better later on
 
     def z_score(self, points_m: FloatArray, beam: IntArray) -> FloatArray:
         """How far each beam is from the line to its point, in standard errors."""
@@ -63,11 +65,19 @@ class Fan:
         )
 
 
-def aim(array: LinearArray, points_m: FloatArray, beam: IntArray, beams: int, hint: FloatArray) -> Fan:
+def aim(
+    array: LinearArray,
+    points_m: FloatArray,
+    beam: IntArray,
+    beams: int,
+    hint: FloatArray,
+    velocity_m_s: FloatArray | float = 0.0,
+) -> Fan:
     """Fits the array's pose and the fan's curve to users at `points_m` (n, 3) and their best `beam` (n,).
 
     It minimises the Cauchy loss Σ log(1 + (z / scale)²) of `Fan.z_score`, since blocked users are outliers,
     with Gaussian priors on the pose and on the curve's bend. `hint` is x, y, z and the boresight, or NaN.
+    With the users' velocities (n, 3), it also fits `Fan.later_s`.
     """
     known = np.isfinite(hint)
     prior = np.where(known, hint, PRIOR_POSE)
@@ -77,7 +87,7 @@ def aim(array: LinearArray, points_m: FloatArray, beam: IntArray, beams: int, hi
         return replace(array, position_m=tuple(pose[:3]), boresight_deg=float(pose[3]))
 
     def fit_from(boresight_deg: float) -> tuple[float, Fan]:
-        """The cost and the fan. The unknowns are the pose's four values, and then the curve."""
+        """The cost and the fan. The unknowns are the pose's four values, the time, and the curve."""
         start = np.append(prior[:3], boresight_deg)
         order, middles = _order(at_pose(start).sine_towards(points_m), beam, beams)
         seen = np.isfinite(middles)
@@ -85,16 +95,18 @@ def aim(array: LinearArray, points_m: FloatArray, beam: IntArray, beams: int, hi
             return np.inf, Fan(array, order, np.zeros(1))
 
         def fan(unknowns: FloatArray) -> Fan:
-            return Fan(at_pose(unknowns[:4]), order, unknowns[4:])
+            return Fan(at_pose(unknowns[:4]), order, unknowns[5:], float(unknowns[4]))
 
         def residuals(unknowns: FloatArray, scale: float) -> FloatArray:
-            scaled = fan(unknowns).z_score(points_m, beam) / scale
+            pose, later_s, bend = unknowns[:4], unknowns[4], unknowns[7:]
+            scaled = fan(unknowns).z_score(points_m + velocity_m_s * later_s, beam) / scale
             cauchy = np.sign(scaled) * np.sqrt(np.log1p(scaled**2))
-            pose, bend = unknowns[:4], unknowns[6:]
-            return np.concatenate([cauchy, (pose - start) / prior_std, bend / (BEND_STD * beams)])
+            return np.concatenate(
+                [cauchy, (pose - start) / prior_std, [later_s / LATER_STD_S], bend / (BEND_STD * beams)]
+            )
 
         line = np.polyfit(middles[seen], order[seen], 1)[::-1]
-        unknowns = np.concatenate([start, line, np.zeros(DEGREE - 1)])
+        unknowns = np.concatenate([start, [0], line, np.zeros(DEGREE - 1)])
         for scale in (6, 2):
             fit = least_squares(residuals, unknowns, x_scale="jac", max_nfev=25, ftol=1e-5, args=(scale,))
             unknowns = fit.x

@@ -9,14 +9,15 @@ from tqdm import tqdm
 from semcom.array_types import FloatArray, IntArray
 from semcom.beam.array import LinearArray
 from semcom.beam.model import BeamConfig
-from semcom.site.camera import Camera
+from semcom.site.camera import MAX_DELAY_S, Camera
 from semcom.site.pose import posed
 from semcom.site.site import Site
 from semcom.site.street import MAX_REACH_M, StreetLayout
-from semcom_train.site import aiming, echoes, edges, lanes, locating, shapes, sighting
-from semcom_train.site.adjustment import Geometry, Sightings, adjust, contacts, in_street, misfit
+from semcom_train.site import aiming, echoes, edges, lanes, locating, shapes, sighting, timing
+from semcom_train.site.adjustment import adjust, contacts, in_street, misfit
 from semcom_train.site.footage import GAP_S, Footage, turned
 from semcom_train.site.hints import ALONG, Hints
+from semcom_train.site.views import Geometry, Sightings, Views
 
 MIN_TRACKS = 12
 MIN_SHARE_ALONG = 0.6
@@ -47,6 +48,7 @@ class Calibration:
     site: Site
     footage: Footage
     seen: Sightings
+    views: Views
     edge_error_pixels: float  # the median, from outlines to their masks' edges
     direct_share: float  # of the users' best beams, those on the straight line
 
@@ -54,7 +56,7 @@ class Calibration:
 def calibrate(
     footage: Footage, config: BeamConfig, hints: Hints, seed: int = 0, elements: int | None = None
 ) -> Calibration:
-    """Finds the cameras' poses, the street and the array, or raises `Unsuited`."""
+    """Finds the cameras' poses, lenses and delays, the street and the array, or raises `Unsuited`."""
     rng = np.random.default_rng(seed)
     tracks = lanes.moving_tracks(footage)
     _check(footage, tracks, config.cameras)
@@ -82,19 +84,22 @@ def calibrate(
         gps_error_m=hints.street.get("gps_error_m", np.array([geometry.gps_error_m])),
     )
     array = LinearArray(**{"elements": elements or min(config.beams, 1024), **hints.radio})
-    street, array, beam_deg, direct_share = _fit_array(
+    street, array, beam_deg, gps_delay_s, direct_share = _fit_array(
         footage, street, seen, array, config.beams, hints, geometry.heading_deg
     )
     poses = in_street(geometry.poses, -geometry.heading_deg)
+    cameras = zip(config.cameras, poses, geometry.delays_s.round(3).tolist(), strict=True)
     site = Site(
-        cameras=tuple(posed(camera, pose) for camera, pose in zip(config.cameras, poses, strict=True)),
+        cameras=tuple(replace(posed(camera, pose), delay_s=delay_s) for camera, pose, delay_s in cameras),
         array=array,
         street=StreetLayout(**street.to_json()),  # rounded as its file will be
         street_heading_deg=round(geometry.heading_deg, 3),
         beam_deg=beam_deg,
+        gps_delay_s=round(gps_delay_s, 3),
     )
-    gaps = contacts(footage, geometry, seen, REACHES[0])[:, edges.GAP]
-    return Calibration(site, footage, seen, float(np.median(np.abs(gaps))), direct_share)
+    views = Views(footage, geometry)
+    gaps = contacts(views, seen, REACHES[0])[:, edges.GAP]
+    return Calibration(site, footage, seen, views, float(np.median(np.abs(gaps))), direct_share)
 
 
 def _draw_tracks(tracks: list[IntArray], rng: np.random.Generator) -> list[IntArray]:
@@ -145,15 +150,14 @@ def _locate_cameras(
     progress: tqdm,
 ) -> Geometry:
     """The first geometry, from each camera's own search."""
-    sizes = [camera.size or (2, 1) for camera in cameras]
-    aspects = np.array([width / height for width, height in sizes])
-    poses = []
+    aspects, found = np.array([camera.aspect for camera in cameras]), []
     for camera, hint in enumerate(in_street(hints.poses(cameras), heading_deg)):
-        poses.append(locating.locate(footage.turned(heading_deg), camera, aspects[camera], hint, rng))
+        found.append(locating.locate(footage.turned(heading_deg), camera, aspects[camera], hint, rng))
         progress.update()
     prior = shapes.sized(hints.street["size_m"]) if "size_m" in hints.street else shapes.TYPICAL
     error_m = hints.street.get("gps_error_m", [FIRST_GPS_ERROR_M])[0]
-    return Geometry(np.array(poses), aspects, prior, prior, heading_deg, float(error_m))
+    poses, delays_s = map(np.array, zip(*found, strict=True))
+    return Geometry(poses, delays_s, aspects, prior, prior, heading_deg, float(error_m))
 
 
 def _adjust_rounds(
@@ -189,13 +193,13 @@ def _fit_all_vehicles(
     span_m = hints.street.get("span_m", used_m.clip(-MAX_REACH_M, MAX_REACH_M))
 
     def find(geometry: Geometry, y_m: FloatArray, frames: int) -> Sightings:
-        ways = np.where(lanes.speeds(y_m, users.line_y_m, speed_m_s) < 0, -1.0, 1.0)
-        return sighting.find_vehicles(footage, geometry, footage.spread_frames(frames), span_m, y_m, ways)
+        usual = lanes.speeds(y_m, users.line_y_m, speed_m_s)
+        return sighting.find_vehicles(footage, geometry, footage.spread_frames(frames), span_m, y_m, usual)
 
     def misfit_of(geometry: Geometry) -> float:
         """On the lanes of the latest round."""
         found = find(geometry, seen.line_y_m, FRAMES // 2)
-        return misfit(footage, geometry, found, footage.spread_frames(FRAMES // 2))
+        return misfit(Views(footage, geometry), found, footage.spread_frames(FRAMES // 2))
 
     y_m = hints.street.get("lane_y_m")
     if y_m is None:
@@ -236,14 +240,20 @@ def _fit_array(
     beams: int,
     hints: Hints,
     heading_deg: float,
-) -> tuple[StreetLayout, LinearArray, tuple[float | None, ...], float]:
-    """The street with its walls, the array at its pose, each beam's angle, and the share of direct beams."""
-    links = echoes.Links.among(seen, street, np.where(seen.sample >= 0, footage.beam[seen.sample], -1))
-    points_m, beam = links.antenna_m, links.beam
-    if len(beam) < MIN_TRACKS:
-        raise Unsuited("too few of the users that the cameras see have a best beam")
+) -> tuple[StreetLayout, LinearArray, tuple[float | None, ...], float, float]:
+    """The street with its walls, the array at its pose, each beam's angle, the GPS's delay, and the share of
+    direct beams.
+    """
     hint = in_street(hints.array[None], heading_deg)[0]
-    fan = aiming.aim(array, points_m, beam, beams, hint)
+    gps_delay_s = timing.rough_gps_delay_s(footage, seen, np.nan_to_num(hint[:2]))
+    then, best = timing.at_sweeps(footage, seen, gps_delay_s)
+    if (best >= 0).sum() < MIN_TRACKS:
+        raise Unsuited("too few of the users that the cameras see have a best beam")
+    links, velocity_m_s = echoes.Links.among(then, street, best), then.speed_m_s[best >= 0, None] * (1, 0, 0)
+    fan = aiming.aim(array, links.antenna_m, links.beam, beams, hint, velocity_m_s)
+    gps_delay_s = float(np.clip(gps_delay_s + fan.later_s, -MAX_DELAY_S, MAX_DELAY_S))
+    links = echoes.Links.among(replace(then, x_m=then.x_m + then.speed_m_s * fan.later_s), street, best)
+    points_m, beam = links.antenna_m, links.beam
     if not fan.curve.any() or fan.is_direct(points_m, beam).mean() < MIN_SHARE_DIRECT:
         raise Unsuited("the best beams do not follow the users that the cameras see")
     if np.isnan(hint[2]):
@@ -253,4 +263,5 @@ def _fit_array(
     x, y, z, boresight_deg = in_street(pose, -heading_deg)[0].round(3).tolist()
     array = replace(array, position_m=(x, y, z), boresight_deg=boresight_deg % 360)
     beam_deg = hints.beam_deg or fan.beam_deg(points_m, beam)
-    return replace(street, wall_y_m=wall_y_m), array, beam_deg, float(fan.is_direct(points_m, beam).mean())
+    direct_share = float(fan.is_direct(points_m, beam).mean())
+    return replace(street, wall_y_m=wall_y_m), array, beam_deg, gps_delay_s, direct_share

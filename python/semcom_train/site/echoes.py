@@ -8,8 +8,8 @@ from semcom.array_types import FloatArray, IntArray
 from semcom.beam.methods.scene import obstacles
 from semcom.beam.methods.scene.obstacles import TOP, X0, X1, Y0
 from semcom.site.street import StreetLayout
-from semcom_train.site.adjustment import Sightings
 from semcom_train.site.aiming import Fan
+from semcom_train.site.views import Sightings
 
 WALL_STEP_M = 0.1
 WALL_REACH_M = 20.0

@@ -23,6 +23,8 @@ MAX_FRAMES = 1500
 MIN_STEP_M = 0.5
 #: A user who is not heard of for so long starts a new track.
 GAP_S = 1.5
+#: A velocity is smoothed over the samples so many before and after, and over about so long either way.
+SMOOTHED_SAMPLES, SMOOTHED_S = 6, 0.6
 
 
 class _LastFix(NamedTuple):
@@ -46,6 +48,7 @@ class Footage:
     time_s: FloatArray
     gps_m: FloatArray  # (samples, 2)
     beam: IntArray  # the best, or negative
+    frame_time_s: FloatArray  # (frames,), within its sequence
 
     @classmethod
     def read(cls, replay: Replay, sequences: list[int]) -> "Footage":
@@ -53,7 +56,7 @@ class Footage:
         assert config.mask_size
         empty_mask = np.zeros(config.mask_size[::-1], bool)
         planes: list[list[NDArray[np.bool_]]] = []
-        live, source, samples = [], [], []
+        live, source, samples, frame_time_s = [], [], [], []
         track_count = 0
         for sequence in tqdm(sequences, "segmenting", unit="sequence", leave=False, disable=None):
             beams = iter(Outcomes.read(replay.dataset, [sequence]).beam)
@@ -82,6 +85,7 @@ class Footage:
                 planes.append([empty_mask if each is None else each.any(0) for each in whole.masks])
                 live.append([each is not None for each in whole.masks])
                 source.append((sequence, number))
+                frame_time_s.append(time_s)
             if len(planes) == MAX_FRAMES:
                 break
         table = np.array(sorted(samples)).reshape(-1, 6)
@@ -94,12 +98,39 @@ class Footage:
             frame=table[:, 2].astype(int),
             beam=table[:, 3].astype(int),
             gps_m=table[:, 4:],
+            frame_time_s=np.array(frame_time_s),
         )
 
     @cached_property
     def occupancy(self) -> FloatArray:
         """(cameras, height, width): how often each pixel shows a vehicle."""
         return np.asarray(self.planes.sum(0) / np.maximum(self.live.sum(0), 1)[:, None, None])
+
+    @cached_property
+    def velocity_m_s(self) -> FloatArray:
+        """(samples, 2), by local linear regression along each track with Gaussian weights."""
+        own = np.arange(len(self.track))[:, None]
+        near = own + np.arange(-SMOOTHED_SAMPLES, SMOOTHED_SAMPLES + 1)
+        inside = near.clip(0, len(own) - 1)
+        apart_s = self.time_s[inside] - self.time_s[own]
+        weights = np.exp(-0.5 * (apart_s / SMOOTHED_S) ** 2)
+        weights *= (near == inside) & (self.track[inside] == self.track[own])
+        apart_s -= np.average(apart_s, 1, weights)[:, None]
+        moments = np.einsum("nk,nkd->nd", weights * apart_s, self.gps_m[inside] - self.gps_m[own])
+        return np.asarray(moments / ((weights * apart_s**2).sum(1, keepdims=True) + 1e-9))
+
+    @cached_property
+    def clock_s(self) -> FloatArray:
+        """(frames,): times that rise throughout, with a long pause between sequences."""
+        steps_s = np.where(np.diff(self.source[:, 0]) == 0, np.diff(self.frame_time_s), 1000)
+        return np.append(0, np.cumsum(steps_s))
+
+    def frames_later(self, later_s: float) -> IntArray:
+        """For each frame the one that is nearest to so much later, or -1 if none is about then."""
+        clock_s = self.clock_s
+        nearest = np.searchsorted((clock_s[:-1] + clock_s[1:]) / 2, clock_s + later_s)
+        near = np.abs(clock_s[nearest] - clock_s - later_s) <= 0.6 * np.median(np.diff(clock_s))
+        return np.where(near, nearest, -1)
 
     def turned(self, angle_deg: float) -> "Footage":
         """With positions in a frame whose x is at this azimuth."""

@@ -17,6 +17,7 @@ from semcom.site.camera import Camera
 from semcom.site.site import FORMAT_VERSION, Site
 from semcom.site.street import MAX_KINDS, MAX_LANES, MAX_REACH_M, StreetLayout
 
+CAMERA = (*pose.ANGLES, "barrel")
 RADIO = ("elements", "carrier_hz", "spacing")
 #: Of the street, what counts along its heading.
 ALONG = ("lane_speed_m_s", "span_m")
@@ -39,7 +40,7 @@ class Hints:
     def poses(self, cameras: Sequence[Camera]) -> FloatArray:
         """A dataset's own calibration of a camera is a hint too."""
         stored = {each.name: pose.pose_of(each) for each in cameras if each.projection}
-        return np.array([(stored | self.cameras).get(each.name, np.full(7, np.nan)) for each in cameras])
+        return np.array([(stored | self.cameras).get(each.name, np.full(8, np.nan)) for each in cameras])
 
     def contradicted(self, site: Site) -> list[str]:
         """A sentence for each camera or array that the recording puts far from its hint."""
@@ -74,12 +75,11 @@ def _parsed(stored: Any, names: list[str], beams: int) -> Hints:
     require(not any(site.get("street_origin_m", ())), "street_origin_m must be 0, 0: the array's place")
     cameras: dict[str, FloatArray] = {}
     for each in site.get("cameras", ()):
-        camera = _keys(each, ("name", "size", "projection", "position_m", *pose.ANGLES), "a camera")
+        camera = _keys(each, ("name", "size", "projection", "position_m", *CAMERA, "delay_s"), "a camera")
         name = str(camera.get("name", names[0] if len(names) == 1 else ""))
         require(name in names, f"name each camera as one of {', '.join(names)}, not {name!r}")
-        cameras[name] = (
-            pose.pose_of(Camera(**camera)) if "projection" in camera else _pose(camera, pose.ANGLES)
-        )
+        cameras[name] = pose.pose_of(Camera(**camera)) if "projection" in camera else _pose(camera, CAMERA)
+        Camera(name, (1, 1), barrel=camera.get("barrel", 0))  # which refuses a bad one
         fov_deg = cameras[name][pose.FOV]
         require(np.isnan(fov_deg) or 5 <= fov_deg <= 170, "fov_deg is from 5 to 170")
     array = _keys(site.get("array", {}), (*RADIO, "position_m", "boresight_deg"), "the array")

@@ -10,8 +10,8 @@ from semcom.beam.methods.scene import search, silhouettes
 from semcom.beam.methods.scene.finders import STEP_M
 from semcom.beam.methods.scene.silhouettes import KIND, SUPPORT, WAY, X, Y
 from semcom_train.site import edges
-from semcom_train.site.adjustment import Geometry, Sightings
 from semcom_train.site.footage import Footage, turned
+from semcom_train.site.views import Geometry, Sightings, Views
 
 #: In GPS errors: where a user is looked for, and the most by which a vehicle may be off and still be it.
 OFFSETS = np.linspace(-2.1, 2.1, 7)
@@ -36,9 +36,14 @@ def find_users(footage: Footage, geometry: Geometry, tracks: list[IntArray]) -> 
 
     kinds = len(geometry.shapes)
     offsets_m = OFFSETS * geometry.gps_error_m
-    guesses = np.column_stack([gps_m[sample, 0], mean_y_m[line], np.zeros(len(sample)), way])
+    views, speed_m_s = (
+        Views(footage, geometry),
+        turned(footage.velocity_m_s[sample], -geometry.heading_deg)[:, 0],
+    )
+    shown_x_m = gps_m[sample, 0] - speed_m_s * views.mean_age_s[frame]
+    guesses = np.column_stack([shown_x_m, mean_y_m[line], np.zeros(len(sample)), way])
     grid = np.array([(x, y, kind, 0) for kind, y, x in product(range(kinds), offsets_m, offsets_m)])
-    coverage = _coverage(footage, geometry, frame, guesses[:, None] + grid)
+    coverage = _coverage(views, frame, guesses[:, None] + grid)
 
     # By sample, by kind and offset across the street, and by offset along it.
     scores = coverage.reshape(len(sample), kinds * len(OFFSETS), -1) - OFFSET_COST * OFFSETS**2
@@ -48,20 +53,19 @@ def find_users(footage: Footage, geometry: Geometry, tracks: list[IntArray]) -> 
     kind, across = np.divmod(best, len(OFFSETS))
     along = scores[np.arange(len(sample)), best[line]].argmax(1)
     x_m = gps_m[sample, 0] + offsets_m[along]
-    return Sightings(frame, x_m, line, kind[line], way, sample, mean_y_m + offsets_m[across])
+    return Sightings(frame, x_m, speed_m_s, line, kind[line], way, sample, mean_y_m + offsets_m[across])
 
 
-def _coverage(footage: Footage, geometry: Geometry, frames: IntArray, trials: FloatArray) -> FloatArray:
+def _coverage(views: Views, frames: IntArray, trials: FloatArray) -> FloatArray:
     """(samples, trials): how well each vehicle of `trials` (samples, trials, 4) covers its frame's masks."""
-    optics = geometry.optics(footage)
     # Halfway between what a vehicle's pixels hold and what others do.
-    threshold = ((1 + footage.occupancy) / 2).astype(np.float32)
+    threshold = ((1 + views.occupancy) / 2).astype(np.float32)
     coverage = np.zeros(trials.shape[:2])
     for frame in np.unique(frames):
-        excess = (footage.planes[frame] - threshold) * footage.live[frame, :, None, None]
+        excess = (views.planes(frame) - threshold) * views.live[frame, :, None, None]
         row_sums = np.pad(excess.cumsum(2), ((0, 0), (0, 0), (1, 0)))
         here = frames == frame
-        inside = edges.worths(optics, row_sums, trials[here].reshape(-1, 4))
+        inside = edges.worths(views.optics_at(frame), row_sums, trials[here].reshape(-1, 4))
         coverage[here] = inside.reshape(-1, trials.shape[1])
     return coverage
 
@@ -72,34 +76,35 @@ def find_vehicles(
     frames: IntArray,
     span_m: FloatArray,
     y_m: FloatArray,
-    ways: FloatArray,
+    speed_m_s: FloatArray,
 ) -> Sightings:
-    """The vehicles that explain the masks, on lines at `y_m`. Those that fit a user's GPS are that user."""
-    optics = geometry.optics(footage)
-    gps_m = turned(footage.gps_m, -geometry.heading_deg)
+    """The vehicles that explain the masks, on lines at `y_m` with these usual speeds.
+
+    Those that fit a user's GPS are that user.
+    """
+    views, ways = Views(footage, geometry), np.where(speed_m_s < 0, -1.0, 1.0)
+    user_m_s = turned(footage.velocity_m_s, -geometry.heading_deg)[:, 0]
+    shown_m = turned(footage.gps_m, -geometry.heading_deg)
+    shown_m[:, 0] -= user_m_s * views.mean_age_s[footage.frame]
     grid = product(
         np.arange(span_m[0], span_m[1], STEP_M), zip(y_m, ways, strict=True), range(len(geometry.shapes))
     )
     vehicles = np.array([(x, y, kind, way) for x, (y, way), kind in grid])
-    options = silhouettes.candidates(optics, vehicles, np.full(len(vehicles), search.VEHICLE_COST))
+    options = silhouettes.candidates(views.optics, vehicles, np.full(len(vehicles), search.VEHICLE_COST))
     rows = []
     for frame in frames:
-        canvas = silhouettes.blank(optics, footage.planes[frame], footage.live[frame])
-        found = search.explain(optics, canvas, options, np.zeros((0, 6)))
+        nothing = np.zeros((0, 6))
+        found = search.explain(views.optics_at(frame), views.painted(frame, nothing), options, nothing)
         found = found[found[:, SUPPORT] > MIN_SUPPORT]
         present = np.flatnonzero(footage.frame == frame)
-        apart = np.linalg.norm(found[:, None, :2] - gps_m[present], axis=2) / geometry.gps_error_m
+        apart = np.linalg.norm(found[:, None, :2] - shown_m[present], axis=2) / geometry.gps_error_m
         vehicle, user = linear_sum_assignment(np.minimum(apart, GATE) ** 2)
         sample = np.full(len(found), -1)
         sample[vehicle] = np.where(apart[vehicle, user] < GATE, present[user], -1)
         rows.append(np.column_stack([found[:, : WAY + 1], np.full(len(found), frame), sample]))
     table = np.concatenate(rows)
-    return Sightings(
-        frame=table[:, -2].astype(int),
-        x_m=table[:, X].copy(),
-        line=np.abs(table[:, Y, None] - y_m).argmin(1),
-        kind=table[:, KIND].astype(int),
-        way=table[:, WAY],
-        sample=table[:, -1].astype(int),
-        line_y_m=y_m,
-    )
+    frame, sample = table[:, -2].astype(int), table[:, -1].astype(int)
+    line = np.abs(table[:, Y, None] - y_m).argmin(1)
+    speed_m_s = np.where(sample >= 0, user_m_s[sample], speed_m_s[line])
+    x_m = table[:, X] + speed_m_s * views.mean_age_s[frame]
+    return Sightings(frame, x_m, speed_m_s, line, table[:, KIND].astype(int), table[:, WAY], sample, y_m)

@@ -15,7 +15,7 @@ from semcom.beam.sensing.replay import Replay
 from semcom.datasets import Dataset, Measurements, write_measurements
 from semcom.errors import InputError
 from semcom.site.camera import Camera
-from semcom.site.pose import pose_of
+from semcom.site.pose import FOV, pose_of
 from semcom.site.site import Site
 from semcom_train.site import aiming
 from semcom_train.site.calibration import Unsuited, calibrate
@@ -36,28 +36,51 @@ ARRAY = LinearArray(32, position_m=(0, 0, 4), boresight_deg=HEADING_DEG + 90)
 CONFIG = BeamConfig("track", 32, ("position", "masks"), [Camera("pole", SIZE)], ["vehicle"], SIZE)
 
 
-@pytest.fixture(scope="module")
-def footage():
-    """Only cars are users."""
-    rng, planes, samples = np.random.default_rng(0), [], []
+def filmed(cameras, late_s, gps_late_s=0.0, fisheye=False):
+    """Only cars are users. Delays count from the sweeps."""
+    rng, planes, samples, times_s = np.random.default_rng(0), [], [], np.arange(0, 60, 0.3)
     starts_m = np.cumsum(rng.uniform(14, 30, (2, 30)), 1) - 40
     kinds, errors_m = rng.random((2, 30)) < 0.25, rng.normal(0, 1, (2, 30, 2))
-    for frame, time_s in enumerate(np.arange(0, 60, 0.3)):
+
+    def x_m(lane, n, time_s):
+        return (8 * time_s - starts_m[lane, n]) * (1 - 2 * lane)
+
+    def mask(camera, time_s):
         image = Image.new("L", (4 * SIZE[0], 4 * SIZE[1]))
         for lane, n in np.ndindex(kinds.shape):
-            x, size = (8 * time_s - starts_m[lane, n]) * (1 - 2 * lane), SIZES_M[int(kinds[lane, n])]
-            corners = np.array([placed(*each) for each in CORNERS * size + (x, LANES_M[lane], 0)])
-            if abs(x) < 60 and np.isfinite(places := CAMERA.project(corners) * image.size).all():
-                ImageDraw.Draw(image).polygon(places[ConvexHull(places).vertices].ravel().tolist(), 255)
-            if abs(x) < 20 and not kinds[lane, n]:
-                antenna = placed(x, LANES_M[lane], size[2] + 0.1)
-                beam, gps = dft(32).beam_towards(ARRAY, antenna), antenna[:2] + errors_m[lane, n]
+            if abs(x := x_m(lane, n, time_s)) < 60:
+                corners = CORNERS * SIZES_M[int(kinds[lane, n])] + (x, LANES_M[lane], 0)
+                places = camera.project(np.column_stack([turned(corners[:, :2], HEADING_DEG), corners[:, 2]]))
+                if np.isfinite(places).all():
+                    outline = places[ConvexHull(places).vertices]
+                    outline = through_fisheye(outline) if fisheye else outline
+                    ImageDraw.Draw(image).polygon((outline * image.size).ravel().tolist(), 255)
+        return np.array(image.reduce(4)) > 127
+
+    for frame, time_s in enumerate(times_s):
+        planes.append([mask(camera, time_s - each) for camera, each in zip(cameras, late_s, strict=True)])
+        for lane, n in zip(*np.nonzero(~kinds), strict=True):
+            if abs(x := x_m(lane, n, time_s)) < 20:
+                beam = dft(32).beam_towards(ARRAY, placed(x, LANES_M[lane], SIZES_M[0, 2] + 0.1))
+                gps = placed(x_m(lane, n, time_s - gps_late_s), LANES_M[lane], 0)[:2] + errors_m[lane, n]
                 samples.append((30 * lane + n, time_s, frame, beam, *gps))
-        planes.append([np.array(image.reduce(4)) > 127])
     table = np.array(sorted(samples))
     track, frame, beam = table[:, [0, 2, 3]].T.astype(int)
-    live, source = np.ones((len(planes), 1), bool), np.zeros((len(planes), 2), int)
-    return Footage(np.uint8(planes), live, source, frame, track, table[:, 1], table[:, 4:], beam)
+    live, source = np.ones((len(planes), len(cameras)), bool), np.zeros((len(planes), 2), int)
+    return Footage(np.uint8(planes), live, source, frame, track, table[:, 1], table[:, 4:], beam, times_s)
+
+
+def through_fisheye(outline):
+    """An equidistant lens with the pinhole's 105° across. The sides are cut up, so that they bend."""
+    places = np.linspace(outline, np.roll(outline, -1, 0), 12, axis=1).reshape(-1, 2)
+    half = np.radians(105 / 2)
+    tangent = np.hypot(*((places - 0.5) * (2, 1)).T)[:, None] * np.tan(half)
+    return 0.5 + (places - 0.5) * np.arctan(tangent) / tangent * np.tan(half) / half
+
+
+@pytest.fixture(scope="module")
+def footage():
+    return filmed([CAMERA], [0])
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +95,22 @@ def test_the_camera_and_the_street_are_found(site):
     assert site.street_heading_deg == pytest.approx(HEADING_DEG, abs=0.5)
     assert site.street.lane_y_m == pytest.approx(LANES_M, abs=0.4)
     assert site.street.lane_speed_m_s == pytest.approx((8, -8), abs=0.2)
+    assert (site.cameras[0].barrel, site.cameras[0].delay_s) == pytest.approx((0, 0), abs=0.05)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("late_s", "gps_late_s"), [((0.95, 0.55), 0), ((0, 0.1), 0.9)])
+def test_a_fisheye_and_every_clock_are_found(late_s, gps_late_s, tmp_path):
+    cameras = CAMERA, Camera.looking("mast", SIZE, placed(4, 17, 7), placed(0, 7, 0), 105)
+    config = replace(CONFIG, cameras=[Camera(each.name, SIZE) for each in cameras])
+    calibrate(filmed(cameras, late_s, gps_late_s, fisheye=True), config, Hints()).site.write(tmp_path / "s")
+    site, lanes = Site.read(tmp_path / "s"), np.array([placed(x, y, 1) for x in (-6, 0, 6) for y in LANES_M])
+    assert site.gps_delay_s == pytest.approx(gps_late_s, abs=0.06)
+    for found, true, delay_s in zip(site.cameras, cameras, late_s, strict=True):
+        assert found.delay_s + site.gps_delay_s == pytest.approx(delay_s, abs=0.02)
+        assert found.barrel == pytest.approx(0.37, abs=0.05)  # the division model that fits that lens best
+        assert pose_of(found)[FOV] == pytest.approx(105, abs=2)
+        assert found.project(lanes) == pytest.approx(through_fisheye(true.project(lanes))[::12], abs=0.025)
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ from semcom.beam.instant import Instant
 from semcom.beam.methods.scene import search, silhouettes
 from semcom.beam.methods.scene.knocks import KnockWatch, angles_deg
 from semcom.beam.methods.scene.silhouettes import SPREAD, SUPPORT, optics_of
+from semcom.site import lens
 from semcom.site.site import Site
 
 STEP_M = 0.25
@@ -20,6 +21,8 @@ MAX_STRAY_SHARE = 0.35
 MIN_SUPPORT = 10.0
 #: The candidates are slow to draw and only start the search, so they may lag this far behind a turn.
 REDRAW_DEG = 0.3
+#: The same for the cameras' lags, whose running mean takes this share of each new one.
+REDRAW_M, LAG_SHARE = 0.15, 0.1
 
 
 class VehicleFinder(Protocol):
@@ -43,6 +46,10 @@ class SilhouetteFinder:
     ) -> None:
         street, self._watch = site.street, watch
         self._calibrated = self._optics = optics_of(site, mask_size)
+        size = self._optics.width, self._optics.height
+        self._sources = [lens.source_pixels(each.barrel, each.aspect, size) for each in site.cameras]
+        self._usual_m_s = np.abs(street.lane_speed_m_s).mean()
+        self._usual_lags_m = self._drawn_lags_m = self._optics.lags_m
         places = [(y, search.VEHICLE_COST) for y in street.lane_y_m]
         for a, b in pairwise(street.lane_y_m):
             if np.ptp(street.way(np.array([a, b]))) == 0:
@@ -64,10 +71,13 @@ class SilhouetteFinder:
         return [None if masks is None else time_s for time_s, masks in cameras]
 
     def find(self, instant: Instant, known: FloatArray) -> tuple[FloatArray, np.ndarray]:
-        optics, masks = self._optics, instant.masks
-        nothing = np.zeros((optics.height, optics.width), bool)
-        planes = np.array([nothing if each is None else each.any(0) for each in masks]).view(np.uint8)
-        canvas = silhouettes.blank(optics, planes, np.array([each is not None for each in masks]))
+        live = np.array([each is not None for each in instant.masks])
+        planes = np.zeros((len(live), self._optics.height, self._optics.width), np.uint8)
+        for plane, masks, source in zip(planes, instant.masks, self._sources, strict=True):
+            if masks is not None:
+                plane[:] = masks.any(0).take(source)
+        optics = self._optics._replace(lags_m=self._lags_m(instant, live))
+        canvas = silhouettes.blank(optics, planes, live)
         expected = known[:, :6].copy()
         expected[:, SPREAD] += STEP_M
         expected[:, SUPPORT] = EXPECTED_BONUS * np.tanh(known[:, SUPPORT] / 60)
@@ -78,8 +88,24 @@ class SilhouetteFinder:
             self._turn(self._watch)
         return found, silhouettes.stray_shares(optics, canvas, known) < MAX_STRAY_SHARE
 
+    def _lags_m(self, instant: Instant, live: np.ndarray) -> FloatArray:
+        """Frames of different times show the vehicles apart, by about their usual speed."""
+        if live.sum() < 2 or not len(instant.mask_time_s):
+            return np.zeros(len(live))
+        taken_s = np.array(instant.mask_time_s)
+        lags_m = np.asarray(self._usual_m_s * (taken_s[live].mean() - taken_s) * live)
+        self._usual_lags_m = self._usual_lags_m + LAG_SHARE * (lags_m - self._usual_lags_m)
+        if np.abs(self._usual_lags_m - self._drawn_lags_m).max() > REDRAW_M:
+            self._drawn_lags_m = self._usual_lags_m
+            self._redraw()
+        return lags_m
+
     def _turn(self, watch: KnockWatch) -> None:
         self._optics = self._optics._replace(projections=watch.turned(self._calibrated.projections))
         if angles_deg(watch.turns - self._drawn).max() > REDRAW_DEG:
-            self._candidates = silhouettes.candidates(self._optics, *self._candidates[:2])
             self._drawn = watch.turns
+            self._redraw()
+
+    def _redraw(self) -> None:
+        optics = self._optics._replace(lags_m=self._drawn_lags_m)
+        self._candidates = silhouettes.candidates(optics, *self._candidates[:2])

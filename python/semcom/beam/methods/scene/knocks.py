@@ -57,7 +57,8 @@ def misfits(optics: Optics, canvas: Canvas, vehicles: Array) -> Array:
         for camera in np.flatnonzero(canvas.live):
             p, cover = optics.projections[camera], canvas.cover[camera]
             for corner in range(size):
-                x, y, z = points[corner, 0], points[corner, 1], points[corner, 2]
+                x = points[corner, 0] - vehicle[WAY] * optics.lags_m[camera]
+                y, z = points[corner, 1], points[corner, 2]
                 for axis in range(3):
                     seen[corner, axis] = p[axis, 0] * x + p[axis, 1] * y + p[axis, 2] * z + p[axis, 3]
             for edge in range(2 * size - 4 if seen[:, 2].min() >= NEAREST_M else 0):

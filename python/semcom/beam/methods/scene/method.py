@@ -1,6 +1,7 @@
 """From masks and positions to the network's inputs, and the method that runs it."""
 
 import math
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from semcom.beam.instant import Instant
 from semcom.beam.method import Follower
 from semcom.beam.methods.scene import obstacles, rays
 from semcom.beam.methods.scene import vehicles as columns
+from semcom.beam.methods.scene.clocks import Clocks, with_frames_of
+from semcom.beam.methods.scene.delays import DelayWatch
 from semcom.beam.methods.scene.finders import SilhouetteFinder, VehicleFinder
 from semcom.beam.methods.scene.knocks import KnockWatch
 from semcom.beam.methods.scene.matching import GATE, Matcher, Matches
@@ -37,13 +40,17 @@ class _Found(NamedTuple):
 
 
 class Interpreter:
-    """Turns instants into the network's inputs, a row for each user."""
+    """Turns instants into the network's inputs, a row for each user.
 
-    def __init__(self, config: BeamConfig, finder: VehicleFinder) -> None:
+    With a `watch`, it follows cameras whose delay has changed.
+    """
+
+    def __init__(self, config: BeamConfig, finder: VehicleFinder, watch: DelayWatch | None = None) -> None:
         assert config.site is not None
         self._site, self._finder, self._array = config.site, finder, config.site.aligned.array
         self.street, self._match_limit = config.site.street, config.settings.get("match_limit", GATE)
         self.traffic = VehicleFilter(self.street, finder)
+        self._clocks, self._watch = Clocks(config.site), watch
         self._ahead_s = np.arange((config.slots or 0) + 1) * (config.slot_s or 0.0)
         azimuth = math.radians(self._array.boresight_deg)
         self._facing = math.cos(azimuth), math.sin(azimuth), 0.0
@@ -55,20 +62,26 @@ class Interpreter:
 
     def reset(self) -> None:
         self.traffic.reset()
+        self._clocks.reset()
+        if self._watch:
+            self._watch.reset()
         self._matcher = Matcher(self.street, self._match_limit)
         self._found: _Found | None = None
 
     def step(self, instant: Instant) -> Inputs | None:
         """For the users that have a position. None if there are none, or all cameras are silent."""
         assert instant.position_m is not None
-        by_camera = self._finder.taken_s(instant)
-        taken_s = [time_s for time_s in by_camera if time_s is not None]
-        if taken_s:
-            self.traffic.see(sum(taken_s) / len(taken_s), instant)
-        vehicles = self.traffic.at(instant.time_s)
         rows = np.flatnonzero(np.isfinite(instant.position_m[:, 0]))
-        position = self._site.on_street(instant.position_m[rows])
-        matches = self._matcher.step(instant.time_s, [instant.users[row] for row in rows], position, vehicles)
+        users, position = [instant.users[row] for row in rows], self._site.on_street(instant.position_m[rows])
+        by_camera = self._finder.taken_s(instant)
+        if self._watch:
+            self._follow_delays(self._watch, instant, users, position, by_camera)
+        aligned = self._clocks.aligned(instant, by_camera)
+        taken_s = [time_s for time_s in self._finder.taken_s(aligned) if time_s is not None]
+        if taken_s:
+            self.traffic.see(sum(taken_s) / len(taken_s), aligned)
+        vehicles = self.traffic.at(instant.time_s)
+        matches = self._matcher.step(instant.time_s, users, position, vehicles)
         silent = [time_s is None for time_s in by_camera]
         self._found = _Found(vehicles, matches, position, silent) if taken_s and len(rows) else None
         return self.later(0.0)
@@ -78,6 +91,7 @@ class Interpreter:
         if self._found is None:
             return None
         vehicles, matches, position, silent = self._found
+        ahead_s += self._clocks.gps_delay_s
         if ahead_s:
             own = _driven(matches.own, ahead_s)
             position = position.copy()
@@ -103,6 +117,24 @@ class Interpreter:
             "horizons": horizons,
         }
         return {name: values.astype(np.float32, copy=False) for name, values in inputs.items()}
+
+    def _follow_delays(
+        self,
+        watch: DelayWatch,
+        instant: Instant,
+        users: list[Hashable],
+        position: FloatArray,
+        taken_s: list[float | None],
+    ) -> None:
+        """Each camera is searched alone, since two that disagree on the time agree on no vehicle."""
+        camera = watch.due(instant.time_s, users, position, [each is not None for each in taken_s])
+        if camera is None:
+            return
+        alone = with_frames_of(instant, [instant if n == camera else None for n in range(len(taken_s))])
+        before_s = watch.changes_s
+        watch.see(instant.mask_time_s[camera], self._finder.find(alone, np.zeros((0, columns.COLUMNS)))[0])
+        self._clocks.shift(watch.changes_s)
+        self.traffic.backdate(float(np.mean(watch.changes_s - before_s)))
 
     def _boxes(self, vehicles: FloatArray) -> FloatArray:
         street = self.street
@@ -193,16 +225,18 @@ def _driven(vehicles: FloatArray, ahead_s: float) -> FloatArray:
     return moved
 
 
-def interpreter_for(config: BeamConfig, watch: KnockWatch | None = None) -> Interpreter:
+def interpreter_for(
+    config: BeamConfig, watch: KnockWatch | None = None, delays: DelayWatch | None = None
+) -> Interpreter:
     """With the finder that reads the model's inputs. Training and prediction both come here."""
     assert config.site is not None
-    return Interpreter(config, SilhouetteFinder(config.site, config.mask_size, watch))
+    return Interpreter(config, SilhouetteFinder(config.site, config.mask_size, watch), delays)
 
 
 class SceneMethod:
     """With no camera at all, or no position, the location network answers.
 
-    A camera that was knocked stays so: `reset` keeps what is known of that.
+    A camera that was knocked, or whose delay has changed, stays so: `reset` keeps what is known of that.
     """
 
     trainer = "semcom_train.beam.scene"
@@ -210,13 +244,19 @@ class SceneMethod:
     def __init__(self, model: BeamModel) -> None:
         assert model.config.site is not None
         self._watch = KnockWatch(model.config.site)
-        self._interpreter, self._graph = interpreter_for(model.config, self._watch), model.graph()
+        self._delays = DelayWatch(model.config.site)
+        self._interpreter = interpreter_for(model.config, self._watch, self._delays)
+        self._graph = model.graph()
         self._model = model
         self._spare = self._location_network()
 
     @property
     def knocked_deg(self) -> FloatArray:
         return self._watch.knocked_deg
+
+    @property
+    def delayed_s(self) -> FloatArray:
+        return self._delays.changes_s
 
     def reset(self) -> None:
         self._interpreter.reset()

@@ -10,6 +10,7 @@ import numpy as np
 
 from semcom.beam.methods.scene.obstacles import Array
 from semcom.jit import kernel
+from semcom.site import lens
 from semcom.site.site import Site
 
 X, Y, KIND, WAY, SPREAD, SUPPORT = range(6)
@@ -17,17 +18,20 @@ NEAREST_M = 0.3
 
 
 class Optics(NamedTuple):
-    projections: Array  # (cameras, 3, 4), to pixels
+    projections: Array  # (cameras, 3, 4), to the pixels of straightened masks
     hulls: Array  # (kinds, rings, 4)
     sizes: Array  # (kinds, 3)
     width: int
     height: int
+    lags_m: Array  # (cameras,): how far each shows a vehicle behind its x, since its frame is the older
 
 
 def optics_of(site: Site, mask_size: tuple[int, int] | None) -> Optics:
-    width, height = mask_size or (1, 1)
-    projections = np.array([camera.projection for camera in site.aligned.cameras]) * [[width], [height], [1]]
-    return Optics(projections, site.street.hull_m, site.street.size_m, width, height)
+    size, cameras = mask_size or (1, 1), site.aligned.cameras
+    projections = np.array(
+        [lens.window(each.barrel, each.aspect, size) @ each.projection for each in cameras]
+    )
+    return Optics(projections, site.street.hull_m, site.street.size_m, *size, np.zeros(len(cameras)))
 
 
 class Candidates(NamedTuple):
@@ -57,7 +61,7 @@ def outline(
     left, right, top, bottom = 1e9, -1e9, 1e9, -1e9
     for n in range(len(corners)):
         ring, corner = n >> 2, n & 3
-        px = x + way * hull[ring, 1 if corner < 2 else 2]
+        px = x + way * (hull[ring, 1 if corner < 2 else 2] - optics.lags_m[camera])
         py = y + (hull[ring, 3] if corner == 1 or corner == 2 else -hull[ring, 3])
         pz = hull[ring, 0]
         depth = p[2, 0] * px + p[2, 1] * py + p[2, 2] * pz + p[2, 3]

@@ -33,6 +33,10 @@ class VehicleFilter:
     def reset(self) -> None:
         self._vehicles, self._time_s = np.zeros((0, COLUMNS)), -math.inf
 
+    def backdate(self, earlier_s: float) -> None:
+        """What was last seen has turned out to be so much older."""
+        self._time_s -= earlier_s
+
     def at(self, time_s: float) -> FloatArray:
         """The vehicles as they should be at a time, a row each."""
         elapsed = time_s - self._time_s
