@@ -51,11 +51,14 @@ def test_a_site_in_its_file_predicts_as_one_in_the_card_and_can_be_corrected(fol
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda site: site.update(format_version=2), "upgrade"),
+        (lambda site: site.update(format_version=3), "upgrade"),
         (lambda site: site.update(heading=3), "heading"),
         (lambda site: site.update(street_origin_m=[1]), "is no site"),
         (lambda site: site["street"]["lane_y_m"].pop(), "lanes"),
         (lambda site: site["cameras"][0].update(fov_deg=200), "field of view"),
+        (lambda site: site["cameras"][0].update(barrel=1), "barrel of camera 'near'"),
+        (lambda site: site["cameras"][0].update(delay_s=300), "delay_s of camera 'near'"),
+        (lambda site: site.update(gps_delay_s=float("nan")), "gps_delay_s"),
     ],
 )
 def test_a_bad_site_file_is_refused_by_its_cause(folder, change, cause):

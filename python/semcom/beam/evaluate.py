@@ -15,7 +15,7 @@ from semcom.beam.latency import SEGMENTER_S, Timing, can_be_moved, delayed, sent
 from semcom.beam.model import DEFAULT_MODEL, BeamConfig, BeamModel
 from semcom.beam.model_choice import is_geometric
 from semcom.beam.moving import for_station
-from semcom.beam.predictor import KNOCKED, Predictor
+from semcom.beam.predictor import DELAYED, KNOCKED, Predictor
 from semcom.beam.replayed_loop import ReplayedLoop
 from semcom.beam.rivals.sensors import set_b_scores
 from semcom.beam.scoring.scores import COVERAGE, Outcomes, Predictions, Scores, score
@@ -88,6 +88,7 @@ def predict(
     if not (movable or predictor.model.method) and abs(predictor.config.ahead_s - latency_s) > 1e-6:
         warn(MISAIMED.format(predictor.config.ahead_s, latency_s))
     knocked_deg: dict[str, float] = {}
+    delayed_s: dict[str, float] = {}
     rows = slice(0, 0)
     for sequence in tqdm(chosen, "predicting", unit="sequence", leave=False, disable=None):
         predictor.reset()
@@ -102,8 +103,11 @@ def predict(
             part = Predictions(step.probability, step.blockage, sizes, step.within, step.unsure)
             parts.append(replace(part, now=now) if latency_s and movable else part)
             knocked_deg |= step.knocked_deg
+            delayed_s |= step.delayed_s
     for knock in knocked_deg.items():
         warn(KNOCKED.format(*knock))
+    for change in delayed_s.items():
+        warn(DELAYED.format(*change))
     joined = Predictions.joined(parts)
     if joined.unsure is not None and joined.unsure.any():
         warn(

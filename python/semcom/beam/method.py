@@ -19,6 +19,7 @@ class Method(Protocol):
     - `trainer`, on the class: where its `semcom.beam.trainer.Trainer` is, as `"module"` or
       `"module:object"`. Only training imports that, so it may need torch.
     - `knocked_deg`: how far each camera is found to have turned since training, or 0.
+    - `delayed_s`: how much later against the positions each camera is found to be than in training, or 0.
     - `box`: (users, cameras, 4), the boxes that its last step picked from the detections.
     - `takes_stretches`: true if `step` may be given a `Stretch`, which is several instants at once.
     - `follower()`: makes a `Follower`, which scores a later moment from what `step` found.

@@ -22,6 +22,7 @@ from semcom.positions.fixes import MAX_POSITION_M
 from semcom.vision.resizing import resize_labels
 
 KNOCKED = "camera {} has turned by {:.1f}° or more since training, which is corrected for: check its mount"
+DELAYED = "the delay of camera {} has changed by {:+.2f} s since training, which is corrected for"
 #: What an unsure prediction keeps of the network's probabilities: enough to leave the beams in their order.
 UNSURE_SHARE = 1e-3
 
@@ -43,6 +44,8 @@ class Prediction:
     ahead_s: float = field(default=0.0, kw_only=True)
     #: (users, beams): `probability` at the moment of sending, if that is another and the model can tell it.
     now: FloatArray | None = field(default=None, kw_only=True)
+    #: The cameras whose delay against the positions is found to have changed, and is corrected for.
+    delayed_s: dict[str, float] = field(default_factory=dict, kw_only=True)
 
     def top(self, count: int) -> IntArray:
         """The likeliest beams, best first, shape (users, count)."""
@@ -148,6 +151,7 @@ class Predictor:
             silent = tuple(camera.name for camera, masks in cameras if masks is None)
         calibration = self.model.calibrations[min(len(silent), len(self.model.calibrations) - 1)]
         turns = zip(self.config.cameras, getattr(self._method, "knocked_deg", ()), strict=False)
+        delays = zip(self.config.cameras, getattr(self._method, "delayed_s", ()), strict=False)
         assert whole.position_m is not None
         box, located = getattr(self._method, "box", whole.box), _located(whole)
         unsure = self._familiar.outside(whole.position_m, box, whole.powers, whole.features) | elsewhere
@@ -176,6 +180,7 @@ class Predictor:
             age_s=age_s,
             ahead_s=aimed_s,
             now=None if now is None else probability(now),
+            delayed_s={camera.name: float(change_s) for camera, change_s in delays if change_s},
         )
 
     def _aimed(

@@ -56,7 +56,17 @@ def find(replay: Replay, sequences: list[int], known: Path | None, seed: int) ->
         f"Outlines miss their masks by {fit.edge_error_pixels:.1f} pixels, "
         f"and {fit.direct_share:.0%} of best beams point at their user."
     )
-    return Siting(fit.site, [found, *hints.contradicted(fit.site)], _drawn(replay, fit))
+    return Siting(
+        fit.site, [found, _lenses_and_clocks(fit.site), *hints.contradicted(fit.site)], _drawn(replay, fit)
+    )
+
+
+def _lenses_and_clocks(site: Site) -> str:
+    cameras = [
+        f"Camera {each.name}: barrel distortion {each.barrel:.2f}, {each.delay_s:.2f} s behind the GPS."
+        for each in site.cameras
+    ]
+    return " ".join([*cameras, f"The GPS is {site.gps_delay_s:.2f} s behind the sweeps."])
 
 
 def _drawn(replay: Replay, fit: Calibration) -> Figure:

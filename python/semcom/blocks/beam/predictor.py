@@ -16,7 +16,7 @@ from semcom.beam.messages.prediction import PredictionMessage, messages
 from semcom.beam.model import DEFAULT_MODEL, BeamModel, check_latency
 from semcom.beam.model_choice import open_model
 from semcom.beam.moving import moved
-from semcom.beam.predictor import KNOCKED, Prediction, Predictor
+from semcom.beam.predictor import DELAYED, KNOCKED, Prediction, Predictor
 from semcom.beam.sensing.joiner import MAX_WAITING, Joiner
 from semcom.beam.sensing.link_ticks import LinkTicks
 from semcom.beam.sensing.observations import MaskMessage, Tick
@@ -32,6 +32,7 @@ from semcom.vision import Masks
 
 PORTS = ("positions", "masks")
 SAME_CLOCK_S = 2.0  # an instant whose time lies less far behind this host's clock is taken to be on it
+ANNOUNCED_DELAY_S = 0.1  # the least change of a camera's delay that is told
 
 
 class Report(NamedTuple):
@@ -106,6 +107,7 @@ class BeamPredictor(Block):
         self._counts.update(unsure_predictions=0)
         self._silent: Sequence[str] = ()
         self._knocked: Mapping[str, float] = {}
+        self._delayed_s: dict[str, float] = {}  # as last announced
         self.add_input("positions", self._on_positions)
         self.add_input("masks", self._on_masks)
         self.add_output("predictions")
@@ -205,6 +207,7 @@ class BeamPredictor(Block):
             self._count_unsure(found)
             self._announce(silent)
             self._announce_knocks(knocked)
+            self._announce_delays(prediction.delayed_s)
 
     def _step(self, instant: Instant) -> Prediction:
         began_s = time.monotonic()
@@ -232,6 +235,13 @@ class BeamPredictor(Block):
             left = "the others" if len(silent) < len(self.beam_model.config.cameras) else "position"
             gone = f"no masks from {' or '.join(silent)}: carrying on from {left}"
             self.notify(gone if silent else "all cameras are heard again")
+
+    def _announce_delays(self, delayed_s: Mapping[str, float]) -> None:
+        for name in sorted(delayed_s.keys() | self._delayed_s.keys()):
+            change_s = delayed_s.get(name, 0.0)
+            if abs(change_s - self._delayed_s.get(name, 0.0)) >= ANNOUNCED_DELAY_S:
+                self._delayed_s[name] = change_s
+                self.notify(DELAYED.format(name, change_s) if change_s else f"camera {name} is back on time")
 
     def _announce_knocks(self, knocked: Mapping[str, float]) -> None:
         for name in sorted(knocked.keys() ^ self._knocked.keys()):

@@ -22,12 +22,14 @@ from semcom.site.site import Site
 CHANGES_S = np.arange(-120, 121) / 100
 #: The cameras are looked at in turn, one so often, and for no more users than this.
 EVERY_S, MAX_USERS = 0.24, 16
-PLACE_ERROR_M = 0.15
+PLACE_ERROR_M = 0.1
 MIN_SPEED_M_S = 2.0
+#: In GPS errors, how far a user may be from its vehicle.
+GATE = 3.5
 #: In nats: the prices of a jump, of a user's error that starts afresh, and of a user that no vehicle fits.
-JUMP_COST, AFRESH_COST, UNSEEN_COST = 10.0, 2.5, 6.0
+JUMP_COST, AFRESH_COST, UNSEEN_COST = 9.0, 2.5, 3.5
 #: In nats: what it takes to believe in a change, and in one that differs between the cameras.
-CHANGE_COST, APART_COST = 6.0, 6.0
+CHANGE_COST, APART_COST = 5.0, 6.0
 #: A smaller change is within the calibration's own error.
 LEAST_CHANGE_S = 0.04
 
@@ -38,6 +40,7 @@ class _Sighting(NamedTuple):
     time_s: FloatArray
     ahead_m: FloatArray  # how far its reported position was ahead of its vehicle
     lag_s: FloatArray  # how much older than that position the frame was
+    missed: np.ndarray  # whether no vehicle was near it at the last look
 
 
 class _Search:
@@ -54,14 +57,18 @@ class _Search:
     ) -> None:
         """A user is x, y and its speed. `lag_s` is the frame's age if nothing has changed."""
         self.last = {
-            user: last for user, last in self.last.items() if time_s - last.time_s.max() < ERROR_MEMORY_S
+            user: last
+            for user, last in self.last.items()
+            if user in users or time_s - last.time_s.max() < ERROR_MEMORY_S
         }
         best, lags_s = self.scores.argmax(), lag_s + CHANGES_S
         # The first row of hypotheses stays, and the second has jumped from the best.
         origins = np.array([np.arange(len(lags_s)), np.full(len(lags_s), best)])
         scores, sightings = self.scores[origins] - [[0], [JUMP_COST]], {}
         for user, state in users.items():
-            never = _Sighting(np.full(len(lags_s), -np.inf), 0 * lags_s, 0 * lags_s)
+            never = _Sighting(
+                np.full(len(lags_s), -np.inf), 0 * lags_s, 0 * lags_s, np.zeros(len(lags_s), bool)
+            )
             last = _Sighting(*(each[origins] for each in self.last.get(user, never)))
             costs, sightings[user] = self._fitted(time_s, lags_s, state, last, vehicles)
             scores -= costs
@@ -90,11 +97,14 @@ class _Search:
             return np.asarray((innovation**2 / variance + np.log(variance / self._variance)) / 2)
 
         kept = np.exp((last.time_s - time_s) / ERROR_MEMORY_S)
-        odds = np.exp(-across) * (np.exp(-cost(kept)) + np.exp(-cost(0.0) - AFRESH_COST))
-        # A poor fit is remembered too, or a hypothesis would pay for the same one at every look.
-        nearest = np.where(odds.max(0) > 1e-9, odds.argmax(0), np.abs(errors_m).argmin(0))
-        sighting = _Sighting(*np.broadcast_arrays(time_s, ahead_m[nearest], lags_s))
-        return -np.log(odds.sum(0) + np.exp(-UNSEEN_COST)), sighting
+        odds = np.exp(across.min() - across) * (np.exp(-cost(kept)) + np.exp(-cost(0.0) - AFRESH_COST))
+        near = errors_m**2 < GATE**2 * (self._variance + noise)
+        odds, seen = near * (odds + 1e-30), near.any(0)
+        now = time_s, ahead_m[odds.argmax(0)], lags_s
+        latest = (np.where(seen, new, old) for new, old in zip(now, last[:3], strict=True))
+        # A user stays hidden for a while, so only the first look that misses it is paid for.
+        costs = np.where(last.missed & ~seen, 0, -np.log(odds.sum(0) + np.exp(-UNSEEN_COST)))
+        return costs, _Sighting(*latest, np.broadcast_to(~seen, costs.shape))
 
 
 class DelayWatch:

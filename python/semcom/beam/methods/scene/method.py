@@ -74,12 +74,12 @@ class Interpreter:
         rows = np.flatnonzero(np.isfinite(instant.position_m[:, 0]))
         users, position = [instant.users[row] for row in rows], self._site.on_street(instant.position_m[rows])
         by_camera = self._finder.taken_s(instant)
-        if self._watch:
-            self._follow_delays(self._watch, instant, users, position, by_camera)
         aligned = self._clocks.aligned(instant, by_camera)
         taken_s = [time_s for time_s in self._finder.taken_s(aligned) if time_s is not None]
         if taken_s:
             self.traffic.see(sum(taken_s) / len(taken_s), aligned)
+        if self._watch:
+            self._follow_delays(self._watch, instant, users, position, by_camera)
         vehicles = self.traffic.at(instant.time_s)
         matches = self._matcher.step(instant.time_s, users, position, vehicles)
         silent = [time_s is None for time_s in by_camera]
