@@ -97,9 +97,9 @@ def followed(changes_s, from_s, seconds=50, seed=0):
 
 @pytest.mark.parametrize("changes_s", [(0.2, 0.2), (0, 0.3), (-0.4, -0.4), (0.9, 0.9)])
 def test_a_delay_that_jumps_is_followed_within_seconds(changes_s):
-    found = followed(changes_s, from_s=20, seconds=30)
-    assert not found[:200].any()
-    assert np.abs(found[250:] - changes_s).max() < 0.08
+    found = np.median([followed(changes_s, from_s=10, seconds=18, seed=seed) for seed in range(5)], 0)
+    assert not found[:100].any()
+    assert np.abs(found[130:] - changes_s).max() < 0.06
 
 
 def test_a_delay_that_differs_from_the_start_is_found():

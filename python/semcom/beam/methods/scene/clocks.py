@@ -65,8 +65,10 @@ class Clocks:
 
 def with_frames_of(instant: Instant, sources: Sequence[Instant | None]) -> Instant:
     """The instant with each camera's frame from its own source. None silences that camera."""
-    masks = [source and source.masks[camera] for camera, source in enumerate(sources)]
+    masks = [source.masks[camera] if source else None for camera, source in enumerate(sources)]
     detections = [
-        source and source.detections[camera] for camera, source in enumerate(sources) if instant.detections
+        source.detections[camera] if source else None
+        for camera, source in enumerate(sources)
+        if instant.detections
     ]
     return replace(instant, masks=masks, detections=detections)

@@ -100,11 +100,14 @@ class _Search:
         odds = np.exp(across.min() - across) * (np.exp(-cost(kept)) + np.exp(-cost(0.0) - AFRESH_COST))
         near = errors_m**2 < GATE**2 * (self._variance + noise)
         odds, seen = near * (odds + 1e-30), near.any(0)
-        now = time_s, ahead_m[odds.argmax(0)], lags_s
-        latest = (np.where(seen, new, old) for new, old in zip(now, last[:3], strict=True))
         # A user stays hidden for a while, so only the first look that misses it is paid for.
         costs = np.where(last.missed & ~seen, 0, -np.log(odds.sum(0) + np.exp(-UNSEEN_COST)))
-        return costs, _Sighting(*latest, np.broadcast_to(~seen, costs.shape))
+        return costs, _Sighting(
+            np.where(seen, time_s, last.time_s),
+            np.where(seen, ahead_m[odds.argmax(0)], last.ahead_m),
+            np.where(seen, lags_s, last.lag_s),
+            np.broadcast_to(~seen, costs.shape),
+        )
 
 
 class DelayWatch:
@@ -150,5 +153,5 @@ class DelayWatch:
         self._searches[self._camera].step(self._looked_s, lag_s, self._users, vehicles)
         scores = np.array([search.scores for search in self._searches])
         common = scores.sum(0).argmax()
-        chosen = np.where(scores[:, common] < -APART_COST, scores.argmax(1), common)
+        chosen = np.where(scores[:, common].sum() < -APART_COST, scores.argmax(1), common)
         self.changes_s = np.where(np.abs(CHANGES_S[chosen]) < LEAST_CHANGE_S, 0.0, CHANGES_S[chosen])

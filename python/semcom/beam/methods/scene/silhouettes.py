@@ -29,7 +29,7 @@ class Optics(NamedTuple):
 def optics_of(site: Site, mask_size: tuple[int, int] | None) -> Optics:
     size, cameras = mask_size or (1, 1), site.aligned.cameras
     projections = np.array(
-        [lens.window(each.barrel, each.aspect, size) @ each.projection for each in cameras]
+        [lens.window(each.barrel, each.aspect, size) @ np.array(each.projection) for each in cameras]
     )
     return Optics(projections, site.street.hull_m, site.street.size_m, *size, np.zeros(len(cameras)))
 
