@@ -153,7 +153,7 @@ class BeamModel:
     calibrations: tuple[ProbabilityFit, ...] = (ProbabilityFit(),)
     folder: Path | None = None
     card: dict[str, Any] = field(default_factory=dict)
-    method: Callable[["BeamModel"], Any] | None = None
+    method: Callable[["BeamModel"], Any] | None = field(default=None, kw_only=True)
     _graphs: dict[str, Graph] = field(default_factory=dict, repr=False)
 
     @classmethod
