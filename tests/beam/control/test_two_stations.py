@@ -70,6 +70,14 @@ def test_a_user_who_comes_back_is_attached_anew_at_no_cost():
     assert not any(slot[0]["interrupted"] for slot in slots)
 
 
+def test_a_user_whom_no_station_hears_is_given_none():
+    street = Street()
+    street.inbox.user = "bus"
+    for array in street.arrays.values():
+        array.measure = lambda beams: [1.0] * len(beams)
+    assert {slot[0]["serving"] for slot in street.run(range(30))} == {None} and not street.orders
+
+
 @pytest.mark.parametrize("station", [{}, {"station": "north"}, {"station": ["west"]}])
 def test_a_prediction_for_no_known_station_is_counted_and_explained(station):
     street, said = Street(), []

@@ -104,10 +104,10 @@ class Reacting:
         memory_s: Of the powers' running mean.
     """
 
-    below_db: float = math.inf
-    hysteresis_db: float = 15.0
-    trigger_s: float = 0.1
-    memory_s: float = 0.05
+    below_db: float = 4.0
+    hysteresis_db: float = 6.0
+    trigger_s: float = 0.0
+    memory_s: float = 0.4
 
     def first(self, margins_db: FloatArray, blockage: FloatArray) -> int:
         return int(margins_db.argmax())
@@ -129,16 +129,18 @@ class Foreseeing:
         price_s: The outage that a handover must be expected to save, beyond its own.
         trigger_s: For how long the saving must be expected.
         memory_s: Of the powers' running mean.
+        penalty_db: What a path that is forecast to be blocked counts against a station, for a new user.
     """
 
     loss_db: float = 25.0
-    spread_db: float = 4.0
+    spread_db: float = 6.0
     price_s: float = 0.4
     trigger_s: float = 0.15
     memory_s: float = 0.2
+    penalty_db: float = 10.0
 
     def first(self, margins_db: FloatArray, blockage: FloatArray) -> int:
-        return int(self._outages_s(margins_db, blockage).sum(1).argmin())
+        return int((margins_db - self.penalty_db * blockage.mean(1)).argmax())
 
     def wanted(
         self, serving: int, margins_db: FloatArray, blockage: FloatArray, latency_s: float, handover_s: float

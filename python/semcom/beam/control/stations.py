@@ -203,7 +203,11 @@ class Stations(Station):
 
     def _decide(self, user: str, time_s: float) -> None:
         followed = self._followed[user]
-        followed.serving = followed.handover.step(time_s, [followed.outlook(n, time_s) for n in self._names])
+        outlooks = [followed.outlook(name, time_s) for name in self._names]
+        heard = any(each.power_db >= self._handover.outage_db for each in outlooks)
+        if followed.handover.chosen is None and not heard:
+            return  # it has not come yet
+        followed.serving = followed.handover.step(time_s, outlooks)
         chosen, left = followed.handover.chosen, self._shared.serving.get(user)
         if chosen is not None and self._names[chosen] != left:
             self._shared.serving[user] = self._names[chosen]
