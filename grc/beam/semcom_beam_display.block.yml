@@ -22,6 +22,11 @@ parameters:
     dtype: int
     default: '0'
     hide: part
+-   id: rival_probes
+    label: Rival's Probes
+    dtype: real
+    default: '3'
+    hide: part
 -   id: gui_hint
     label: GUI Hint
     dtype: gui_hint
@@ -57,19 +62,20 @@ templates:
             dataset=${dataset},
             truth=${truth},
             sequence=${sequence},
+            rival_probes=${rival_probes},
         )
         self._${id}_win = self.${id}.widget()
         ${gui_hint() % ('self._%s_win' % id)}
 
 documentation: |-
     Shows the cameras, their masks, the predicted beams, the chance of blockage, the array's pattern and the
-    power, for the user that the controller serves.
+    power, for the user that the controller serves. That user is framed in the pictures.
 
     Input
         frames, positions: from a Scene Source.
         masks: from a Segmenter.
-        predictions: from a Beam Predictor.
-        log: from a Beam Controller.
+        predictions: from a Beam Predictor, or one for each station.
+        log: from a Beam Controller or a Handover Controller.
 
     Output
         user: the one that was picked in the window, for a Beam Controller and a Scene Sounder. While it
@@ -77,10 +83,11 @@ documentation: |-
 
     Parameters
         Model: gives the array and its codebook.
-        Dataset: gives the street's outline. May be empty.
+        Dataset: gives the street's outline and its stations, and whether the window says "Simulated". May be empty.
         Truth: for an array that is simulated on the dataset, also show its vehicles and the rate, net of
-            probes, beside the best beam's.
+            probes, beside the best beam's and that of a tracker with no camera.
         Sequence: which of the dataset's, from 0.
+        Rival's Probes: that tracker's budget a slot. Give it the controller's.
         GUI Hint: its place in the window.
 
 file_format: 1

@@ -8,9 +8,11 @@ import pmt
 import pytest
 from gnuradio import gr, semcom
 from gnuradio.grc.core.utils.epy_block_io import extract
+from PIL import ImageColor
 
 from graphs import Graph
 from semcom.beam.sensing.observations import Tick
+from semcom.beam.simulation.clip import Scene
 from semcom.blocks.beam import display as beam_display
 from semcom.blocks.beam.controller import MAX_UNANSWERED
 from semcom.blocks.beam.messages import user_of
@@ -76,6 +78,31 @@ def test_a_beam_display_shows_power_and_rate_and_no_warning_for_a_user_that_has_
     assert view.rates[-1][1:] == pytest.approx((rates[9] * (1 - 2 / 1000), rates.max()))
     see(display, 11)
     assert display.view().slot == {"user": "45", "away": True} and display.picture().size == dashboard.SIZE
+
+
+def test_a_beam_display_marks_its_user_draws_a_rival_and_follows_a_handover():
+    display = semcom.beam_display(dataset="street", truth=True)
+    see(display, 45)
+    for time_s, serving, interrupted in [(0.0, "near", False), (0.05, "far", True), (0.1, "far", False)]:
+        display._frame = round(time_s / 0.05)
+        for station in ("near", "far"):
+            log(display, time_s=1e9 + time_s, station=station, serving=serving, interrupted=interrupted)
+    view, samples = display.view(), [display._scene.samples(frame)["45"] for frame in range(3)]
+    near, far = (Scene(name).rate[samples] for name in ("street", "street/far"))
+    assert [held for _, held, _ in view.rates] == pytest.approx([0.999 * near[0, 9], 0, 0.999 * far[2, 9]])
+    assert view.rates[-1][2] == max(near[2].max(), far[2].max()) and view.handovers_s == [0.05]
+    assert view.slot["station"] == "far" and view.rival_rates[-1] == pytest.approx(near[2].max(), rel=0.3)
+    display._view.images = dict.fromkeys(view.marks, np.zeros((160, 320, 3), np.uint8))
+    colours = {colour for _, colour in display.picture().getcolors(1 << 20)}
+    assert {ImageColor.getrgb(dashboard.MARK), ImageColor.getrgb(dashboard.RIVAL)} <= colours
+
+
+def test_a_window_says_simulated_only_of_a_simulated_street(monkeypatch):
+    for dataset in ("street", ""):
+        written = []
+        monkeypatch.setattr(dashboard, "write", lambda pen, at, text, *_, to=written, **__: to.append(text))
+        semcom.beam_display(dataset=dataset).picture()
+        assert any("Simulated" in text for text in written) == bool(dataset)
 
 
 def test_a_beam_display_says_when_positions_come_and_slots_do_not(monkeypatch):

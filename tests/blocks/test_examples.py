@@ -40,6 +40,7 @@ assert any("simulated" in each.text() for each in window.findChildren(Qt.QLabel)
 STEERED = """
 wait(lambda: window.controller.status("predicted") >= 0)
 assert (window.controller.station.settings.slot_s, window.controller.station.settings.timeout_s) == (0.2, 1)
+wait(lambda: (view := window.display.view()).handovers_s and view.slot.get("station") == "far")
 """
 PICK = """
 choice = window.findChild(Qt.QComboBox)
@@ -282,10 +283,10 @@ def test_the_live_loop_steers_by_good_predictions(run, rates):
 
 
 @pytest.mark.slow
-def test_the_roadside_steers_by_positions_that_came_over_the_link(run, rates):
-    shown = run(
-        "roadside", "--speed", "0.25", until={"predictor.predictions": 300, "controller.log": 1}, then=STEERED
-    )
+def test_the_roadside_steers_by_positions_that_came_over_the_link_and_hands_over(run, rates):
+    until = {"predictor.predictions": 300, "controller.log": 1, "controller.handover": 1}
+    shown = run("roadside", "--speed", "0.25", until=until, then=STEERED)
+    assert ("near", "far") in {(each.get("left"), each["station"]) for each in shown["controller.handover"]}
     said = [
         (each["user"], each["time_s"], each["beams"][:3])
         for each in shown["predictor.predictions"]
@@ -293,7 +294,8 @@ def test_the_roadside_steers_by_positions_that_came_over_the_link(run, rates):
     ]
     assert len(said) > 100 and share_kept(rates, said) > 0.85
     assert shown["sent"] > 100 and shown["within_2_m"] > 0.85 and shown["median_error_m"] < 0.15
-    steered = {(each["user"], each["predicted"]) for each in shown["controller.log"] if "predicted" in each}
+    near = [each for each in shown["controller.log"] if each["station"] == "near"]
+    steered = {(each["user"], each["predicted"]) for each in near if "predicted" in each}
     assert steered and steered <= {
         (str(each["user"]), each["beams"][0]) for each in shown["predictor.predictions"]
     }

@@ -29,7 +29,7 @@ def demo(out: Path, force: bool, seed: int, as_json: bool) -> None:
         refuse_existing(path, force or is_ours(path))
     click.get_current_context().with_resource(claiming(plots, overwrite=True))
     link = _link(out, seed)
-    beam, duration_s = _beam(out, seed)
+    beam, duration_s, setting = _beam(out, seed)
     if as_json:
         output.print_json({"link": link, "beam": beam, "out": str(out)})
         return
@@ -40,7 +40,7 @@ def demo(out: Path, force: bool, seed: int, as_json: bool) -> None:
     headers = ("Channel", "Model", "Lost", "BLER", "RMSE [m]", "Estimator", "Tracked [m]")
     output.print_table([[row.get(key) for key in keys] for row in link], headers)
     click.echo()
-    print_comparison(beam, duration_s)
+    print_comparison(beam, duration_s, setting)
     click.echo(f"\nPlots are in {out}. `beam demo` animates the street.")
 
 
@@ -61,13 +61,14 @@ def _link(out: Path, seed: int) -> list[dict[str, Any]]:
     return [{"channel": each.channel, **each.summary} for each in results]
 
 
-def _beam(out: Path, seed: int) -> tuple[dict[str, dict[str, Any]], float]:
-    from semcom.beam.simulation.clip import Scene
+def _beam(out: Path, seed: int) -> tuple[dict[str, dict[str, Any]], float, str]:
+    from semcom.beam.simulation.clip import DEMO_CLIP, Scene
     from semcom.flowgraphs.beam.demo import Comparison, Setup
     from semcom.plots import closed_loop
 
-    scene, comparison = Scene(), Comparison(Setup(seed=seed, lockstep=False))
+    setup = Setup(seed=seed, lockstep=False)
+    scene, comparison = Scene(DEMO_CLIP), Comparison(setup)
     with output.bar(total=len(scene.time_s), unit=" frames") as bar:
         comparison.add(scene, bar.update)
-    save(closed_loop.comparison(comparison.summary(), LABELS), out / "beams.png")
-    return comparison.summary(), scene.duration_s
+    save(closed_loop.comparison(comparison.summary(), LABELS, setup.words), out / "beams.png")
+    return comparison.summary(), scene.duration_s, setup.words

@@ -92,15 +92,16 @@ def test_the_demo_closes_the_loop_and_animates_it(cli):
         result[name] for name in ("oracle", "sweep", "tracker", "position", "semantic")
     )
     assert (oracle["rate_ratio"], oracle["probes_per_slot"]) == (pytest.approx(1), 0)
-    assert sweep["probes_per_slot"] == 64 and 0.92 < sweep["rate_ratio"] <= 1 - 0.064
-    assert ours["rate_ratio"] > 0.92 and ours["probes_per_slot"] <= 3
-    assert ours["rate_ratio"] > tracker["rate_ratio"] and position["probes_per_slot"] <= 3
+    assert result["latency_s"] == 0.2 and sweep["probes_per_slot"] == 64
+    assert ours["rate_ratio"] > 0.8 and ours["rate_ratio"] > position["rate_ratio"] + 0.07
+    assert position["rate_ratio"] > tracker["rate_ratio"] > sweep["rate_ratio"] > 0.4
+    assert ours["probes_per_slot"] < 2.05 and position["probes_per_slot"] < 2.05
     assert (
-        oracle["sent"] == ours["sent"] == ours["slots"] and ours["delivered"] > 0.9 * oracle["delivered"] > 0
+        oracle["sent"] == ours["sent"] == ours["slots"] and ours["delivered"] > 0.8 * oracle["delivered"] > 0
     )
     linked = result["over_link"]
-    assert linked["rate_ratio"] > ours["rate_ratio"] - 0.02 and linked["probes_per_slot"] <= 3
-    assert linked["sent"] == linked["slots"] > linked["delivered"] > 0.95 * linked["sent"]
+    assert linked["rate_ratio"] > ours["rate_ratio"] - 0.03 and linked["probes_per_slot"] < 2.05
+    assert linked["sent"] > linked["delivered"] > 0.95 * linked["sent"]
     with Image.open(cli.folder / "shown" / "beams.gif") as animation:
         assert animation.n_frames == 101
     (cli.folder / "shown" / "beams.png").write_text(

@@ -16,6 +16,8 @@ from semcom.datasets import Dataset
 from semcom.errors import InputError, require
 
 DEFAULT_CLIP = "street"
+#: Of the held-out clips, the one in which the cameras gain the median over position alone.
+DEMO_CLIP = "street-median"
 
 
 class Scene:

@@ -1,30 +1,36 @@
 """The closed loop in a Qt window."""
 
 import math
+import threading
 import time
 from collections import deque
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pmt
 
+from semcom.array_types import IntArray
+from semcom.beam.control.settings import ControlSettings
 from semcom.beam.control.turns import LEFT_S
 from semcom.beam.instant import MAX_AGE_S
 from semcom.beam.messages.prediction import parse
 from semcom.beam.model import DEFAULT_MODEL, BeamModel
 from semcom.beam.sensing.observations import MaskMessage, Tick
 from semcom.beam.sensing.replay import open_dataset
+from semcom.beam.simulation import rivals
 from semcom.beam.simulation.clip import Scene
-from semcom.beam.simulation.closed_loop import net_rate
+from semcom.beam.simulation.closed_loop import RateScore, net_rate, play
 from semcom.blocks.base import Block
 from semcom.blocks.beam.frames import FrameReader
 from semcom.blocks.beam.messages import Fields
 from semcom.blocks.messages import fields_of, symbol
 from semcom.blocks.window import live_picture
+from semcom.datasets import Dataset, station_folders
 from semcom.errors import require
-from semcom.plots.dashboard import SIZE, Dashboard, View
+from semcom.plots.dashboard import SIZE, Dashboard, View, marks_around
 
 MAX_SLOTS = 1000  # in the chart of rates
 
@@ -32,7 +38,8 @@ MAX_SLOTS = 1000  # in the chart of rates
 class BeamDisplay(Block):
     """Shows the user that the controller serves. `model` gives the array, and a `dataset` the street.
 
-    With `truth`, the array is simulated on that dataset's `sequence`, whose vehicles and rates are shown.
+    With `truth`, the array is simulated on that dataset's `sequence`, whose vehicles and rates are shown,
+    beside the rate of a tracker that has no camera and `rival_probes` a slot.
     """
 
     def __init__(
@@ -41,6 +48,7 @@ class BeamDisplay(Block):
         dataset: str | Path = "",
         truth: bool = False,
         sequence: int = 0,
+        rival_probes: float = ControlSettings.probes_per_slot,
     ) -> None:
         super().__init__("Beam Display", [np.uint8])
         require(dataset or not truth, "the truth comes from a dataset: give the Scene Source's")
@@ -48,19 +56,53 @@ class BeamDisplay(Block):
         self._frame, self._logged_s, self._located_s = 0, 0.0, 0.0
         self._wanted: str | None = None
         self._chosen: str | None = None
+        self._first, self._logging = "", threading.Lock()  # the station that is shown until one serves
         self._rates: deque[tuple[float, float, float]] = deque(maxlen=MAX_SLOTS)
-        loaded = BeamModel.load(model)
-        street = open_dataset(dataset).description.street if dataset else ()
-        self._dashboard = Dashboard(loaded.config.array, loaded.codebook, street)
+        self._rival_rates: deque[float] = deque(maxlen=MAX_SLOTS)
+        self._handovers_s: deque[float] = deque(maxlen=MAX_SLOTS)
+        self._rival, self._rival_probes = rivals.tracker(rival_probes), rival_probes
+        self._model, self._dataset = BeamModel.load(model), open_dataset(dataset) if dataset else None
+        self._stations: dict[str, Dataset] | None = None  # until the log names one
+        self._scenes: dict[str, Scene] = {}  # by station
+        self._dashboard = self._new_dashboard()
         self._view, self._reader = View(), FrameReader(self)
         self._masks: dict[str, MaskMessage] = {}
-        self._predictions: dict[str, Any] = {}
+        self._predictions: dict[tuple[str, str], Any] = {}  # by user and station
         self.pictures = 0
         self.add_input("positions", self._on_positions)
         self.add_input("masks", self._on_masks)
         self.add_input("predictions", self._on_prediction)
         self.add_input("log", self._on_log)
         self.add_output("user")
+
+    def prepare(self) -> None:
+        if self._scene:
+            self._rival_beams  # noqa: B018 (played now, so that no slot waits for it)
+
+    @cached_property
+    def _rival_beams(self) -> IntArray:
+        assert self._scene
+        return play(self._scene, self._rival, RateScore())
+
+    def _new_dashboard(self) -> Dashboard:
+        about = self._dataset.description if self._dataset else None
+        arrays = {name: each.description.array for name, each in (self._stations or {}).items()}
+        return Dashboard(
+            self._model.config.array,
+            self._model.codebook,
+            about.street if about else (),
+            bool(about and about.simulated),
+            f"by a tracker at {next(iter(arrays))[:8]} alone" if arrays else "by a tracker, with no camera",
+            {name: array for name, array in arrays.items() if array},
+        )
+
+    def _meet_stations(self) -> None:
+        """The controller has turned out to serve several. They are the dataset's, if it has any."""
+        folders = station_folders(self._dataset.folder) if self._dataset else {}
+        self._stations = {name: Dataset(folder) for name, folder in folders.items()}
+        if self._scene:
+            self._scenes = {name: Scene(each, self._scene.sequence) for name, each in self._stations.items()}
+        self._dashboard = self._new_dashboard()
 
     def step(self, items: np.ndarray, room: int) -> int:
         for frame in self._reader.read(items):
@@ -70,7 +112,9 @@ class BeamDisplay(Block):
 
     def view(self) -> View:
         """The latest state, from any thread."""
-        view = replace(self._view, rates=list(self._rates))
+        with self._logging:
+            view = replace(self._view, rates=list(self._rates), rival_rates=list(self._rival_rates))
+            view.handovers_s = list(self._handovers_s)
         view.vehicles = self._scene.vehicles(self._frame) if self._scene else ()
         if time.monotonic() - self._logged_s > LEFT_S:  # the controller is in a long sweep, or has stopped
             view.slot = {**view.slot, "warning": False}
@@ -81,8 +125,16 @@ class BeamDisplay(Block):
         view.masks = {
             each.camera: each.masks for each in masks if abs(view.time_s - each.time_s) <= 2 * MAX_AGE_S
         }
-        if (message := self._predictions.get(str(view.slot.get("user")))) is not None:
-            view.prediction = parse(fields_of(message))
+        user, heard = str(view.slot.get("user")), self._predictions.copy()
+        own = {station: parse(fields_of(each)) for (whose, station), each in heard.items() if whose == user}
+        if "station" in view.slot:
+            view.prediction, view.other_predictions = own.pop(view.slot["station"], None), own
+        else:
+            view.prediction = next(iter(own.values()), None)
+        if self._scene and (sample := self._scene.samples(self._frame).get(user)) is not None:
+            view.marks = self._scene.boxes(sample)
+        elif user in view.positions_m:
+            view.marks = marks_around(view.positions_m[user], self._model.config.cameras)
         return view
 
     def picture(self) -> Any:
@@ -143,29 +195,58 @@ class BeamDisplay(Block):
         self._view.time_s, self._view.positions_m = tick.time_s, places
         self._located_s = time.monotonic()
         self._choose()
-        self._predictions = {user: each for user, each in self._predictions.items() if user in places}
+        self._predictions = {key: each for key, each in self._predictions.items() if key[0] in places}
 
     def _on_masks(self, message: Any) -> None:
         sent = MaskMessage.parse(fields_of(message))
         self._masks = self._masks | {sent.camera: sent}
 
     def _on_prediction(self, message: Any) -> None:
-        self._predictions[str(pmt.dict_ref(message, symbol("user"), pmt.from_long(0)))] = message
+        user = pmt.dict_ref(message, symbol("user"), pmt.from_long(0))
+        self._predictions[str(user), str(pmt.dict_ref(message, symbol("station"), symbol("")))] = message
 
     def _on_log(self, message: Any) -> None:
         slot = fields_of(message, "probes")
+        if "station" in slot:
+            if self._stations is None:
+                self._meet_stations()
+            self._first = self._first or slot["station"]
+            if slot["station"] != slot.get("serving", self._first):
+                return
+        with self._logging:
+            self._show(slot)
+
+    def _show(self, slot: dict[str, Any]) -> None:
         user, beam, probes = str(slot.get("user")), slot.get("beam"), list(slot["probes"])
         if self._wanted is None and "user" in slot:
             self._wanted = self._chosen = user
-        if user != str(self._view.slot.get("user")):
-            self._rates.clear()
+        if self._scene:
+            slot["time_s"] = float(self._scene.time_s[self._frame])  # the street's, at any speed
+        rewound = slot["time_s"] < self._view.slot.get("time_s", -math.inf)
+        if rewound or user != str(self._view.slot.get("user")):
+            for kept in (self._rates, self._rival_rates, self._handovers_s):
+                kept.clear()
+        elif "serving" in self._view.slot and slot.get("serving") not in (None, self._view.slot["serving"]):
+            self._handovers_s.append(slot["time_s"])
         elif beam == self._view.slot.get("beam") and "power_db" in self._view.slot:
             slot["power_db"] = self._view.slot["power_db"]  # until the held beam is probed again
         if (power := dict(zip(probes, slot.get("powers", ()), strict=False)).get(beam, 0)) > 0:
             slot["power_db"] = 10 * math.log10(power)
         if self._scene:
-            sample = self._scene.samples(self._frame).get(user)
-            rates = np.zeros(self._scene.codebook.beams) if sample is None else self._scene.rate[sample]
-            require(beam is None or beam < len(rates), f"the dataset has no beam {beam}: turn Truth off")
-            self._rates.append((slot["time_s"], net_rate(rates, beam, len(probes)), float(rates.max())))
+            self._add_rates(self._scene, slot, self._scene.samples(self._frame).get(user))
         self._view.slot, self._logged_s = slot, time.monotonic()
+
+    def _add_rates(self, first: Scene, slot: dict[str, Any], sample: int | None) -> None:
+        """The best beam is that of any station."""
+        beam, held, best, rival = slot.get("beam"), 0.0, 0.0, 0.0
+        require(
+            beam is None or beam < first.codebook.beams, f"the dataset has no beam {beam}: turn Truth off"
+        )
+        if sample is not None:
+            if not slot.get("interrupted"):
+                serving = self._scenes.get(slot.get("station", ""), first)
+                held = net_rate(serving.rate[sample], beam, len(slot["probes"]))
+            best = max(float(scene.rate[sample].max()) for scene in (first, *self._scenes.values()))
+            rival = net_rate(first.rate[sample], self._rival_beams[sample], round(self._rival_probes))
+        self._rates.append((slot["time_s"], held, best))
+        self._rival_rates.append(rival)

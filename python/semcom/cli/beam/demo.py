@@ -27,9 +27,9 @@ LABELS = {
 @click.option("--position-model", default="street-location", help="The rival that has no camera.")
 @click.option("--segmenter", default="street-segmenter", help="A shipped name or a model folder.")
 @click.option(
-    "--probes", "probes_per_slot", type=float, default=3.0, help="The budget a slot, for all but the sweep."
+    "--probes", "probes_per_slot", type=float, default=2.0, help="The budget a slot, for all but the sweep."
 )
-@latency_option("Seconds from a slot until its beam is in force, for every policy.", 0.0)
+@latency_option("Seconds from a slot until its beam is in force. Cameras and the link add theirs.", 0.2)
 @click.option(
     "--telemetry/--no-telemetry",
     default=None,
@@ -44,19 +44,20 @@ def demo(clips: tuple[str, ...], out: Path, force: bool, as_json: bool, **setup:
     The sensing flowgraph and `beam control` run as two processes, in lockstep on simulated time.
     For the last row, every vehicle sends its GPS fix over one shared channel, through the waveform.
     CLIPS are datasets from `dataset generate --slots-per-frame 1`, of which the held-out sequences are
-    played. The default is the shipped clip, `street`.
+    played. The default is `street-median`: of the held-out clips, the one with the cameras' median gain.
 
     Pictures that an earlier demo wrote, and that are still as it left them, are replaced without --force.
     """
     from semcom.beam.sensing.replay import open_dataset
-    from semcom.beam.simulation.clip import DEFAULT_CLIP, Scene
+    from semcom.beam.simulation.clip import DEMO_CLIP, Scene
     from semcom.flowgraphs.beam.demo import Comparison, Setup
     from semcom.plots import closed_loop, dashboard
 
     if setup["telemetry"] is None:
         setup["telemetry"] = as_json
-    comparison = Comparison(Setup(**setup))
-    datasets = [open_dataset(each) for each in clips or [DEFAULT_CLIP]]
+    given = Setup(**setup)
+    comparison = Comparison(given)
+    datasets = [open_dataset(each) for each in clips or [DEMO_CLIP]]
     scenes = [Scene(each, n) for each in datasets for n in each.description.held_out or each.sequences]
     if any(scene.frame_s > 1.5 * (scene.dataset.description.slot_s or scene.frame_s) for scene in scenes):
         output.warn(
@@ -71,21 +72,22 @@ def demo(clips: tuple[str, ...], out: Path, force: bool, as_json: bool, **setup:
         for scene in scenes[1:]:
             comparison.add(scene, bar.update)
     summary = comparison.summary()
-    pictures, frame_s = closed_loop.pictures(first)
+    pictures, frame_s = closed_loop.pictures(first, round(given.probes_per_slot))
     with demo_pictures.owned(animation) as staged:
         dashboard.save_animation(pictures, staged, frame_s)
-    demo_pictures.save(closed_loop.comparison(summary, LABELS), plot)
+    demo_pictures.save(closed_loop.comparison(summary, LABELS, given.words), plot)
     if as_json:
-        output.print_json({**summary, "clips": len(scenes), "out": str(out)})
+        output.print_json({**summary, "clips": len(scenes), "latency_s": given.latency_s, "out": str(out)})
         return
-    print_comparison(summary, sum(scene.duration_s for scene in scenes))
+    print_comparison(summary, sum(scene.duration_s for scene in scenes), given.words)
     click.echo(f"\nThe animation is {animation}")
 
 
-def print_comparison(summary: dict[str, dict[str, Any]], duration_s: float) -> None:
+def print_comparison(summary: dict[str, dict[str, Any]], duration_s: float, setting: str) -> None:
     slots = summary["oracle"]["slots"]
     click.echo(
-        f"A simulated street, from camera images: {duration_s:.0f} s, {slots:,} slots over all users\n"
+        f"A simulated street, from camera images: {duration_s:.0f} s, {slots:,} slots over all users,\n"
+        f"with {setting}\n"
     )
     gap_keys = ("received", "delivered") if "sent" in summary["oracle"] else ()
     rows = []

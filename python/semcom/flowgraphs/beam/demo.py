@@ -13,6 +13,7 @@ from semcom.beam.latency import SEGMENTER_S
 from semcom.beam.messages.prediction import PredictionMessage
 from semcom.beam.model import DEFAULT_MODEL, BeamModel
 from semcom.beam.model_choice import fitting_codebook
+from semcom.beam.moving import for_station
 from semcom.beam.sensing.joiner import AHEAD_S
 from semcom.beam.simulation import rivals
 from semcom.beam.simulation.clip import Scene
@@ -44,11 +45,15 @@ class Setup:
     model: str = DEFAULT_MODEL
     position_model: str = LOCATION_MODEL
     segmenter: str = DEFAULT_SEGMENTER
-    probes_per_slot: float = ControlSettings.probes_per_slot
+    probes_per_slot: float = 2.0
     seed: int = 0
     lockstep: bool = True  # with `beam control` and its blocks; otherwise the same controller runs here
     telemetry: bool = False  # whether a gap is also sent through the array, on each policy's beams
-    latency_s: float = 0.0  # from a slot until its beam is in force, for every policy
+    latency_s: float = 0.2  # from a slot until its beam is in force, for every policy
+
+    @property
+    def words(self) -> str:
+        return f"{self.probes_per_slot:g} probes a slot and {self.latency_s:g} s of latency"
 
 
 class Comparison:
@@ -87,7 +92,8 @@ class Comparison:
             from semcom.flowgraphs.beam.steered_link import deliver
 
             names = [name for name in run.beams if name != "over_link"]
-            policies = [dict(enumerate(run.beams[name].tolist())) for name in names]
+            served = np.flatnonzero(run.beams["oracle"] != NO_BEAM).tolist()
+            policies = [{sample: int(run.beams[name][sample]) for sample in served} for name in names]
             for name, delivery in zip(names, deliver(scene, policies, seed=setup.seed), strict=True):
                 self._readings[name].update(delivery.summary())
         return run
@@ -150,7 +156,7 @@ class Comparison:
 
     def _predictor(self, scene: Scene, model: BeamModel, age_s: float) -> BeamPredictor:
         latency_s, age_s = map(scene.in_whole_frames, (self._setup.latency_s, age_s))
-        return BeamPredictor(model, live=False, latency_s=latency_s, age_s=age_s)
+        return BeamPredictor(for_station(model, scene.dataset), live=False, latency_s=latency_s, age_s=age_s)
 
 
 def _serve(control: ControlProcess, run: Run, report: Report, sent: list[PredictionMessage]) -> None:
