@@ -12,8 +12,9 @@ from semcom.array_types import FloatArray, IntArray
 
 SMOOTH_DB = 6.0  # a change of best beam is smooth if both beams are so near the top, before and after it
 GAP_DB = 3.0  # and crosses a gap if a beam between their indices is so much weaker than both
-MAX_GAP_SHARE = 0.04  # of the smooth changes, on a line
-MIN_GAPS = 5
+#: Reflections make such gaps too, but fewer than a shuffled codebook, and not of one stride as a grid does.
+SHUFFLED_SHARE, GRID_SHARE = 0.65, 0.04  # of the smooth changes
+STRIDE_SHARE, MIN_PAIRS = 0.4, 3  # of the pairs of beams with a gap, which a grid's commonest stride has
 KINSHIP = (
     10.0  # a sweep counts for another beam than its best by that one's share of the power, to this power
 )
@@ -49,7 +50,12 @@ def is_line(power_db: FloatArray, steps: Steps) -> bool:
     between = (np.arange(beams) - first[:, None]) % beams <= ((left + reached - 2 * first) % beams)[:, None]
     weaker_db = np.minimum(midway_db[rows, left], midway_db[rows, reached])
     gaps = smooth & (np.where(between, midway_db, np.inf).min(1) < weaker_db - GAP_DB)
-    return bool(gaps.sum() < max(MAX_GAP_SHARE * smooth.sum(), MIN_GAPS))
+    pairs = np.unique(np.sort([left[gaps], reached[gaps]], 0), axis=1)
+    if pairs.shape[1] < MIN_PAIRS:
+        return True
+    strides = np.bincount(pairs[1] - pairs[0])
+    is_grid = strides.max() >= max(STRIDE_SHARE * pairs.shape[1], MIN_PAIRS)
+    return bool(gaps.sum() < (GRID_SHARE if is_grid else SHUFFLED_SHARE) * smooth.sum())
 
 
 def tables(power_db: FloatArray, steps: Steps) -> FloatArray:

@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 
 from semcom.beam import patterns
-from semcom.beam.beam_graph import Steps
+from semcom.beam.beam_graph import Steps, is_line
 from semcom.beam.control.controller import Controller
 from semcom.beam.control.neighbours import Neighbours
 from semcom.beam.control.policy import run_slot
 from semcom.beam.control.settings import ControlSettings
+from semcom.beam.latency import steps_of
 from semcom.beam.messages.prediction import PredictionMessage
 from semcom.beam.model import BeamConfig, BeamModel
+from semcom.beam.simulation.clip import Scene
 from semcom.errors import InputError
 
 GRID = np.indices((8, 6)).reshape(2, -1).T
@@ -59,6 +61,11 @@ def test_a_line_is_told_from_the_same_beams_shuffled():
     order = np.random.default_rng(0).permutation(22)
     neighbours = Neighbours(learnt(power[:, order]))
     assert {9, 11} == set(order[neighbours.adjacent[:2, order.tolist().index(10)]])
+
+
+def test_a_streets_reflections_leave_a_linear_array_a_line():
+    scene = Scene()
+    assert is_line(10 * np.log10(1 + scene.snr), steps_of(scene.dataset, [0]))
 
 
 @pytest.mark.parametrize(("error_beams", "gain"), [(0, -0.01), (0.6, 0.05)])
