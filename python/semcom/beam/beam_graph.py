@@ -12,6 +12,7 @@ from semcom.array_types import FloatArray, IntArray
 
 SMOOTH_DB = 6.0  # a change of best beam is smooth if both beams are so near the top, before and after it
 GAP_DB = 3.0  # and crosses a gap if a beam between their indices is so much weaker than both
+FAR_BEAMS = 7  # or if they lie further apart than this, as a shallow pattern shows no dip
 #: Reflections make such gaps too, but fewer than a shuffled codebook, and not of one stride as a grid does.
 SHUFFLED_SHARE, GRID_SHARE = 0.65, 0.04  # of the smooth changes
 STRIDE_SHARE, MIN_PAIRS = 0.4, 3  # of the pairs of beams with a gap, which a grid's commonest stride has
@@ -47,9 +48,11 @@ def is_line(power_db: FloatArray, steps: Steps) -> bool:
     )
     midway_db, rows = (power_db[earlier] + power_db[later]) / 2, np.arange(len(left))
     first = np.where((reached - left) % beams <= beams // 2, left, reached)  # the short way round the ring
-    between = (np.arange(beams) - first[:, None]) % beams <= ((left + reached - 2 * first) % beams)[:, None]
+    apart = (left + reached - 2 * first) % beams
+    between = (np.arange(beams) - first[:, None]) % beams <= apart[:, None]
     weaker_db = np.minimum(midway_db[rows, left], midway_db[rows, reached])
-    gaps = smooth & (np.where(between, midway_db, np.inf).min(1) < weaker_db - GAP_DB)
+    dips = np.where(between, midway_db, np.inf).min(1) < weaker_db - GAP_DB
+    gaps = smooth & (dips | (apart > FAR_BEAMS))
     pairs = np.unique(np.sort([left[gaps], reached[gaps]], 0), axis=1)
     if pairs.shape[1] < MIN_PAIRS:
         return True
