@@ -104,6 +104,7 @@ def train(
     """Train a segmenter on a dataset, or on a folder with images/ and labels/.
 
     With --teacher it learns `vehicle` with no labels, from a folder of images, a video or a dataset.
+    Where the cameras are fixed and the teacher misses much of what moves, their background gives the labels.
     A dataset's held-out sequences are left out. Run the same command again to go on after an interruption.
     """
     require_torch()
@@ -155,6 +156,11 @@ def train(
 
 
 def _teacher_summary(about: dict[str, Any], images: int) -> str:
+    if about.get("labels") == "background":
+        return (
+            f"{about['name']} knows only {about['known_share']:.0%} of what passes these fixed cameras. "
+            f"So the background labelled {images} images: what moves, less shadows and people, is a vehicle."
+        )
     found = f"{about['name']} found vehicles in {about['images_with_vehicles']} of {images} images."
     if "boxes" not in about:
         return found

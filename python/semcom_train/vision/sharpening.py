@@ -16,6 +16,7 @@ from scipy import ndimage
 from semcom.array_types import FloatArray
 from semcom.datasets import UNLABELLED
 from semcom.vision.segmenter import Picture
+from semcom_train.vision.background import STILL_LEVELS
 
 Mask = NDArray[np.bool_]
 Window = tuple[slice, slice]
@@ -25,7 +26,6 @@ ROUNDNESS = 2.5  # the exponent of the superellipse in a box
 MARGIN = 0.15  # of a box's height, in which its surroundings are compared
 PROBES = 16  # a side of the grid of pixels by which frames are compared
 BACKGROUNDS = 7  # frames, whose median is the background
-STILL_LEVELS = 8  # the most by which a fixed camera's median pixel differs, of 255
 CHANGED_LEVELS = 12  # the least by which a vehicle's pixel does
 LEAST_FILL = 0.45  # of its box, for an outline to be believed
 
@@ -48,12 +48,12 @@ def sharpen(images: Sequence[Picture], boxes: Sequence[FloatArray], confidence: 
         frames = np.stack([images[index] for index in alike])
         covered = np.zeros(frames.shape[:3], bool)
         for mask, index in zip(covered, alike, strict=True):
-            for window in _windows(boxes[index], DOUBTFUL * confidence, mask.shape):
+            for window in windows(boxes[index], DOUBTFUL * confidence, mask.shape):
                 mask[window] = True
         for place, index in enumerate(alike):
             labels[index] = np.where(covered[place], UNLABELLED, 0).astype(np.uint8)
             vehicles = np.zeros_like(covered[place])
-            for window in _windows(boxes[index], confidence, vehicles.shape):
+            for window in windows(boxes[index], confidence, vehicles.shape):
                 outline = _outline(frames, covered, place, window)
                 labels[index][window] = 0
                 count += 1
@@ -66,7 +66,8 @@ def sharpen(images: Sequence[Picture], boxes: Sequence[FloatArray], confidence: 
     return Sharpened([labels[index] for index in range(len(images))], count, outlined)
 
 
-def _windows(boxes: FloatArray, score: float, shape: tuple[int, ...]) -> list[Window]:
+def windows(boxes: FloatArray, score: float, shape: tuple[int, ...]) -> list[Window]:
+    """The pixels of each box that has at least this score, in an image of `shape` (height, width)."""
     height, width = shape
     corners = boxes[boxes[:, 4] >= score, :4].round().clip(0, (width, height, width, height)).astype(int)
     return [

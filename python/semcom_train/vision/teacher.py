@@ -19,10 +19,12 @@ from semcom.vision.predicted import cache_folder
 from semcom.vision.segmenter import Picture
 from semcom_train.vision import pretrained
 from semcom_train.vision.recipe import LOWEST_SCORE
+from semcom_train.vision.sharpening import windows
 
 #: For a network that takes any size. DETR's own 800 pixels cost far more, and 240 lose distant cars.
 EDGES = {"shortest_edge": 360, "longest_edge": 800}
 CACHE_VERSION = 1
+OTHER_ROAD_USERS = {"person", "pedestrian", "rider", "bicycle", "motorcycle", "motorbike", "train", "tram"}
 
 
 class Teacher:
@@ -32,7 +34,9 @@ class Teacher:
         """`vehicles` are those of its classes that count as one; by default any of VEHICLES."""
         self._network, self._processor = pretrained.load(name)
         self.detects = type(self._network).__name__.endswith("ObjectDetection")
-        self._vehicles = _vehicle_classes(self._network.config.id2label, vehicles, name)
+        classes = _names(self._network.config.id2label)
+        self._vehicles = _vehicle_classes(classes, vehicles, name)
+        self._road_users = self._vehicles + [n for n, its in classes.items() if its & OTHER_ROAD_USERS]
         self._options = {"size": EDGES} if self._processor.size.get("shortest_edge") else {}
         digest = hashlib.sha256(repr((CACHE_VERSION, EDGES, LOWEST_SCORE)).encode())
         digest.update(self._processor.to_json_string().encode())
@@ -49,6 +53,16 @@ class Teacher:
     def mask(self, image: Picture) -> NDArray[np.bool_]:
         """Of a segmenter: the pixels of vehicles."""
         return np.isin(self._cached_output(image), self._vehicles)
+
+    def road_users(self, image: Picture, confidence: float) -> NDArray[np.bool_]:
+        """The pixels of vehicles, people and cycles. Those of a detector are its whole boxes."""
+        found = self._cached_output(image)
+        if not self.detects:
+            return np.isin(found, self._road_users)
+        covered = np.zeros(image.shape[:2], bool)
+        for window in windows(found[np.isin(found[:, 5], self._road_users)], confidence, covered.shape):
+            covered[window] = True
+        return covered
 
     def _cached_output(self, image: Picture) -> NDArray[Any]:
         path = self._cache / hashlib.sha256(repr(image.shape).encode() + image.tobytes()).hexdigest()[:32]
@@ -80,9 +94,12 @@ class Teacher:
         return np.asarray(labels.cpu(), np.int16)
 
 
-def _vehicle_classes(classes: dict[int, str], wanted: Sequence[str], teacher: str) -> list[int]:
+def _names(classes: dict[int, str]) -> dict[int, set[str]]:
     """A class may list several names, as in "car, auto"."""
-    names = {int(n): {each.strip() for each in re.split("[,;]", name.lower())} for n, name in classes.items()}
+    return {int(n): {each.strip() for each in re.split("[,;]", name.lower())} for n, name in classes.items()}
+
+
+def _vehicle_classes(names: dict[int, set[str]], wanted: Sequence[str], teacher: str) -> list[int]:
     chosen = {name.lower() for name in wanted}
     known = set().union(*names.values())
     remedy = f"choose its vehicles with --vehicles, from {', '.join(sorted(known)[:100])}"

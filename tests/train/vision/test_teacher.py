@@ -4,6 +4,7 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
+import toy_site
 import toy_street
 from semcom.datasets import write_dataset
 from semcom.errors import InputError
@@ -69,6 +70,26 @@ def test_a_segmenter_learns_from_a_video_with_no_labels(cli, tmp_path, detector)
     bias = load_file(tmp_path / "m/weights.safetensors")["head.bias"].view(2, 4).mean(1)
     assert bias.softmax(0)[1] == pytest.approx(0.21, abs=0.05)  # from the rounded box's share
     assert "through --teacher" in cli.error("segment", "train", "site.mp4", "-o", "other")
+
+
+def lesson(pictures, teacher, **teaching):
+    images = [("", picture.copy) for picture in pictures]
+    return lessons.prepare(images, Teaching(teacher, **teaching), SegmenterRecipe())
+
+
+def test_the_background_labels_what_the_teacher_misses(detector):
+    frames, masks = toy_site.filmed(0, lefts=(40, 84))
+    examples, about = lesson(frames, detector, frames=8)
+    assert about["labels"] == "background" and about["known_share"] < lessons.KNOWN_SHARE
+    vehicles = np.array([labels == 1 for _, labels in examples])
+    assert (vehicles & masks).sum() / (vehicles | masks).sum() > 0.9
+    examples, about = lesson(frames, detector, frames=8, vehicles=["car"])
+    assert len(examples) == about["boxes"] == 8
+
+
+def test_a_teacher_that_finds_what_moves_is_trusted(detector):
+    examples, about = lesson(toy_site.filmed(0, lefts=(25, 47))[0], detector, frames=8)
+    assert about["known_share"] > 0.95 and len(examples) == about["boxes"] == 8
 
 
 @pytest.mark.slow
