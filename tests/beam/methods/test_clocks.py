@@ -74,23 +74,26 @@ def test_bending_undoes_straightening_and_the_sides_stay(barrel, aspect, u, v):
 
 
 def followed(changes_s, from_s, seconds=50, seed=0):
-    """The watch's changes at each step, for a car every 2 s each way and a GPS error that drifts by 1 m."""
+    """The watch's changes, for a car about every 2 s each way and a GPS error that drifts by 1 m."""
     rng, watch, found = np.random.default_rng(seed), DelayWatch(site_with()), []
-    passes_s, way = np.arange(-2, seconds + 2.0), np.resize([1, -1], seconds + 4)
+    passes_s, way = np.arange(-2, seconds + 2) + rng.random(seconds + 4), np.resize([1, -1], seconds + 4)
     errors_m, kept = rng.normal(size=(len(way), 2)), np.exp(-STEP_S / 10)
 
     def places_m(time_s):
         return np.column_stack([8 * way * (time_s - passes_s), 6 - 2 * way])
 
+    def alone(camera):
+        vehicles = np.zeros((len(way), 6))
+        vehicles[:, :2] = places_m(time_s - late_s[camera])
+        return vehicles[rng.random(len(way)) < 0.8]
+
     for time_s in np.arange(0, seconds, STEP_S):
+        late_s = np.array(changes_s) * (time_s >= from_s)
         errors_m = kept * errors_m + np.sqrt(1 - kept**2) * rng.normal(size=errors_m.shape)
         users = np.flatnonzero(np.abs(time_s - passes_s) < 3)
         reported_m = np.c_[places_m(time_s) + errors_m, 0 * way][users]
-        camera = watch.due(time_s, users.tolist(), reported_m, [True, True])
-        if camera is not None:
-            vehicles = np.zeros((len(way), 6))
-            vehicles[:, :2] = places_m(time_s - changes_s[camera] * (time_s >= from_s))
-            watch.see(time_s, vehicles[rng.random(len(way)) < 0.8])
+        together = time_s - watch.changes_s[0], alone(0)
+        watch.see(time_s, users.tolist(), reported_m, together, [time_s] * 2, alone)
         found.append(watch.changes_s)
     return np.array(found)
 

@@ -1,14 +1,17 @@
 """Notices that a camera's delay against the GPS has changed since it was calibrated, and by how much.
 
-A camera that is later by d shows each user v·d behind its reported position, at a speed of v. A GPS error
+Cameras that are later by d show each user v·d behind its reported position, at a speed of v. A GPS error
 looks the same, but it is one user's alone and drifts slowly. So a Viterbi search with per-survivor processing
 runs over a grid of d. Each hypothesis keeps what it takes each user's error to be, and scores the next by the
 innovation of a first-order Gauss-Markov process. For a price, any hypothesis may instead take over the errors
 of the best one: that is a jump, which shows at once because all users leap together.
+
+How much later one camera is than another needs no GPS. Each is searched alone now and then, and every pair of
+like vehicles in two of them votes for the time that puts them so far apart.
 """
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,22 +19,28 @@ import numpy as np
 from semcom.array_types import FloatArray
 from semcom.beam.methods.motion import Motion
 from semcom.beam.methods.scene.matching import ERROR_MEMORY_S
-from semcom.beam.methods.scene.silhouettes import SPREAD, X, Y
+from semcom.beam.methods.scene.silhouettes import KIND, SPREAD, X, Y
 from semcom.site.site import Site
 
 CHANGES_S = np.arange(-120, 121) / 100
-#: The cameras are looked at in turn, one so often, and for no more users than this.
-EVERY_S, MAX_USERS = 0.24, 16
+#: How often the cameras are held against the GPS, and against one another.
+EVERY_S, COMPARED_EVERY_S = 0.19, 0.89
+MAX_USERS = 16
+#: The share of the scores, and of the votes, that is kept from one look to the next.
+SCORES_KEPT, VOTES_KEPT = 0.998, 0.7
 PLACE_ERROR_M = 0.1
 MIN_SPEED_M_S = 2.0
 #: In GPS errors, how far a user may be from its vehicle.
 GATE = 3.5
 #: In nats: the prices of a jump, of a user's error that starts afresh, and of a user that no vehicle fits.
-JUMP_COST, AFRESH_COST, UNSEEN_COST = 9.0, 2.5, 3.5
-#: In nats: what it takes to believe in a change, and in one that differs between the cameras.
-CHANGE_COST, APART_COST = 5.0, 6.0
-#: A smaller change is within the calibration's own error.
-LEAST_CHANGE_S = 0.04
+JUMP_COST, AFRESH_COST, UNSEEN_COST = 11.0, 2.5, 3.5
+#: In nats: the prices of a change from the start, of a jump back to none, and of one between two cameras.
+CHANGE_COST, RETURN_COST, APART_COST = 6.0, 5.0, 4.0
+#: A smaller change is within the calibration's own error, and a smaller jump within that of the masks.
+LEAST_CHANGE_S, LEAST_JUMP_S = 0.04, 0.09
+#: A vehicle is taken to drive as fast as the nearest user in its lane within so far, to within this share.
+SAME_SPEED_M, SPEED_ERROR = 12.0, 0.1
+_PRIOR = np.where(CHANGES_S == 0, 0, -CHANGE_COST)
 
 
 class _Sighting(NamedTuple):
@@ -44,12 +53,11 @@ class _Sighting(NamedTuple):
 
 
 class _Search:
-    """For one camera."""
+    """For the change that all cameras have in common."""
 
     def __init__(self, gps_error_m: float) -> None:
         self._variance = gps_error_m**2
-        self.scores = np.zeros(len(CHANGES_S))  # log-posteriors, less the best
-        self.scores[CHANGES_S != 0] = -CHANGE_COST
+        self.scores = _PRIOR.copy()  # log-posteriors, less the best
         self.last: dict[Hashable, _Sighting] = {}
 
     def step(
@@ -64,7 +72,9 @@ class _Search:
         best, lags_s = self.scores.argmax(), lag_s + CHANGES_S
         # The first row of hypotheses stays, and the second has jumped from the best.
         origins = np.array([np.arange(len(lags_s)), np.full(len(lags_s), best)])
-        scores, sightings = self.scores[origins] - [[0], [JUMP_COST]], {}
+        scores, sightings = (_PRIOR + SCORES_KEPT * (self.scores - _PRIOR))[origins], {}
+        scores[1] -= np.where(CHANGES_S == 0, RETURN_COST, JUMP_COST)
+        scores[1, np.abs(CHANGES_S - CHANGES_S[best]) < LEAST_JUMP_S] = -np.inf
         for user, state in users.items():
             never = _Sighting(
                 np.full(len(lags_s), -np.inf), 0 * lags_s, 0 * lags_s, np.zeros(len(lags_s), bool)
@@ -110,48 +120,104 @@ class _Search:
         )
 
 
+def _votes(first: FloatArray, second: FloatArray, users: FloatArray, lag_s: float) -> FloatArray:
+    """In nats, for each of `CHANGES_S`: that the second camera's vehicles are older by it and `lag_s`."""
+    votes = np.zeros(len(CHANGES_S))
+    for vehicle in first:
+        apart_m = np.where(np.abs(users[:, 1] - vehicle[Y]) < 2, np.abs(users[:, 0] - vehicle[X]), np.inf)
+        like = second[(second[:, KIND] == vehicle[KIND]) & (np.abs(second[:, Y] - vehicle[Y]) < 1)]
+        if len(like) and apart_m.min() < SAME_SPEED_M:
+            driven_m = users[apart_m.argmin(), 2] * (lag_s + CHANGES_S)
+            variance = vehicle[SPREAD] ** 2 + like[:, SPREAD, None] ** 2 + 4 * PLACE_ERROR_M**2
+            variance = variance + (SPEED_ERROR * driven_m) ** 2
+            odds = np.exp(-((vehicle[X] - like[:, X, None] - driven_m) ** 2) / variance / 2) / np.sqrt(
+                variance
+            )
+            votes += np.log1p(2 * odds.sum(0))
+    return votes
+
+
 class DelayWatch:
     """`changes_s` has how much later each camera is than in training. It is 0 unless the change is plain."""
 
     def __init__(self, site: Site) -> None:
-        self._calibrated_s = [camera.delay_s for camera in site.cameras]
-        self._searches = [_Search(site.street.gps_error_m[0]) for _ in site.cameras]
-        self.changes_s, self._camera = np.zeros(len(site.cameras)), 0
+        self._calibrated_s = np.array([camera.delay_s for camera in site.cameras])
+        self._search = _Search(site.street.gps_error_m[0])
+        #: Of each camera against the first. The common change is that of the least late.
+        self._votes = np.zeros((len(site.cameras), len(CHANGES_S)))
+        self._apart_s, self._common_s = np.zeros(len(site.cameras)), 0.0
         self.reset()
+
+    @property
+    def changes_s(self) -> FloatArray:
+        return np.asarray(self._common_s + self._apart_s - self._apart_s.min()).round(2)
 
     def reset(self) -> None:
         """Forgets the users, and keeps what they have shown."""
-        self._motion, self._looked_s = Motion(), -math.inf
+        self._motion, self._search.last = Motion(), {}
+        self._looked_s = self._compared_s = -math.inf
         self._speeds: dict[Hashable, float] = {}
-        self._users: dict[Hashable, FloatArray] = {}
-        for search in self._searches:
-            search.last = {}
 
-    def due(
-        self, time_s: float, users: Sequence[Hashable], position: FloatArray, live: Sequence[bool]
-    ) -> int | None:
-        """Follows the users on the street, and names the camera whose vehicles `see` should get, if any."""
-        if time_s - self._looked_s < EVERY_S or not any(live):
-            return None
-        users, position = users[:MAX_USERS], position[:MAX_USERS]
-        # The speed of the look before owes nothing to this one's GPS error, which would bias the delay.
-        self._users = {
+    def see(
+        self,
+        time_s: float,
+        users: Sequence[Hashable],
+        position: FloatArray,
+        together: tuple[float, FloatArray],
+        taken_s: Sequence[float | None],
+        alone: Callable[[int], FloatArray],
+    ) -> None:
+        """Takes an instant.
+
+        Args:
+            time_s: Its time.
+            users: Those with a position.
+            position: (users, 3), on the street.
+            together: The vehicles that the cameras last found together, after the time that they were taken
+                to be of with the present `changes_s`.
+            taken_s: The time that each camera's newest frame bears, or None.
+            alone: Finds the vehicles in one camera's newest frame.
+        """
+        if time_s - self._looked_s < EVERY_S:
+            return
+        self._looked_s = time_s
+        moving = self._moving(time_s, users[:MAX_USERS], position[:MAX_USERS])
+        if not moving:
+            return
+        self._search.step(time_s, time_s - together[0] - self._common_s, moving, together[1])
+        common_s = float(CHANGES_S[self._search.scores.argmax()])
+        self._common_s = common_s if abs(common_s) >= LEAST_CHANGE_S else 0.0
+        if time_s - self._compared_s >= COMPARED_EVERY_S:
+            self._compared_s = time_s
+            self._compare(
+                np.array(list(moving.values())), np.array(taken_s, float) - self._calibrated_s, alone
+            )
+
+    def _moving(
+        self, time_s: float, users: Sequence[Hashable], position: FloatArray
+    ) -> dict[Hashable, FloatArray]:
+        """The x, y and speed of each user that moves.
+
+        The speed is that of the look before, since one with this look's GPS error would bias the delay.
+        """
+        moving = {
             user: np.array([x, y, self._speeds[user]])
             for user, (x, y, _) in zip(users, position, strict=True)
             if abs(self._speeds.get(user, 0)) > MIN_SPEED_M_S
         }
         speeds = self._motion.step(time_s, users, position[:, :1]).velocity[:, 1, 0]
-        self._speeds = {user: speed for user, speed in zip(users, speeds, strict=True) if np.isfinite(speed)}
-        self._looked_s = time_s
-        cameras = np.flatnonzero(live)
-        self._camera = int(cameras[np.searchsorted(cameras, self._camera, "right") % len(cameras)])
-        return self._camera if self._users else None
+        self._speeds = dict(zip(users, speeds, strict=True))
+        return moving
 
-    def see(self, taken_s: float, vehicles: FloatArray) -> None:
-        """Takes what the camera that was due finds alone, and the time that its frame bears."""
-        lag_s = self._looked_s - taken_s + self._calibrated_s[self._camera]
-        self._searches[self._camera].step(self._looked_s, lag_s, self._users, vehicles)
-        scores = np.array([search.scores for search in self._searches])
-        common = scores.sum(0).argmax()
-        chosen = np.where(scores[:, common].sum() < -APART_COST, scores.argmax(1), common)
-        self.changes_s = np.where(np.abs(CHANGES_S[chosen]) < LEAST_CHANGE_S, 0.0, CHANGES_S[chosen])
+    def _compare(self, users: FloatArray, taken_s: FloatArray, alone: Callable[[int], FloatArray]) -> None:
+        """`taken_s` has the frames' true times if nothing has changed, and NaN for a silent camera."""
+        others = np.flatnonzero(np.isfinite(taken_s[0] - taken_s))[1:]
+        if not len(others):
+            return
+        first = alone(0)
+        for camera in others:
+            votes = self._votes[camera]
+            votes[:] = VOTES_KEPT * votes + _votes(first, alone(camera), users, taken_s[0] - taken_s[camera])
+            best_s, now = CHANGES_S[votes.argmax()], np.abs(CHANGES_S - self._apart_s[camera]).argmin()
+            if votes.max() > votes[now] + APART_COST or abs(best_s - self._apart_s[camera]) < LEAST_CHANGE_S:
+                self._apart_s[camera] = best_s if abs(best_s) >= LEAST_CHANGE_S else 0.0

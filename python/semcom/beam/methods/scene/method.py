@@ -78,7 +78,7 @@ class Interpreter:
         taken_s = [time_s for time_s in self._finder.taken_s(aligned) if time_s is not None]
         if taken_s:
             self.traffic.see(sum(taken_s) / len(taken_s), aligned)
-        if self._watch:
+        if self._watch and taken_s:
             self._follow_delays(self._watch, instant, users, position, by_camera)
         vehicles = self.traffic.at(instant.time_s)
         matches = self._matcher.step(instant.time_s, users, position, vehicles)
@@ -126,13 +126,12 @@ class Interpreter:
         position: FloatArray,
         taken_s: list[float | None],
     ) -> None:
-        """Each camera is searched alone, since two that disagree on the time agree on no vehicle."""
-        camera = watch.due(instant.time_s, users, position, [each is not None for each in taken_s])
-        if camera is None:
-            return
-        alone = with_frames_of(instant, [instant if n == camera else None for n in range(len(taken_s))])
+        def alone(camera: int) -> FloatArray:
+            sources = [instant if each == camera else None for each in range(len(taken_s))]
+            return self._finder.find(with_frames_of(instant, sources), np.zeros((0, columns.COLUMNS)))[0]
+
         before_s = watch.changes_s
-        watch.see(instant.mask_time_s[camera], self._finder.find(alone, np.zeros((0, columns.COLUMNS)))[0])
+        watch.see(instant.time_s, users, position, self.traffic.last_found, taken_s, alone)
         self._clocks.shift(watch.changes_s)
         self.traffic.backdate(float(np.mean(watch.changes_s - before_s)))
 

@@ -32,6 +32,12 @@ class VehicleFilter:
 
     def reset(self) -> None:
         self._vehicles, self._time_s = np.zeros((0, COLUMNS)), -math.inf
+        self._found = np.zeros((0, 6))
+
+    @property
+    def last_found(self) -> tuple[float, FloatArray]:
+        """The time of the last sighting, and its vehicles as the finder gave them."""
+        return self._time_s, self._found
 
     def backdate(self, earlier_s: float) -> None:
         """What was last seen has turned out to be so much older."""
@@ -75,7 +81,7 @@ class VehicleFilter:
             fresh[:, SPEED_VARIANCE] = FIRST_SPEED_SPREAD_M_S**2
             parts.append(fresh)
         self._vehicles = np.concatenate(parts)
-        self._time_s = time_s
+        self._time_s, self._found = time_s, found
 
     def _pairs(self, known: FloatArray, found: FloatArray) -> tuple[np.ndarray, np.ndarray]:
         a, b = known[:, None], found[None]
