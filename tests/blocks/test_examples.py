@@ -246,6 +246,12 @@ def share_kept(rates, choices):
     return sum(rate[beams].max() for rate, beams in rows) / sum(rate.max() for rate, _ in rows)
 
 
+def aimed(rates, predictions):
+    """Their choices for the moment that they aim at, which is later on a busy host, while the user stays."""
+    choices = [(p["user"], p["time_s"] + p.get("ahead_s", 0), p["beams"][:3]) for p in predictions]
+    return [each for each in choices if round(each[1] / FRAME_S) in rates[each[0]]]
+
+
 @pytest.mark.slow
 def test_the_embedded_predictor_names_good_beams(run, rates):
     found = re.findall(r"([\d.]+) s: user (\d+), beams (.*)", run.here("beam_embedded", speed=4))
@@ -273,7 +279,7 @@ def test_the_live_loop_steers_by_good_predictions(run, rates):
         "beam_live", "--speed", "1", until={"predictor.predictions": 300, "controller.log": 1}, then=PICK
     )
     said = shown["predictor.predictions"]
-    assert share_kept(rates, [(each["user"], each["time_s"], each["beams"][:3]) for each in said]) > 0.85
+    assert share_kept(rates, aimed(rates, said)) > 0.85
     steered = [each for each in shown["controller.log"] if "predicted" in each]
     assert (shown["controller.log"][0]["user"], steered[-1]["user"]) == ("45", "24")
     assert {(each["user"], each["predicted"]) for each in steered} <= {
@@ -287,11 +293,7 @@ def test_the_roadside_steers_by_positions_that_came_over_the_link_and_hands_over
     until = {"predictor.predictions": 300, "controller.log": 1, "controller.handover": 1}
     shown = run("roadside", "--speed", "0.25", until=until, then=STEERED)
     assert ("near", "far") in {(each.get("left"), each["station"]) for each in shown["controller.handover"]}
-    said = [
-        (each["user"], each["time_s"], each["beams"][:3])
-        for each in shown["predictor.predictions"]
-        if each["cameras"] and round(each["time_s"] / FRAME_S) in rates[each["user"]]  # else it has just left
-    ]
+    said = aimed(rates, [each for each in shown["predictor.predictions"] if each["cameras"]])
     assert len(said) > 100 and share_kept(rates, said) > 0.85
     assert shown["sent"] > 100 and shown["within_2_m"] > 0.85 and shown["median_error_m"] < 0.15
     near = [each for each in shown["controller.log"] if each["station"] == "near"]
