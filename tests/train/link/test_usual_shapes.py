@@ -1,6 +1,7 @@
 """Pairs in the shapes that researchers write give, as model folders, what they give in torch."""
 
 import copy
+import math
 
 import numpy as np
 import pytest
@@ -219,3 +220,58 @@ def test_a_rate_penalty_teaches_a_mask_to_leave_out_what_holds_nothing(make):
     codec = make(encoder, nn.Identity(), items, 60, learning_rate=0.2, rate_penalty=0.02, snr_db=30)
     assert len(codec.encode(items[:1])[0]) == 3
     np.testing.assert_allclose(through(codec, items), items, atol=1e-5)
+
+
+def test_a_transformer_with_a_padding_mask_gives_what_it_gave_in_training(make):
+    encoder = module(
+        lambda self, words: self.layers(self.embedding(words), src_key_padding_mask=words == 0),
+        embedding=nn.Embedding(9, 4),
+        layers=nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 4, 0.0, batch_first=True), 1),
+    )
+    words = np.maximum(WORDS[:8], 1) * (np.arange(4) < 2 + np.arange(8)[:, None] % 3)
+    codec = make(encoder, nn.Linear(4, 9), words)
+    sent = codec.encode(words)[0].view(np.float32) * codec.config.scale
+    np.testing.assert_allclose(sent, encoder.train()(torch.tensor(words)).detach().ravel(), atol=1e-4)
+    assert torch.backends.mha.get_fastpath_enabled()
+
+
+@pytest.mark.parametrize("root", [lambda z: math.sqrt(z[0].numel()), lambda z: np.sqrt(np.prod(z.shape[1:]))])
+def test_a_norm_whose_size_goes_through_python_takes_any_size(make, root):
+    norm = module(lambda self, z: root(z) * z / z.square().sum((1, 2, 3), True).sqrt())
+    convolution, decoder = convolutions()
+    codec = make(nn.Sequential(convolution, norm), decoder, PICTURES)
+    items = RNG.random((1, 3, 44, 12), np.float32)
+    np.testing.assert_allclose(through(codec, items), in_torch(items, convolution, norm, decoder), atol=1e-5)
+
+
+def test_power_that_is_normalised_over_the_batch_is_named_as_the_cause(make):
+    with pytest.raises(InputError, match=r"normalises its power over the batch\. Divide by a fixed number"):
+        make(module(lambda self, x: x / x.square().mean().sqrt()), nn.Identity())
+
+
+@pytest.mark.parametrize("shape", [(12,), (4, 3)])
+def test_the_decoder_is_told_a_length_that_ends_inside_a_symbol(make, shape):
+    encoder = module(lambda self, x: (x, torch.full_like(x.flatten(1)[:, 0], 3)))
+    decoder = module(lambda self, y, mask, lengths: (mask.flatten(1) * lengths[:, None]).view(y.shape))
+    items = VECTORS.reshape(-1, *shape)
+    told = through(make(encoder, decoder, items), items[:1])
+    assert (told[0, :3] == 3).all() and not told[0, 3:].any()
+
+
+def test_a_mask_of_channels_stays_whole_at_a_size_with_an_odd_count_of_values(make):
+    encoder = module(lambda self, x: (x, (x[:, :, :1, :1] < 9) & (torch.arange(3) < 1)[:, None, None]))
+    codec = make(encoder, module(lambda self, y, mask: mask + 0 * y), PICTURES)
+    assert through(codec, np.ones((1, 3, 5, 5)))[0].mean((1, 2)).tolist() == [1, 0, 0]
+
+
+def test_a_mask_that_kept_all_of_the_data_can_still_leave_gaps(make):
+    decoder = module(lambda self, y, mask: torch.where(mask, y, -9.0))
+    codec = make(module(lambda self, x: (x, x < 50)), decoder)
+    assert through(codec, np.eye(12)[2:3] * 99)[0, 2] == -9
+
+
+def test_a_gap_in_a_mask_that_goes_as_a_length_is_refused(make):
+    codec = make(module(lambda self, x: (x, (x < 50) & (torch.arange(12) < 6))), nn.Identity())
+    assert len(codec.encode(VECTORS[:1])[0]) == 3
+    with pytest.raises(InputError, match="has a gap"):
+        codec.encode(np.eye(12)[2:3] * 99)

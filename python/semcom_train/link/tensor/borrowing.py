@@ -83,6 +83,17 @@ def in_float32(*parts: nn.Module) -> Iterator[None]:
             tensor.data = memory
 
 
+@contextmanager
+def plain_attention() -> Iterator[None]:
+    """Transformers compute as in training. Their fast path for `eval` gives other values at padding."""
+    before = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(before)
+
+
 def _has_other_precision(tensor: Tensor) -> bool:
     return not nn.parameter.is_lazy(tensor) and tensor.is_floating_point() and tensor.dtype != torch.float32
 

@@ -58,10 +58,15 @@ def export(
             ):
                 return
         raise
+    attempts: list[tuple[Writer, nn.Module]] = [(_trace, network), (_compile, network)]
+    if axes and role == "encoder":
+        attempts.insert(1, (_trace, _RootOfSize(network, reference.expected[0].numel())))
+    if one_row:
+        attempts.append((_trace_one_row, network))
     differs = False
-    for write in (_trace, _compile, _trace_one_row) if one_row else (_trace, _compile):
+    for write, module in attempts:
         try:
-            if meets(reference, write, network):
+            if meets(reference, write, module):
                 return
             differs = True
         except Exception as error:
@@ -75,6 +80,8 @@ def export(
             f"at {reference.read_at}, Python reads the data for an `if`, `.item()` or NumPy, and a graph "
             "would freeze that value. Keep to torch's operations"
         )
+    elif differs and axes:
+        remedy = "keep its sizes away from `math`, NumPy and `int`, which freeze them: write `k ** 0.5`"
     elif differs:
         remedy = "keep to torch's operations, with no `.data`, and no Python branch or loop on the batch size"
     elif any(weight.is_complex() for weight in (*network.parameters(), *network.buffers())):
@@ -107,6 +114,19 @@ def _trace(
 def _trace_one_row(network: nn.Module, inputs: Inputs, path: Path, output: str, grown: Axes) -> None:
     """For code in which the count of rows is a Python number, as with `len(x)`. It runs more slowly."""
     _trace(network, {name: rows[:1] for name, rows in inputs.items()}, path, output, grown, any_rows=False)
+
+
+class _RootOfSize(nn.Module):
+    """For tracing a norm with `math.sqrt(k)` or NumPy's, which would freeze the count of values `k`."""
+
+    def __init__(self, network: nn.Module, traced_values: int) -> None:
+        super().__init__()
+        self.network, self._traced_values = network, traced_values
+        self.eval()
+
+    def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
+        symbols = self.network(*inputs)
+        return symbols * (symbols[0].numel() / self._traced_values) ** 0.5
 
 
 class _Listed(nn.Module):

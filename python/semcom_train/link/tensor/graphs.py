@@ -15,7 +15,7 @@ from semcom.link.codecs.tensor.graphs import flat_values
 from semcom.link.codecs.tensor.network import Network
 from semcom.link.codecs.tensor.payload import sent_values
 from semcom_train.link.tensor import probe, sizes
-from semcom_train.link.tensor.arguments import RATE
+from semcom_train.link.tensor.arguments import LENGTHS, MASK, RATE
 from semcom_train.link.tensor.data import Batch, Data
 from semcom_train.link.tensor.export import export
 from semcom_train.link.tensor.link import Link
@@ -55,37 +55,59 @@ def write_graphs(
             )
 
 
-def measured(folder: Path, link: Link, data: Data, config: TensorConfig) -> tuple[TensorConfig, np.ndarray]:
-    """The config with the RMS of a symbol that is sent, and each item's largest symbol over that.
+def with_cheapest_choice(
+    folder: Path, link: Link, data: Data, config: TensorConfig, trained: bool
+) -> TensorConfig:
+    """The config in which the encoder's choice travels as a length if that says it all, or else as a mask.
 
-    A mask that keeps only the first symbols of every item is sent as a length, which costs less.
+    A mask must be seen to keep only the first symbols: one that keeps everything shows nothing. A length is
+    rounded up to whole symbols, which a decoder that is told it knows only if it was `trained` here.
     """
-    encoder, by_length = Network(folder, ENCODER), replace(config, choice="length")
-    energy, count, peaks, prefixes = 0.0, 0.0, [], True
+    by_length, returned = replace(config, choice="length"), link.sender.form.choice
+    prefixes = whole_symbols = all_kept = True
     lengths = Counter[tuple[int, int]]()  # by the place of the rate, and the symbols
-    for items, _ in data.survey():
-        inputs = {name: rows.numpy() for name, rows in link.sent(items).items()}
-        result = encoder.run(inputs, config.rows)
+    for inputs, result in _results(folder, link, data, config):
+        mask = flat_values(config, result[:, 1]) != 0
+        to_the_last = sent_values(by_length, mask)
+        same = (mask == to_the_last)[:, : config.values]
+        prefixes &= bool(same.all())
+        whole_symbols &= bool(same.reshape(len(same), config.latent_shape[0], -1)[..., -1].all())
+        all_kept &= bool(mask[:, : config.values].all())
+        if RATE in config.decoder_extras:
+            places = np.abs(inputs[RATE] - config.rates).argmin(1)
+            lengths.update(zip(places.tolist(), (to_the_last.sum(1) // 2).tolist(), strict=True))
+    if returned == MASK and (all_kept or not prefixes):
+        return config
+    if returned == LENGTHS and MASK in config.decoder_extras and not (whole_symbols or trained):
+        return replace(config, choice="mask", mask_axes=(0,))
+    return replace(by_length, rate_symbols=_usual_lengths(lengths, len(config.rates)) if lengths else ())
+
+
+def measured(folder: Path, link: Link, data: Data, config: TensorConfig) -> tuple[TensorConfig, np.ndarray]:
+    """The config with the RMS of a symbol that is sent, and each item's largest symbol over that."""
+    energy, count, peaks = 0.0, 0.0, []
+    for _, result in _results(folder, link, data, config):
         values = flat_values(config, result[:, 0] if config.choice else result).astype(float)
         kept = np.ones(values.shape, bool)
         if config.choice:
             kept = sent_values(config, flat_values(config, result[:, 1]))
-            to_the_last = sent_values(by_length, kept)
-            prefixes &= np.array_equal(kept[:, : config.values], to_the_last[:, : config.values])
-            if RATE in config.decoder_extras:
-                places = np.abs(inputs[RATE] - config.rates).argmin(1)
-                lengths.update(zip(places.tolist(), (to_the_last.sum(1) // 2).tolist(), strict=True))
         powers = np.square(values).reshape(len(values), -1, 2).sum(2)
         energy, count = energy + powers.sum(), count + np.count_nonzero(kept) / 2
         peaks.append(np.sqrt(powers.max(1)))
     require(math.isfinite(energy), "the encoder's symbols are not finite: look for a division by zero")
     require(energy > 0, "the encoder gives only zeros: it needs some power to send")
-    if config.choice and prefixes:
-        config = replace(
-            by_length, rate_symbols=_usual_lengths(lengths, len(config.rates)) if lengths else ()
-        )
     scale = math.sqrt(energy / count)
     return replace(config, scale=scale), np.concatenate(peaks) / scale
+
+
+def _results(
+    folder: Path, link: Link, data: Data, config: TensorConfig
+) -> Iterator[tuple[dict[str, np.ndarray], np.ndarray]]:
+    """The inputs and the result of the encoder's graph, for each batch."""
+    encoder = Network(folder, ENCODER)
+    for items, _ in data.survey():
+        inputs = {name: rows.numpy() for name, rows in link.sent(items).items()}
+        yield inputs, encoder.run(inputs, config.rows)
 
 
 def _usual_lengths(lengths: Counter[tuple[int, int]], rates: int) -> tuple[int, ...]:

@@ -24,10 +24,10 @@ from semcom_train.link.descent import Additions
 from semcom_train.link.penalties import Penalty
 from semcom_train.link.recipe import MAX_STEPS
 from semcom_train.link.tensor import probe
-from semcom_train.link.tensor.borrowing import borrowed, in_float32
+from semcom_train.link.tensor.borrowing import borrowed, in_float32, plain_attention
 from semcom_train.link.tensor.data import Data
 from semcom_train.link.tensor.fit import ItemChannel, Training, fit
-from semcom_train.link.tensor.graphs import measured, write_graphs
+from semcom_train.link.tensor.graphs import measured, with_cheapest_choice, write_graphs
 from semcom_train.link.tensor.link import Link
 from semcom_train.link.tensor.pair import Criterion, Receiver, Sender, require_module
 from semcom_train.link.tensor.sizes import find_resizing
@@ -131,7 +131,7 @@ def make_codec(
     told_db = tuple(np.clip(noise.snr_db or DEFAULT_SNR_DB, *SNR_LIMITS_DB).tolist())
     link = Link(Sender(encoder), Receiver(decoder), (told_db[0], told_db[1]), _rates(rates))
     modules = [each for each in (encoder, decoder, loss, measure) if isinstance(each, nn.Module)]
-    with repeatable(seed), borrowed(*modules), in_float32(*modules):
+    with repeatable(seed), borrowed(*modules), in_float32(*modules), plain_attention():
         nn.ModuleList([link.sender, link.receiver]).cpu().eval()
         items, own_law = Data(data, labels, picture), law or LinkBudget.log_distance()
         config = probe.describe(link, items, labels is not None, measure is not None, own_law, loss)
@@ -165,6 +165,8 @@ def make_codec(
                 write_graphs(staged, link, None, items, config)
             if config.default_snr_db is not None and default_snr_db is None:
                 config = replace(config, default_snr_db=sum(link.snr_db) / 2)
+            if config.choice:
+                config = with_cheapest_choice(staged, link, items, config, trained=steps > 0)
             config, peaks = measured(staged, link, items, config)
             if config.picture and config.target == "item":
                 probe.require_picture_range(link, items, config)

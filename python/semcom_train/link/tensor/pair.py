@@ -248,9 +248,14 @@ class Receiver(nn.Module):
         if MASK in given:
             sent = self._arranged(given[MASK], False) > 0.5
             sent = sent[:, None] if sent.ndim == 1 else sent
-            offers[LENGTHS] = (sent.flatten(2)[:, :, 0] if sent.ndim > 2 else sent).long().sum(1)
-            own = [slice(None if length > 1 else 1) for length in form.mask_shape]
-            mask = sent[(slice(None), *own, *(0,) * (sent.ndim - 1 - len(own)))]
+            # A length is rounded up to whole symbols, so it may reach the first value of one more channel.
+            at = -1 if form.choice in (MASK, LENGTHS) else 0
+            channels = sent.flatten(2)[:, :, at] if sent.ndim > 2 else sent
+            offers[LENGTHS] = channels.long().sum(1)
+            if form.choice == LENGTHS:
+                sent = sent & channels[(..., *(None,) * (sent.ndim - 2))]
+            own = [slice(None if length > 1 else -1, None) for length in form.mask_shape]
+            mask = sent[(slice(None), *own, *(at,) * (sent.ndim - 1 - len(own)))]
             if self.flat and form.choice != MASK:
                 mask = sent.flatten(1)
             offers[MASK] = mask if form.boolean else mask.float()

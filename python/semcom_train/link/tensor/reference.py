@@ -125,15 +125,22 @@ class Reference:
                 continue
             if not self._matches(expected[part], result, some):
                 self._steadiness.check()
-                read = f" Python reads the data at {self.read_at}." if self.read_at else ""
-                power = "" if self._role == "network" else " The symbols' power needs no normalising"
-                raise InputError(
-                    f"the {self._role} gives an item other values alone, in shape {tuple(result.shape)}, "
-                    f"than in a batch: treat each item by itself.{read}{power}"
-                )
+                raise InputError(self._batch_refusal(result, expected[part]))
             trials.append((some, result))
         if for_graph:
             self._trials += trials
+
+    def _batch_refusal(self, alone: Tensor, in_batch: Tensor) -> str:
+        remedy = "treat each item by itself"
+        scaled = _same(alone * (in_batch.norm() / alone.norm()), in_batch)
+        if self._role == "encoder" and scaled:
+            remedy = (
+                "it normalises its power over the batch. Divide by a fixed number instead, such as that "
+                "norm's mean on your data. An untrained pair needs none, since the link sets the power"
+            )
+        shape = "" if alone.shape == in_batch.shape else f", in shape {tuple(alone.shape)},"
+        read = f". Python reads the data at {self.read_at}" if self.read_at else ""
+        return f"the {self._role} gives an item other values alone{shape} than in a batch: {remedy}{read}"
 
     def _matches(self, given: Tensor, expected: Tensor, inputs: Inputs) -> bool:
         """Rounding may tip a quantiser. So a row may differ by as much as torch does on a jittered input."""

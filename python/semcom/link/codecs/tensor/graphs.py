@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from semcom.array_types import FloatArray
+from semcom.errors import require
 from semcom.link.codecs.tensor.config import DECODER, ENCODER, SNR_LIMITS_DB, TensorConfig
 from semcom.link.codecs.tensor.network import Network
-from semcom.link.codecs.tensor.payload import Contents, sent_values
+from semcom.link.codecs.tensor.payload import Contents, Kept, sent_values
 from semcom.link.pictures import corner
 from semcom.modem.synchronising import ERASED_VARIANCE
 
@@ -35,7 +36,7 @@ class Graphs:
             inputs["rate"] = np.full((len(values), 1), config.rates[rate], np.float32)
         shape = (2, *config.graph_shape) if config.choice else config.graph_shape
         result = self.encoder.run(inputs, config.rows, shape)
-        kept = sent_values(config, flat_values(config, result[:, 1])) if config.choice else None
+        kept = _kept(config, flat_values(config, result[:, 1])) if config.choice else None
         with np.errstate(over="ignore"):
             symbols = flat_values(config, result[:, 0] if config.choice else result) / np.float32(
                 config.scale
@@ -96,6 +97,16 @@ def flat_values(config: TensorConfig, values: FloatArray) -> FloatArray:
     """(N, 2 symbols), from a graph's shape."""
     rows = values.reshape(len(values), np.prod(config.graph_shape))
     return rows if rows.shape[1] % 2 == 0 else np.pad(rows, ((0, 0), (0, 1)))
+
+
+def _kept(config: TensorConfig, mask: FloatArray) -> Kept:
+    mask_as_length = config.choice == "length" and config.mask_axes
+    require(
+        not (mask_as_length and (np.diff(mask) > 0).any()),
+        "the encoder's mask for this item has a gap, and its model sends only a length, since no mask of its "
+        "`data` had one: export it again with such items among them",
+    )
+    return sent_values(config, mask)
 
 
 def _shaped(config: TensorConfig, rows: FloatArray) -> FloatArray:
