@@ -44,7 +44,16 @@ def test_a_frozen_picture_falls_behind_while_nothing_arrives_and_the_other_scree
     assert (sent, live.picture, frozen.picture) == (grey(190), grey(191), grey(21))
     assert (live.frozen, live.lost, live.psnr_db) == (False, 0, psnr_db(1))
     assert frozen.frozen and frozen.lost == 17 - SLACK
-    assert frozen.scores[19 - SLACK].psnr_db == psnr_db(10 * (19 - SLACK) - 21)
+    assert frozen.psnr_db == psnr_db(10 * (19 - SLACK) - 21)
+
+
+def test_the_figure_under_a_picture_is_its_own_and_the_mean_is_the_charts():
+    screens = Screens(1)
+    for number, error in enumerate([1] * 9 + [10]):
+        screens.add_sent(grey(0))
+        screens.add_received(0, number, grey(error))
+    (view,) = screens.views()[1]
+    assert (view.psnr_db, view.mean_psnr_db) == (psnr_db(10), psnr_db(10**0.1))
 
 
 def test_a_long_run_keeps_only_its_latest_scores():

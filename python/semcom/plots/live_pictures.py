@@ -80,7 +80,8 @@ class PictureWall:
             return
         right = left + self._pane[0]
         write(pen, (left, self._below + 24), f"PSNR {view.psnr_db:.1f} dB", colour, 18, "ls")
-        write(pen, (right, self._below + 24), f"lost {view.lost} of {len(view.scores)}", anchor="rs")
+        write(pen, (right, self._below + 16), f"mean {view.mean_psnr_db:.1f} dB", anchor="rs")
+        write(pen, (right, self._below + 31), f"lost {view.lost} of {len(view.scores)}", anchor="rs")
         if view.frozen and view.picture:
             pen.rectangle((left, TITLE, left + 84, TITLE + 26), colour)
             write(pen, (left + 42, TITLE + 13), "FROZEN", PAPER, 16, "mm")

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections import deque
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from semcom.link.codecs.tensor.measure import BEST_PSNR_DB
 
 KEPT = 64  # sent pictures, for a link that is so many behind
 HISTORY = 300  # pictures whose scores are kept
-RECENT = 10  # and those that the figures are of
+RECENT = 10  # arrivals that are remembered
 SLACK = 2  # pictures by which one may come later than those before it did, before it counts as lost
 
 
@@ -29,9 +30,13 @@ class View(NamedTuple):
 
     @property
     def psnr_db(self) -> float:
-        """The mean over the recent pictures, or NaN before the first."""
-        recent = [each.psnr_db for each in self.scores.values()][-RECENT:]
-        return sum(recent) / len(recent) if recent else math.nan
+        """Of the latest picture that is due, or NaN before the first."""
+        return next(reversed(self.scores.values())).psnr_db if self.scores else math.nan
+
+    @property
+    def mean_psnr_db(self) -> float:
+        """Over the `scores`, of which there must be one."""
+        return fmean(each.psnr_db for each in self.scores.values())
 
     @property
     def frozen(self) -> bool:
