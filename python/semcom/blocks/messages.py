@@ -106,7 +106,10 @@ def report_of(message: Any) -> Report | None:
         values = {key: pmt.dict_ref(message, symbol(key), pmt.PMT_NIL) for key in ("snr_db", "sender")}
     except (ValueError, TypeError, RuntimeError):
         return None
-    return Report.read({key: from_pmt(value) for key, value in values.items() if pmt.is_number(value)})
+    given = {key: value for key, value in values.items() if not pmt.is_null(value)}
+    if not all(map(pmt.is_number, given.values())):
+        return None
+    return Report.read({key: from_pmt(value) for key, value in given.items()})
 
 
 def items_of(message: Any, keys: Sequence[str]) -> tuple[np.ndarray, dict[str, tuple[Any, ...]]] | None:

@@ -63,6 +63,7 @@ def test_a_burst_that_fails_its_check_is_reported_and_gives_no_item(model):
         (4, Report(4)),
         ({"snr_db": 4.0, "sender": 2, "x": "y"}, Report(4, 2)),
         ({"a": 1, "b": 2}, None),
+        ({"snr_db": 4.0, "sender": "2"}, None),
         ("a", None),
     ],
 )
