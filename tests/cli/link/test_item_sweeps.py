@@ -112,6 +112,19 @@ def test_pictures_get_psnr_and_a_strip(cli):
     assert "PSNR" in cli(*sweep, "--rival", "none", "--snr", "9", "--force").stdout
 
 
+@pytest.mark.slow
+def test_pictures_from_minus_one_meet_the_same_rival_and_no_model_of_another_range(cli):
+    ramps = np.linspace(0, 1, 16) * np.random.default_rng(0).random((4, 3, 1, 1)) * np.ones((16, 1))
+    bounds = []
+    for name, items in ("plain", ramps), ("signed", 2 * ramps - 1):
+        (cli.folder / name).mkdir()
+        sweep = analog(cli.folder / name, items.astype(np.float32), picture=True)
+        record = cli.json(*sweep, "--rival-rate", "qpsk:1/2", "--snr", "6", "--force")
+        bounds += curve(record, "psnr_db", "capacity")
+    assert bounds[1] == pytest.approx(bounds[0], abs=0.5)
+    assert "from -1 to 1" in cli.error(*sweep, "--model", cli.folder / "plain" / sweep[3].name, "--force")
+
+
 def test_a_rival_with_too_few_bits_for_any_file_is_named(cli):
     sweep = analog(cli.folder, np.random.default_rng(0).random((6, 4, 4), np.float32), picture=True)
     assert "--rival klt" in cli(*sweep, *RATES, "--snr", "9").stderr
@@ -125,6 +138,15 @@ def test_classes_get_accuracy_and_the_rival_sends_the_answer(cli):
     record = cli.json("link", "sweep", "--model", "m", "--items", "rows.npy", *RATES, "--snr=-20,4")
     assert curve(record, "with_lost_accuracy", "envelope") == pytest.approx([1 / 8, 1], abs=0.05)
     assert 0.4 < curve(record, "accuracy", "learned")[1] < 0.8
+
+
+def test_the_rival_of_a_token_model_sends_the_tokens_themselves(cli):
+    words = np.random.default_rng(0).integers(0, 9, (80, 4))
+    make_codec(nn.Embedding(9, 8), nn.Linear(8, 9), cli.folder / "m", words, steps=0)
+    np.save(cli.folder / "words.npy", words)
+    record = cli.json("link", "sweep", "--model", "m", "--items", "words.npy", *RATES, "--snr=15", "-o", "x")
+    assert curve(record, "with_lost_accuracy", "envelope") == [1]
+    assert curve(record, "accuracy", "learned")[0] < 0.9  # it has not been trained
 
 
 def test_what_cannot_be_swept_is_refused_with_the_remedy(cli, sweep):

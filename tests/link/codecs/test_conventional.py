@@ -85,6 +85,16 @@ def test_few_bits_name_the_commonest_classes():
     assert coder.expand(coder.compress(np.eye(5), 1)).argmax(1).tolist() == [4, 1, 4, 4, 4]
 
 
+@pytest.mark.parametrize("axis", [1, -1])
+def test_tokens_get_whole_ranks_for_as_long_as_the_bits_last(axis):
+    words = np.arange(48).reshape(16, 3) % 16
+    items = np.moveaxis(np.eye(16)[words], -1, axis)
+    coder = ClassCoder(items, axis)
+    assert np.array_equal(coder.expand(coder.compress(items, 13)), items)
+    assert np.array_equal(coder.expand(coder.compress(items, 9)).argmax(axis), words * [1, 1, 0])
+    assert not coder.expand(coder.compress(items, 0)).argmax(axis).any()
+
+
 def smooth(shape, count=3):
     items = gaussian_filter(np.random.default_rng(0).random((count, *shape)), (0, *[1.5] * len(shape)))
     return (items - items.min()) / np.ptp(items)

@@ -159,7 +159,7 @@ class Radios:
 )
 @options.duration_option
 @click.option(
-    "--out", type=output.FOLDER, default="sweep-out", metavar="DIR", help="For table, plot and record."
+    "--out", "-o", type=output.FOLDER, default="sweep-out", metavar="DIR", help="For table, plot and record."
 )
 @click.option("--export", is_flag=True, help="Write the equalised symbols with their truth too.")
 @output.force_option

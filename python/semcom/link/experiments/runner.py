@@ -21,6 +21,7 @@ from semcom.link.messages import Values
 from semcom.link.model import LINK_DISTANCE_M
 from semcom.link.payload_snr import MeanSnr
 from semcom.link.scoring.figures import FIGURES, figure_keys, own_figures
+from semcom.link.sinks.sink import black_of
 from semcom.link.traces import open_trace
 
 WITH_LOST = "with_lost_"  # before a figure's key: over all that was sent
@@ -171,6 +172,10 @@ def open_items(codecs: Sequence[Codec], source: Path | None) -> tuple[FloatArray
     require(
         len({(codec.item_shape, codec.output_shape) for codec in codecs}) == 1,
         "these models take or give different items: run them one at a time",
+    )
+    require(
+        len({black_of(codec.sink) for codec in codecs}) == 1,
+        "only some of these models take pictures from -1 to 1: run them one at a time",
     )
     items = first.source.test_sequence(0, USUAL_ITEMS) if first.alphabet is None else first.alphabet
     if source:

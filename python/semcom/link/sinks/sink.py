@@ -120,3 +120,8 @@ class PictureSink(Sink):
 
     def picture(self, item: FloatArray) -> Image.Image:
         return to_picture(item, self.low)
+
+
+def black_of(sink: Sink) -> float:
+    """The least value of its pictures. It is 0 for other items."""
+    return sink.low if isinstance(sink, PictureSink) else 0.0

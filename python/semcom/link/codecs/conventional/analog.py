@@ -15,6 +15,7 @@ from semcom.link.codecs.conventional.answers import StandIn, answers
 from semcom.link.codecs.conventional.ladder import LEAST_SYMBOLS
 from semcom.link.codecs.conventional.turbo import shuffled
 from semcom.link.messages import Values
+from semcom.link.sinks.sink import black_of
 from semcom.modem.baseband import FINGERPRINT_BITS
 from semcom.modem.parts import Division
 from semcom.modem.synchronising import Burst
@@ -67,7 +68,8 @@ class Analog(StandIn, Decoding):
         self._carrier = np.exp(0.5j * np.pi * shuffled(size, 9))
         examples = examples[:: math.ceil(examples.size / MAX_FIT_VALUES)]
         self._mean, self._axes = float(examples.mean()), tuple(range(1, examples.ndim))
-        self._range = (0, 1) if 0 <= examples.min() <= examples.max() <= 1 else (-np.inf, np.inf)
+        low = black_of(self.sink)
+        self._range = (low, 1) if low <= examples.min() <= examples.max() <= 1 else (-np.inf, np.inf)
         variances = np.tile(band_variances(self._transformed(examples)), group)
         self._kept = np.argsort(-variances, kind="stable")[: len(self._mixing)]
         self._variances = variances[self._kept]

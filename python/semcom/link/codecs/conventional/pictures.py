@@ -10,7 +10,7 @@ from PIL import Image, features
 from semcom.array_types import FloatArray
 from semcom.errors import require
 from semcom.link.codecs.conventional.picture_formats import Avif, Jpeg, Webp
-from semcom.link.pictures import channels_first, to_picture
+from semcom.link.pictures import channels_first, from_bytes, to_picture
 
 FORMATS: tuple[Webp | Jpeg | Avif, ...] = Webp(), Jpeg(), Avif()
 WEBP, JPEG, AVIF = range(3)
@@ -32,15 +32,16 @@ class PictureCoder:
     Args:
         examples: Pictures, which give the mean image.
         live: Whether to try only WebP, and that a few times, so as to keep up with video.
+        low: The value of black. White is 1.
     """
 
     family = "JPEG or WebP"
 
-    def __init__(self, examples: FloatArray, live: bool = False) -> None:
+    def __init__(self, examples: FloatArray, live: bool = False, low: float = 0.0) -> None:
         self.name = "WebP" if live else "AVIF, WebP or JPEG" if HAS_AVIF else "JPEG or WebP"
-        self._live = live
+        self._live, self._low = live, low
         self._shape = examples.shape[1:]
-        self._mean = to_picture(examples.mean(0))
+        self._mean = to_picture(examples.mean(0), low)
         full = np.array(self._mean.size)
         steps = range(max(1, int(SIZES_PER_OCTAVE * np.log2(full.max() / _SMALLEST)) + 1))
         scaled = (np.maximum(np.rint(full * 2 ** (-step / SIZES_PER_OCTAVE)), 1) for step in steps)
@@ -56,16 +57,16 @@ class PictureCoder:
     def compress(self, items: FloatArray, budget: int) -> np.ndarray:
         rows = np.zeros((len(items), budget), np.uint8)
         for row, item in zip(rows, items, strict=True):
-            search = self._search(to_picture(item).tobytes())
+            search = self._search(to_picture(item, self._low).tobytes())
             data = search.quick(budget // 8) if self._live else search.best(budget // 8)
             row[: 8 * len(data)] = np.unpackbits(np.frombuffer(data, np.uint8))
         return rows
 
     def expand(self, bits: np.ndarray) -> FloatArray:
-        pixels = np.array([np.asarray(self.picture(np.packbits(row).tobytes())) for row in bits]) / 255
+        pixels = np.array([np.asarray(self.picture(np.packbits(row).tobytes())) for row in bits])
         if pixels.ndim == 4 and channels_first(self._shape):
             pixels = np.moveaxis(pixels, 3, 1)
-        return pixels.reshape(-1, *self._shape)
+        return from_bytes(pixels, self._low).reshape(-1, *self._shape)
 
     def picture(self, data: bytes) -> Image.Image:
         mean = self._mean

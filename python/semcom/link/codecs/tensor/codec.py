@@ -170,8 +170,7 @@ class TensorCodec(Codec):
         shape = items.shape if config.resizing else (len(items), *self.output_shape)
         outputs = np.full(shape, (1 + config.black) / 2 if self.picture else 0.0, np.float32)
         if config.target == "class":
-            right = config.targets(items)[..., None] == np.arange(config.output_shape[config.class_axis])
-            outputs -= 1e-9 * np.moveaxis(right, -1, config.classes_at)
+            outputs -= 1e-9 * config.one_hot(items)
         return {"items": outputs}
 
     def readings_of(self, outputs: FloatArray) -> Values:

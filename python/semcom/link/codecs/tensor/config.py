@@ -211,6 +211,11 @@ class TensorConfig:
             return self.inputs(items)
         return self._flat(items)[:, math.prod(self.input_shape) :].reshape(-1, *self.label_shape)
 
+    def one_hot(self, items: Any) -> np.ndarray:
+        """(N, *output_shape): true at the class of each label."""
+        right = self.targets(items)[..., None] == np.arange(self.output_shape[self.class_axis])
+        return np.moveaxis(right, -1, self.classes_at)
+
     def known(self, classes: FloatArray) -> FloatArray:
         """Which class numbers are the model's. Any other, such as -1, stands for no label."""
         return are_indices(classes, self.output_shape[self.class_axis])
