@@ -15,7 +15,7 @@ from semcom.beam.latency import SEGMENTER_S, Timing, can_be_moved, delayed, sent
 from semcom.beam.model import DEFAULT_MODEL, BeamConfig, BeamModel
 from semcom.beam.model_choice import is_geometric
 from semcom.beam.moving import for_station
-from semcom.beam.predictor import DELAYED, KNOCKED, Predictor
+from semcom.beam.predictor import DELAYED, KNOCKED, Prediction, Predictor
 from semcom.beam.replayed_loop import ReplayedLoop
 from semcom.beam.rivals.sensors import set_b_scores
 from semcom.beam.scoring.scores import COVERAGE, Outcomes, Predictions, Scores, score
@@ -69,6 +69,7 @@ def predict(
     Returns:
         `probability` (samples, beams), `blockage` (samples, 1 + slots), `top(k)` (samples, k) and `unsure`.
         With a latency, `foreseen` is false for a user's first samples, whose beams are all as likely.
+        A model of cameras and positions also gives `fallback`, the same from position alone.
 
     >>> predict(Dataset("captures/street"), "street-location").top(3)  # doctest: +SKIP
     """
@@ -77,7 +78,7 @@ def predict(
     check_fit(predictor.model, replay, warn)
     elsewhere = is_elsewhere(predictor.model, dataset)
     withheld: dict[str, Any] = {} if swept else dict.fromkeys(of_sweeps(predictor.config))
-    parts = [_no_predictions(predictor.config)]
+    parts: list[Predictions] = []
     chosen = dataset.sequences if sequences is None else list(sequences)
     latency_s = predictor.config.latency_s if latency_s is None else latency_s
     timing = Timing.of(dataset, chosen, latency_s)
@@ -99,22 +100,30 @@ def predict(
             rows = slice(rows.stop, rows.stop + len(instant.users))
             told = replace(instant, **withheld) if withheld else instant
             step = predictor.step(told, elsewhere, ahead_s[rows], age_s)
-            sizes, now = step.set_sizes(COVERAGE), step.probability if step.now is None else step.now
-            part = Predictions(step.probability, step.blockage, sizes, step.within, step.unsure)
-            parts.append(replace(part, now=now) if latency_s and movable else part)
+            parts.append(_rows_of(step, with_now=bool(latency_s) and movable))
             knocked_deg |= step.knocked_deg
             delayed_s |= step.delayed_s
     for knock in knocked_deg.items():
         warn(KNOCKED.format(*knock))
     for change in delayed_s.items():
         warn(DELAYED.format(*change))
-    joined = Predictions.joined(parts)
+    joined = Predictions.joined(parts or [_no_predictions(predictor.config)])
     if joined.unsure is not None and joined.unsure.any():
         warn(
             f"the model is unsure of {joined.unsure.sum():,} of {len(joined.unsure):,} samples, which lack "
             "its inputs or are outside what it was trained on: it gives all their beams one probability"
         )
-    return delayed(sent_late(joined, segmenting), timing) if latency_s else joined
+    if not latency_s:
+        return joined
+    fallback = joined.fallback and delayed(sent_late(joined.fallback, segmenting), timing)
+    return replace(delayed(sent_late(joined, segmenting), timing), fallback=fallback)
+
+
+def _rows_of(step: Prediction, with_now: bool) -> Predictions:
+    now = step.probability if step.now is None else step.now
+    rows = Predictions(step.probability, step.blockage, step.set_sizes(COVERAGE), step.within, step.unsure)
+    fallback = step.fallback and _rows_of(step.fallback, with_now)
+    return replace(rows, now=now if with_now else None, fallback=fallback)
 
 
 def of_sweeps(config: BeamConfig) -> set[str]:

@@ -14,6 +14,7 @@ from semcom.beam.aiming import Aimer
 from semcom.beam.instant import MAX_AGE_S, MAX_BOXES, MAX_USERS, Instant, Masks
 from semcom.beam.latency import can_be_moved
 from semcom.beam.method import method_named
+from semcom.beam.methods.track import position_alone
 from semcom.beam.model import DEFAULT_MODEL, BeamConfig, BeamModel
 from semcom.beam.probabilities import ProbabilityFit
 from semcom.beam.stretches import Stretch, row_times_s
@@ -46,6 +47,8 @@ class Prediction:
     now: FloatArray | None = field(default=None, kw_only=True)
     #: The cameras whose delay against the positions is found to have changed, and is corrected for.
     delayed_s: dict[str, float] = field(default_factory=dict, kw_only=True)
+    #: The same from position alone, by a model of cameras that holds a location network.
+    fallback: "Prediction | None" = field(default=None, kw_only=True)
 
     def top(self, count: int) -> IntArray:
         """The likeliest beams, best first, shape (users, count)."""
@@ -92,11 +95,15 @@ class Predictor:
         self._max_age_s, self._familiar = max_age_s, self.model.familiar()
         self.takes_stretches: bool = getattr(self._method, "takes_stretches", False)
         self._time_s = -math.inf
+        alone = position_alone(self.model)
+        self._fallback = Predictor(alone) if alone else None
 
     def reset(self) -> None:
         """Forgets the earlier instants."""
         self._method.reset()
         self._aimer.reset()
+        if self._fallback:
+            self._fallback.reset()
         self._time_s = -math.inf
 
     def warm_up(self) -> None:
@@ -177,6 +184,7 @@ class Predictor:
             calibration,
             {camera.name: round(float(turn_deg), 2) for camera, turn_deg in turns if turn_deg},
             unsure=unsure,
+            fallback=self._fallback.step(whole, elsewhere, ahead_s, age_s) if self._fallback else None,
             age_s=age_s,
             ahead_s=aimed_s,
             now=None if now is None else probability(now),

@@ -5,6 +5,7 @@ In each row a policy probes, and orders a beam. That is in force from the first 
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -12,8 +13,10 @@ import numpy as np
 from tqdm import tqdm
 
 from semcom.array_types import FloatArray
+from semcom.beam.control.accuracy import Accuracy
 from semcom.beam.control.controller import Controller
 from semcom.beam.control.policy import run_slot
+from semcom.beam.control.savings import Savings
 from semcom.beam.control.settings import ControlSettings
 from semcom.beam.latency import NO_ROW, Timing, can_be_moved, times_and_users
 from semcom.beam.messages.prediction import TOP, PredictionMessage
@@ -32,6 +35,7 @@ TITLES = {
     "nearest_neighbours": "Nearest neighbours",
     "tracker": "A tracker, from probes alone",
     "sweep": "A full sweep",
+    "position_alone": "The controller, from position alone",
 }
 CURVE = (1, 2, 3, 4)
 LATENCIES_S = (0.0, 0.1, 0.2, 0.3, 0.5)
@@ -71,6 +75,7 @@ class ReplayedLoop:
         self._budgets = sorted({probes, *(each for each in CURVE if curve and each <= self._beams)})
         self.latency_s, self.latencies_s = latency_s, sorted({latency_s, *(LATENCIES_S if curve else ())})
         self._sequences: list[int] = []
+        self.accuracy = Accuracy()  # the controller's, at the loop's own probes and latency
         self._slots: defaultdict[tuple[int, float, str], Slots] = defaultdict(lambda: Slots([], []))
 
     @property
@@ -102,11 +107,16 @@ class ReplayedLoop:
         given = {**(at_other_latencies or {}), self.latency_s: predictions}
         timings = {each: Timing.of(self.dataset, sequences, each) for each in given}
         messages = {each: _messages(given[each], timings[each], model.config) for each in given}
+        alone = {each: [sent.fallback() for sent in messages[each]] for each in given}
         votes = cache(partial(self._votes, sequences, model.config, gps_error_m))
         set_b = model.config.set_b
         for probes in self._budgets:
             wanted = {each: timings[each] for each in (given if probes == self._probes else [self.latency_s])}
-            played = {"controller": self._control(sequences, power, patterns, probes, wanted, messages)}
+            accuracy = self.accuracy if probes == self._probes else Accuracy()
+            control = partial(self._control, sequences, power, patterns, probes, wanted)
+            played = {"controller": control(messages, accuracy)}
+            if rivals and predictions.fallback:
+                played["position_alone"] = control(alone)
             if rivals:
                 as_many = min(probes + len(set_b), self._beams, 1000)
                 played["tracker"] = self._control(sequences, power, patterns, as_many, wanted)
@@ -136,7 +146,8 @@ class ReplayedLoop:
             "curve": [points[key] for key in sorted(points) if key[1] == self.latency_s],
             "latency_curve": [points[key] for key in sorted(points) if key[0] == self._probes],
         }
-        return points[self._probes, self.latency_s] | {key: each for key, each in curves.items() if each[1:]}
+        own = points[self._probes, self.latency_s] | self.accuracy.summary()
+        return own | {key: each for key, each in curves.items() if each[1:]}
 
     def _readings(self, sequences: Sequence[int]) -> FloatArray:
         """A simulated dataset has SNRs, to which a probe adds the noise."""
@@ -153,10 +164,12 @@ class ReplayedLoop:
         probes: int,
         timings: Mapping[float, Timing],
         messages: Mapping[float, list[PredictionMessage]] | None = None,
+        accuracy: Accuracy | None = None,
     ) -> dict[float, Slots]:
         """The beam that each row orders, by latency. The probes are the same for all, so are made once.
 
-        Each user of each sequence has a new controller. With no messages it begins with a sweep.
+        Each user of each sequence has a new controller. With no messages it begins with a sweep. They
+        share only the `accuracy`, so a fallback lasts from one sequence into the next.
         """
         settings, probed = ControlSettings(probes, saves=False), list[list[int]]()
         ordered: dict[float, list[int]] = {each: [] for each in timings}
@@ -165,7 +178,8 @@ class ReplayedLoop:
             times_s, users = times_and_users(self.dataset.observed(sequence))
             for time_s, user in zip(times_s.tolist(), users.tolist(), strict=True):
                 if user not in controllers:
-                    controllers[user] = Controller(self._beams, settings, patterns=patterns)
+                    savings = Savings(accuracy=accuracy or Accuracy())
+                    controllers[user] = Controller(self._beams, settings, savings, patterns)
                 row = len(probed)
                 told = {each: messages[each][row] if messages else None for each in timings}
                 slot = run_slot(controllers[user], time_s, told[self.latency_s], power[row].take)
@@ -199,6 +213,11 @@ class ReplayedLoop:
 
 def _messages(predictions: Predictions, timing: Timing, config: BeamConfig) -> list[PredictionMessage]:
     """As `beam run` would send them."""
+    if predictions.fallback:
+        own = _messages(replace(predictions, fallback=None), timing, config)
+        return list(
+            map(PredictionMessage.with_fallback, own, _messages(predictions.fallback, timing, config))
+        )
     issued = _listed(_issued(predictions))
     if predictions.now is None:
         ahead_s = 0.0 if can_be_moved(config) else config.ahead_s

@@ -10,6 +10,8 @@ In each slot it:
 4. Goes on with a `Sweep`, from its savings, if the power is far under its recent peak or close to the noise.
 5. Makes the strongest its `HeldBeam`.
 6. Under a latency, orders the beam that will be the best by then in its place.
+
+Now and then its second probe is a check, for the `Accuracy` that decides whether the cameras are believed.
 """
 
 import math
@@ -118,6 +120,7 @@ class Controller:
             return self._held.beam
         predicted, due_s = None, self._time_s + latency_s
         if prediction and abs(self._predicted_s + prediction.lead_s - due_s) <= MISAIMED * latency_s:
+            prediction = self._savings.accuracy.trusted(prediction)
             predicted = _listed_probabilities(prediction.beams, prediction.probabilities, self._beams)
         beam = self._belief.beam_ahead(latency_s, predicted)
         return self._held.beam if beam is None else beam
@@ -131,7 +134,8 @@ class Controller:
         self._prediction: PredictionMessage | None = None  # the last, unless they have stopped
         self._foreseen: deque[tuple[float, FloatArray]] = deque(maxlen=MAX_FORESEEN)  # by when they are due
         self._time_s = self._predicted_s = -math.inf
-        self._listed = np.zeros(self._beams)  # each beam's probability in the last prediction
+        self._offered = np.zeros((1, self._beams))  # by the last prediction, and by any fallback of its
+        self._listed = self._offered[0]  # each beam's probability in the one of those that is trusted
         self._ages = np.full(self._beams, np.inf)  # the slots since each beam was probed
         self._predictions_stopped = self._path_lost = False
         self._peak_db = self._last_best_db = NOTHING_DB  # the strongest of late, and of the last slot
@@ -154,6 +158,7 @@ class Controller:
         self._earn_probes()
         had_stopped = self._predictions_stopped
         self._take_prediction(prediction, elapsed_s)
+        self._check = self._savings.accuracy.beam_to_check(self._offered) if self._is_new else None
         self._state = "tracking" if self._predictions_stopped else "predicted"
         just_stopped = self._predictions_stopped and not had_stopped
         if just_stopped and self._savings.probes > -MAX_OWED_SWEEPS * self._beams:
@@ -170,25 +175,30 @@ class Controller:
             self._savings.probes = earned
 
     def _take_prediction(self, prediction: PredictionMessage | None, elapsed_s: float) -> None:
-        is_new = False
+        self._is_new = False
         if prediction and prediction.highest_beam < self._beams:
-            listed = self._for_now(prediction)
-            is_new, self._listed = listed is not self._listed, listed
+            offered = self._for_now(prediction)
+            self._is_new, self._offered = offered is not self._offered, offered
+            self._listed = offered[-1 if self._savings.accuracy.fallen_back else 0]
             self._predicted_s, self._prediction = self._time_s, prediction
         self._predictions_stopped = self._time_s - self._predicted_s > self._settings.timeout_s
         if self._predictions_stopped:
             self._prediction = None
             self._predicted_pdf = np.full(self._beams, 1 / self._beams)
-            self._belief.begin_slot(None, is_new, elapsed_s)
+            self._belief.begin_slot(None, self._is_new, elapsed_s)
         else:
             self._predicted_pdf = self._listed + max(1 - self._listed.sum(), MIN_UNLISTED) / self._beams
-            self._belief.begin_slot(self._listed, is_new, elapsed_s)
+            self._belief.begin_slot(self._listed, self._is_new, elapsed_s)
 
     def _for_now(self, prediction: PredictionMessage) -> FloatArray:
-        """Each beam's probability in this slot. A prediction of a later moment alone waits for its time."""
+        """Each beam's probability in this slot, with a second row for a fallback.
+
+        A prediction of a later moment alone waits for its time.
+        """
+        both = [prediction, prediction.fallback()] if prediction.fallback_beams else [prediction]
+        listed = np.array([_listed_probabilities(*each.soonest, self._beams) for each in both])
         if prediction.now_beams:
-            return _listed_probabilities(prediction.now_beams, prediction.now_probabilities, self._beams)
-        listed = _listed_probabilities(prediction.beams, prediction.probabilities, self._beams)
+            return listed
         self._foreseen.append((self._time_s + prediction.lead_s, listed))
         while len(self._foreseen) > 1 and self._foreseen[1][0] <= self._time_s + self._slot_s / 2:
             self._foreseen.popleft()
@@ -214,6 +224,9 @@ class Controller:
             self._belief.update_unheard(self._powers_db)
         else:
             self._update_belief()
+            if self._is_new:
+                checked = self._check in self._powers_db and len(self._powers_db) > 1
+                self._savings.accuracy.add(self._time_s, self._offered, best, checked)
             self._other_paths.drop_leads_near(best, self._belief.lobe(best))
             if best != self._held.beam and self._can_search:
                 self._savings.chosen_beams.append(best)
@@ -262,6 +275,8 @@ class Controller:
             return None
         if self._probes_failed():
             return self._probe_after_failure(within_budget)
+        if self._check is not None and self._ages[self._check] > 0:
+            return self._check
         beam = self._probe_beside_held()
         if beam is None:
             beam = self._probe_that_pays(within_budget)

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
+from semcom.beam.control.accuracy import Accuracy
 from semcom.beam.control.blockage import MAX_USERS, Announcement, BlockageWatch
 from semcom.beam.messages.prediction import PredictionMessage, parse
 from semcom.errors import InputError
@@ -15,6 +16,8 @@ REMEDY = "give `beam run` this array's codebook, or train on `beam record`'s tab
 
 class Inbox:
     """Any thread may `put`. `warn` hears of the first refusal of each kind, and `announce` of blockages.
+
+    Its `accuracy` is that of the predictions, and says whether their fallbacks are to be used.
 
     Args:
         beams: The array's number of beams.
@@ -34,7 +37,7 @@ class Inbox:
         self.counts = Counter(dict.fromkeys((*COUNTS, "warnings"), 0))
         self.warn: Callable[[str], None] = lambda text: None
         self.announce: Callable[[Announcement], None] = lambda announcement: None
-        self.codebook_id = codebook_id
+        self.codebook_id, self.accuracy = codebook_id, Accuracy()
         self._waiting: dict[str, PredictionMessage] = {}
         self._clock = (0.0, time.monotonic())
         self._changed = threading.Condition()
@@ -53,7 +56,7 @@ class Inbox:
             self._waiting[str(prediction.user)] = prediction
             if prediction.time_s is not None:
                 self._clock = (prediction.time_s + prediction.age_s, time.monotonic())
-            if announcement := self.watch.push(prediction):
+            if announcement := self.watch.push(self.accuracy.trusted(prediction)):
                 if announcement.blocked:
                     self.counts["warnings"] += 1
                 self.announce(announcement)

@@ -4,6 +4,8 @@ import math
 from collections import deque
 from dataclasses import dataclass, field
 
+from semcom.beam.control.accuracy import Accuracy
+
 CONTRAST_DB = 16.0  # between the strongest and the weakest reading, beyond which the weakest is noise
 FLOOR_RISE_DB, PEAK_FALL_DB = 0.02, 0.005  # a slot, so that both are forgotten in the end
 REMEMBERED_BEAMS = 256
@@ -39,8 +41,10 @@ class Savings:
         probes: Not yet spent. Negative while a sweep is being repaid.
         floor: The array's noise.
         chosen_beams: The latest that any user changed to. Reflections come from the same few places.
+        accuracy: Of the predictions, by all users' probes.
     """
 
     probes: float = 0.0
     floor: NoiseFloor = field(default_factory=NoiseFloor)
     chosen_beams: deque[int] = field(default_factory=lambda: deque(maxlen=REMEMBERED_BEAMS))
+    accuracy: Accuracy = field(default_factory=Accuracy)

@@ -67,7 +67,7 @@ class Station:
 
     def __init__(self, inbox: Inbox, array: SteeredArray, settings: ControlSettings) -> None:
         self.inbox, self.array, self.settings = inbox, array, settings
-        self._savings, self._turns = Savings(), Turns(settings.timeout_s)
+        self._savings, self._turns = Savings(accuracy=inbox.accuracy), Turns(settings.timeout_s)
         self._controllers: dict[str | None, Controller] = {}
         self._users: dict[str, UserFigures] = {}
         self._slots = self._probes = 0
@@ -118,7 +118,7 @@ class Station:
         probes = {"probes_per_slot": self._probes / max(self._slots, 1), "failed_probes": self.array.failures}
         users = {name: figures.summary(self._slots) for name, figures in self._users.copy().items()}
         held = {"slots": self._slots, "beam": self.array.beam, "latency_s": round(self.latency_s, 6)}
-        return {**held, **probes, **self.inbox.counts, "users": users}
+        return {**held, **probes, **self.inbox.counts, **self.inbox.accuracy.summary(), "users": users}
 
     def _new_controller(self) -> Controller:
         return Controller(self.array.beams, self.settings, self._savings, self.array.patterns)
@@ -134,7 +134,7 @@ class Station:
         if prediction:
             self._lead_s = min(max(prediction.lead_s, 0.0), MAX_LATENCY_S)
         now_s = self.clock or (lambda: 0.0)
-        began_s = now_s()
+        began_s, trusted = now_s(), prediction and self.inbox.accuracy.trusted(prediction)
         if self.array.measures and controller:
             controller.latency_s = self.latency_s
             slot = run_slot(controller, time_s, prediction, self.array.measure)
@@ -163,7 +163,8 @@ class Station:
             "powers": [
                 float(f"{each:.5g}") if math.isfinite(each) else None for each in slot.powers.values()
             ],
-            "predicted": prediction.beams[0] if prediction else None,
-            "cameras": bool(prediction and prediction.cameras),
+            "predicted": trusted.beams[0] if trusted else None,
+            "cameras": bool(trusted and trusted.cameras),
+            **self.inbox.accuracy.lately(),
             "warning": user in self.inbox.watch.warned and abs(time_s - figures.predicted_s) <= LEFT_S,
         }

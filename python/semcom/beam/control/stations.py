@@ -37,7 +37,8 @@ class StationInbox(Inbox):
     taken: Mapping[str, PredictionMessage] = {}
 
     def take(self) -> dict[str, PredictionMessage]:
-        self.taken = waiting = super().take()
+        waiting = super().take()
+        self.taken = {user: self.accuracy.trusted(each) for user, each in waiting.items()}
         return waiting
 
 
@@ -83,6 +84,7 @@ class SharedInbox(Inbox):
 
         inbox = StationInbox(array.beams, array.codebook_id, self.user, self._new_watch())
         inbox.warn, inbox.announce = lambda text: self.warn(f"station {name}: {text}"), announce
+        inbox.accuracy.say = lambda text: self.accuracy.say(f"station {name}: {text}")
         return inbox
 
 

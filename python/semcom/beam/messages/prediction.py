@@ -22,7 +22,13 @@ TOP = 8  # the beams that a predictor lists, unless told otherwise
 MAX_HORIZONS = 1001
 ROUNDING = 0.02  # by which a sender's probabilities may add up to more than 1
 MAX_AHEAD_S = 60.0
-_FRACTIONS = ("probabilities", "now_probabilities", "blockage")
+#: The key of each list that a fallback has too, by the key of the fallback's.
+_FALLBACK = {
+    f"fallback_{name}": name
+    for name in ("beams", "probabilities", "now_beams", "now_probabilities", "blockage")
+}
+_BEAMS = ("beams", "now_beams", "fallback_beams", "fallback_now_beams")
+_FRACTIONS = tuple(name for pair in _FALLBACK.items() for name in pair if name not in _BEAMS)
 
 
 @dataclass(frozen=True)
@@ -45,10 +51,16 @@ class PredictionMessage:
     ahead_s: float = 0.0  # how long after `time_s` the moment is that `beams` are for
     now_beams: tuple[int, ...] = ()  # as `beams`, for the moment of sending: those to probe
     now_probabilities: tuple[float, ...] = ()
+    # Where cameras were used, these are the same from position alone, for when the cameras do worse.
+    fallback_beams: tuple[int, ...] = ()
+    fallback_probabilities: tuple[float, ...] = ()
+    fallback_now_beams: tuple[int, ...] = ()
+    fallback_now_probabilities: tuple[float, ...] = ()
+    fallback_blockage: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
-        for name in ("beams", "now_beams", *_FRACTIONS):
-            most = MAX_HORIZONS if name == "blockage" else MAX_BEAMS
+        for name in (*_BEAMS, *_FRACTIONS):
+            most = MAX_HORIZONS if name.endswith("blockage") else MAX_BEAMS
             values = getattr(self, name)
             values = values.tolist() if isinstance(values, np.ndarray) else values
             require(
@@ -60,9 +72,10 @@ class PredictionMessage:
             all(is_number(each, 0, 1) for name in _FRACTIONS for each in getattr(self, name)),
             "probabilities and blockage must lie between 0 and 1",
         )
-        self._check_list("beams", "probabilities")
-        if self.now_beams or self.now_probabilities:
-            self._check_list("now_beams", "now_probabilities")
+        for name in _BEAMS:
+            chances = name.replace("beams", "probabilities")
+            if name == "beams" or getattr(self, name) or getattr(self, chances):
+                self._check_list(name, chances)
         require(
             is_number(self.age_s, 0, MAX_AHEAD_S) and is_number(self.ahead_s, 0, MAX_AHEAD_S),
             f"age_s and ahead_s must lie between 0 and {MAX_AHEAD_S:g} s",
@@ -99,7 +112,24 @@ class PredictionMessage:
 
     @property
     def highest_beam(self) -> int:
-        return max(self.beams + self.now_beams)
+        return max(self.beams + self.now_beams + self.fallback_beams + self.fallback_now_beams)
+
+    @property
+    def soonest(self) -> tuple[tuple[int, ...], tuple[float, ...]]:
+        """The beams and their probabilities for the moment of sending if it has them, and else the others."""
+        if self.now_beams:
+            return self.now_beams, self.now_probabilities
+        return self.beams, self.probabilities
+
+    def fallback(self) -> "PredictionMessage":
+        """The prediction from position alone, or itself if it has none."""
+        if not self.fallback_beams:
+            return self
+        lists = {name: getattr(self, key) for key, name in _FALLBACK.items()}
+        return _like(self, lists | dict.fromkeys(_FALLBACK, ()) | {"cameras": False})
+
+    def with_fallback(self, other: "PredictionMessage") -> "PredictionMessage":
+        return _like(self, {key: getattr(other, name) for key, name in _FALLBACK.items()})
 
     @property
     def lead_s(self) -> float:
@@ -118,9 +148,9 @@ class PredictionMessage:
 
     def plain(self) -> dict[str, Any]:
         """Its keys, with numbers and lists as JSON has them."""
-        items = {"version": VERSION, **vars(self), "beams": list(self.beams)}
-        items["now_beams"] = list(self.now_beams)
-        items |= {key: items[key] or None for key in ("unsure", "age_s", "ahead_s", "now_beams")}
+        items = {"version": VERSION, **vars(self)}
+        items |= {key: list(items[key]) or None for key in _BEAMS}
+        items |= {key: items[key] or None for key in ("unsure", "age_s", "ahead_s")}
         return {key: value for key, value in items.items() if value is not None and value != ()}
 
 
@@ -196,7 +226,11 @@ def messages(
     # Checking each number by itself would take ten times as long as predicting it.
     sound = all(((each >= 0) & (each <= 1)).all() for each in checked)
     sound = sound and chances.sum(1).max() <= 1 + ROUNDING and all(map(is_user, users))
-    return [_like(first, each) if sound else replace(first, **each) for each in items]
+    made = [_like(first, each) if sound else replace(first, **each) for each in items]
+    if prediction.fallback is None or len(prediction.silent) == len(config.cameras):
+        return made
+    alone = {each.user: each for each in messages(prediction.fallback, model, top, coverage)}
+    return [each.with_fallback(alone[each.user]) if each.user in alone else each for each in made]
 
 
 def _like(message: PredictionMessage, checked: dict[str, Any]) -> PredictionMessage:

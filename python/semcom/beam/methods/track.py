@@ -8,6 +8,7 @@ label. Each network is kept from a tenth of the sequences, and those calibrate t
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,21 @@ def location_only(config: BeamConfig) -> BeamConfig:
     blind: dict[str, Any] = {"cameras": (), "classes": (), "mask_size": None, "site": None}
     blind |= {"features": 0, "set_b": ()}
     return replace(config, method="track", inputs=("position",), settings={}, **blind)
+
+
+def position_alone(model: BeamModel) -> BeamModel | None:
+    """The location network of a model of cameras, as a model of its own. None if it holds none."""
+    config = model.config
+    if not (config.method in ("track", "scene") and config.cameras and has_location_network(config)):
+        return None
+    familiar = model.familiar()
+    return replace(
+        model,
+        config=location_only(config),
+        calibrations=model.calibrations[-1:],
+        card={"familiar": {"places_m": familiar.places_m, "margin_m": familiar.margin_m}},
+        method=partial(TrackMethod, graph=LOCATION_GRAPH),
+    )
 
 
 class Network:
@@ -62,10 +78,10 @@ class TrackMethod:
     trainer = "semcom_train.beam.track"
     takes_stretches = True
 
-    def __init__(self, model: BeamModel) -> None:
+    def __init__(self, model: BeamModel, graph: str = GRAPH) -> None:
         self._config, self._inputs = model.config, model.config.inputs
         self._boxes = UserBoxes(model.config)
-        self._networks = [Network(model, model.config, GRAPH)]
+        self._networks = [Network(model, model.config, graph)]
         if has_location_network(model.config):
             self._networks.append(Network(model, location_only(model.config), LOCATION_GRAPH))
 

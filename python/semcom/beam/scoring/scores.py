@@ -1,7 +1,7 @@
 """Scores of predicted beams and blockage, with bootstrap intervals over whole sequences."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,7 @@ class Predictions:
     foreseen: NDArray[np.bool_] | None = None  # whether any row was old enough. Only those are scored
     issued: FloatArray | None = None  # (samples, beams), as foreseen from this row for a later one
     now: FloatArray | None = None  # (samples, beams), from this row for itself, if the model can tell
+    fallback: "Predictions | None" = None  # the same from position alone, by a model of cameras
 
     def top(self, count: int) -> IntArray:
         return np.argsort(-self.probability, axis=1, kind="stable")[:, :count]
@@ -45,8 +46,9 @@ class Predictions:
     @classmethod
     def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
         columns: list[Any] = [[getattr(part, f.name) for part in parts] for f in fields(cls)]
-        columns = [None if any(c is None for c in column) else np.concatenate(column) for column in columns]
-        return cls(*columns)
+        *arrays, fallbacks = [None if any(c is None for c in column) else column for column in columns]
+        joined: list[Any] = [column and np.concatenate(column) for column in arrays]
+        return replace(cls(*joined), fallback=cls.joined(fallbacks) if fallbacks else None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,6 +65,7 @@ class BeamController(Block):
         self.inbox = Inbox(beams, check_beams(beam_model, beams), user or None, watch)
         self._array.patterns = beam_model.patterns() if beam_model else None
         self.inbox.warn = lambda text: self.warn(text, lambda: text)
+        self.inbox.accuracy.say = self._say_again
         self.inbox.announce = lambda announcement: self.publish("blockage", [announcement])
         self.upstream, self._driver, self._probe = Upstream(address), driver, probe
         self._answers, self._kind = Answers(), Station
@@ -149,6 +150,11 @@ class BeamController(Block):
 
     def _new_station(self, array: SteeredArray) -> Station:
         return self._kind(self.inbox, array, self._settings)
+
+    def _say_again(self, text: str) -> None:
+        """The cameras may fail more than once."""
+        self.warn("cameras", lambda: text)
+        self._warned.discard("cameras")
 
     def _note(self, record: Record) -> None:
         power = dict(zip(record["probes"], record["powers"], strict=True)).get(record["beam"])

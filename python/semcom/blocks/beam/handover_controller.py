@@ -66,6 +66,7 @@ class HandoverController(BeamController):
             alone.user, partial(BlockageWatch, warning_probability, warning_horizon_s)
         )
         self.inbox.warn, self.inbox.announce = alone.warn, alone.announce
+        self.inbox.accuracy = alone.accuracy
         self.add_output(SECOND_BEAM)
         self.add_output("handover")
         self._arrays = dict(zip(stations, (first, second), strict=True))

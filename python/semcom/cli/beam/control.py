@@ -34,6 +34,9 @@ probes, powers: the beams probed, in order, and what each measured (null if it f
 predicted, cameras, warning: the first beam of this slot's prediction; whether it used cameras; whether a
 warning stands.
 
+accuracy, position_accuracy, fallback: the share of slots of late in which the predictions named the beam that
+the probes found; the same for position alone; whether that steers in place of the cameras.
+
 frame, sample, in_force, rate, oracle_rate, outage: simulated only. Rates are in bit/s/Hz, and rate is that
 of the beam in force, net of probes."""
 
@@ -124,7 +127,7 @@ def control(
         latency_s=latency_s,
     )
     controller.upstream = Upstream(address, bind, pull, lockstep)
-    controller.inbox.warn = output.warn
+    controller.inbox.warn = controller.inbox.accuracy.say = output.warn
     require(address, "--from is empty: give the predictor's address, such as tcp://127.0.0.1:5555")
     require(not (as_json and log == "-"), "--json and --log - both write to standard output: log to a file")
     require(spec.kind == "sim" or not telemetry, "--telemetry needs a simulated array: add --array sim:DATA")
@@ -184,6 +187,11 @@ def _print(summary: dict[str, Any], err: bool) -> None:
         ("Aimed ahead by", "{latency_s:.3f} s".format_map(summary)),
         *((label, f"{summary[key]:,}") for key, label in REFUSALS.items() if summary[key]),
     ]
+    if summary["accuracy"] is not None:
+        rows.append(("Predicted right", "{accuracy:.0%} of the beams found".format_map(summary)))
+    if summary["position_accuracy"] is not None:
+        used = "{position_accuracy:.0%}. It steered {fallback_share:.0%} of the slots"
+        rows.append(("By position alone", used.format_map(summary)))
     if summary.get("rate_ratio") is not None:
         rows.append(
             ("Simulated rate", "{rate_ratio:.1%} of the oracle's, {outage_s:.2f} s out".format_map(summary))

@@ -78,6 +78,12 @@ def print_loop(loop: Mapping[str, Any]) -> None:
         if name in loop
     ]
     print_table(table, ("", *LOOP_COLUMNS.values()))
+    if loop["position_accuracy"] is not None:
+        click.echo(
+            "The cameras named {accuracy:.0%} of the beams that the probes found, and position alone "
+            "{position_accuracy:.0%}. The controller fell back to that in {fallback_share:.0%} of the "
+            "slots.".format_map(loop)
+        )
 
 
 def check_plot(plot: Path | None, probes: int | None) -> None:
