@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from semcom.beam.methods.scene.boxed import with_planes
 from semcom.beam.methods.track import location_only
 from semcom.beam.model import BeamConfig
 from semcom.beam.predictor import completed
@@ -33,9 +34,10 @@ class Choice:
 
 
 def filmed(replay: Replay, sequence: int) -> bool:
-    """Whether a camera sent masks at some time when a user had a position and a best beam."""
+    """Whether a camera sent masks or boxes at some time when a user had a position and a best beam."""
     beams = iter(Outcomes.read(replay.dataset, [sequence]).beam)
-    for whole in (completed(each, replay.config) for each in replay.instants(sequence)):
+    for instant in replay.instants(sequence):
+        whole = with_planes(completed(instant, replay.config), replay.config)
         served = [next(beams) >= 0 and np.isfinite(x_m) for x_m in np.asarray(whole.position_m)[:, 0]]
         if any(served) and any(each is not None for each in whole.masks):
             return True

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from semcom.beam.methods.scene.boxed import is_boxed, with_planes
 from semcom.beam.methods.scene.method import PLACE_SCALE_M, interpreter_for
 from semcom.beam.model import BeamConfig
 from semcom.beam.predictor import completed
@@ -38,7 +39,7 @@ Examples = dict[str, Tensor]
 def configured(replay: Replay, sequences: list[int]) -> BeamConfig | None:
     if replay.config.set_b or "features" in replay.config.inputs:
         return None
-    inputs = tuple(name for name in replay.config.inputs if name != "box")
+    inputs = tuple(name for name in replay.config.inputs if name != "box" or is_boxed(replay.config))
     return replace(replay.config, inputs=inputs, settings=SETTINGS) if replay.config.site else None
 
 
@@ -74,11 +75,11 @@ def read(replay: Replay, sequences: list[int], one_silent: bool = False) -> Exam
     for number, sequence in enumerate(tqdm(sequences, "tracing", unit="sequence", leave=False, disable=None)):
         interpreter.reset()
         for instant in replay.instants(sequence):
-            several = sum(each is not None for each in instant.masks) > 1
+            whole = with_planes(completed(instant, config), config)
+            several = sum(each is not None for each in whole.masks) > 1
             silent = number % len(config.cameras) if one_silent and several else None
-            masks = [None if camera == silent else each for camera, each in enumerate(instant.masks)]
-            whole = completed(replace(instant, masks=masks), config)
-            inputs = interpreter.step(whole)
+            masks = [None if camera == silent else each for camera, each in enumerate(whole.masks)]
+            inputs = interpreter.step(replace(whole, masks=masks))
             kept.append(np.isfinite(np.asarray(whole.position_m)[:, 0]) & (inputs is not None))
             if inputs is not None:
                 steps.append(inputs)

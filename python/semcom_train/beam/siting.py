@@ -1,20 +1,22 @@
 """The site that a model is trained for: surveyed where a dataset has the truth, and otherwise estimated."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from semcom.beam.methods.scene.boxed import PLANE_SIZE
 from semcom.beam.sensing.replay import Replay
 from semcom.errors import require
 from semcom.plots import site as plots
 from semcom.plots.style import save
 from semcom.site.site import Site
 from semcom_train.beam.survey import survey
-from semcom_train.site.calibration import Calibration, Unsuited, calibrate
+from semcom_train.site.calibration import Calibration, Unsuited
 from semcom_train.site.footage import Footage, turned
 from semcom_train.site.hints import Hints
+from semcom_train.site.judging import fit_site
 
 DRAWING = "site.png"
 
@@ -31,11 +33,15 @@ class Siting:
             save(self.figure, folder / DRAWING)
 
 
-def find(replay: Replay, sequences: list[int], known: Path | None, seed: int) -> Siting:
+def find(replay: Replay, sequences: list[int], known: Path | None, seed: int, needed: bool = False) -> Siting:
+    """Only if it is `needed` is a site estimated from boxes, and a recording that cannot tell it refused."""
     config, dataset = replay.config, replay.dataset
-    if not {"position", "masks"} <= set(config.inputs):
+    seen_by = {"masks", "box"} if needed else {"masks"}
+    if "position" not in config.inputs or not seen_by & set(config.inputs):
         require(
-            not known, "a site is estimated from positions and masks: give --segmenter, or leave out --site"
+            not known,
+            "a site is estimated from positions and masks, or boxes with --method scene: "
+            "give --segmenter, or leave out --site",
         )
         return Siting()
     site = None if known else survey(replay, sequences)
@@ -44,21 +50,21 @@ def find(replay: Replay, sequences: list[int], known: Path | None, seed: int) ->
     hints = Hints.read(known.expanduser(), config.cameras, config.beams) if known else Hints()
     codebook = dataset.description.codebook
     elements = codebook.elements if codebook else None
+    config = replace(config, cameras=tuple(replace(c, size=c.size or PLANE_SIZE) for c in config.cameras))
     try:
-        fit = calibrate(Footage.read(replay, sequences), config, hints, seed, elements)
+        judged = fit_site(Footage.read(replay, sequences), config, hints, seed, elements)
     except Unsuited as why:
         doubt = f" A wrong hint in {known} may be the cause." if known else ""
+        require(not needed, f"the site cannot be estimated: {why}.{doubt} Leave out --method to try another")
         return Siting(reasons=[f"The site cannot be estimated: {why}.{doubt}"])
+    fit = judged.calibration
     street = fit.site.street
     found = (
         f"Estimated the site, drawn in {DRAWING}. Lanes: {len(street.lane_y_m)}. "
         f"Kinds of vehicle: {len(street.size_m)}. GPS error: {street.gps_error_m[0]:.1f} m. "
-        f"Outlines miss their masks by {fit.edge_error_pixels:.1f} pixels, "
-        f"and {fit.direct_share:.0%} of best beams point at their user."
+        f"Outlines miss their masks by {fit.edge_error_pixels:.1f} pixels. {judged}"
     )
-    return Siting(
-        fit.site, [found, _lenses_and_clocks(fit.site), *hints.contradicted(fit.site)], _drawn(replay, fit)
-    )
+    return Siting(fit.site, [found, _lenses_and_clocks(fit.site)], _drawn(replay, fit))
 
 
 def _lenses_and_clocks(site: Site) -> str:

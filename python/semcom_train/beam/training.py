@@ -93,7 +93,8 @@ def train(
     config = configure(dataset, inputs, classes, segmenter, card.pop("set_b", None), past_beam=bool(own))
     config = replace(config, slots=None if outcomes.blocked is None else outcomes.blocked.shape[1] - 1)
     replay = Replay(dataset, config, segmenter)
-    found = siting.Siting() if own else siting.find(replay, chosen, card.pop("site", None), seed)
+    needed = method == "scene"
+    found = siting.Siting() if own else siting.find(replay, chosen, card.pop("site", None), seed, needed)
     sited = Replay(dataset, replace(config, site=found.site), replay.segmenter)
     offered = _offered(trainers, sited, chosen)
     choice = Choice(offered[0]) if inputs or method else _best_on_trial(offered, sited, chosen, steps, seed)

@@ -112,6 +112,7 @@ def adjust(
         np.array([geometry.heading_deg]),
     )
     start_vector = start.to_vector()
+    shape_std_m = shapes.BOXED_PRIOR_STD_M if footage.boxed else shapes.PRIOR_STD_M
     edge_weight = 1 / np.hypot(1, edge_errors(start) / (0.3 * reach)) / EDGE_ERROR_PIXELS
     gps_weight = 1 / np.hypot(1, gps_errors(start) / 2.5)
 
@@ -123,7 +124,7 @@ def adjust(
             hint_errors(now),
             (now.poses - start.poses) / POSE_STEP,
             now.delays_s / DELAY_STD_S,
-            (now.shapes - geometry.prior_shapes) / shapes.PRIOR_STD_M,
+            (now.shapes - geometry.prior_shapes) / shape_std_m,
             now.x_m - start.x_m,
             now.line_y_m - start.line_y_m,
         ]
@@ -184,11 +185,11 @@ def in_street(poses: FloatArray, heading_deg: float) -> FloatArray:
 def contacts(views: Views, seen: Sightings, reach: int) -> FloatArray:
     """A row for each point of an outline that has a mask's edge within `reach`. `edges` names the columns."""
     vehicles = views.shown(seen)
-    found = []
+    found, touching = [], edges.box_contacts if views.optics.boxed else edges.contacts
     for frame in np.unique(seen.frame):
         rows = np.flatnonzero(seen.frame == frame)
         canvas = views.painted(frame, vehicles[rows])
-        points = edges.contacts(views.optics_at(frame), canvas, vehicles[rows], reach)
+        points = touching(views.optics_at(frame), canvas, vehicles[rows], reach)
         points[:, edges.VEHICLE] = rows[points[:, edges.VEHICLE].astype(int)]
         found.append(points)
     return np.concatenate([np.zeros((0, edges.GAP + 1)), *found])

@@ -14,6 +14,9 @@ from semcom.beam.array import LinearArray
 PRIOR_POSE = np.array([0, 0, 3.5, 90])
 PRIOR_STD = np.array([0.5, 0.5, 3, 30])
 HINT_ERROR = np.array([0.1, 0.1, 0.05, 1])
+#: A fit that rises higher with no hint may be making up for an origin that is not the array's foot, as when
+#: it is a GPS fix. It is then made again with this deviation of x and y, and a height that is held closer.
+HIGH_M, ASTRAY_STD = 8.0, np.array([4, 4, 0.5, 30])
 #: From which the fit starts.
 BORESIGHTS_DEG = np.array([90.0, 45, 135, 0])
 #: A beam's place in the fan is a polynomial of the sine, of this degree, and most likely a line.
@@ -39,6 +42,10 @@ class Fan:
         reach_m = np.linalg.norm(points_m - self.array.position_m, axis=-1) + 0.1
         error = np.hypot(0.3, np.nanmax(self.order) / 2 * PLACE_ERROR_M * np.sqrt(1.01 - sine**2) / reach_m)
         return np.asarray(np.nan_to_num((self.order[beam] - chebval(sine, self.curve)) / error, nan=99))
+
+    def loss(self, points_m: FloatArray, beam: IntArray) -> float:
+        """Cauchy's, summed over the points."""
+        return float(np.log1p((self.z_score(points_m, beam) / 2) ** 2).sum())
 
     def is_direct(self, points_m: FloatArray, beam: IntArray) -> np.ndarray:
         """Whether each beam points at its point."""
@@ -72,16 +79,17 @@ def aim(
     beams: int,
     hint: FloatArray,
     velocity_m_s: FloatArray | float = 0.0,
+    astray: bool = False,
 ) -> Fan:
     """Fits the array's pose and the fan's curve to users at `points_m` (n, 3) and their best `beam` (n,).
 
     It minimises the Cauchy loss Σ log(1 + (z / scale)²) of `Fan.z_score`, since blocked users are outliers,
     with Gaussian priors on the pose and on the curve's bend. `hint` is x, y, z and the boresight, or NaN.
-    With the users' velocities (n, 3), it also fits `Fan.later_s`.
+    With the users' velocities (n, 3), it also fits `Fan.later_s`. `astray` doubts the origin.
     """
     known = np.isfinite(hint)
     prior = np.where(known, hint, PRIOR_POSE)
-    prior_std = np.where(known, HINT_ERROR, PRIOR_STD)
+    prior_std = np.where(known, HINT_ERROR, ASTRAY_STD if astray else PRIOR_STD)
 
     def at_pose(pose: FloatArray) -> LinearArray:
         return replace(array, position_m=tuple(pose[:3]), boresight_deg=float(pose[3]))

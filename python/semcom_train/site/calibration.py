@@ -50,7 +50,6 @@ class Calibration:
     seen: Sightings
     views: Views
     edge_error_pixels: float  # the median, from outlines to their masks' edges
-    direct_share: float  # of the users' best beams, those on the straight line
 
 
 def calibrate(
@@ -84,7 +83,7 @@ def calibrate(
         gps_error_m=hints.street.get("gps_error_m", np.array([geometry.gps_error_m])),
     )
     array = LinearArray(**{"elements": elements or min(config.beams, 1024), **hints.radio})
-    street, array, beam_deg, gps_delay_s, direct_share = _fit_array(
+    street, array, beam_deg, gps_delay_s = _fit_array(
         footage, street, seen, array, config.beams, hints, geometry.heading_deg
     )
     poses = in_street(geometry.poses, -geometry.heading_deg)
@@ -99,7 +98,7 @@ def calibrate(
     )
     views = Views(footage, geometry)
     gaps = contacts(views, seen, REACHES[0])[:, edges.GAP]
-    return Calibration(site, footage, seen, views, float(np.median(np.abs(gaps))), direct_share)
+    return Calibration(site, footage, seen, views, float(np.median(np.abs(gaps))))
 
 
 def _draw_tracks(tracks: list[IntArray], rng: np.random.Generator) -> list[IntArray]:
@@ -240,10 +239,8 @@ def _fit_array(
     beams: int,
     hints: Hints,
     heading_deg: float,
-) -> tuple[StreetLayout, LinearArray, tuple[float | None, ...], float, float]:
-    """The street with its walls, the array at its pose, each beam's angle, the GPS's delay, and the share of
-    direct beams.
-    """
+) -> tuple[StreetLayout, LinearArray, tuple[float | None, ...], float]:
+    """The street with its walls, the array at its pose, each beam's angle, and the GPS's delay."""
     hint = in_street(hints.array[None], heading_deg)[0]
     gps_delay_s = timing.rough_gps_delay_s(footage, seen, np.nan_to_num(hint[:2]))
     then, best = timing.at_sweeps(footage, seen, gps_delay_s)
@@ -251,6 +248,11 @@ def _fit_array(
         raise Unsuited("too few of the users that the cameras see have a best beam")
     links, velocity_m_s = echoes.Links.among(then, street, best), then.speed_m_s[best >= 0, None] * (1, 0, 0)
     fan = aiming.aim(array, links.antenna_m, links.beam, beams, hint, velocity_m_s)
+    if np.isnan(hint[:3]).all() and fan.array.position_m[2] > aiming.HIGH_M:
+        moved = aiming.aim(array, links.antenna_m, links.beam, beams, hint, velocity_m_s, astray=True)
+        fan = min(
+            fan, moved, key=lambda each: each.loss(links.antenna_m + velocity_m_s * each.later_s, links.beam)
+        )
     gps_delay_s = float(np.clip(gps_delay_s + fan.later_s, -MAX_DELAY_S, MAX_DELAY_S))
     links = echoes.Links.among(replace(then, x_m=then.x_m + then.speed_m_s * fan.later_s), street, best)
     points_m, beam = links.antenna_m, links.beam
@@ -263,5 +265,4 @@ def _fit_array(
     x, y, z, boresight_deg = in_street(pose, -heading_deg)[0].round(3).tolist()
     array = replace(array, position_m=(x, y, z), boresight_deg=boresight_deg % 360)
     beam_deg = hints.beam_deg or fan.beam_deg(points_m, beam)
-    direct_share = float(fan.is_direct(points_m, beam).mean())
-    return replace(street, wall_y_m=wall_y_m), array, beam_deg, gps_delay_s, direct_share
+    return replace(street, wall_y_m=wall_y_m), array, beam_deg, gps_delay_s

@@ -97,6 +97,34 @@ def contacts(optics: Optics, canvas: Canvas, vehicles: Array, reach: int) -> Arr
 
 
 @kernel
+def box_contacts(optics: Optics, canvas: Canvas, vehicles: Array, reach: int) -> Array:
+    """As `contacts`, where outlines are boxes. Each side stands for the hull's corner that touches it."""
+    corners, cameras = canvas.corners, len(canvas.live)
+    out, count = np.zeros((len(vehicles) * cameras * 4 * POINTS_PER_EDGE, GAP + 1)), 0
+    for n, camera in np.ndindex(len(vehicles), cameras):
+        own = vehicles[n]
+        first, end = outline(optics, camera, own[X], own[Y], int(own[KIND]), own[WAY], corners, canvas.spans)
+        for point in range(4 * POINTS_PER_EDGE if canvas.live[camera] and end > first else 0):
+            axis, sign, t = point & 1, (point & 2) - 1.0, (point // 4 + 1) / (POINTS_PER_EDGE + 1)
+            a = 0
+            for corner in range(len(corners)):
+                if sign * corners[corner, axis] > sign * corners[a, axis]:
+                    a = corner
+            if axis == 0:
+                u, v, du, dv = corners[a, 0], first + t * (end - first), sign, 0.0
+            else:
+                left, right = canvas.spans[first, 0], canvas.spans[first, 1]
+                u, v, du, dv = left + t * (right - left), corners[a, 1], 0.0, sign
+            gap = _gap(canvas.masks[camera], u, v, du, dv, reach)
+            row, column = int(v + (max(gap, 0) + 1.2) * dv), int(u + (max(gap, 0) + 1.2) * du)
+            in_view = 0 <= row < optics.height and 0 <= column < optics.width
+            if gap <= reach and in_view and not canvas.cover[camera, row, column]:
+                whose = 1.0 * n, 1.0 * camera, 1.0 * a, 1.0 * a
+                out[count], count = (*whose, 0.0, u + gap * du, v + gap * dv, du, dv, gap), count + 1
+    return out[:count]
+
+
+@kernel
 def _depth(projection: Array, hull: Array, vehicle: Array, n: int) -> float:
     """Of a hull's corner."""
     ring, corner = hull[n >> 2], n & 3

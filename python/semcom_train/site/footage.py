@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from tqdm import tqdm
 
 from semcom.array_types import FloatArray, IntArray
+from semcom.beam.methods.scene.boxed import is_boxed, plane_size, with_planes
 from semcom.beam.predictor import completed
 from semcom.beam.scoring.scores import Outcomes
 from semcom.beam.sensing.replay import Replay
@@ -49,12 +50,12 @@ class Footage:
     gps_m: FloatArray  # (samples, 2)
     beam: IntArray  # the best, or negative
     frame_time_s: FloatArray  # (frames,), within its sequence
+    boxed: bool = False  # whether the planes hold a detector's boxes
 
     @classmethod
     def read(cls, replay: Replay, sequences: list[int]) -> "Footage":
         config = replay.config
-        assert config.mask_size
-        empty_mask = np.zeros(config.mask_size[::-1], bool)
+        empty_mask = np.zeros(plane_size(config)[::-1], bool)
         planes: list[list[NDArray[np.bool_]]] = []
         live, source, samples, frame_time_s = [], [], [], []
         track_count = 0
@@ -67,7 +68,7 @@ class Footage:
                 time_s = instant.time_s
                 if time_s - last_kept_s < MIN_STEP_S - 1e-3 or len(planes) == MAX_FRAMES:
                     continue
-                whole = completed(instant, config)
+                whole = with_planes(completed(instant, config), config)
                 places = np.asarray(whole.position_m)[:, :2]
                 before = [last_fixes.get(user, _NO_FIX) for user in whole.users]
                 near = np.flatnonzero(np.hypot(*places.T) < MAX_REACH_M)
@@ -99,6 +100,7 @@ class Footage:
             beam=table[:, 3].astype(int),
             gps_m=table[:, 4:],
             frame_time_s=np.array(frame_time_s),
+            boxed=is_boxed(config),
         )
 
     @cached_property

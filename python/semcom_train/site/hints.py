@@ -24,6 +24,8 @@ ALONG = ("lane_speed_m_s", "span_m")
 #: How far the fit may lie from a hint before it contradicts it.
 FAR_M = 1.0
 FAR_DEG = 5.0
+FOOT_M = 0.3048
+AZIMUTHS = ("heading_deg", "boresight_deg")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +44,23 @@ class Hints:
         stored = {each.name: pose.pose_of(each) for each in cameras if each.projection}
         return np.array([(stored | self.cameras).get(each.name, np.full(8, np.nan)) for each in cameras])
 
+    @property
+    def shape_the_fit(self) -> bool:
+        """Whether any is of what the recording could tell too."""
+        posed = np.isfinite(self.array).any() or any(
+            np.isfinite(each).any() for each in self.cameras.values()
+        )
+        return bool(posed or self.street or self.beam_deg or self.heading_deg is not None)
+
     def contradicted(self, site: Site) -> list[str]:
-        """A sentence for each camera or array that the recording puts far from its hint."""
-        found = {
-            f"camera {each.name}": (pose.pose_of(each), self.cameras.get(each.name)) for each in site.cameras
-        }
-        found["the array"] = np.array([*site.array.position_m, site.array.boresight_deg]), self.array
-        sentences = []
-        for name, (fitted, hint) in found.items():
-            if hint is None:
-                continue
-            apart = np.abs((fitted - hint + 180) % 360 - 180)
-            if (apart[:3] > FAR_M).any() or (apart[3:] > FAR_DEG).any():
-                sentences.append(f"The recording puts {name} far from your hint: check the hint.")
-        return sentences
+        """A clause for each value of a pose that the site has far from its hint."""
+        clauses = []
+        for camera in site.cameras:
+            if camera.name in self.cameras:
+                hint = self.cameras[camera.name]
+                clauses += _far(f"camera {camera.name}", pose.ANGLES, pose.pose_of(camera), hint)
+        fitted = np.array([*site.array.position_m, site.array.boresight_deg])
+        return clauses + _far("the array", ["boresight_deg"], fitted, self.array)
 
     @classmethod
     def read(cls, path: Path, cameras: Sequence[Camera], beams: int) -> "Hints":
@@ -67,6 +72,26 @@ class Hints:
             return _parsed(json.loads(path.read_bytes()), [each.name for each in cameras], beams)
         except (ValueError, TypeError, OverflowError, RecursionError) as error:
             raise InputError(f"{path} is no site ({error}): correct it") from error
+
+
+def _far(name: str, angles: Sequence[str], fitted: FloatArray, hint: FloatArray) -> list[str]:
+    """Names the two usual slips where they would explain the difference."""
+    clauses = []
+    for axis, found, given in zip(("x", "y", "height"), fitted, hint, strict=False):
+        if abs(found - given) > FAR_M:
+            slip = " (give metres, not feet)" if abs(given * FOOT_M - found) < 0.25 * abs(found) else ""
+            clauses.append(f"the {axis} of {name} is about {found:.1f} m, not {given:g}{slip}")
+    for key, found, given in zip(angles, fitted[3:], hint[3:], strict=False):
+        if _apart_deg(found, given) > FAR_DEG:
+            is_bearing = key in AZIMUTHS and _apart_deg(found, 90 - given) < 2 * FAR_DEG
+            slip = " (it runs from east towards north: give 90 less a compass bearing)" if is_bearing else ""
+            about = found % 360 if key in AZIMUTHS else found
+            clauses.append(f"the {key} of {name} is about {about:.0f}, not {given:g}{slip}")
+    return clauses
+
+
+def _apart_deg(one: float, other: float) -> float:
+    return abs((one - other + 180) % 360 - 180)
 
 
 def _parsed(stored: Any, names: list[str], beams: int) -> Hints:

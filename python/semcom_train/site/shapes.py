@@ -16,6 +16,8 @@ TYPICAL = np.array(
 )
 #: The standard deviation of each column about its typical value.
 PRIOR_STD_M = np.array([0.6, 0.3, 0.3, 0.15, 0.15, 0.2, 0.2, 0.2, 0.3, 0.08])
+#: A box says next to nothing of a width, and a hull's square corners would make it too small.
+BOXED_PRIOR_STD_M = np.where(np.arange(len(PRIOR_STD_M)) == 1, 0.03, PRIOR_STD_M)
 #: Of the body over the road. No picture shows the road itself, so this fixes where heights count from.
 CLEARANCE_M = 0.22
 WAIST = (0.57, 0.62)  # the heights of the two middle rings, as shares of the vehicle's

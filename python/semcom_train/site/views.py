@@ -83,6 +83,7 @@ class Views:
             width,
             height,
             np.median(self._lags_m, 0),
+            footage.boxed,
         )
 
     def optics_at(self, frame: int) -> Optics:

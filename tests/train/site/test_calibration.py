@@ -21,6 +21,7 @@ from semcom_train.site import aiming
 from semcom_train.site.calibration import Unsuited, calibrate
 from semcom_train.site.footage import Footage, turned
 from semcom_train.site.hints import Hints
+from semcom_train.site.judging import Fit, check_plausible, fit_site
 
 HEADING_DEG, LANES_M, SIZES_M = 130, (6.0, 10.0), np.array([[4.4, 1.9, 1.5], [10.5, 2.6, 3.1]])
 SIZE = (240, 120)
@@ -84,8 +85,13 @@ def footage():
 
 
 @pytest.fixture(scope="module")
-def site(footage):
-    return calibrate(footage, CONFIG, Hints()).site
+def found(footage):
+    return calibrate(footage, CONFIG, Hints())
+
+
+@pytest.fixture(scope="module")
+def site(found):
+    return found.site
 
 
 @pytest.mark.slow
@@ -185,12 +191,55 @@ def test_hints_are_followed(tmp_path, footage):
         "street": {"wall_y_m": 17, "lane_y_m": LANES_M},
         "street_heading_deg": HEADING_DEG + 180,
     }
-    site = calibrate(footage, CONFIG, given := hints(tmp_path, known)).site
+    site = fit_site(footage, CONFIG, hints(tmp_path, known)).calibration.site
     assert site.array.position_m[2] == pytest.approx(4, abs=0.1)
     assert (site.array.carrier_hz, site.street.wall_y_m) == (60e9, [17])
     assert site.street_heading_deg == pytest.approx(HEADING_DEG, abs=0.5)
-    assert not given.contradicted(site)
-    assert "camera pole" in hints(tmp_path, {"cameras": [{"tilt_deg": 60}]}).contradicted(site)[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("known", "cause"),
+    [
+        (
+            {"cameras": [{"heading_deg": 90 - pose_of(CAMERA)[3]}]},
+            "heading_deg of camera pole .* compass bearing",
+        ),
+        ({"cameras": [{"position_m": [None, None, 26.2]}]}, "height of camera pole is about [78].* not feet"),
+        ({"array": {"position_m": [None, None, 13.1]}}, "height of the array is about [34]"),
+    ],
+)
+def test_a_hint_that_the_recording_contradicts_is_refused(tmp_path, footage, known, cause):
+    with pytest.raises(InputError, match=cause):
+        fit_site(footage, CONFIG, hints(tmp_path, known))
+
+
+@pytest.mark.slow
+def test_the_figure_tells_a_good_fit_from_one_that_misplaces_the_vehicles(found):
+    good, seen = Fit.of(found), found.seen
+    late = Fit.of(replace(found, seen=replace(seen, x_m=seen.x_m - 0.3 * seen.speed_m_s)))
+    assert good.named > 0.8 > 0.6 > good.named_by_gps == late.named_by_gps > late.named
+    assert "poor" in str(late) and "poor" not in str(good)
+
+
+@pytest.mark.slow
+def test_an_implausible_site_is_refused_unless_a_hint_states_it(tmp_path, found, site):
+    check_plausible(found, Hints())
+    street = replace(site.street, size_m=site.street.size_m * (1, 0.6 / site.street.size_m[0, 1], 1))
+    odd = replace(found, site=replace(site, street=street, array=replace(site.array, position_m=(0, 0, 13))))
+    with pytest.raises(Unsuited, match=r"vehicle 0\.6 m wide.* and the array 13\.0 m up"):
+        check_plausible(odd, Hints())
+    check_plausible(
+        odd, hints(tmp_path, {"array": {"position_m": [0, 0, 13]}, "street": {"size_m": [4, 0.6, 2]}})
+    )
+
+
+def test_an_array_is_found_where_the_origin_is_not_its_foot():
+    rng, array = np.random.default_rng(0), LinearArray(64, position_m=(0, -5, 4), boresight_deg=90)
+    points = np.column_stack([rng.uniform(-20, 20, 600), rng.choice([15, 22], 600), np.full(600, 1.6)])
+    beam = dft(64).beam_towards(array, points)
+    fan = aiming.aim(LinearArray(), points, beam, 64, np.full(4, np.nan), astray=True)
+    assert fan.array.position_m == pytest.approx(array.position_m, abs=1)
 
 
 @pytest.mark.slow

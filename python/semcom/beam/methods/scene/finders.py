@@ -38,14 +38,18 @@ class VehicleFinder(Protocol):
 class SilhouetteFinder:
     """Explains the masks by the outlines of vehicles in the lanes. Every class counts as vehicle.
 
-    With a `watch`, it follows cameras that have been knocked.
+    With a `watch`, it follows cameras that have been knocked. `boxed` masks are a detector's boxes.
     """
 
     def __init__(
-        self, site: Site, mask_size: tuple[int, int] | None, watch: KnockWatch | None = None
+        self,
+        site: Site,
+        mask_size: tuple[int, int] | None,
+        watch: KnockWatch | None = None,
+        boxed: bool = False,
     ) -> None:
         street, self._watch = site.street, watch
-        self._calibrated = self._optics = optics_of(site, mask_size)
+        self._calibrated = self._optics = optics_of(site, mask_size)._replace(boxed=boxed)
         size = self._optics.width, self._optics.height
         self._sources = [lens.source_pixels(each.barrel, each.aspect, size) for each in site.cameras]
         self._usual_m_s = np.abs(street.lane_speed_m_s).mean()

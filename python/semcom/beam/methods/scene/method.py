@@ -11,6 +11,7 @@ from semcom.beam.instant import Instant
 from semcom.beam.method import Follower
 from semcom.beam.methods.scene import obstacles, rays
 from semcom.beam.methods.scene import vehicles as columns
+from semcom.beam.methods.scene.boxed import is_boxed, plane_size, with_planes
 from semcom.beam.methods.scene.clocks import Clocks, with_frames_of
 from semcom.beam.methods.scene.delays import DelayWatch
 from semcom.beam.methods.scene.finders import SilhouetteFinder, VehicleFinder
@@ -229,7 +230,9 @@ def interpreter_for(
 ) -> Interpreter:
     """With the finder that reads the model's inputs. Training and prediction both come here."""
     assert config.site is not None
-    return Interpreter(config, SilhouetteFinder(config.site, config.mask_size, watch), delays)
+    boxed = is_boxed(config)  # a knock is told from edges that a box does not have
+    finder = SilhouetteFinder(config.site, plane_size(config), None if boxed else watch, boxed)
+    return Interpreter(config, finder, delays)
 
 
 class SceneMethod:
@@ -262,7 +265,8 @@ class SceneMethod:
         self._spare.reset()
 
     def step(self, instant: Instant) -> tuple[FloatArray, FloatArray]:
-        return self._logits(instant, self._interpreter.step(instant), self._spare)
+        inputs = self._interpreter.step(with_planes(instant, self._model.config))
+        return self._logits(instant, inputs, self._spare)
 
     def follower(self) -> Follower:
         """The vehicles that `step` has found drive on, so no mask is searched twice."""

@@ -24,6 +24,7 @@ class Optics(NamedTuple):
     width: int
     height: int
     lags_m: Array  # (cameras,): how far each shows a vehicle behind its x, since its frame is the older
+    boxed: bool = False  # whether the masks are a detector's boxes, so that each outline is one too
 
 
 def optics_of(site: Site, mask_size: tuple[int, int] | None) -> Optics:
@@ -74,6 +75,10 @@ def outline(
     first, end = max(int(np.ceil(top - 0.5)), 0), min(int(np.ceil(bottom - 0.5)), optics.height)
     if right <= 0 or left >= optics.width or first >= end:
         return 0, 0
+    if optics.boxed:
+        for row in range(first, end):
+            spans[row, 0], spans[row, 1] = max(left, 0.0), min(right, optics.width - 1e-6)
+        return first, end
     for row in range(first, end):
         spans[row, 0], spans[row, 1] = optics.width, 0
     for edge in range(2 * len(corners) - 4):
