@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from semcom.link.budget import SCENARIOS
+from semcom.link.budget import SCENARIOS, LinkBudget
 from semcom.link.codecs.per_value import Evaluation
 from semcom.link.experiments import paper
 from semcom.link.model import LinkModel
@@ -48,6 +48,7 @@ def write(out: Path, models: Mapping[Case, LinkModel], results: Results, seed: i
         "bler": _beside_the_paper(results, 0),
         "beyond": _beyond(results),
         "ceilings": _ceilings(results),
+        "shadowings": _shadowings(results),
         "budgets": _budgets(results),
         "calibration": _calibration(results),
     }
@@ -121,6 +122,19 @@ def _ceilings(results: Results) -> Table:
         row = [results[Case(name, ceiling_db=ceiling_db)] for name in trials.UNDER_A_CEILING]
         cells = [f"{result.bler:.4f} / {_near_bler(result):.4f}" for result in row]
         table.append([f"{ceiling_db} dB" if ceiling_db else "none", *cells])
+    return table
+
+
+def _shadowings(results: Results) -> Table:
+    table = [["Shadowing", *(TITLES[name] for name in trials.IN_DEEPER_SHADOWING), "Baseline over SPL"]]
+    for shadowing_db in (None, *trials.SHADOWINGS_DB):
+        blers = {
+            name: results[Case(name, shadowing_db=shadowing_db)].bler for name in trials.IN_DEEPER_SHADOWING
+        }
+        title = f"{shadowing_db or LinkBudget.scenario(1).shadowing_db:g} dB"
+        table.append(
+            [title, *(f"{bler:.4f}" for bler in blers.values()), f"{blers['baseline'] / blers['spl']:.1f}"]
+        )
     return table
 
 

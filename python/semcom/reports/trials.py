@@ -23,6 +23,8 @@ QAM, CONTROLLED_QAM = "qam", "qam-power-control"
 CEILINGS_DB = (45, 35, 30, 25, 20)
 UNDER_A_CEILING = ("spl", *paper.BEYOND)
 BUDGET_ERRORS_DB = (-10, -5, 5, 10)
+SHADOWINGS_DB = (6, 9)
+IN_DEEPER_SHADOWING = ("baseline", "spl", CONTROLLED_QAM)
 MAX_THREADS = 8
 
 
@@ -32,6 +34,7 @@ class Case(NamedTuple):
     ceiling_db: float | None = None
     link_offset_db: float = 0  # how much stronger the link is than the scenario's budget
     told: bool = False  # whether the decoder's budget has that offset too
+    shadowing_db: float | None = None  # in the place of the scenario's
 
 
 @dataclass(frozen=True)
@@ -71,11 +74,14 @@ def plan(models: Mapping[Case, LinkModel], per_distance: int, seed: int) -> dict
     for name in paper.BEYOND:
         cases += [Case(name, link_offset_db=db) for db in BUDGET_ERRORS_DB]
         cases += [Case(name, link_offset_db=db, told=True) for db in BUDGET_ERRORS_DB if abs(db) == 10]
+    cases += [Case(name, shadowing_db=db) for name in IN_DEEPER_SHADOWING for db in SHADOWINGS_DB]
     return {case: Trial(*_setting(case, models), per_distance, seed) for case in cases}
 
 
 def _setting(case: Case, models: Mapping[Case, LinkModel]) -> tuple[LinkModel, LinkBudget, LinkBudget]:
     budget = replace(LinkBudget.scenario(case.scenario), snr_ceiling_db=case.ceiling_db)
+    if case.shadowing_db is not None:
+        budget = replace(budget, shadowing_db=case.shadowing_db)
     if case.scheme in (QAM, CONTROLLED_QAM):
         model, symbols = models[Case(QAM)], SCENARIOS[case.scenario][1]
         points = qam.gray_qam(model.config.messages, symbols)
