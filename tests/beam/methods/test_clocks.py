@@ -102,7 +102,7 @@ def followed(changes_s, from_s, seconds=50, seed=0):
 def test_a_delay_that_jumps_is_followed_within_seconds(changes_s):
     found = np.median([followed(changes_s, from_s=10, seconds=18, seed=seed) for seed in range(5)], 0)
     assert not found[:100].any()
-    assert np.abs(found[130:] - changes_s).max() < 0.06
+    assert np.abs(found[130:] - changes_s).max() < 0.04 + 0.05 * max(np.abs(changes_s))  # speeds err too
 
 
 def test_a_delay_that_differs_from_the_start_is_found():

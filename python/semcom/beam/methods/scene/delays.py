@@ -28,16 +28,16 @@ EVERY_S, COMPARED_EVERY_S = 0.19, 0.89
 MAX_USERS = 16
 #: The share of the scores, and of the votes, that is kept from one look to the next.
 SCORES_KEPT, VOTES_KEPT = 0.998, 0.7
-PLACE_ERROR_M = 0.1
+PLACE_ERROR_M, SPEED_ERROR_M_S = 0.1, 0.7
 MIN_SPEED_M_S = 2.0
 #: In GPS errors, how far a user may be from its vehicle.
 GATE = 3.5
 #: In nats: the prices of a jump, of a user's error that starts afresh, and of a user that no vehicle fits.
-JUMP_COST, AFRESH_COST, UNSEEN_COST = 11.0, 2.5, 3.5
+JUMP_COST, AFRESH_COST, UNSEEN_COST, STILL_UNSEEN_COST = 12.0, 2.5, 3.5, 0.7
 #: In nats: the prices of a change from the start, of a jump back to none, and of one between two cameras.
 CHANGE_COST, RETURN_COST, APART_COST = 6.0, 5.0, 4.0
 #: A smaller change is within the calibration's own error, and a smaller jump within that of the masks.
-LEAST_CHANGE_S, LEAST_JUMP_S = 0.04, 0.09
+LEAST_CHANGE_S, LEAST_JUMP_S = 0.04, 0.105
 #: A vehicle is taken to drive as fast as the nearest user in its lane within so far, to within this share.
 SAME_SPEED_M, SPEED_ERROR = 12.0, 0.1
 _PRIOR = np.where(CHANGES_S == 0, 0, -CHANGE_COST)
@@ -104,14 +104,15 @@ class _Search:
         def cost(kept: FloatArray | float) -> FloatArray:
             innovation = errors_m - kept * (last.ahead_m - speed * last.lag_s)
             variance = self._variance * (1 - kept**2) + noise
+            variance = variance + (SPEED_ERROR_M_S * (lags_s - kept * last.lag_s)) ** 2
             return np.asarray((innovation**2 / variance + np.log(variance / self._variance)) / 2)
 
         kept = np.exp((last.time_s - time_s) / ERROR_MEMORY_S)
         odds = np.exp(across.min() - across) * (np.exp(-cost(kept)) + np.exp(-cost(0.0) - AFRESH_COST))
         near = errors_m**2 < GATE**2 * (self._variance + noise)
         odds, seen = near * (odds + 1e-30), near.any(0)
-        # A user stays hidden for a while, so only the first look that misses it is paid for.
-        costs = np.where(last.missed & ~seen, 0, -np.log(odds.sum(0) + np.exp(-UNSEEN_COST)))
+        # A user stays hidden for a while, so the first look that misses it costs the most.
+        costs = np.where(last.missed & ~seen, STILL_UNSEEN_COST, -np.log(odds.sum(0) + np.exp(-UNSEEN_COST)))
         return costs, _Sighting(
             np.where(seen, time_s, last.time_s),
             np.where(seen, ahead_m[odds.argmax(0)], last.ahead_m),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from semcom.array_types import FloatArray, IntArray
-from semcom.beam.methods.motion import FORGET_S, Motion
+from semcom.beam.methods.motion import FORGET_S, MEMORIES_S, Motion, Past
 from semcom.beam.methods.scene.vehicles import COLUMNS, KIND, SPEED, SPEED_VARIANCE, SPREAD, WAY, X, Y
 from semcom.errors import require
 from semcom.site.street import StreetLayout
@@ -21,6 +21,8 @@ MIN_AGREEING = 0.75
 FIRST_HEIGHTS, LATEST_HEIGHTS = 4, 200
 #: How long a GPS error is taken to last.
 ERROR_MEMORY_S = 10.0
+#: A speed from reports is given this many times the variance that the drift of their error alone would give.
+REPORTED_SPEED_DOUBT = 3.0
 
 
 class Matches(NamedTuple):
@@ -45,9 +47,14 @@ class Matcher:
         self._agreeing, self._heights_seen = 1.0, FIRST_HEIGHTS
 
     def step(
-        self, time_s: float, users: Sequence[Hashable], position: FloatArray, traffic: FloatArray
+        self,
+        time_s: float,
+        users: Sequence[Hashable],
+        position: FloatArray,
+        traffic: FloatArray,
+        late_s: float = 0.0,
     ) -> Matches:
-        """Every user has a position; its height may be NaN."""
+        """Every user has a position; its height may be NaN. The traffic was last seen `late_s` before."""
         street, rows = self._street, np.arange(len(users))
         self._errors = {user: last for user, last in self._errors.items() if time_s - last[0] <= FORGET_S}
         known = np.array([self._errors.get(user, (-math.inf, 0.0, 0.0)) for user in users]).reshape(-1, 3)
@@ -90,6 +97,8 @@ class Matcher:
         own[:, SPEED] = np.where(unknown, street.lane_speed_m_s[lane], speed)
         own[:, SPEED_VARIANCE] = np.minimum(speed_variance, 9)
         own[matched] = traffic[best[matched]]
+        if late_s > 0:
+            own[matched, X] += late_s * _speed_surprise(past, own, late_s, variance)[matched]
 
         seen = position[:, :2] - own[:, :2]
         self._errors |= {
@@ -122,3 +131,11 @@ class Matcher:
             self._agreeing += (agree - self._agreeing).sum() / seen
             self._heights_seen = min(seen, LATEST_HEIGHTS)
         return trusted
+
+
+def _speed_surprise(past: Past, own: FloatArray, late_s: float, variance: float) -> FloatArray:
+    """How much faster each vehicle has been since it was seen, by a Kalman update with its user's speed."""
+    memory = np.abs(MEMORIES_S - late_s).argmin()
+    reported_variance = REPORTED_SPEED_DOUBT * 2 * variance / ERROR_MEMORY_S / max(late_s, MEMORIES_S[0])
+    gain = own[:, SPEED_VARIANCE] / (own[:, SPEED_VARIANCE] + reported_variance)
+    return np.asarray(gain * np.nan_to_num(past.velocity[:, memory, 0] - own[:, SPEED]))

@@ -82,7 +82,7 @@ class Interpreter:
         if self._watch and taken_s:
             self._follow_delays(self._watch, instant, users, position, by_camera)
         vehicles = self.traffic.at(instant.time_s)
-        matches = self._matcher.step(instant.time_s, users, position, vehicles)
+        matches = self._matcher.step(instant.time_s, users, position, vehicles, self._clocks.delays_s.max())
         silent = [time_s is None for time_s in by_camera]
         self._found = _Found(vehicles, matches, position, silent) if taken_s and len(rows) else None
         return self.later(0.0)
