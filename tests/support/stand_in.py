@@ -34,11 +34,13 @@ SETTINGS = {
     "patience_s": 5.0,  # how long a radio's clock waits for a busy test machine; 0 is real time
     "latency_s": None,  # makes a USRP receive in real time, a packet at a time, and this late
     "stall": None,  # [bursts, seconds]: the host stands still before the sink gets that burst
+    "unity_gains": None,  # [transmit, receive] in dB: a USRP's gains then act, and its converter clips
     "hang": None,  # the sink takes no more after this many bursts
 }
 SETTINGS |= json.loads(os.environ.get("STAND_IN", "{}"))
 LOSS, DC = 0.3, 0.002
 NOISE = LOSS * 10 ** ((-14 - SETTINGS["snr_db"]) / 20)
+CONVERTER_NOISE = 4e-5
 OVERFLOW_SAMPLES = 1000
 FIRST_S = 12.5  # on a USRP's clock
 SOAPY_LOG = Path("soapy.log").absolute()
@@ -50,7 +52,7 @@ X310 = {"name": "X310", "frequency": (10e6, 6e9), "rate": (200e6 / 1016, 200e6),
 X310 |= {"gain": dict.fromkeys((True, False), (0, 31.5, 0.5)), "banks": ["FP0A", "FP0B"], "packet": 1996}
 
 log = {"opened": [], "calls": [], "breaches": [], "bursts": 0, "samples": 0, "overflows": 0, "peak": 0.0}
-log |= {"late": 0, "timed": 0, "ahead_s": 0.0, "gpio": []}
+log |= {"late": 0, "timed": 0, "ahead_s": 0.0, "gpio": [], "received_peak": 0.0}
 cable = queue.Queue()
 sent = []
 
@@ -150,7 +152,7 @@ class Sink(gr.sync_block):
         log["ahead_s"] = max(log["ahead_s"], self.ends_s - len(samples) / rate - clock())
         log["samples"] += len(samples)
         log["peak"] = max(log["peak"], float(np.abs(samples).max()))
-        cable.put((np.concatenate(pieces), self.left > 0 or not self.length_tag))
+        cable.put((np.concatenate(pieces) * self._amplification(), self.left > 0 or not self.length_tag))
         sent.extend(pieces if SETTINGS["air"] else ())
 
     def stop(self):
@@ -208,7 +210,12 @@ class Source(gr.sync_block):
             time.sleep(max(ready_s - clock(), 0))
         turn = np.exp(2j * np.pi * SETTINGS["cfo"] * np.arange(self.clock - len(samples), self.clock))
         noise = NOISE * self.rng.standard_normal(2 * len(samples)).view(complex)
-        outputs[0][: len(samples)] = LOSS * samples * turn + noise + DC
+        heard = (LOSS * samples * turn + noise) * self._amplification() + DC
+        if SETTINGS["unity_gains"]:
+            parts = heard.view(float) + CONVERTER_NOISE * self.rng.standard_normal(2 * len(samples))
+            log["received_peak"] = max(log["received_peak"], float(np.abs(parts).max(initial=0)))
+            heard = parts.clip(-1, 1).view(complex)
+        outputs[0][: len(samples)] = heard
         return len(samples)
 
 
@@ -230,6 +237,10 @@ class Usrp:
         self.model = X310 if "addr=" in arguments or "x300" in arguments else B210
         self.transmit, self.values = transmit, {"antenna": ANTENNAS[transmit][-1], "clock": "internal"}
         self.lock_polls = 0
+
+    def _amplification(self):
+        unity_db = SETTINGS["unity_gains"]
+        return 10 ** ((self.values["gain"] - unity_db[not self.transmit]) / 20) if unity_db else 1
 
     def _store(self, key, value, channel=0, reached=None):
         breach_unless(channel == 0 and isinstance(channel, int), f"{key} was set on channel {channel}")
@@ -292,7 +303,7 @@ class Usrp:
         log["gpio"].append([clock(), bank, attr, value, mask])
 
     def get_usrp_info(self, channel):
-        return {"mboard_id": self.model["name"]}
+        return {"mboard_id": self.model["name"], "mboard_serial": "31A5F2B", "mboard_name": "MyB210"}
 
 
 class UsrpSink(Usrp, Sink):

@@ -29,6 +29,7 @@ LINK_COMMANDS = {
     "pairs": "link.pairs:pairs",
     "receive": "link.receive:receive",
     "reproduce": "link.reproduce:reproduce",
+    "selftest": "link.selftest:selftest",
     "simulate": "link.simulate:simulate",
     "sweep": "link.sweep:sweep",
     "train": "link.train:train",

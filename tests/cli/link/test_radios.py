@@ -145,7 +145,7 @@ def test_the_manuals_steps_run_through_gr_soapy(radio, cli):
     commands = [shlex.split(re.sub(r"usrp:\S+", PLUTO, line)) for line in lines]
     (sweep,), air = [each for each in commands if each[0] == "sweep"], AIR | {"air_centre": 2.45e9}
     pairs = [[each for each in commands if each[0] == verb] for verb in ("transmit", "receive")]
-    assert len(commands) == 9
+    assert len(commands) == 10
     for transmit, receive in zip(*pairs, strict=True):
         assert radio(*transmit, input="25\n" * 30, **air)[0]["sent"] == 30
         heard, _ = radio(*receive, "--total", 30, **air, snr_db=42)

@@ -14,12 +14,12 @@ class ClipCounter(Block):
     def __init__(self) -> None:
         super().__init__("Radio Source", [np.complex64], [np.complex64])
         self.set_tag_propagation_policy(gr.TPP_ONE_TO_ONE)
-        self._clipped = 0
+        self.clipped = 0
         count_clipped(np.zeros(1, np.complex64))  # loads the kernel before the radio streams
 
     def step(self, items: np.ndarray, room: int) -> int:
         clipped = count_clipped(items)
-        self._clipped += clipped
-        tags = {CLIPPED_TAG: self._clipped} if clipped or not self.emitted else {}
+        self.clipped += clipped
+        tags = {CLIPPED_TAG: self.clipped} if clipped or not self.emitted else {}
         self.emit(items.copy(), **tags)
         return len(items)

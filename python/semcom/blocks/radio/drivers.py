@@ -70,6 +70,7 @@ class Driver:
         self.tuning, self.transmit = tuning, transmit
         self.settings: dict[str, Any] = {"device": tuning.device, "lo_offset_hz": tuning.lo_offset_hz}
         self.filters: list[Any] = []  # between the link's samples and the radio's, in the order of flow
+        self.gain_span_db: Span | None = None  # if the radio reports one
         try:
             self._open()
             self.set_gain_db(tuning.gain_db)
@@ -89,6 +90,7 @@ class Driver:
         raise NotImplementedError
 
     def _require_gain(self, gain_db: float, span: Span) -> None:
+        self.gain_span_db = span
         require(
             within(gain_db, [span]),
             f"{self.tuning.device} has no gain of {gain_db:g} dB: "

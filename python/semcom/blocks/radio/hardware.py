@@ -57,7 +57,7 @@ class Radio(gr.hier_block2):
         self.reports_losses = tuning.driver == "usrp"  # of bursts, on a clock that can be read
         self._driver = Usrp(tuning, transmit, bursts) if self.reports_losses else Soapy(tuning, transmit)
         self.radio, self.settings = self._driver.block, self._driver.settings
-        self.sample_rate_hz = tuning.sample_rate_hz
+        self.sample_rate_hz, self.gain_span_db = tuning.sample_rate_hz, self._driver.gain_span_db
         self.members: list[Block] = []  # the blocks inside it that are this package's
 
     def set_gain_db(self, gain_db: float) -> None:
@@ -178,6 +178,11 @@ class RadioSource(Radio):
             chain.append(self._tags)
             self.members.append(self._tags)
         self.connect(*chain, self)
+
+    @property
+    def clipped(self) -> int:
+        """The radio's own samples at full scale so far, if a filter on the host hides them. Otherwise 0."""
+        return sum(block.clipped for block in self.members if isinstance(block, ClipCounter))
 
     @property
     def marks_overflows(self) -> bool:

@@ -151,8 +151,12 @@ class RadioCalling(Calling):
 
     def open(self) -> None:
         super().open()
+        self.let_settle()
+
+    def let_settle(self) -> None:
+        """Lets the samples pass that a receiving radio took as it started, or before its gain changed."""
         if self._ends[1].is_radio:
-            settled = SETTLE_S * self._ends[1].sample_rate_hz
+            settled = self._sink.taken + SETTLE_S * self._ends[1].sample_rate_hz
             self._wait_for(lambda: self._sink.taken >= settled, self._timer(lambda: self._sink.taken))
 
     def close(self) -> None:
