@@ -23,6 +23,7 @@ from semcom.beam.sensing.observations import Frame, Tick
 from semcom.blocks.beam.predictor import BeamPredictor
 from semcom.blocks.beam.scene_source import SceneSource
 from semcom.blocks.beam.segmenter import Segmenter
+from semcom.collector import short_pauses
 from semcom.flowgraphs.beam.sensing import Sensing
 from semcom.io.publisher import Publisher
 from semcom.io.subscriber import Subscriber
@@ -50,6 +51,7 @@ class Playing(SceneSource):
         """It holds nothing open."""
 
 
+@short_pauses()  # as `beam run` has
 def latency() -> None:
     """One instant at a time, from when its positions leave the source until its last prediction is out."""
     scenes = []

@@ -5,6 +5,7 @@ The decoder's peer needs torch.
 """
 
 import argparse
+import gc
 import os
 import subprocess
 import sys
@@ -18,6 +19,8 @@ import numpy as np
 from gnuradio import blocks, digital, filter, gr, semcom
 from tabulate import tabulate
 
+from semcom.collector import short_pauses
+from semcom.flowgraphs.base import Flowgraph
 from semcom.link.model import LinkModel
 from semcom.modem import Framer, baseband
 from semcom.modem.burst import layout
@@ -223,18 +226,34 @@ class Radio(gr.sync_block):
 
 
 def latency() -> list[Row]:
+    """Each run has a full garbage collection in its middle, which Python would start only now and then."""
     spaced = np.pad(bursts(2000).reshape(-1, BURST_SAMPLES), ((0, 0), (0, 3111))).ravel()
-    top, radio, block, delays_ms = gr.top_block(), Radio(spaced), semcom.receiver(sample_rate_hz=2e6), []
 
-    def note(readings: Any) -> None:
-        last = readings.burst.sample + layout.span_samples(len(readings.burst.payload))
-        delays_ms.append(1e3 * (time.perf_counter() - radio.began - last / Radio.RATE_HZ))
+    def run(work: str) -> Row:
+        flowgraph, radio, block = Flowgraph(), Radio(spaced), semcom.receiver(sample_rate_hz=2e6)
+        delays_ms, pauses_ms = [], []
 
-    block.listen("readings", note)
-    top.connect(radio, block)
-    top.run()
-    assert len(delays_ms) == 2000
-    return [("Last sample to reading, 99th percentile", f"{np.percentile(delays_ms, 99):.2f} ms", "", "")]
+        def note(readings: Any) -> None:
+            last = readings.burst.sample + layout.span_samples(len(readings.burst.payload))
+            delays_ms.append(1e3 * (time.perf_counter() - radio.began - last / Radio.RATE_HZ))
+            if len(delays_ms) == 1000:
+                began = time.thread_time()
+                gc.collect()
+                pauses_ms.append(1e3 * (time.thread_time() - began))
+
+        block.listen("readings", note)
+        flowgraph.chain(radio, block)
+        cpu_s = time.process_time()
+        flowgraph.execute()
+        cores = (time.process_time() - cpu_s) / (len(spaced) / Radio.RATE_HZ)
+        assert len(delays_ms) == 2000
+        figures = (
+            f"{np.percentile(delays_ms, 99):.2f} ms; collection {pauses_ms[0]:.1f} ms, {cores:.2f} cores"
+        )
+        return f"Last sample to reading, 99th percentile, {work}", figures, "", ""
+
+    rows = [short_pauses()(run)("as a command runs") for _ in range(REPEATS)]
+    return [*rows, run("with Python's own collector")]
 
 
 def start() -> list[Row]:
@@ -242,9 +261,9 @@ def start() -> list[Row]:
         times = []
         for _ in range(REPEATS):
             began = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "semcom", *arguments], check=True, capture_output=True)
-            times.append(time.perf_counter() - began)
-        return f"{min(times):.2f} s"
+            cpu_s = program_seconds("-m", "semcom", *arguments)
+            times.append((time.perf_counter() - began, cpu_s))
+        return "{:.2f} s, {:.2f} s of CPU".format(*np.min(times, axis=0))
 
     listen = "link", "receive", "tcp://127.0.0.1:5599", "--duration", "0.001"
     return [("--help", seconds("--help"), "", ""), ("A receiver's start and stop", seconds(*listen), "", "")]

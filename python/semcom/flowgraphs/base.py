@@ -10,6 +10,7 @@ from typing import Any
 
 from gnuradio import gr
 
+from semcom import collector
 from semcom.blocks.lifecycle import Lifecycle
 from semcom.io.rows import HangUp
 
@@ -64,6 +65,7 @@ class Flowgraph(gr.top_block):
             self._ended.clear()
             if blocks:
                 self.start()
+                collector.started()
                 threading.Thread(target=self._wait, daemon=True).start()
             stop_s = time.monotonic() + (duration_s or math.inf)
             try:

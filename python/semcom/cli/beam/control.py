@@ -13,6 +13,7 @@ from semcom.cli.beam.array_options import ARRAYS, array_options
 from semcom.cli.beam.options import PREDICTIONS_ADDRESS, latency_option, sequence_option
 from semcom.cli.link import options as link_options
 from semcom.cli.link.targets import publishing
+from semcom.collector import short_pauses
 
 REFUSALS = {
     "malformed": "Malformed",
@@ -78,6 +79,7 @@ of the beam in force, net of probes."""
 @output.force_option
 @output.seed_option
 @output.json_option
+@short_pauses()
 def control(
     address: str,
     bind: bool,

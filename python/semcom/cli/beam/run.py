@@ -13,6 +13,7 @@ from semcom.cli.link.options import Listed
 from semcom.cli.link.report import progress
 from semcom.cli.link.targets import publishing
 from semcom.cli.segment import warn_if_simulated
+from semcom.collector import short_pauses
 from semcom.errors import require
 
 if TYPE_CHECKING:
@@ -84,6 +85,7 @@ COUNTS = {
 @geometric_options
 @output.force_option
 @output.json_option
+@short_pauses()
 def run(
     data: str | None,
     sequence: int,
@@ -177,6 +179,7 @@ def run(
 )
 @options.camera_options
 @output.json_option
+@short_pauses()
 def camera(
     source: str,
     name: str,

@@ -7,6 +7,7 @@ import click
 
 from semcom.cli import output
 from semcom.cli.link import options
+from semcom.collector import short_pauses
 
 _LOOPBACK = re.compile(r"tcp://(127\.[\d.]+|localhost|\[::1\]):\d+/?", re.IGNORECASE)
 
@@ -21,6 +22,7 @@ _LOOPBACK = re.compile(r"tcp://(127\.[\d.]+|localhost|\[::1\]):\d+/?", re.IGNORE
 @click.option("--waveform", default="ofdm", help="The program's, which gives the signal's bandwidth.")
 @options.duration_option
 @output.json_option
+@short_pauses()
 def bridge(
     to: str | None,
     source: str | None,

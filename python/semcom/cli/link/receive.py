@@ -19,6 +19,7 @@ from semcom.cli.link.targets import (
     recording_files,
     sound_for,
 )
+from semcom.collector import short_pauses
 from semcom.errors import InputError, require
 from semcom.io.files import is_stream
 from semcom.link.scoring import limits
@@ -122,6 +123,7 @@ nothing, or a run that is not whole exits with 1."""
     "--seed", type=click.IntRange(0), default=0, help="The transmitter's, for --truth drive:follow."
 )
 @output.json_option
+@short_pauses()
 def receive(
     source: str,
     model: str | None,

@@ -9,6 +9,7 @@ import click
 from semcom.cli import output
 from semcom.cli.link import options
 from semcom.cli.link.report import describe_reports, progress
+from semcom.collector import short_pauses
 
 
 @click.command()
@@ -50,6 +51,7 @@ from semcom.cli.link.report import describe_reports, progress
 @output.force_option
 @click.option("--seed", type=click.IntRange(0), help="Seed of a drive, and a recording's sender id.")
 @output.json_option
+@short_pauses()
 def transmit(
     gaps: str,
     to: str,

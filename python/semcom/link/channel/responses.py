@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft
 
 from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import InputError, require
@@ -68,6 +67,8 @@ class Responses:
 
     def powers(self, sample_rate_hz: float) -> FloatArray:
         """(responses,): each one's mean power gain over a band as wide as this sample rate."""
+        from scipy import fft  # a receiver starts sooner without it
+
         taps = self.rows.shape[1]
         lags = np.sinc(self.delays(sample_rate_hz))
         weights = fft.fft(np.concatenate([lags, [0], lags[:0:-1]])).real / (2 * taps)

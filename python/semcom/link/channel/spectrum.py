@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import fft
 
 from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import require
@@ -29,7 +28,7 @@ class SpectrumMeter:
     """
 
     def __init__(self, occupancy: float) -> None:
-        self._outside = np.abs(fft.fftfreq(SEGMENT)) > occupancy / 2
+        self._outside = np.abs(np.fft.fftfreq(SEGMENT)) > occupancy / 2
         self._histogram = np.zeros(1 << (31 - _BIN_SHIFT), np.int64)  # of the samples' powers
         self._energy = 0.0
         self._spectrum = np.zeros(SEGMENT)
@@ -38,7 +37,8 @@ class SpectrumMeter:
         self._waiting_samples = 0
         self._silent = 0  # zeros since the last sample that was none
         self._left = MAX_SAMPLES
-        sounding(self._overlap)  # loads the kernel, so that no burst waits for it
+        sounding(self._overlap)  # these two load the kernel and the FFT, so that no burst waits for them
+        _spectra(self._overlap)
 
     def push(self, samples: ComplexArray, gain_db: float = 0.0) -> None:
         """Takes samples (N,). `gain_db` is a gain that they were given on purpose, which is taken off."""
@@ -96,6 +96,8 @@ class SpectrumMeter:
 
 def _spectra(line: ComplexArray) -> tuple[FloatArray, int]:
     """The summed power spectra of all whole segments, and where the next one begins."""
+    from scipy import fft  # a receiver starts sooner without it
+
     if len(line) < SEGMENT:
         return np.zeros(SEGMENT), 0
     segments = np.lib.stride_tricks.sliding_window_view(line, SEGMENT)[::HOP]
