@@ -19,6 +19,7 @@ from semcom.vision.segmenter import Picture
 Levels = NDArray[np.float32]
 
 MIN_FRAMES = 24  # of one view
+MIN_SIDE = 16  # pixels
 THUMBNAIL = (80, 48)
 ALIKE = 0.4  # the least correlation of two thumbnails' edges, in one view
 LIGHTS = 3  # numbers that describe a frame's light, beside a constant
@@ -65,7 +66,8 @@ def views(frames: Sequence[Picture]) -> list[IntArray]:
     """The numbers of the frames of each camera that seems to be fixed, told apart by their edges."""
     by_shape = defaultdict(list)
     for number, frame in enumerate(frames):
-        by_shape[frame.shape].append(number)
+        if min(frame.shape[:2]) >= MIN_SIDE:
+            by_shape[frame.shape].append(number)
     found = []
     for numbers in by_shape.values():
         left = np.array(numbers)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from semcom.datasets import UNLABELLED
+from semcom.vision.sources import open_images
 from semcom_train.vision import movers
 from toy_site import filmed
 
@@ -39,3 +40,8 @@ def test_a_few_frames_have_no_background():
 def test_a_picture_that_never_changes_has_no_vehicles():
     found = movers.find(filmed(0, count=1)[0] * 30)
     assert len(found) == 30 and not any(each.labels.any() for each in found.values())
+
+
+@pytest.mark.slow
+def test_photographs_from_a_car_have_no_background(shared_data):
+    assert not movers.find([read() for _, read in open_images(shared_data / "photos", "train")])

@@ -209,3 +209,10 @@ def test_detr_finds_the_passing_car_at_night(shared_data):
     boxes = Teacher("facebook/detr-resnet-50").boxes(Page(shared_data / "photos/night/1506.jpg").rgb())
     sure = boxes[boxes[:, 4] > 0.9]
     assert sure[np.argmax(sure[:, 2] - sure[:, 0]), :4] == pytest.approx([297, 50, 373, 76], abs=4)
+
+
+@pytest.mark.slow
+def test_headlamps_at_night_do_not_discredit_detr(shared_data):
+    images = open_images(shared_data / "photos/night")
+    _, about = lessons.prepare(images, Teaching("facebook/detr-resnet-50", frames=3), SegmenterRecipe())
+    assert about["known_share"] > 0.85 and about["boxes"]
