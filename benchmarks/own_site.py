@@ -43,6 +43,7 @@ FRAMES = 50  # of an episode, which make 15 s
 TEACHING = "--teacher", "facebook/detr-resnet-50", "--steps", 1000
 #: 36 of the simulator's slots, or 1.8 s.
 SWEEPS_AHEAD = 6
+PROBES = 2  # a slot, in the closed loop
 FEET_PER_M = 3.281
 
 
@@ -71,7 +72,7 @@ def run(*words: object) -> dict:
     began_s = sum(os.times()[:4])
     done = subprocess.run(["gr-semcom", *map(str, words), "--json"], capture_output=True, text=True)
     print(done.stderr, end="", file=sys.stderr)
-    if done.returncode == 2 and "--site" in words:
+    if done.returncode == 2 and "contradicts --site" in done.stderr:
         return {"refused": done.stderr.strip().splitlines()[-1]}
     done.check_returncode()
     return {**json.loads(done.stdout), "cpu_s": sum(os.times()[:4]) - began_s}
@@ -177,13 +178,16 @@ def measure(site: Site, case: Case) -> dict[str, object]:
     if "refused" in report:
         return {"site": case.title, "method": "refused"}
     test = Dataset(site.recorded("test", case.barrel, case.late_in_test))
-    scores = evaluate(test, model, segmenter=segmenter)
+    scores = evaluate(test, model, segmenter=segmenter, probes=PROBES)
+    loop = scores["closed_loop"]
     ahead = next(each for each in scores["blockage"] if each["slots"] == SWEEPS_AHEAD)
     return {
         "site": case.title,
         "method": report["method"],
         "top-1": scores["top1"],
         "GPS alone": gps_alone(test, model),
+        "loop": loop["controller"]["best_beam"],
+        "loop, GPS alone": loop.get("position_alone", loop["controller"])["best_beam"],
         "blockage": ahead["accuracy"],
         "as it is now": ahead["as_now_accuracy"],
         "samples": scores["samples"],
