@@ -2,14 +2,15 @@
 
 import os
 import signal
+import socket
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from semcom.io.rows import HangUp
+from semcom.io.stops import HANG_UP, STOPS
 
-STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 ECHO_S = 0.1  # `timeout` and shells send one signal twice: to the process, and to its group
 ECHO_GRACE_S = 5.0
 
@@ -25,16 +26,16 @@ def stoppable() -> Iterator[list[int]]:
         before_s, last_s = last_s, time.monotonic()
         heard.append(number)
         if last_s - before_s > ECHO_S:
-            raise HangUp if number == signal.SIGHUP else KeyboardInterrupt
+            raise HangUp if number == HANG_UP else KeyboardInterrupt
 
     if threading.current_thread() is not threading.main_thread():
         yield heard
         return
     wanted = [number for number in STOPS if signal.getsignal(number) != signal.SIG_IGN]  # as under nohup
     before = {number: signal.signal(number, stop) for number in wanted}
-    reader, writer = os.pipe()
-    os.set_blocking(writer, False)
-    earlier = signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+    reader, writer = socket.socketpair()  # Windows wakes only through a socket
+    writer.setblocking(False)
+    earlier = signal.set_wakeup_fd(writer.fileno(), warn_on_full_buffer=False)
     over = threading.Event()
     threading.Thread(target=_watch, args=(reader, over), daemon=True).start()
     try:
@@ -44,14 +45,14 @@ def stoppable() -> Iterator[list[int]]:
         for number, handler in before.items():
             signal.signal(number, handler)
         over.set()
-        os.close(writer)
+        writer.close()
 
 
-def _watch(reader: int, over: threading.Event) -> None:
+def _watch(reader: socket.socket, over: threading.Event) -> None:
     """On a thread, since Python runs no handler while the main one is stuck in a driver."""
     first_s = None
-    with open(reader, "rb", buffering=0) as numbers:
-        while number := numbers.read(1):
+    with reader:
+        while number := reader.recv(1):
             if first_s is not None and number[0] == signal.SIGINT:
                 grace_s = ECHO_GRACE_S if time.monotonic() - first_s < ECHO_S else 0
                 if not over.wait(grace_s):

@@ -13,6 +13,7 @@ from gnuradio import gr
 from semcom import collector
 from semcom.blocks.lifecycle import Lifecycle
 from semcom.io.rows import HangUp
+from semcom.io.stops import HANG_UP, STOPS
 
 POLL_S = 0.05
 STUCK_S = 2.0  # to wait for the end of a flowgraph whose radio has stalled
@@ -94,12 +95,11 @@ class Flowgraph(gr.top_block):
     def _hearing_signals(self) -> Iterator[None]:
         def interrupt(number: int, _: object) -> None:
             self.interrupted = True
-            if number == signal.SIGHUP:
+            if number == HANG_UP:
                 self.interruption = HangUp
 
-        stops = [signal.SIGINT, signal.SIGTERM]
-        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
-            stops.append(signal.SIGHUP)
+        # Under nohup, a hang-up stays ignored.
+        stops = [each for each in STOPS if each != HANG_UP or signal.getsignal(each) != signal.SIG_IGN]
         before = {number: signal.signal(number, interrupt) for number in stops}
         try:
             yield

@@ -1,6 +1,5 @@
 """The one rule for a command's outputs: all are checked before its work, and held until its end."""
 
-import fcntl
 import os
 import re
 import zlib
@@ -9,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from semcom.errors import InputError, require
+from semcom.io import locks
 from semcom.io.files import CLAIM, SCRATCH, in_use, is_stream, refuse_existing, refuse_same
 
 
@@ -84,7 +84,7 @@ def _held(path: Path) -> Iterator[None]:
         raise InputError(f"cannot write {path} ({cause}): write to another folder") from error
     with file:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            locks.lock(file)
         except BlockingIOError:
             raise in_use(path) from None
         except OSError:
@@ -92,4 +92,6 @@ def _held(path: Path) -> Iterator[None]:
         try:
             yield
         finally:
+            if os.name == "nt":  # which removes no open file
+                file.close()
             marker.unlink(missing_ok=True)

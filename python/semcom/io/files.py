@@ -1,7 +1,6 @@
 """Writing files and folders so that they appear whole or not at all."""
 
 import errno
-import fcntl
 import os
 import shutil
 import tempfile
@@ -11,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from semcom.errors import InputError
+from semcom.io import locks
 
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 SCRATCH = ".unfinished-"  # in the name of a scratch folder, which is not hidden: it may hold gigabytes
@@ -27,7 +27,7 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
     if path.is_file():
         with suppress(OSError), path.open("rb") as file:  # it may be unreadable, or where there are no locks
             try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                locks.lock(file, shared=True)
             except BlockingIOError:
                 raise in_use(path) from None
     if not overwrite and os.path.lexists(path):
@@ -81,11 +81,11 @@ def sweep(folder: Path) -> None:
     """Removes the scratch folders and claims whose writers have died, and so given up their locks."""
     for lock in folder.glob(f"*{SCRATCH}*/{_LOCK}"):
         with suppress(OSError), lock.open("r+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            locks.lock(file)
             _remove(lock.parent)
     for claim in folder.glob(f"*{SCRATCH}*{CLAIM}"):
         with suppress(OSError), claim.open("r+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            locks.lock(file)
             claim.unlink()
 
 
@@ -98,7 +98,7 @@ def _scratch(path: Path) -> Iterator[Path]:
     try:
         with (unnamed := scratch / f"{_LOCK}-to-be").open("wb") as lock:
             with suppress(OSError):  # where there are no locks, nothing is swept
-                fcntl.flock(lock, fcntl.LOCK_EX)
+                locks.lock(lock, wait=True)
                 unnamed.rename(scratch / _LOCK)
             yield scratch
     finally:

@@ -1,6 +1,5 @@
 """A file of lines that grows by whole rows, whatever ends its writer."""
 
-import fcntl
 import io
 import os
 import sys
@@ -9,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from semcom.errors import InputError
+from semcom.io import locks
 from semcom.io.files import atomic, in_use, is_stream
 
 #: Takes whole lines of text, or the bytes of one record, which count as a row.
@@ -63,6 +63,8 @@ class RowFile:
     def close(self) -> None:
         if self._file and not self._file.closed:
             if self._made and not self._begun:
+                if os.name == "nt":  # which removes no open file
+                    self._file.close()
                 self.path.unlink(missing_ok=True)
             self._file.close()
 
@@ -72,7 +74,7 @@ class RowFile:
             made, file = not os.path.lexists(self.path), io.FileIO(self.path, "a")
             try:
                 if not is_stream(self.path):
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    locks.lock(file)
             except BlockingIOError:
                 file.close()
                 raise in_use(self._name) from None

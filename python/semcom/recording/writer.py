@@ -1,6 +1,5 @@
 """Writing a SigMF recording that replays whenever its writer dies."""
 
-import fcntl
 import io
 import os
 import tempfile
@@ -14,6 +13,7 @@ import numpy as np
 
 from semcom.array_types import ComplexArray
 from semcom.errors import InputError, require
+from semcom.io import locks
 from semcom.io.files import atomic, refuse_existing
 from semcom.io.rows import Unwritable
 from semcom.modem.waveform import DEFAULT_WAVEFORM, Waveform, named
@@ -202,7 +202,7 @@ class Writer:
         )
         self._data = io.FileIO(self._data_path, "a")
         with suppress(OSError):  # not every file system has locks
-            fcntl.flock(self._data, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            locks.lock(self._data)
         self._journal = io.FileIO(self._journal_path, "w")
         with atomic(self.path) as meta:
             self._dump(meta, {journal.UNFINISHED: True})
@@ -257,10 +257,13 @@ class Writer:
                 atomic(self._journal_path) as lines,
             ):
                 self._dump(meta, {journal.UNFINISHED: True})
-                files = [opened.enter_context(io.FileIO(path, "w")) for path in (data, lines)]
-                with suppress(OSError):  # not every file system has locks
-                    fcntl.flock(files[0], fcntl.LOCK_EX)
-                _write_all(files[0], first_sample)
+                data.write_bytes(first_sample)
+                lines.touch()
+            # Only now, since Windows moves no open file.
+            paths = (self._data_path, self._journal_path)
+            files = [opened.enter_context(io.FileIO(path, "a")) for path in paths]
+            with suppress(OSError):  # not every file system has locks
+                locks.lock(files[0], wait=True)
             opened.pop_all()
         self._data, self._journal = files
         self._bytes_written = len(first_sample)
@@ -296,7 +299,7 @@ def _alone_in(folder: Path) -> Iterator[None]:
         with suppress(OSError):
             descriptor = os.open(folder, os.O_RDONLY)
             held.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            locks.lock(descriptor, wait=True)
         yield
 
 

@@ -146,6 +146,7 @@ class GpsReceiver(PositionFeed):
     def __init__(self, path: Path, origin_deg: Origin) -> None:
         super().__init__()
         require(origin_deg is not None, NO_ORIGIN)
+        require(os.name == "posix", "Windows cannot read a GPS port: send the positions over ZeroMQ")
         self._port = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
         self._origin_deg, self._rest = origin_deg, ""
         self._unheard = 0  # characters since the last sentence
