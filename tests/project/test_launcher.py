@@ -21,7 +21,10 @@ case "${0##*/} $*" in
     "micromamba "*) note conda "$@"; [[ $1 == install ]] || { populate "$5"; mkdir "$5/conda-meta"; } ;;
     *"import gr;"*) [[ -e $STATE/gnuradio ]] ;;
     *"import numpy"*) echo 'numpy==1.*' ;;
-    *"import torch"*) false ;;
+    "python "*'distribution("torch")'*) [[ -e $STATE/torch ]] ;;
+    "python3 "*'distribution("torch")'*) [[ ${OWN_TORCH:-} ]] && echo "$OWN_TORCH" ;;
+    *'"platlib"'*) mkdir -p "$STATE/site" && echo "$STATE/site" ;;
+    *" -m pip index "*) echo "Available versions: ${TORCHES:-2.13.0}" ;;
     "dnf "*) note dnf "$@" ;;
     "uhd_images_downloader "*) note images "$@"; exit "${DOWNLOAD:-0}" ;;
     *".radio.packages "*) echo "$3" >>"$STATE/radios"; printf "${STEPS:-}" ;;
@@ -44,6 +47,7 @@ class Machine:
             (self.bin / name).write_text(STAND_IN)
             (self.bin / name).chmod(0o755)
         (folder / "gnuradio").touch()
+        (folder / "torch").touch()
         self.write("gr-semcom", LAUNCHER.read_text().replace("/usr/bin/python3", "system-python"))
         (self.root / "gr-semcom").chmod(0o755)
         self.write("pyproject.toml", "")
@@ -138,7 +142,42 @@ def test_torch_arrives_once_and_only_when_needed(ready, command, needed):
     ready(*command.split())
     ready(*command.split())
     assert ready.calls() == ["pip"] * needed
-    assert all("torch==" in line and "[train" in line for line in ready.lines)
+    assert all("[train" in line and "torch" not in line.split()[-1] for line in ready.lines)
+
+
+@pytest.mark.parametrize(
+    ("variables", "gpu", "installed", "size"),
+    [
+        ({"TORCHES": "2.13.0+cpu, 2.13.0"}, False, "torch==2.13.0+cpu", "200 MB"),
+        ({"TORCHES": "2.13.0+cpu, 2.13.0"}, True, "torch==2.13.0", "3 GB"),
+        ({"SEMCOM_GNURADIO": "conda"}, False, "pytorch-cpu>=2.8", "300 MB"),
+        ({}, False, "torch==2.13.0", "3 GB"),
+        ({"SEMCOM_TORCH": "torch==2.9.1"}, False, "torch==2.9.1", "3 GB"),
+    ],
+)
+def test_a_missing_torch_suits_the_machine_and_says_its_size_first(machine, variables, gpu, installed, size):
+    (machine.folder / "torch").unlink()
+    if gpu:
+        (machine.bin / "nvidia-smi").symlink_to(machine.bin / "sudo")
+    said = machine("link", "train", **variables).stderr
+    machine.calls()
+    assert machine.lines[1].endswith(f" {installed}") and "--quiet" not in machine.lines[1]
+    assert size in said.split("noise of")[1]  # after the environment is made, and before the next installer
+
+
+@pytest.mark.parametrize(("installer", "calls"), [("pip", ["pip"]), ("conda", ["pip", "pip"])])
+def test_the_torch_of_the_python_on_the_path_is_linked_unless_it_is_condas(ready, installer, calls):
+    (ready.folder / "torch").unlink()
+    (ready.bin / "python3").symlink_to(ready.bin / "sudo")
+    theirs, ours = ready.folder / "theirs", ready.folder / "site"
+    files = ["torch/__init__.py", "nvidia/cublas.so", "torch-2.9.1.dist-info/INSTALLER", "numpy/__init__.py"]
+    for name in files:
+        (theirs / name).parent.mkdir(parents=True)
+        (theirs / name).write_text(installer)
+    ready("link", "train", OWN_TORCH=str(theirs))
+    assert ready.calls() == calls
+    linked = [name for name in files if (ours / name).exists() and (ours / name).samefile(theirs / name)]
+    assert linked == (files[:3] if installer == "pip" else [])
 
 
 @pytest.mark.parametrize(
