@@ -1,3 +1,4 @@
+import importlib.util
 import json
 import os
 import random
@@ -36,6 +37,9 @@ settings.load_profile("seeded")
 
 MAX_WORKERS = 4  # each imports torch, and takes over a gigabyte
 SLOW_FOLDERS = ("tests/train/", "tests/street/", "tests/cli/", "tests/blocks/")
+#: What an installation may lack: the extras, and GNU Radio on a machine that only trains.
+OPTIONAL = {"torch", "onnx", "huggingface_hub", "transformers", "av", "ldpc", "py3gpp", "distributed"}
+OPTIONAL |= {"sumo", "sionna", "mitsuba", "drjit", "gnuradio", "pmt"}
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -50,6 +54,31 @@ def pytest_xdist_auto_num_workers(config):
 def pytest_collection_modifyitems(items):
     """Slow files go first, so that the workers end together."""
     items.sort(key=lambda item: not item.nodeid.startswith(SLOW_FOLDERS))
+
+
+def absent_package(error):
+    """The optional package whose absence led to this error, if any."""
+    while error and not (isinstance(error, ImportError) and error.name in OPTIONAL):
+        error = error.__cause__ or error.__context__
+    # This project's own folder `gnuradio` is always found, and has no origin.
+    return error.name if error and not getattr(importlib.util.find_spec(error.name), "origin", None) else None
+
+
+def skip_if_absent(report, call):
+    if report.failed and call and call.excinfo and (name := absent_package(call.excinfo.value)):
+        report.outcome, report.longrepr = "skipped", (__file__, None, f"Skipped: needs {name}")
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    report = yield
+    return skip_if_absent(report, getattr(report, "call", None))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(call):
+    return skip_if_absent((yield), call)
 
 
 @pytest.fixture(scope="session", autouse=True)
