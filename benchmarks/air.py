@@ -1,4 +1,4 @@
-"""The figures in docs/air.md: what `Air` costs in time and in SNR, on the channel block.
+"""The figures in docs/torch.md: what `Air` costs in time and in SNR, on the channel block.
 
 python benchmarks/air.py [speed] [loss] [low] [--effort 0.1] [--waveform burst]
 """

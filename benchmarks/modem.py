@@ -1,4 +1,4 @@
-"""The burst modem's figures in docs/burst-format.md, on the simulated radio path of tests/support/air.py.
+"""The figures in docs/reference/burst-format.md, on the simulated radio path of tests/support/air.py.
 
 python benchmarks/modem.py [lost] [bler] [echoes] [floor] [levels] [moving] [false] [speed] [--effort 0.1]
 """

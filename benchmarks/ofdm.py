@@ -1,4 +1,4 @@
-"""The OFDM waveform's figures in docs/ofdm-format.md.
+"""The OFDM waveform's figures in docs/reference/ofdm-format.md.
 
 python benchmarks/ofdm.py [lost] [white] [energy] [offsets] [false] [indoor] [vehicular] [peaks] [speed]
     [--effort 0.1]

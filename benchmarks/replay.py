@@ -1,4 +1,4 @@
-"""Peak memory and CPU time of replaying large recordings, for docs/recordings.md. Needs 5 GB of disk.
+"""Peak memory and CPU time of large replays, for docs/reference/recording-format.md. Needs 5 GB of disk.
 
 python benchmarks/replay.py [--gigabytes 2]
 """

@@ -1,4 +1,4 @@
-"""The stream's figures in docs/stream-format.md, on the simulated path of tests/support/stream_air.py.
+"""The figures in docs/reference/stream-format.md, on the simulated path of tests/support/stream_air.py.
 
 python benchmarks/stream.py [crowd] [speed] [false] [empty] [busy] [--runs 5] [--interference FILE ...]
 

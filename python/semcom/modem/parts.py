@@ -1,6 +1,6 @@
 """A payload too long for one frame goes as several, whose counts say which part each is.
 
-Each payload of a model uses up the same number of counts. docs/burst-format.md specifies this.
+Each payload of a model uses up the same number of counts. docs/reference/burst-format.md specifies this.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""Pins what goes over the air. `reference` follows docs/burst-format.md and shares no code with the modem."""
+"""Pins what goes over the air. `reference` is written from docs/reference/burst-format.md alone."""
 
 import binascii
 import hashlib

@@ -1,4 +1,4 @@
-"""The targets in docs/ofdm-format.md, on fewer bursts than benchmarks/ofdm.py takes."""
+"""The targets in docs/reference/ofdm-format.md, on fewer bursts than benchmarks/ofdm.py takes."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""What goes over the air, against docs/ofdm-format.md."""
+"""What goes over the air, against docs/reference/ofdm-format.md."""
 
 import math
 

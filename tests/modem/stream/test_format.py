@@ -1,4 +1,4 @@
-"""Version 1 on the air. `reference` is a second transmitter, written from docs/stream-format.md alone."""
+"""Version 1 on the air. `reference` is written from docs/reference/stream-format.md alone."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""The burst waveform: preamble, header, pilots and any payload. See docs/burst-format.md.
+"""The burst waveform: preamble, header, pilots and any payload. See docs/reference/burst-format.md.
 
 The header's code holds down to where the preamble is lost. Once read, it joins preamble and midamble as 298
 known symbols, which train the equaliser. The receiver measures the noise floor in the silent guard, which

@@ -15,7 +15,7 @@ LOWEST_SNR_DB = layout.SETTINGS[-1].min_snr_db
 
 
 class OfdmWaveform(Waveform):
-    """Carries any complex payload on the subcarriers of IEEE 802.11a/p. docs/ofdm-format.md specifies it.
+    """Carries any complex payload on the subcarriers of IEEE 802.11a/p. See docs/reference/ofdm-format.md.
 
     Args:
         code: Does not matter, since a burst carries any payload.

@@ -1,4 +1,4 @@
-"""The stream waveform: a beacon now and then, and a slot for each reading. See docs/stream-format.md.
+"""The stream waveform: occasional beacons, and a slot for each reading. See docs/reference/stream-format.md.
 
 A bare slot holds only a point of its code. `marked.py` has the slots of payloads that are no such points.
 

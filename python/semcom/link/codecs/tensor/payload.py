@@ -1,7 +1,7 @@
 """A tensor codec's payload: the encoder's values, and a note of whatever the decoder cannot know.
 
 The payload's length is safe from noise, so the usual cases go bare and are told by it.
-docs/codec-format.md specifies this.
+docs/reference/codec-format.md specifies this.
 """
 
 import math
