@@ -157,8 +157,11 @@ def _line(logits: FloatArray, blocked: IntArray, weight: FloatArray | float = 1.
 
     signs = 1.0 - 2 * blocked
 
-    def cross_entropy(line: FloatArray) -> float:
-        each = np.logaddexp(0, signs * (line[0] * logits + line[1]))
-        return float((weight * each).sum() + np.sum((line - (1, 0)) ** 2))
+    def cross_entropy(line: FloatArray) -> tuple[float, FloatArray]:
+        """With its gradient."""
+        wrong = signs * (line[0] * logits + line[1])
+        slopes, off = weight * signs * _logistic(wrong), line - (1, 0)
+        loss = (weight * np.logaddexp(0, wrong)).sum() + off @ off
+        return float(loss), np.array([slopes @ logits, slopes.sum()]) + 2 * off
 
-    return np.asarray(minimize(cross_entropy, np.array([1.0, 0.0])).x)
+    return np.asarray(minimize(cross_entropy, np.array([1.0, 0.0]), jac=True).x)

@@ -11,6 +11,7 @@ like vehicles in two of them votes for the time that puts them so far apart.
 """
 
 import math
+from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
@@ -24,8 +25,10 @@ from semcom.site.site import Site
 
 CHANGES_S = np.arange(-120, 121) / 100
 #: How often the cameras are held against the GPS, and against one another.
-EVERY_S, COMPARED_EVERY_S = 0.19, 0.89
+EVERY_S, COMPARED_EVERY_S = 0.19, 0.59
 MAX_USERS = 16
+#: Cameras that part are noticed within so many looks, and what they have found together since then is void.
+VOID_LOOKS = 25
 #: The share of the scores, and of the votes, that is kept from one look to the next.
 SCORES_KEPT, VOTES_KEPT = 0.998, 0.7
 PLACE_ERROR_M, SPEED_ERROR_M_S = 0.1, 0.7
@@ -37,7 +40,7 @@ JUMP_COST, AFRESH_COST, UNSEEN_COST, STILL_UNSEEN_COST = 12.0, 2.5, 3.5, 0.7
 #: In nats: the prices of a change from the start, of a jump back to none, and of one between two cameras.
 CHANGE_COST, RETURN_COST, APART_COST = 6.0, 5.0, 4.0
 #: A smaller change is within the calibration's own error, and a smaller jump within that of the masks.
-LEAST_CHANGE_S, LEAST_JUMP_S = 0.04, 0.105
+LEAST_CHANGE_S, LEAST_JUMP_S = 0.06, 0.105
 #: A vehicle is taken to drive as fast as the nearest user in its lane within so far, to within this share.
 SAME_SPEED_M, SPEED_ERROR = 12.0, 0.1
 _PRIOR = np.where(CHANGES_S == 0, 0, -CHANGE_COST)
@@ -144,6 +147,7 @@ class DelayWatch:
     def __init__(self, site: Site) -> None:
         self._calibrated_s = np.array([camera.delay_s for camera in site.cameras])
         self._search = _Search(site.street.gps_error_m[0])
+        self._past_scores = deque([self._search.scores], VOID_LOOKS)
         #: Of each camera against the first. The common change is that of the least late.
         self._votes = np.zeros((len(site.cameras), len(CHANGES_S)))
         self._apart_s, self._common_s = np.zeros(len(site.cameras)), 0.0
@@ -186,13 +190,14 @@ class DelayWatch:
         if not moving:
             return
         self._search.step(time_s, time_s - together[0] - self._common_s, moving, together[1])
-        common_s = float(CHANGES_S[self._search.scores.argmax()])
-        self._common_s = common_s if abs(common_s) >= LEAST_CHANGE_S else 0.0
+        self._past_scores.append(self._search.scores)
         if time_s - self._compared_s >= COMPARED_EVERY_S:
             self._compared_s = time_s
             self._compare(
                 np.array(list(moving.values())), np.array(taken_s, float) - self._calibrated_s, alone
             )
+        common_s = float(CHANGES_S[self._search.scores.argmax()])
+        self._common_s = common_s if abs(common_s) >= LEAST_CHANGE_S else 0.0
 
     def _moving(
         self, time_s: float, users: Sequence[Hashable], position: FloatArray
@@ -220,5 +225,8 @@ class DelayWatch:
             votes = self._votes[camera]
             votes[:] = VOTES_KEPT * votes + _votes(first, alone(camera), users, taken_s[0] - taken_s[camera])
             best_s, now = CHANGES_S[votes.argmax()], np.abs(CHANGES_S - self._apart_s[camera]).argmin()
-            if votes.max() > votes[now] + APART_COST or abs(best_s - self._apart_s[camera]) < LEAST_CHANGE_S:
+            moved_s, plain = abs(best_s - self._apart_s[camera]), votes.max() > votes[now] + APART_COST
+            if plain and moved_s >= LEAST_JUMP_S:
+                self._search.scores, self._search.last = self._past_scores[0], {}
+            if plain or moved_s < LEAST_CHANGE_S:
                 self._apart_s[camera] = best_s if abs(best_s) >= LEAST_CHANGE_S else 0.0
