@@ -68,11 +68,14 @@ def find(replay: Replay, sequences: list[int], known: Path | None, seed: int, ne
 
 
 def _lenses_and_clocks(site: Site) -> str:
+    def shown(value: float) -> str:
+        return f"{round(value, 2) + 0.0:.2f}"  # adding zero turns -0.0 into 0.0
+
     cameras = [
-        f"Camera {each.name}: barrel distortion {each.barrel:.2f}, {each.delay_s:.2f} s behind the GPS."
+        f"Camera {each.name}: barrel distortion {shown(each.barrel)}, {shown(each.delay_s)} s behind the GPS."
         for each in site.cameras
     ]
-    return " ".join([*cameras, f"The GPS is {site.gps_delay_s:.2f} s behind the sweeps."])
+    return " ".join([*cameras, f"The GPS is {shown(site.gps_delay_s)} s behind the sweeps."])
 
 
 def _drawn(replay: Replay, fit: Calibration) -> Figure:

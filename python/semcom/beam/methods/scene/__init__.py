@@ -2,7 +2,8 @@
 
 At each instant:
 
-1. Vehicle outlines are fitted to the masks of all cameras at once, and followed with Kalman filters.
+1. Each camera's masks are straightened and put on the positions' clock. Vehicle outlines are fitted to those
+of all cameras at once, and followed with Kalman filters.
 
 2. Each user is matched to a vehicle by position and speed. That vehicle's place replaces the GPS, and its
 roof gives the antenna's height. A reported height helps the match, and is ignored once a quarter of them
