@@ -1,4 +1,4 @@
-"""The picture codec beside its rivals, through the OFDM waveform: the table in docs/picture.md.
+"""The picture codec beside its rivals, through the OFDM waveform: the table in docs/pictures.md.
 
 python benchmarks/pictures.py [picture] [separate] [picture-rival] [analog] [--effort 0.1] [--model FOLDER]
 

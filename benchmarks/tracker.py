@@ -1,4 +1,4 @@
-"""The symbol-level figures in docs/tracker.md, on the simulated drives of tests/support/traffic.py.
+"""The symbol-level figures in docs/telemetry.md, on the simulated drives of tests/support/traffic.py.
 
 python benchmarks/tracker.py
 """

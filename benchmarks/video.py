@@ -1,4 +1,4 @@
-"""The figures in docs/video.md: live pictures through encoder, modem, channel and decoder, on two cores.
+"""The figures in docs/pictures.md: live pictures through encoder, modem, channel and decoder, on two cores.
 
 python benchmarks/video.py [--model picture] [--fps 30] [--seconds 10] [--snr 10] [--doppler 20]
 

@@ -1,4 +1,4 @@
-"""The blocks of gr-semcom: `from gnuradio import semcom`. docs/blocks.md describes them.
+"""The blocks of gr-semcom: `from gnuradio import semcom`. docs/link.md describes them.
 
 Each is imported when first used, since GRC imports this module whenever it checks a flowgraph.
 """

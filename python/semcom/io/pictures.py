@@ -1,4 +1,4 @@
-"""The one reader of picture files, and of folders of them. See docs/items.md."""
+"""The one reader of picture files, and of folders of them. See docs/codecs.md."""
 
 import io
 import os

@@ -1,4 +1,4 @@
-"""The one reader of video files and live cameras, through PyAV. See docs/items.md."""
+"""The one reader of video files and live cameras, through PyAV. See docs/codecs.md."""
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Sound in WAV files, through SciPy. See docs/items.md."""
+"""Sound in WAV files, through SciPy. See docs/codecs.md."""
 
 import struct
 import warnings

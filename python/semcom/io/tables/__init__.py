@@ -1,4 +1,4 @@
-"""Tables as people save them: delimited text, or a workbook. docs/gap-files.md says what is read."""
+"""Tables as people save them: delimited text, or a workbook. docs/telemetry.md says what is read."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Readings as rows: CSV, JSON lines, ZeroMQ or a sink's own type. docs/link-commands.md has the columns."""
+"""Readings as rows: CSV, JSON lines, ZeroMQ or a sink's own type. docs/link.md has the columns."""
 
 import csv
 import io
