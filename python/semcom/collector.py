@@ -10,7 +10,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-STARTING_THRESHOLD = 100_000  # objects between two collections
+STARTING_THRESHOLD = 500_000  # objects between two collections: only a first compile makes so many
 
 _usual: list[tuple[int, int, int]] = []  # the thresholds from before, while a program is starting
 
