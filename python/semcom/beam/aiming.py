@@ -26,6 +26,13 @@ JITTER = 2.0  # the scale of the reports' error, over that by which two memories
 NEGLIGIBLE_S = 0.01  # a shorter time is not aimed at
 
 
+def usual(times_s: float | FloatArray) -> float:
+    """The median, or 0 of none. NumPy is slow to find that of one number."""
+    if isinstance(times_s, float):
+        return float(times_s)
+    return float(np.median(times_s)) if np.size(times_s) else 0.0
+
+
 class Velocities:
     """Of each user's coordinates, from their course so far. 0 where there is none."""
 
@@ -77,8 +84,7 @@ class Aimer:
             elif far[number]:
                 if number not in self._followers:
                     self._followers[number] = self._follower()
-                usual_s = float(np.median(horizon_s))
-                aimed.append(self._followers[number](move(np.reshape(horizon_s, (-1, 1))), usual_s))
+                aimed.append(self._followers[number](move(np.reshape(horizon_s, (-1, 1))), usual(horizon_s)))
             else:
                 aimed.append(logits)
         return aimed

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from semcom.array_types import FloatArray, IntArray
 from semcom.beam import sensors
-from semcom.beam.aiming import Aimer
+from semcom.beam.aiming import Aimer, usual
 from semcom.beam.instant import MAX_AGE_S, MAX_BOXES, MAX_USERS, Instant, Masks
 from semcom.beam.latency import can_be_moved
 from semcom.beam.method import method_named
@@ -201,7 +201,7 @@ class Predictor:
         if ahead_s is None:
             ahead_s = age_s + config.latency_s
         now, later = self._aimer.step(whole, logits, (age_s - config.ahead_s, ahead_s - config.ahead_s))
-        return None if now is later else now, later, float(np.median(ahead_s)) if np.size(ahead_s) else 0.0
+        return None if now is later else now, later, usual(ahead_s)
 
 
 def completed(instant: Instant, config: BeamConfig, max_age_s: float = MAX_AGE_S) -> Instant:

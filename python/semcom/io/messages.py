@@ -14,7 +14,7 @@ MAX_TIME_S = 1e11
 
 
 def is_number(value: Any, low: float, high: float) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and low <= value <= high
+    return isinstance(value, (int, float)) and not isinstance(value, bool) and low <= value <= high
 
 
 def is_user(value: Any) -> bool:

@@ -22,8 +22,11 @@ class Lines:
     def shared(self, count: int) -> bool:
         """Takes the next burst's count, and says whether the id has several senders now."""
         ends = self._ends
-        continued = max((end for end in ends if end < count), default=None)
         self._calm += 1
+        if len(ends) == 1 and ends[0] < count and self._steps_back < 2:  # the usual case, quickly
+            ends[0] = count
+            return False
+        continued = max((end for end in ends if end < count), default=None)
         if continued is None:
             if self._steps_back < 2:  # a restart whose first bursts were lost can look like one step
                 self._steps_back = self._pace = 0
