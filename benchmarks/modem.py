@@ -108,7 +108,7 @@ class Bench:
         return ["weak Es/N0 dB", "pairs", "strong lost", "weak lost", "weak error dB"], rows
 
     def moving(self) -> Table:
-        """Through the product's own channel, for docs/channel.md."""
+        """Through the product's own channel, for docs/measuring.md."""
         fadings = [Fading(hz, -40) for hz in (0, 300, 1000, 2000, 4000)]
         rows: list[list[object]] = []
         for fading in fadings + [Fading(profile=name) for name in PROFILES]:

@@ -17,7 +17,7 @@ from semcom.array_types import ComplexArray, FloatArray
 from semcom.errors import require
 from semcom.modem import baseband
 
-#: The vehicle-to-vehicle models at 5.9 GHz that docs/channel.md cites. Each has a first tap at 0 dB, and then
+#: The vehicle-to-vehicle models at 5.9 GHz of docs/measuring.md. Each has a first tap at 0 dB, and then
 #: these Rayleigh echoes: delay in ns, power in dB, and the far edge in Hz of a one-sided Doppler spectrum.
 PROFILES = {
     "rural-los": ((83, -14, 492), (183, -17, -295)),
