@@ -115,7 +115,8 @@ templates:
 
 documentation: |-
     Probes the beams that predictions and earlier probes make likeliest, holds the strongest, and sweeps
-    when predictions stop or power collapses.
+    when predictions stop or power collapses. While the probes show that a model's cameras do worse than
+    position alone, it steers by that, and says so.
 
     Input
         predictions: a dictionary with beams, best first, and perhaps probabilities, blockage and user;
@@ -127,7 +128,7 @@ documentation: |-
     Output
         beam: for a Beamformer or GPIO Steering.
         blockage: when a user's warning is raised or lifted.
-        log: a dictionary for each slot.
+        log: a dictionary for each slot, with the predictions' running accuracy, and fallback.
 
     Parameters
         Beams: how many the array has.

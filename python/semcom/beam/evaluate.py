@@ -122,7 +122,7 @@ def predict(
 def _rows_of(step: Prediction, with_now: bool) -> Predictions:
     now = step.probability if step.now is None else step.now
     rows = Predictions(step.probability, step.blockage, step.set_sizes(COVERAGE), step.within, step.unsure)
-    fallback = step.fallback and _rows_of(step.fallback, with_now)
+    fallback = _rows_of(step.fallback, with_now) if step.fallback else None
     return replace(rows, now=now if with_now else None, fallback=fallback)
 
 

@@ -94,6 +94,16 @@ def site(found):
     return found.site
 
 
+@pytest.fixture
+def unhinted_once(found, monkeypatch):
+    """Spares the time of making the same fit without hints in each test."""
+
+    def cached(footage, config, given, *others):
+        return calibrate(footage, config, given, *others) if given.shape_the_fit else found
+
+    monkeypatch.setattr("semcom_train.site.judging.calibrate", cached)
+
+
 @pytest.mark.slow
 def test_the_camera_and_the_street_are_found(site):
     assert pose_of(site.cameras[0])[:3] == pytest.approx(CAMERA.position_m, abs=0.6)
@@ -209,7 +219,7 @@ def test_hints_are_followed(tmp_path, footage):
         ({"array": {"position_m": [None, None, 13.1]}}, "height of the array is about [34]"),
     ],
 )
-def test_a_hint_that_the_recording_contradicts_is_refused(tmp_path, footage, known, cause):
+def test_a_hint_that_the_recording_contradicts_is_refused(tmp_path, footage, unhinted_once, known, cause):
     with pytest.raises(InputError, match=cause):
         fit_site(footage, CONFIG, hints(tmp_path, known))
 
