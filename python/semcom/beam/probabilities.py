@@ -162,6 +162,6 @@ def _line(logits: FloatArray, blocked: IntArray, weight: FloatArray | float = 1.
         wrong = signs * (line[0] * logits + line[1])
         slopes, off = weight * signs * _logistic(wrong), line - (1, 0)
         loss = (weight * np.logaddexp(0, wrong)).sum() + off @ off
-        return float(loss), np.array([slopes @ logits, slopes.sum()]) + 2 * off
+        return float(loss), np.asarray(2 * off + (slopes @ logits, slopes.sum()), np.float64)
 
     return np.asarray(minimize(cross_entropy, np.array([1.0, 0.0]), jac=True).x)
