@@ -135,8 +135,10 @@ documentation: |-
         Receive Device: likewise. It may be the same radio.
         Frequency (Hz): there is no default. Choose one that you may use.
         Sample Rate: in samples a second.
-        Transmit Gain (dB), Receive Gain (dB): may change while running.
-        Transmit Antenna, Receive Antenna: such as TX/RX or RX2. Empty for the radio's own choice.
+        Transmit Gain (dB): may change while running.
+        Receive Gain (dB): may change too.
+        Transmit Antenna: such as TX/RX. Empty for the radio's own choice.
+        Receive Antenna: such as RX2. Empty for the radio's own choice.
         LO Offset (Hz): moves the radios' DC spikes off the signal.
         Clock Source: internal, external or gpsdo, checked for lock. Empty for the radio's own choice.
         Waveform: a plug-in's name, for its bandwidth on radios. Empty does for burst, ofdm and stream.

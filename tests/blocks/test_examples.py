@@ -328,7 +328,7 @@ def test_a_definition_offers_its_blocks_arguments_and_documents_them(name):
     definition = yaml.safe_load(next(GRC.rglob(f"semcom_{name}.block.yml")).read_text())
     passed = re.findall(r"^\s+(\w+)=", definition["templates"]["make"], re.MULTILINE)
     assert set(passed) == set(inspect.signature(getattr(semcom, name)).parameters)
-    assert all(each["label"] in definition["documentation"] for each in definition["parameters"])
+    assert all(f"  {each['label']}: " in definition["documentation"] for each in definition["parameters"])
 
 
 @pytest.mark.parametrize(
