@@ -24,7 +24,8 @@ class Daylight:
 
     def __init__(self, rng: np.random.Generator) -> None:
         self._first = Light.draw(rng)
-        self._periods_s = np.exp(rng.uniform(*np.log(PERIODS_S), (5, WAVES)))
+        shortest, longest = np.log(PERIODS_S)
+        self._periods_s = np.exp(rng.uniform(shortest, longest, (5, WAVES)))
         self._phases = rng.uniform(0, 2 * np.pi, (5, WAVES))
 
     def at(self, time_s: float) -> Light:

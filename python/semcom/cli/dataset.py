@@ -44,7 +44,7 @@ def generate(
     print_config: bool,
     force: bool,
     as_json: bool,
-    **episodes: int | None,
+    **episodes: Any,
 ) -> None:
     """Simulate a street with SUMO, Sionna RT and Mitsuba, into the folder OUT.
 
