@@ -55,7 +55,7 @@ def generate(
     from semcom_street.settings_file import read_settings, to_toml
 
     settings = read_settings(config) if config else Settings()
-    given = {name: value for name, value in episodes.items() if value is not None}
+    given: dict[str, Any] = {name: value for name, value in episodes.items() if value is not None}
     settings = replace(settings, episodes=replace(settings.episodes, **given))
     if print_config:
         click.echo(to_toml(settings), nl=False)
