@@ -162,6 +162,9 @@ def test_a_missing_torch_suits_the_machine_and_says_its_size_first(machine, vari
     said = machine("link", "train", **variables).stderr
     machine.calls()
     assert machine.lines[1].endswith(f" {installed}") and "--quiet" not in machine.lines[1]
+    assert ("gnuradio=3.10" in machine.lines[1]) == machine.lines[1].startswith(
+        "conda"
+    )  # or it may be removed
     assert size in said.split("noise of")[1]  # after the environment is made, and before the next installer
 
 

@@ -42,5 +42,6 @@ def test_the_packets_power_control_favours_far_senders_and_adds_no_energy():
 
 
 def test_a_stream_model_has_nothing_to_fine_tune(tmp_path):
+    pytest.importorskip("torch")
     result = CliRunner().invoke(finetune, ["none", "--model", "stream", "-o", str(tmp_path / "out")])
     assert "link train --scheme stream" in str(result.exception)
