@@ -2,7 +2,8 @@
 
     python benchmarks/codebooks.py [--latency 0.2] [--keep FOLDER]
 
-The streets are simulated: a direct path and one off a wall, which fade, and a GPS that wanders by 1 m. Each
+The streets are simulated: a direct path and one off a wall, which fade, and a GPS that wanders by 1 m. A
+`turning` user is on the curved road with twice that error, and its own array swings about its heading. Each
 site's model learns from 40 passes, and the loop has two probes a slot on 20 others. It needs torch.
 """
 
@@ -20,8 +21,9 @@ SITES = [
     (codebook, road)
     for codebook in ("linear 32", "planar 8x8", "paired 16x8")
     for road in ("straight", "curved")
-]
+] + [("paired 16x8", "turning")]
 HEIGHT_M, WALL_M, STEP_S, GPS_ERROR_M = 7.0, 34.0, 0.1, 1.0
+SWING_RAD = 0.15
 
 
 def gains(elements: int, sines: np.ndarray) -> np.ndarray:
@@ -56,13 +58,15 @@ def passes(codebook: str, road: str, count: int, seed: int) -> Measurements:
     for number in range(count):
         way = 1 - 2 * (number % 2)
         x = way * np.arange(-30, 30, rng.uniform(7, 13) * STEP_S)
-        place = x + 1j * (14 + 2 * way + rng.normal(0, 0.5) + (8 * np.sin(x / 9) if road == "curved" else 0))
+        place = x + 1j * (14 + 2 * way + rng.normal(0, 0.5) + (8 * np.sin(x / 9) if road != "straight" else 0))
         heading = np.gradient(place) / np.abs(np.gradient(place))
+        if road == "turning":
+            heading *= np.exp(1j * SWING_RAD * wander(rng, len(x), 0.95).real)
         direct = response(codebook, place, heading) * 10 ** (wander(rng, len(x), 0.8).real[:, None] / 20)
         mirrored = response(codebook, place.conj() + 2j * WALL_M, heading.conj())
         field = direct + 0.3 * wander(rng, len(x), 0.5)[:, None] * mirrored
         powers.append((np.abs(field) ** 2 + 3e-6) * 10 ** (0.03 * rng.normal(size=field.shape)))
-        places.append(place + GPS_ERROR_M * wander(rng, len(x), 0.97))
+        places.append(place + GPS_ERROR_M * (2 if road == "turning" else 1) * wander(rng, len(x), 0.97))
     place = np.concatenate(places)
     sequence = np.repeat(np.arange(count), [len(each) for each in places])
     return Measurements(
