@@ -76,3 +76,10 @@ def test_a_damaged_list_is_refused(tmp_path, listed):
     (tmp_path / "stations.json").write_text(json.dumps({"format_version": 1, "stations": listed}))
     with pytest.raises(InputError, match="does not list"):
         station_folders(tmp_path)
+
+
+def test_a_name_that_could_not_be_opened_again_is_refused(cli):
+    write(cli, names=("North", "So\u200duth"))
+    assert "line 3: the station 'So\\u200duth' has a hidden character" in cli.error(
+        "dataset", "import", "t.csv", "d"
+    )

@@ -47,6 +47,11 @@ def rows_by_station(columns: Columns, warn: Warn) -> dict[str, IntArray]:
         f"{columns.path}: column {table.names[found[0]]} is to name at most {MAX_STATIONS} base stations, "
         f"in up to {MAX_NAME} characters: rename it if it holds something else",
     )
+    for number, name in enumerate(names):
+        if not name.isprintable():
+            raise columns.error(
+                int(np.argmax(station == number)), f"the station {name!a} has a hidden character: rename it"
+            )
     return {name: np.flatnonzero(station == number) for number, name in enumerate(names)}
 
 
