@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -176,7 +177,9 @@ def laid_out(replay: Replay, sequences: list[int], inputs: Sequence[str], histor
     config, dataset = replay.config, replay.dataset
     require(len(set(inputs)) == len(inputs), f"name each input once, not {', '.join(inputs)}")
     order = tuple(dict.fromkeys([*inputs, *config.inputs]))
-    layout = Layout(order, history, _usual_step_s(dataset, sequences))
+    layout = Layout(
+        order, int(history) if isinstance(history, Integral) else history, _usual_step_s(dataset, sequences)
+    )
     size = dataset.samples(sequences) * history * sum(layout.widths(config).values())
     require(
         size <= MAX_NUMBERS,

@@ -172,3 +172,14 @@ def test_what_does_not_fit_is_named_and_nothing_is_written(data, tmp_path, make,
     with pytest.raises(InputError, match=cause):
         make_predictor(make(), tmp_path / "model", data[1], **{"inputs": ["features"], **options})
     assert not list(tmp_path.iterdir())
+
+
+def test_numpys_whole_numbers_are_taken(data, tmp_path):
+    options = {
+        "history": np.int64(3),
+        "set_b": np.array(SET_B),
+        "sequences": np.arange(4),
+        "steps": np.int64(0),
+    }
+    model = make_predictor(Recurrent(len(SET_B)), tmp_path / "model", data[0], inputs=["powers"], **options)
+    assert model.config.settings["history"] == 3 and list(model.config.set_b) == list(SET_B)

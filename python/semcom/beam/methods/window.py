@@ -45,7 +45,7 @@ class Layout:
     def __post_init__(self) -> None:
         require(
             isinstance(self.history, int) and 1 <= self.history <= MAX_HISTORY,
-            f"a history is 1 to {MAX_HISTORY} rows, not {self.history}",
+            f"a history is 1 to {MAX_HISTORY} rows, not {self.history!r}",
         )
         require(0 < self.step_s < math.inf, "step_s must be above 0")
 
