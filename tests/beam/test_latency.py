@@ -112,3 +112,25 @@ def test_the_beam_in_force_depends_on_no_newer_row(tmp_path):
     power, position_m = np.where(changed, table.power[::-1], table.power), table.position_m + 4 * changed
     before, after = listed("a", table), listed("b", replace(table, power=power, position_m=position_m))
     assert before[:15] == after[:15] and before[15] != after[15]
+
+
+def test_a_table_with_no_times_is_told_what_its_latency_means(cli):
+    MODEL.write_card(cli.folder)
+    write_measurements(cli.folder / "timed", drive())
+    write_measurements(cli.folder / "untimed", replace(drive(), time_s=None))
+    for command in ("predict", "evaluate"):
+        assert "0.1 s apart" in cli("beam", command, "untimed", "--model", ".", "--latency", "0.2").stderr
+        assert "0.1 s apart" not in cli("beam", command, "untimed", "--model", ".").stderr
+        assert "0.1 s apart" not in cli("beam", command, "timed", "--model", ".", "--latency", "0.2").stderr
+
+
+def test_probes_of_empty_powers_give_no_held_beam_in_silence(cli):
+    MODEL.write_card(cli.folder)
+    table, row = drive(), np.arange(2 * ROWS)[:, None]
+    for name, kept in (("some", row >= 5), ("none", np.arange(16) == 0)):
+        write_measurements(
+            cli.folder / name, replace(table, power=np.where(kept, table.power, np.nan)), warn=print
+        )
+    words = "--model", ".", "--probes", "2"
+    assert "no power for 10 of 120 probes" in cli("beam", "predict", "some", *words).stderr
+    assert "leave out --probes" in cli("beam", "predict", "none", *words, status=2).stderr

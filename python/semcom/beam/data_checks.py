@@ -8,7 +8,7 @@ import numpy as np
 
 from semcom.beam.model import BeamModel
 from semcom.beam.sensing.checks import check_sensors
-from semcom.beam.sensing.replay import Replay
+from semcom.beam.sensing.replay import DEFAULT_STEP_S, Replay
 from semcom.datasets import Dataset
 from semcom.datasets.measurements import Warn
 from semcom.errors import quoted, require
@@ -23,6 +23,20 @@ def fingerprint(dataset: Dataset) -> str:
     beams = dataset.column("truth.beam", dataset.sequences[:1])
     text = json.dumps([description.sequences, description.seed, None if beams is None else beams.tolist()])
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def has_learnt(model: BeamModel, dataset: Dataset) -> bool:
+    """Whether the model was trained on this dataset, but for its held-out sequences."""
+    return bool(model.card.get("training", {}).get("data") == fingerprint(dataset))
+
+
+def check_clock(dataset: Dataset, latency_s: float | None, warn: Warn) -> None:
+    """Says what a latency means in a table with no times."""
+    if latency_s and "observed.frame_time_s" not in dataset.contents:
+        warn(
+            f"{dataset.folder} has no times, so the latency takes its rows to be {DEFAULT_STEP_S:g} s apart: "
+            "add a column `time` if they are not"
+        )
 
 
 def has_heights(dataset: Dataset) -> bool:

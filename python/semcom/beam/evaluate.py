@@ -9,7 +9,7 @@ from warnings import warn as warn_in_python
 import numpy as np
 from tqdm import tqdm
 
-from semcom.beam.data_checks import check_fit, fingerprint, is_elsewhere
+from semcom.beam.data_checks import check_fit, has_learnt, is_elsewhere
 from semcom.beam.function import Function, as_model
 from semcom.beam.latency import SEGMENTER_S, Timing, can_be_moved, delayed, sent_late
 from semcom.beam.model import DEFAULT_MODEL, BeamConfig, BeamModel
@@ -188,8 +188,7 @@ def evaluate(
     check_sweeps(outcomes, warn, loop is not None)
     check_length(dataset, chosen, latency_s)
     predictions = predict(dataset, model, chosen, segmenter, gps_error_m, warn, latency_s=latency_s)
-    training = model.card.get("training", {})
-    learnt = training.get("data") == fingerprint(dataset) and not set(chosen) <= set(dataset.held_out)
+    learnt = has_learnt(model, dataset) and not set(chosen) <= set(dataset.held_out)
     if learnt:
         warn("the model has learnt from these sequences, so the scores flatter it: see `beam train --folds`")
     slot_s, own_s = dataset.description.slot_s, model.config.slot_s

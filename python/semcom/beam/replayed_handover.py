@@ -7,6 +7,7 @@ then meet the same beams and the same probes, and differ only in the station tha
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from warnings import warn as warn_in_python
@@ -27,6 +28,7 @@ from semcom.beam.control.handover import (
 )
 from semcom.beam.control.policy import SLOT_S
 from semcom.beam.control.turns import LEFT_S
+from semcom.beam.data_checks import has_learnt
 from semcom.beam.evaluate import AnyModel, model_for, predict
 from semcom.beam.latency import times_and_users
 from semcom.beam.model import DEFAULT_MODEL, BeamModel, check_latency
@@ -100,7 +102,8 @@ def replay_handover(
     settings = HandoverSettings(outage_db, handover_s)
     if link:
         settings = HandoverSettings(with_noise_db(outage_db), handover_s)
-    stays = [stay for each in streets for stay in passages(each, models, probes, latency_s, seed, warn)]
+    once = cache(lambda text: warn(text))
+    stays = [stay for each in streets for stay in passages(each, models, probes, latency_s, seed, once)]
     scores = compare(stays, settings, latency_s)
     require(scores["served_s"], f"no user stays for {ATTACH_S + latency_s:g} s: give longer passes")
     simulated = any(dataset.description.simulated for each in streets for dataset in each.values())
@@ -125,9 +128,11 @@ def passages(
     named = models if isinstance(models, Mapping) else dict.fromkeys(stations, models)
     require(set(named) == set(stations), f"give one model, or NAME=MODEL for each of {', '.join(stations)}")
     tracks: defaultdict[tuple[str, str], dict[int, StationLog]] = defaultdict(dict)
+    opened = {name: model_for(dataset, named[name]) for name, dataset in stations.items()}
+    _check_training(opened, stations, warn)
     for number, (name, dataset) in enumerate(stations.items()):
         require("observed.frame_time_s" in dataset.contents, f"{dataset.folder} has no times: add `time`")
-        model, about = model_for(dataset, named[name]), dataset.description
+        model, about = opened[name], dataset.description
         for sequence in dataset.held_out or dataset.sequences:
             if about.link:
                 log = follow(Scene(dataset, sequence), model, probes, latency_s, seed + number, warn)
@@ -188,6 +193,23 @@ def least_outage(out: np.ndarray, handover_slots: int) -> tuple[int, int]:
             stayed = [min(each, (slots + handover_slots, count + 1)) for each in stayed]
         costs.append(stayed)
     return min(costs[-1])
+
+
+def _check_training(models: Mapping[str, BeamModel], stations: Mapping[str, Dataset], warn: Warn) -> None:
+    """A model of one of a table's stations does not fit another. A simulated street's is turned round."""
+    learnt = {
+        name: [each for each, dataset in stations.items() if has_learnt(model, dataset)]
+        for name, model in models.items()
+    }
+    for name, sources in learnt.items():
+        require(
+            name in sources or not sources or stations[name].description.link,
+            f"{models[name].name} was trained on the station {' and '.join(sources)}, not on {name}: "
+            "train one on each, and give each as --model STATION=MODEL",
+        )
+    for name, sources in learnt.items():
+        if sources and not stations[name].held_out:
+            warn(f"{models[name].name} has learnt from these sequences, so the scores flatter it")
 
 
 def _total(outage_s: float, handovers: float) -> dict[str, float]:

@@ -26,6 +26,7 @@ from semcom.beam.rivals.neighbours import COUNTS
 from semcom.beam.rivals.sensors import voters
 from semcom.beam.scoring.scores import Outcomes, Predictions, Scores, score_held
 from semcom.datasets import Dataset
+from semcom.datasets.measurements import Warn
 from semcom.errors import require
 
 TITLES = {
@@ -148,6 +149,16 @@ class ReplayedLoop:
         }
         own = points[self._probes, self.latency_s] | self.accuracy.summary()
         return own | {key: each for key, each in curves.items() if each[1:]}
+
+    def check_probes(self, set_b: Sequence[int], warn: Warn) -> None:
+        """Says how many of the controller's probes met an empty power, and refuses if all did."""
+        power = self._readings(self._sequences)
+        rows = enumerate(self.slots.probes)
+        empty = np.isnan([power[row, beam] for row, beams in rows for beam in beams if beam not in set_b])
+        if empty.any():
+            lacking = f"{self.dataset.folder} has no power for {empty.sum():,} of {len(empty):,} probes"
+            require(not empty.all(), f"{lacking}, so the loop cannot be replayed: leave out --probes")
+            warn(f"{lacking}: they count as failed, so `held` is worse than with whole sweeps")
 
     def _readings(self, sequences: Sequence[int]) -> FloatArray:
         """A simulated dataset has SNRs, to which a probe adds the noise."""

@@ -3,8 +3,12 @@
 import numpy as np
 import pytest
 
+from semcom.beam.array import LinearArray
+from semcom.beam.codebook import dft
+from semcom.beam.data_checks import fingerprint
+from semcom.beam.model import BeamModel
 from semcom.beam.replayed_handover import replay_handover
-from semcom.datasets import import_dataset
+from semcom.datasets import Dataset, import_dataset
 
 RULES = "oracle", "foreseeing", "reacting", "strongest", "one_station"
 
@@ -42,6 +46,26 @@ def test_what_cannot_be_replayed_is_refused(cli):
     assert "STATION=MODEL" in cli.error("beam", "handover", "--model", "a", "--model", "b")
     assert "0 to 60 s" in cli.error("beam", "handover", "--handover", "-1")
     assert "latency" in cli.error("beam", "handover", "--latency", "nan")
+
+
+def test_a_model_serves_only_the_station_that_it_learnt_from(cli):
+    """And what is doubtful is said once, not for each pass."""
+    lines = ["sequence,time,station,x,y,power_0,power_1"]
+    for row in range(40):
+        lines += [
+            f"{row // 10},{row / 10},{each},{row},5,{power}"
+            for each, power in (("A", "1,0.1"), ("B", "0.1,1"))
+        ]
+    (cli.folder / "t.csv").write_text("\n".join(lines) + "\n")
+    cli("dataset", "import", "t.csv", "d")
+    for name in "AB":
+        (cli.folder / name).mkdir()
+        training = {"data": fingerprint(Dataset(cli.folder / "d" / name))}
+        BeamModel.geometric(LinearArray(2), dft(2), 1.0).write_card(cli.folder / name, training=training)
+    words = "beam", "handover", "d", "--outage-level", "-5", "--model"
+    assert "trained on the station A" in cli.error(*words, "A")
+    warnings = cli(*words, "A=A", "--model", "B=B").stderr.splitlines()
+    assert len(set(warnings)) == len(warnings) and sum("flatter" in each for each in warnings) == 2
 
 
 @pytest.mark.slow

@@ -84,6 +84,7 @@ def evaluate(
     check_plot(plot, probes)
     claim([plot], force, [data, model, segmenter])
     from semcom.beam import evaluate as evaluation
+    from semcom.beam.data_checks import check_clock
     from semcom.datasets import Dataset
 
     dataset = Dataset(data)
@@ -91,6 +92,7 @@ def evaluate(
     scores = evaluation.evaluate(
         dataset, model, sequences, segmenter, gps_error_m, seed, warn, probes, bool(plot), latency_s
     )
+    check_clock(dataset, scores["latency_s"], warn)
     draw_loop(plot, data, scores)
     if as_json:
         print_json(scores)

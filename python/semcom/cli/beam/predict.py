@@ -46,6 +46,7 @@ def predict(
     """
     require(out or not as_json, "--json takes standard output: name a file for the beams with -o")
     from semcom.beam import evaluate
+    from semcom.beam.data_checks import check_clock
     from semcom.beam.listing import listing
     from semcom.beam.replayed_loop import ReplayedLoop
     from semcom.datasets import Dataset
@@ -60,10 +61,12 @@ def predict(
         claim([out], force, [data, model, segmenter])
     opened = evaluate.model_for(dataset, model)
     latency_s = opened.config.latency_s if latency_s is None else latency_s
+    check_clock(dataset, latency_s, warn)
     loop = None if probes is None else ReplayedLoop(dataset, probes, latency_s=latency_s)
     predictions = evaluate.predict(dataset, opened, None, segmenter, gps_error_m, warn, not loop, latency_s)
     if loop:
         loop.add(opened, list(dataset.sequences), predictions, rivals=False)
+        loop.check_probes(opened.config.set_b, warn)
     text = listing(dataset, predictions, top, loop.slots if loop else None)
     if out is None:
         click.echo(text, nl=False)

@@ -17,7 +17,7 @@ from semcom.cli.beam.options import (
 from semcom.cli.beam.outputs import claim
 from semcom.cli.beam.scores import check_plot, draw_loop, print_scores
 from semcom.cli.link.train import require_torch
-from semcom.cli.output import FOLDER, PATH, force_option, json_option, print_json, seed_option
+from semcom.cli.output import FOLDER, PATH, force_option, json_option, print_json, seed_option, warn
 from semcom.errors import redacted, require
 from semcom.plugins import BEAM_METHODS
 
@@ -95,12 +95,14 @@ def train(
     if method not in ("ours", "paper"):
         options["method"] = method
     require_torch()
+    from semcom.beam.data_checks import check_clock
     from semcom.datasets import Dataset
     from semcom.io.cards import check_destination
 
     dataset = Dataset(data)
     if out is not None:
         check_destination(out, force)
+    check_clock(dataset, options.get("latency_s"), warn)
 
     from semcom_train.beam import paper as paper_training
     from semcom_train.beam import training
