@@ -200,6 +200,11 @@ class Belief:
             odds *= (predicted + tuning.min_prior) ** tuning.ahead_exponent
         return int((odds / odds.sum() - tuning.loss_weight * pdf @ loss_db).argmax())
 
+    def wants_test(self, followed: int, predicted: int) -> bool:
+        """Whether the predicted beam has lain so far from the followed one that it is to be probed now."""
+        apart_beams = self._neighbours.distances(followed)[predicted]
+        return isinstance(self._motion, MotionFilter) and self._motion.doubt.wants_test(apart_beams)
+
     def lobe(self, beam: int, within_db: float = LOBE_DB) -> NDArray[np.bool_]:
         """Which beams hear a path that this one points at, within so much of the best. Shape (beams,)."""
         return _lobe(self._patterns, int(self._pattern_pdf.argmax()), beam, within_db)

@@ -38,6 +38,7 @@ MAX_SAVED_SWEEPS = 8
 MAX_OWED_SWEEPS = 4  # beyond which the end of predictions brings no further one
 HALF_POWER_DB = 3.0
 MIN_UNLISTED = 0.02  # the least probability of the beams that a prediction leaves out
+MIN_TESTED = 0.05  # the probability under which a far-off prediction is not worth a probe
 MAX_FORESEEN = 1024  # predictions that wait for their time
 MISAIMED = 0.33  # of the latency, by which a prediction may be for another moment and still count
 SLOT_GAIN = 0.2  # of the running mean of the slots' length
@@ -278,6 +279,8 @@ class Controller:
         if self._check is not None and self._ages[self._check] > 0:
             return self._check
         beam = self._probe_beside_held()
+        if beam is None and within_budget and made == 1:
+            beam = self._probe_of_prediction()
         if beam is None:
             beam = self._probe_that_pays(within_budget)
         if beam is None:
@@ -303,6 +306,13 @@ class Controller:
         held = self._held.beam or 0
         near = [held, *self._neighbours.adjacent[:, held].tolist()]
         return next((beam for beam in near if self._ages[beam] > 0), None)
+
+    def _probe_of_prediction(self) -> int | None:
+        """With no savings to search from, this is the way back for probes that have lost the user."""
+        predicted = int(self._listed.argmax())
+        if self._can_search or self._predictions_stopped or self._listed[predicted] < MIN_TESTED:
+            return None
+        return predicted if self._belief.wants_test(self._best()[0], predicted) else None
 
     def _probe_that_pays(self, within_budget: bool) -> int | None:
         """On the followed path while the belief is in doubt, or else wherever the gain is worth the price."""

@@ -6,7 +6,7 @@ angle bin a. The bins lie on a ring, so each convolution (*) over them is a prod
     turn      p(s, a) <- sum over s' of T(s | s') p(s', a)
     move      p(s, a) <- (L(s) + m) (p(s, a - s) * jitter) + m (p(s, a - d) * blur)
     jump      p(s, a) <- p(s, a) + jump_probability p(s) r(a)
-    place     p(s, a) <- p(s, a) r(a - offset)^corrected_exponent r(a)^raw_exponent
+    place     p(s, a) <- p(s, a) r(a - offset)^(t corrected_exponent) r(a)^(sqrt(t) raw_exponent)
     correct   p(s, a) <- p(s, a) posterior(a) / prior(a),      once the slot's probes have been read
 
 r is the prediction's density over the bins, d is how far its centre has moved, L(s) is the likelihood of
@@ -15,7 +15,8 @@ is "place".
 
 A prediction's error lasts for many slots, as a GPS offset does. So its change counts in full, through L,
 but its place is nearly the same evidence in every slot, and counts only as a fractional power [2]. The
-offset is a running mean of how far the posterior's centre has lain from the prediction's.
+offset is a running mean of how far the posterior's centre has lain from the prediction's. The
+`Doubt` that such misses raise widens L, and lowers the trust t.
 
 [1] Bucy and Senne, "Digital synthesis of non-linear filters"
 [2] Bhattacharya, Pati and Yang, "Bayesian fractional posteriors"
@@ -26,6 +27,7 @@ from functools import lru_cache
 import numpy as np
 
 from semcom.array_types import ComplexArray, FloatArray
+from semcom.beam.control.doubt import Doubt
 from semcom.beam.control.forecast import Course, Forecast
 from semcom.beam.control.tuning import Tuning
 from semcom.beam.patterns import BeamPatterns
@@ -53,6 +55,7 @@ class MotionFilter:
         self._joint_pdf: FloatArray | None = None  # p, of shape (speeds, bins)
         self._offset_bins = self._elapsed_s = 0.0
         self._forecast = Forecast(patterns, self._bins_per_beam, tuning)
+        self.doubt = Doubt(tuning, patterns.measured)
         # Of the last prediction:
         self._predicted: FloatArray | None = None
         self._is_new = False
@@ -80,8 +83,9 @@ class MotionFilter:
         joint_pdf += self._tuning.jump_probability * speed_pdf[:, None] * predicted_pdf
         if self._is_new:
             corrected_pdf = self._pdf(predicted_spectrum * self._shift(self._offset_bins))
-            tuning = self._tuning
-            joint_pdf *= corrected_pdf**tuning.corrected_exponent * predicted_pdf**tuning.raw_exponent
+            tuning, trust = self._tuning, self.doubt.trust
+            joint_pdf *= corrected_pdf ** (trust * tuning.corrected_exponent)
+            joint_pdf *= predicted_pdf ** (trust**0.5 * tuning.raw_exponent)
         return self._keep(joint_pdf)
 
     def restart_at(self, weights: FloatArray) -> FloatArray:
@@ -103,6 +107,7 @@ class MotionFilter:
             self._offset_bins = 0.0  # it follows another path than the predicted one
         else:
             self._offset_bins += self._tuning.offset_gain * (offset_bins - self._offset_bins)
+            self.doubt.add(abs(offset_bins) / self._bins_per_beam)
 
     def ahead(self, ahead_s: float, predicted: FloatArray | None) -> FloatArray | None:
         """The `Forecast`'s density so much later, given any prediction for then."""
@@ -145,7 +150,8 @@ class MotionFilter:
         change = min(abs(speed - self._speed), 3 * error)  # so that one leap is soon forgotten
         self._roughness += ROUGHNESS_GAIN * (change - self._roughness)
         self._speed = speed
-        return _student_t((SPEEDS - speed) / error, 3), moved_bins
+        self.doubt.weigh(self._roughness)
+        return _student_t((SPEEDS - speed) / (error + self.doubt.speed_error), 3), moved_bins
 
     def _centre_of(self, pdf: FloatArray) -> float:
         """The mean bin of the cluster around the likeliest."""

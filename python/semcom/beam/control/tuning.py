@@ -29,6 +29,13 @@ class Tuning:
     roughness_weight: float = 1.5  # to which this many times the mean change of that speed is added
     first_roughness: float = 0.3  # that mean, at the start
 
+    # `Doubt`, on a site's own patterns.
+    miss_beams: float = 1.7  # the scale of the prediction's mean miss
+    rough_miss: float = 0.4  # and of that times its roughness
+    first_miss_beams: float = 1.5  # that mean, at the start
+    miss_gain: float = 0.04  # of that mean, once it has settled
+    miss_weight: float = 0.3  # what a doubt of 1 adds to the error of its speed
+
     # `Walk`, where the beams do not lie on a line.
     walk_jump_probability: float = 0.15  # of being wherever the prediction says
 
