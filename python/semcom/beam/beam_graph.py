@@ -16,6 +16,9 @@ FAR_BEAMS = 7  # or if they lie further apart than this, as a shallow pattern sh
 #: Reflections make such gaps too, but fewer than a shuffled codebook, and not of one stride as a grid does.
 SHUFFLED_SHARE, GRID_SHARE = 0.65, 0.04  # of the smooth changes
 STRIDE_SHARE, MIN_PAIRS = 0.4, 3  # of the pairs of beams with a gap, which a grid's commonest stride has
+#: Narrow beams make few changes smooth, so all changes are heard too. A shuffled codebook has hardly more of
+#: them between adjacent indices than chance gives, and a grid has a stride that stands out from its like.
+ADJACENT_SHARE, MIN_STRIDES = 0.15, 5
 KINSHIP = (
     10.0  # a sweep counts for another beam than its best by that one's share of the power, to this power
 )
@@ -53,12 +56,33 @@ def is_line(power_db: FloatArray, steps: Steps) -> bool:
     weaker_db = np.minimum(midway_db[rows, left], midway_db[rows, reached])
     dips = np.where(between, midway_db, np.inf).min(1) < weaker_db - GAP_DB
     gaps = smooth & (dips | (apart > FAR_BEAMS))
-    pairs = np.unique(np.sort([left[gaps], reached[gaps]], 0), axis=1)
-    if pairs.shape[1] < MIN_PAIRS:
+    if _has_a_row_length(left, reached, beams):
+        return False
+    strides = _strides(left[gaps], reached[gaps], beams)
+    if strides.sum() < MIN_PAIRS:
         return True
-    strides = np.bincount(pairs[1] - pairs[0])
-    is_grid = strides.max() >= max(STRIDE_SHARE * pairs.shape[1], MIN_PAIRS)
-    return bool(gaps.sum() < (GRID_SHARE if is_grid else SHUFFLED_SHARE) * smooth.sum())
+    if strides.max() >= max(STRIDE_SHARE * strides.sum(), MIN_PAIRS):
+        return bool(gaps.sum() < GRID_SHARE * smooth.sum())
+    in_order = np.mean(apart == 1) > 2 / (beams - 1) + ADJACENT_SHARE
+    return bool(in_order or gaps.sum() < SHUFFLED_SHARE * smooth.sum())
+
+
+def _strides(left: IntArray, reached: IntArray, beams: int) -> IntArray:
+    """Item n is how many different pairs of beams among these changes have indices n apart."""
+    lower, upper = np.unique(np.sort([left, reached], 0), axis=1)
+    return np.bincount(upper - lower, minlength=beams)
+
+
+def _has_a_row_length(left: IntArray, reached: IntArray, beams: int) -> bool:
+    """Whether one stride that divides the codebook stands out, though users too slow to skip a beam take it."""
+    strides, taken = _strides(left, reached, beams), np.bincount(np.abs(left - reached), minlength=beams)
+    return any(
+        2 * strides[2] < strides[1]
+        and strides[n] >= max(MIN_STRIDES, strides[n - 1], strides[n + 1], 4 * strides[n - 2])
+        and taken[n] >= GRID_SHARE * len(left)
+        for n in range(4, beams // 2 + 1)
+        if beams % n == 0
+    )
 
 
 def tables(power_db: FloatArray, steps: Steps) -> FloatArray:

@@ -68,6 +68,19 @@ def test_a_streets_reflections_leave_a_linear_array_a_line():
     assert is_line(10 * np.log10(1 + scene.snr), steps_of(scene.dataset, [0]))
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_few_of_that_streets_users_leave_it_a_line_too(seed):
+    scene = Scene()
+    user = scene.dataset.observed(0).user
+    kept = np.isin(user, np.random.default_rng(seed).choice(np.unique(user), 8, replace=False))
+    assert is_line(10 * np.log10(1 + scene.snr[kept]), steps_of(scene.dataset, [0]).among(kept))
+
+
+def test_a_grid_is_found_where_its_beams_are_too_narrow_for_any_change_to_be_smooth():
+    best = ((GRID - crossings(12, 0)[:, None]) ** 2).sum(2).argmin(1)
+    assert learnt(0.01 + np.eye(len(GRID))[best]).moves_hz is not None
+
+
 @pytest.mark.parametrize(("error_beams", "gain"), [(0, -0.01), (0.6, 0.05)])
 def test_it_does_no_worse_than_the_likeliest_and_better_with_a_poor_gps(paired, error_beams, gain):
     places = crossings(12, 1)
@@ -100,3 +113,8 @@ def test_a_model_keeps_them_and_refuses_damaged_ones(tmp_path, paired):
     np.save(tmp_path / "patterns.npy", replace(paired, moves_hz=0 * paired.moves_hz).stored())
     with pytest.raises(InputError, match="damaged"):
         BeamModel.load(tmp_path).patterns()
+
+
+def test_a_user_who_always_skips_four_beams_is_still_on_a_line():
+    places = (4.0 * np.arange(ROWS) + np.arange(4)[:, None]).reshape(-1, 1)
+    assert learnt(sweeps(places, np.arange(104)[:, None])).moves_hz is None
