@@ -58,7 +58,9 @@ def passes(codebook: str, road: str, count: int, seed: int) -> Measurements:
     for number in range(count):
         way = 1 - 2 * (number % 2)
         x = way * np.arange(-30, 30, rng.uniform(7, 13) * STEP_S)
-        place = x + 1j * (14 + 2 * way + rng.normal(0, 0.5) + (8 * np.sin(x / 9) if road != "straight" else 0))
+        place = x + 1j * (
+            14 + 2 * way + rng.normal(0, 0.5) + (8 * np.sin(x / 9) if road != "straight" else 0)
+        )
         heading = np.gradient(place) / np.abs(np.gradient(place))
         if road == "turning":
             heading *= np.exp(1j * SWING_RAD * wander(rng, len(x), 0.95).real)

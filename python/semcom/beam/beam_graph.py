@@ -74,7 +74,7 @@ def _strides(left: IntArray, reached: IntArray, beams: int) -> IntArray:
 
 
 def _has_a_row_length(left: IntArray, reached: IntArray, beams: int) -> bool:
-    """Whether one stride that divides the codebook stands out, though users too slow to skip a beam take it."""
+    """Whether one stride that divides the codebook stands out, among users too slow to skip a beam."""
     strides, taken = _strides(left, reached, beams), np.bincount(np.abs(left - reached), minlength=beams)
     return any(
         2 * strides[2] < strides[1]

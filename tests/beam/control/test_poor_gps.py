@@ -35,6 +35,7 @@ def misses(site, places, predicted, seed=0, **tuning):
     return np.abs(held - places)
 
 
+@pytest.mark.slow
 def test_a_prediction_that_drifts_off_does_not_drag_the_probes_along(site):
     places = 3 + np.arange(ROWS, dtype=float)
 
