@@ -109,6 +109,29 @@ def test_a_delay_that_differs_from_the_start_is_found():
     assert followed((0.2, 0.2), from_s=0)[-1] == pytest.approx((0.2, 0.2), abs=0.07)
 
 
+def lone_passes(ways, biases_m, late_s):
+    """The watch's change at the end of each pass of one user, whose GPS is good but for a bias."""
+    watch, found = DelayWatch(replace(site_with(), street=replace(STREET, gps_error_m=[0.3]))), []
+    for way, bias_m in zip(ways, biases_m, strict=True):
+        watch.reset()
+        for time_s in np.arange(0, 6, STEP_S):
+            x, y = 5 * way * (time_s - 3), 6 - 2 * way
+            together = time_s - watch.changes_s[0], np.array([[x - 5 * way * late_s, y, 0, way, 0, 0]])
+            watch.see(time_s, ["car"], np.array([[x + bias_m, y, 0]]), together, [time_s, None], None)
+        found.append(watch.changes_s[0])
+    return found
+
+
+@pytest.mark.parametrize("ways", [(1, -1, 1, -1, 1), (1, -1, 1, 1, 1), (1, 1, 1, 1)])
+def test_a_gps_that_is_metres_off_for_some_passes_is_no_delay(ways):
+    assert not any(lone_passes(ways, [0, 0, 4, 4, 4][: len(ways)], late_s=0))
+
+
+@pytest.mark.parametrize("ways", [(1, -1), (1, 1, 1)])
+def test_a_lone_user_shows_a_delay_by_passing_both_ways_or_three_times(ways):
+    assert lone_passes(ways, [0] * len(ways), late_s=0.5)[-1] == pytest.approx(0.5, abs=0.05)
+
+
 def test_cameras_that_seem_to_see_the_future_mean_a_late_gps():
     clocks = Clocks(site_with((0.1, 0.3)))
     clocks.shift(np.array([-0.4, -0.4]))

@@ -4,7 +4,8 @@ Cameras that are later by d show each user v·d behind its reported position, at
 looks the same, but it is one user's alone and drifts slowly. So a Viterbi search with per-survivor processing
 runs over a grid of d. Each hypothesis keeps what it takes each user's error to be, and scores the next by the
 innovation of a first-order Gauss-Markov process. For a price, any hypothesis may instead take over the errors
-of the best one: that is a jump, which shows at once because all users leap together.
+of the best one: that is a jump, which shows at once because all users leap together. What it finds is
+applied once `Witnesses` bear it out.
 
 How much later one camera is than another needs no GPS. Each is searched alone now and then, and every pair of
 like vehicles in two of them votes for the time that puts them so far apart.
@@ -21,6 +22,7 @@ from semcom.array_types import FloatArray
 from semcom.beam.methods.motion import Motion
 from semcom.beam.methods.scene.matching import ERROR_MEMORY_S
 from semcom.beam.methods.scene.silhouettes import KIND, SPREAD, X, Y
+from semcom.beam.methods.scene.witnesses import Witnesses
 from semcom.site.site import Site
 
 CHANGES_S = np.arange(-120, 121) / 100
@@ -124,6 +126,25 @@ class _Search:
         )
 
 
+def _misfits(
+    users: dict[Hashable, FloatArray], vehicles: FloatArray, lag_s: float, gps_error_m: float
+) -> dict[Hashable, tuple[float, FloatArray]]:
+    """What `Witnesses.see` takes, in GPS errors, for the users that some change brings near a vehicle."""
+    looks = {}
+    for user, (x, y, speed) in users.items():
+        lane = vehicles[np.abs(y - vehicles[:, Y]) < GATE * gps_error_m]
+        errors_m = x - lane[:, X, None] - speed * (lag_s + CHANGES_S)
+        variance = gps_error_m**2 + 2 * (lane[:, SPREAD, None] ** 2 + PLACE_ERROR_M**2)
+        misfit = (errors_m**2 / variance).min(0, initial=GATE**2)
+        if misfit.min() < GATE**2:
+            looks[user] = speed, misfit
+    return looks
+
+
+def _place(change_s: float) -> int:
+    return int(np.abs(CHANGES_S - change_s).argmin())
+
+
 def _votes(first: FloatArray, second: FloatArray, users: FloatArray, lag_s: float) -> FloatArray:
     """In nats, for each of `CHANGES_S`: that the second camera's vehicles are older by it and `lag_s`."""
     votes = np.zeros(len(CHANGES_S))
@@ -146,7 +167,8 @@ class DelayWatch:
 
     def __init__(self, site: Site) -> None:
         self._calibrated_s = np.array([camera.delay_s for camera in site.cameras])
-        self._search = _Search(site.street.gps_error_m[0])
+        self._gps_error_m = float(site.street.gps_error_m[0])
+        self._search, self._witnesses = _Search(self._gps_error_m), Witnesses()
         self._past_scores = deque([self._search.scores], VOID_LOOKS)
         #: Of each camera against the first. The common change is that of the least late.
         self._votes = np.zeros((len(site.cameras), len(CHANGES_S)))
@@ -160,6 +182,7 @@ class DelayWatch:
     def reset(self) -> None:
         """Forgets the users, and keeps what they have shown."""
         self._motion, self._search.last = Motion(), {}
+        self._witnesses.reset()
         self._looked_s = self._compared_s = -math.inf
         self._speeds: dict[Hashable, float] = {}
 
@@ -189,15 +212,24 @@ class DelayWatch:
         moving = self._moving(time_s, users[:MAX_USERS], position[:MAX_USERS])
         if not moving:
             return
-        self._search.step(time_s, time_s - together[0] - self._common_s, moving, together[1])
+        lag_s = time_s - together[0] - self._common_s
+        self._search.step(time_s, lag_s, moving, together[1])
+        self._witnesses.see(time_s, _misfits(moving, together[1], lag_s, self._gps_error_m))
         self._past_scores.append(self._search.scores)
         if time_s - self._compared_s >= COMPARED_EVERY_S:
             self._compared_s = time_s
             self._compare(
                 np.array(list(moving.values())), np.array(taken_s, float) - self._calibrated_s, alone
             )
-        common_s = float(CHANGES_S[self._search.scores.argmax()])
-        self._common_s = common_s if abs(common_s) >= LEAST_CHANGE_S else 0.0
+        self._adopt(float(CHANGES_S[self._search.scores.argmax()]))
+
+    def _adopt(self, common_s: float) -> None:
+        """No witness is needed to go back to the calibration, or to refine a change that has had them."""
+        refines = self._common_s and abs(common_s - self._common_s) < LEAST_JUMP_S
+        if abs(common_s) < LEAST_CHANGE_S:
+            self._common_s = 0.0
+        elif refines or self._witnesses.bear_out(_place(common_s), _place(self._common_s)):
+            self._common_s = common_s
 
     def _moving(
         self, time_s: float, users: Sequence[Hashable], position: FloatArray
@@ -224,7 +256,7 @@ class DelayWatch:
         for camera in others:
             votes = self._votes[camera]
             votes[:] = VOTES_KEPT * votes + _votes(first, alone(camera), users, taken_s[0] - taken_s[camera])
-            best_s, now = CHANGES_S[votes.argmax()], np.abs(CHANGES_S - self._apart_s[camera]).argmin()
+            best_s, now = CHANGES_S[votes.argmax()], _place(self._apart_s[camera])
             moved_s, plain = abs(best_s - self._apart_s[camera]), votes.max() > votes[now] + APART_COST
             if plain and moved_s >= LEAST_JUMP_S:
                 self._search.scores, self._search.last = self._past_scores[0], {}
