@@ -1,4 +1,4 @@
-"""The street simulator's speed, how well its rays converge, and a dataset's traffic. See docs/street.md.
+"""The street simulator's speed, how well its rays converge, and a dataset's traffic. See docs/datasets.md.
 
 python benchmarks/street.py speed | rays | statistics DATA
 """

@@ -127,7 +127,7 @@ class Truth:
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    """One sequence. docs/datasets.md has the shapes and units of all its fields.
+    """One sequence. docs/reference/dataset-format.md has the shapes and units of all its fields.
 
     Args:
         observed: All that a predictor may see: frames, positions, pictures, boxes and features.
