@@ -1,4 +1,4 @@
-"""A user's own torch network as a beam model. docs/own-predictor.md shows how."""
+"""A user's own torch network as a beam model. docs/beam-prediction.md shows how."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
