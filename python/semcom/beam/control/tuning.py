@@ -1,4 +1,4 @@
-"""The controller's tuned constants. `docs/beam-control.md` says what each of them earns."""
+"""The controller's tuned constants. `docs/reference/controller.md` says what each of them earns."""
 
 from dataclasses import dataclass, replace
 
