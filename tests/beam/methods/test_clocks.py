@@ -65,6 +65,15 @@ def test_users_are_placed_where_they_are_at_the_sweep(delays_s, gps_delay_s, bar
     assert inputs["user"][:, :2] * PLACE_SCALE_M == pytest.approx(cars_m(time_s), abs=0.15)
 
 
+def test_a_frame_that_waits_for_a_later_camera_outlives_the_array_that_brought_it():
+    clocks, reused = Clocks(site_with((0, 0.3))), np.zeros((2, 1, 1, 5), bool)
+    for frame in range(5):
+        reused[:] = np.arange(5) == frame
+        time_s = frame * STEP_S
+        aligned = clocks.aligned(Instant(time_s, [], masks=list(reused)), [time_s] * 2)
+    assert [each.argmax() for each in aligned.masks] == [1, 4]
+
+
 @given(st.floats(*lens.BARREL_RANGE), st.floats(0.5, 3), st.floats(0, 1), st.floats(0, 1))
 def test_bending_undoes_straightening_and_the_sides_stay(barrel, aspect, u, v):
     places = np.array([(u, v), (0, 0.5)])

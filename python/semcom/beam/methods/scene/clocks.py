@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -54,13 +55,19 @@ class Clocks:
         for camera, time_s in live.items():
             frames = self._frames[camera]
             if not frames or time_s != frames[-1][0]:
-                frames.append((time_s, instant))
+                frames.append((time_s, _kept(instant, camera)))
             while time_s - frames[0][0] > KEPT_S:
                 frames.popleft()
             true_s = np.array([each[0] for each in frames]) - self.delays_s[camera]
             nearest = int(np.abs(true_s - moment_s).argmin())
             times_s[camera], sources[camera] = float(true_s[nearest]), frames[nearest][1]
         return replace(with_frames_of(instant, sources), mask_time_s=times_s)
+
+
+def _kept(instant: Instant, camera: int) -> Instant:
+    """With only a copy of one camera's masks, since a caller may fill one array with every frame."""
+    masks = [copy(each) if number == camera else None for number, each in enumerate(instant.masks)]
+    return replace(instant, masks=masks)
 
 
 def with_frames_of(instant: Instant, sources: Sequence[Instant | None]) -> Instant:
