@@ -53,12 +53,14 @@ class Hints:
         return bool(posed or self.street or self.beam_deg or self.heading_deg is not None)
 
     def contradicted(self, site: Site) -> list[str]:
-        """A clause for each value of a pose that the site has far from its hint."""
+        """A clause for each value of a pose, and for a width of vehicles, that is far from its hint."""
         clauses = []
         for camera in site.cameras:
             if camera.name in self.cameras:
                 hint = self.cameras[camera.name]
                 clauses += _far(f"camera {camera.name}", pose.ANGLES, pose.pose_of(camera), hint)
+        if "size_m" in self.street:
+            clauses += _too_wide(site.street.size_m[:, 1], self.street["size_m"][:, 1].min())
         fitted = np.array([*site.array.position_m, site.array.boresight_deg])
         return clauses + _far("the array", ["boresight_deg"], fitted, self.array)
 
@@ -79,8 +81,7 @@ def _far(name: str, angles: Sequence[str], fitted: FloatArray, hint: FloatArray)
     clauses = []
     for axis, found, given in zip(("x", "y", "height"), fitted, hint, strict=False):
         if abs(found - given) > FAR_M:
-            slip = " (give metres, not feet)" if abs(given * FOOT_M - found) < 0.25 * abs(found) else ""
-            clauses.append(f"the {axis} of {name} is about {found:.1f} m, not {given:g}{slip}")
+            clauses.append(f"the {axis} of {name} is {_not_m(found, given)}")
     for key, found, given in zip(angles, fitted[3:], hint[3:], strict=False):
         if _apart_deg(found, given) > FAR_DEG:
             is_bearing = key in AZIMUTHS and _apart_deg(found, 90 - given) < 2 * FAR_DEG
@@ -88,6 +89,18 @@ def _far(name: str, angles: Sequence[str], fitted: FloatArray, hint: FloatArray)
             about = found % 360 if key in AZIMUTHS else found
             clauses.append(f"the {key} of {name} is about {about:.0f}, not {given:g}{slip}")
     return clauses
+
+
+def _too_wide(found_m: FloatArray, narrowest_m: float) -> list[str]:
+    """A hint may name kinds that did not pass, so it is far only if all of its kinds are wider than any."""
+    if narrowest_m <= found_m.max() + FAR_M:
+        return []
+    return [f"the width of the narrowest vehicle is {_not_m(found_m.min(), narrowest_m)}"]
+
+
+def _not_m(found_m: float, given: float) -> str:
+    in_feet = abs(given * FOOT_M - found_m) < 0.25 * abs(found_m)
+    return f"about {found_m:.1f} m, not {given:g}{' (give metres, not feet)' if in_feet else ''}"
 
 
 def _apart_deg(one: float, other: float) -> float:

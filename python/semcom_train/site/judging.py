@@ -86,7 +86,7 @@ def fit_site(
     try:
         hinted = attempt(hints)
     except Unsuited as why:
-        raise _refusal([*far, f"with the hints {why}"]) from why
+        raise _refusal(far or [f"with the hints {why}"]) from why
     if hinted.named < (1 - (FAR_HINT_COST if far else HINT_COST)) * free.named:
         cost = f"the site names {hinted.named:.0%} of the best beams with hints, and {free.named:.0%} without"
         raise _refusal([*far, cost])

@@ -225,6 +225,13 @@ def test_a_hint_that_the_recording_contradicts_is_refused(tmp_path, footage, unh
 
 
 @pytest.mark.slow
+def test_vehicles_in_feet_are_named_as_such_and_a_bus_alone_is_not(tmp_path, site):
+    (clause,) = hints(tmp_path, {"street": {"size_m": [14, 5.9, 5]}}).contradicted(site)
+    assert "narrowest vehicle" in clause and "not feet" in clause
+    assert not hints(tmp_path, {"street": {"size_m": [12, 2.6, 3.2]}}).contradicted(site)
+
+
+@pytest.mark.slow
 def test_the_figure_tells_a_good_fit_from_one_that_misplaces_the_vehicles(found):
     good, seen = Fit.of(found), found.seen
     late = Fit.of(replace(found, seen=replace(seen, x_m=seen.x_m - 0.3 * seen.speed_m_s)))
