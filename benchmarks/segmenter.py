@@ -1,4 +1,4 @@
-"""The sizes and speeds in docs/segmenter.md: two 320x160 frames to label maps, on one thread, in CPU time.
+"""The sizes and speeds in docs/own-site.md: two 320x160 frames to label maps, on one thread, in CPU time.
 
 python benchmarks/segmenter.py [NETWORK...]
 

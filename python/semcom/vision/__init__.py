@@ -1,4 +1,4 @@
-"""From camera frames to label maps, and to the packed masks that a camera sends. See docs/segmenter.md."""
+"""From camera frames to label maps, and to the packed masks that a camera sends. See docs/own-site.md."""
 
 from semcom.vision.masks import Masks
 from semcom.vision.predicted import predicted_labels

@@ -73,7 +73,7 @@ class Masks:
         return cls(tuple(classes[value] for value in values), planes)
 
     def pack(self) -> bytes:
-        """The bytes that a camera sends, which lose nothing. The layout is in docs/segmenter.md."""
+        """The bytes that a camera sends, which lose nothing. See docs/reference/beam-formats.md."""
         count, height, width = self.planes.shape
         lengths, points = outlines.trace(self.planes)
         steps = np.concatenate([points[:1], points[1:] - points[:-1]]).ravel()
