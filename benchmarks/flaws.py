@@ -13,7 +13,7 @@ from scipy.ndimage import map_coordinates
 
 Rows = list[dict[str, str]]
 
-#: A wide lens, whose picture is magnified by this share more at its centre than out to its corners.
+#: A wide lens, sequence picture is magnified by this share more at its centre than out to its corners.
 BARREL = 0.3
 LATE_S = 0.3
 JPEG_QUALITY = 95
@@ -55,12 +55,7 @@ def with_late_cameras(rows: Rows, delay_s: float = LATE_S, cameras: Sequence[str
 
     The first rows of a sequence are left with none. By default all cameras are late.
     """
-    return _late(rows, delay_s, _picture_columns(rows, cameras), of=("sequence",))
-
-
-def with_late_gps(rows: Rows, delay_s: float = LATE_S) -> Rows:
-    """Each row gets its user's position of `delay_s` before, or none if the user has only just come."""
-    return _late(rows, delay_s, [axis for axis in "xyz" if axis in rows[0]], of=("sequence", "user"))
+    return _late(rows, delay_s, _picture_columns(rows, cameras))
 
 
 def _picture_columns(rows: Rows, cameras: Sequence[str]) -> list[str]:
@@ -68,13 +63,13 @@ def _picture_columns(rows: Rows, cameras: Sequence[str]) -> list[str]:
     return [name for name in columns if not cameras or name.partition("_")[2] in cameras]
 
 
-def _late(rows: Rows, delay_s: float, columns: list[str], of: Sequence[str]) -> Rows:
-    """Takes `columns` from the earlier row that is `of` the same things."""
-    by_time: dict[tuple[str, ...], dict[int, dict[str, str]]] = defaultdict(dict)
-    keys = [(tuple(row[name] for name in of), round(1000 * float(row["time"]))) for row in rows]
-    for row, (whose, time_ms) in zip(rows, keys, strict=True):
-        by_time[whose][time_ms] = row
-    earlier = [by_time[whose].get(time_ms - round(1000 * delay_s), {}) for whose, time_ms in keys]
+def _late(rows: Rows, delay_s: float, columns: list[str]) -> Rows:
+    """Takes `columns` from the earlier row of the same sequence."""
+    by_time: dict[str, dict[int, dict[str, str]]] = defaultdict(dict)
+    keys = [(row["sequence"], round(1000 * float(row["time"]))) for row in rows]
+    for row, (sequence, time_ms) in zip(rows, keys, strict=True):
+        by_time[sequence][time_ms] = row
+    earlier = [by_time[sequence].get(time_ms - round(1000 * delay_s), {}) for sequence, time_ms in keys]
     if not any(earlier):
         raise ValueError(f"no two frames are {delay_s:g} s apart")
     return [
