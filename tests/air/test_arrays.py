@@ -214,7 +214,9 @@ def test_bad_arrays_are_refused_and_the_link_goes_on(air, x, cause):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"snr": 3}, "snr is no argument"),
+        ({"snr": 3}, "snr is no argument.*did you mean snr_db"),
+        ({"rician_k": 0}, "did you mean rician_k_db"),
+        ({"channel": "rayleigh"}, "the block's are .*doppler_hz, rician_k_db"),
         ({"snr_db": np.nan}, "snr_db lies between"),
         ({"snr_db": [1, 2]}, "one number"),
         ({"waveform": "stream"}, "use ofdm or burst"),

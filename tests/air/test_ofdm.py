@@ -84,3 +84,19 @@ def test_a_measured_channel_shows_in_the_gains_and_variances():
 def test_what_cannot_be_set_is_refused(arguments, words):
     with pytest.raises(InputError, match=words):
         Air(**arguments)
+
+
+@pytest.mark.parametrize(("burst_symbols", "own_fades"), [(None, False), (250, True)])
+def test_items_share_a_fade_unless_each_has_its_own_burst(burst_symbols, own_fades):
+    with (
+        Air(snr_db=40, rician_k_db=-40, burst_symbols=burst_symbols) as air,
+        pytest.warns(AirWarning, match="not reached"),
+    ):
+        gains = np.abs(air.exchange(X.reshape(16, 500)).gain).reshape(16, 250)
+    assert gains.std(axis=1).max() < 0.05
+    assert (np.ptp(gains.mean(axis=1)) > 0.2) == own_fades
+
+
+def test_rayleigh_as_a_profile_is_told_the_right_setting():
+    with pytest.raises(InputError, match="Rician K of -40 dB"):
+        Air(profile="rayleigh").open()

@@ -5,6 +5,7 @@ import inspect
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from semcom.air.reception import Conditions, Error, Reception
 from semcom.air.recordings import Recorder
 from semcom.array_types import ComplexArray
 from semcom.blocks.link.distance_channel import DistanceChannel
-from semcom.errors import require
+from semcom.errors import InputError, require
 from semcom.flowgraphs.link.calling import Calling, ChannelCalling, RadioCalling
 from semcom.flowgraphs.link.endpoints import Endpoint
 from semcom.link.budget import LinkBudget
@@ -261,8 +262,9 @@ class RadioBench(Bench):
 
 
 def check_channel_settings(settings: dict[str, Any]) -> None:
+    known = [*_CHANNEL_SETTINGS, *_OWN_SETTINGS]
     for key in settings:
-        require(
-            key in _CHANNEL_SETTINGS or key in _OWN_SETTINGS,
-            f"{key} is no argument of Air and no setting of the channel block: check its spelling",
-        )
+        if key not in known:
+            near = get_close_matches(key, ["snr_db", *known], 1)
+            remedy = f"did you mean {near[0]}?" if near else f"the block's are {', '.join(known)}"
+            raise InputError(f"{key} is no argument of Air and no setting of the channel block: {remedy}")

@@ -154,3 +154,8 @@ def test_the_blocks_stream_items_whose_length_changes(models, stages):
     first, last = (semcom.encoder, semcom.decoder) if stages else (semcom.transmitter, semcom.receiver)
     Graph(semcom.gap_source(VECTORS, model=model), first(model, per_burst=3), last(model), sink).finish()
     np.testing.assert_allclose(np.reshape(sink.data(), VECTORS.shape), VECTORS.clip(0), atol=0.01)
+
+
+def test_a_missing_folder_asks_for_no_one_size(cli):
+    error = cli.error("link", "simulate", "photos/", "--model", "picture")
+    assert "no file or folder photos/" in error and "any height and width" in error

@@ -67,7 +67,11 @@ class Fading:
         require(math.isfinite(self.doppler_hz), "the Doppler shift must be finite")
         require(abs(self.rician_k_db or 0) <= 100, "the Rician K factor must lie within ±100 dB")
         known = not self.profile or self.profile in PROFILES
-        require(known, f"no delay profile {self.profile!r}: choose one of {', '.join(PROFILES)}")
+        require(
+            known,
+            f"no delay profile {self.profile!r}: choose one of {', '.join(PROFILES)}, or give a Rician K of "
+            "-40 dB for flat Rayleigh fading",
+        )
         require(0 <= self.shadowing_time_s <= 1e6, "the shadowing time must lie between 0 and 1e6 s")
         require(0 <= self.interval_s <= 1e6, "the time between bursts must lie between 0 and 1e6 s")
 

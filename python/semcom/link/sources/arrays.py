@@ -80,9 +80,10 @@ class ArraySource(Source):
     def open(self, name: str, request: Request) -> Trace:
         path = Path(name).expanduser()
         request.refuse_origin()
+        items = "items of any height and width" if self._any_size else f"items of shape {self.shape}"
         require(
             path.exists(),
-            f"no file {name}: give {self.model} items of shape {self.shape}, as .npy, a table or pictures",
+            f"no file or folder {name}: name one with {items} for {self.model}, as .npy, a table or pictures",
         )
         require(
             request.unit == "m", "--unit is for a text table of gaps: leave it out, and convert the items"
