@@ -33,7 +33,7 @@ builtins.__import__ = guarded
 import semcom, semcom.cli
 
 for module in pkgutil.walk_packages(semcom.__path__, "semcom."):
-    if not module.name.startswith(("semcom.__main__", "semcom.torch.")):
+    if not module.name.startswith(("semcom.__main__", "semcom.torch")):
         importlib.import_module(module.name)
 semcom.cli.main()
 """

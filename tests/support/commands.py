@@ -35,6 +35,10 @@ class Cli:
             )
         else:
             done = in_this_process(arguments, self.folder)
+        if "missing or broken" in done.stderr:
+            pytest.importorskip("gnuradio.gr")
+        if "install the `train` extra" in done.stderr:
+            pytest.importorskip("torch")
         assert done.returncode == status, done.stdout + done.stderr
         return done
 

@@ -70,6 +70,7 @@ def test_blocks_keep_their_parameters_and_ports(released, changelog):
 
 
 def test_python_names_keep_their_members_and_arguments(released, changelog):
+    pytest.importorskip("torch")
     breaks = []
     for name, arguments in released["python"].items():
         try:

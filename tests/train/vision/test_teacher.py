@@ -122,6 +122,7 @@ def test_the_default_teachers_kind_of_network_is_understood(tmp_path):
 
 
 def test_a_segmenter_teaches_its_own_outlines(tmp_path):
+    pytest.importorskip("transformers", "5.27")  # in 5.20 its processor needs torchvision
     torch.manual_seed(0)
     config = transformers.SegformerConfig(
         hidden_sizes=[8] * 4,
