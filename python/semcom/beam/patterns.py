@@ -19,6 +19,8 @@ MAX_LEARNT_BEAMS, MAX_GRAPH_BEAMS = 256, 512  # on a line, and otherwise
 MAX_STEPS = 20_000  # from one sweep to the next, from which neighbours are learnt
 #: Other paths and noise fill a computed pattern's nulls, this far under its peak.
 DEPTH_DB = 20.0
+HALF_POWER_DB = 3.0
+OUTRUN_SHARE = 0.75  # of the users' steps, which must stay within a lobe or the beam beside it
 #: From a beam's axis to its first null, in beams: 1 is the DFT's, and 6 a DFT's oversampled six times.
 WIDTHS = (1.0, 1.5, 2.2, 3.3, 5.0, 7.5, 11.0)
 
@@ -54,6 +56,14 @@ class BeamPatterns:
     def peak_db(self) -> FloatArray:
         """(patterns, bins), on the best beam."""
         return np.asarray(self.mean_db.max(2))
+
+    @cached_property
+    def outrun(self) -> bool:
+        """Whether the site's users often leave a lobe between two sweeps, too fast for probes to follow."""
+        if self.tracks is None:
+            return False
+        lobe_beams = np.median((self.mean_db > self.peak_db[..., None] - HALF_POWER_DB).sum(2))
+        return bool(self.tracks.step_beams(OUTRUN_SHARE) > lobe_beams + 1)
 
     def stored(self) -> FloatArray:
         """Of learnt patterns, shape (4, bins, beams). Any `moves_hz` is a fifth table."""

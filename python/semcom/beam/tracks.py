@@ -79,6 +79,11 @@ class Tracks:
                 rows.append((age_s := age_s + time_s, centres[row]))
         return cls(np.array(rows[:MAX_ROWS], np.float32), beams) if rows else None
 
+    def step_beams(self, share: float) -> float:
+        """The move from one recorded sweep to the next that this share of all such moves stay within."""
+        steps = np.abs(np.diff(self._place))[self.stored[1:, 0] > 0]
+        return float(np.quantile(steps, share)) if len(steps) else 0.0
+
     def move(self, age_s: FloatArray, place: FloatArray, ahead_s: float) -> Move | None:
         """How far a user will go. None if no recorded pass lasted so long.
 

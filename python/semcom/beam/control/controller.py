@@ -31,13 +31,13 @@ from semcom.beam.control.savings import Savings
 from semcom.beam.control.settings import ControlSettings
 from semcom.beam.control.sweep import Sweep
 from semcom.beam.messages.prediction import PredictionMessage
-from semcom.beam.patterns import BeamPatterns, unknown
+from semcom.beam.patterns import HALF_POWER_DB, BeamPatterns, unknown
 from semcom.errors import require
 
 MAX_SAVED_SWEEPS = 8
 MAX_OWED_SWEEPS = 4  # beyond which the end of predictions brings no further one
-HALF_POWER_DB = 3.0
 MIN_UNLISTED = 0.02  # the least probability of the beams that a prediction leaves out
+MIN_LEADING = 0.02  # the probability down to which the prediction chooses the probes, where it leads
 MIN_TESTED = 0.05  # the probability under which a far-off prediction is not worth a probe
 MAX_FORESEEN = 1024  # predictions that wait for their time
 MISAIMED = 0.33  # of the latency, by which a prediction may be for another moment and still count
@@ -123,6 +123,10 @@ class Controller:
         if prediction and abs(self._predicted_s + prediction.lead_s - due_s) <= MISAIMED * latency_s:
             prediction = self._savings.accuracy.trusted(prediction)
             predicted = _listed_probabilities(prediction.beams, prediction.probabilities, self._beams)
+        if self._patterns.outrun and predicted is not None and predicted.max() >= MIN_LEADING:
+            later = int(predicted.argmax())
+            stands = later == self._listed.argmax() == self._likeliest_before
+            return self._held.beam if stands else later
         beam = self._belief.beam_ahead(latency_s, predicted)
         return self._held.beam if beam is None else beam
 
@@ -137,6 +141,7 @@ class Controller:
         self._time_s = self._predicted_s = -math.inf
         self._offered = np.zeros((1, self._beams))  # by the last prediction, and by any fallback of its
         self._listed = self._offered[0]  # each beam's probability in the one of those that is trusted
+        self._likeliest_before: int | None = None  # by the prediction before that one
         self._ages = np.full(self._beams, np.inf)  # the slots since each beam was probed
         self._predictions_stopped = self._path_lost = False
         self._peak_db = self._last_best_db = NOTHING_DB  # the strongest of late, and of the last slot
@@ -180,6 +185,7 @@ class Controller:
         if prediction and prediction.highest_beam < self._beams:
             offered = self._for_now(prediction)
             self._is_new, self._offered = offered is not self._offered, offered
+            self._likeliest_before = int(self._listed.argmax())
             self._listed = offered[-1 if self._savings.accuracy.fallen_back else 0]
             self._predicted_s, self._prediction = self._time_s, prediction
         self._predictions_stopped = self._time_s - self._predicted_s > self._settings.timeout_s
@@ -251,6 +257,9 @@ class Controller:
     # Which beam to probe.
 
     def _first_probe(self) -> int:
+        if (leading := self._leading_probe()) is not None:
+            self._followed = leading
+            return leading
         probability_best = self._belief.probe_values().probability_best
         in_lobe = self._belief.lobe(int(probability_best.argmax()))
         self._followed = int(np.where(in_lobe, self._merits(probability_best), 0).argmax())
@@ -278,7 +287,9 @@ class Controller:
             return self._probe_after_failure(within_budget)
         if self._check is not None and self._ages[self._check] > 0:
             return self._check
-        beam = self._probe_beside_held()
+        beam = self._leading_probe() if within_budget else None
+        if beam is None:
+            beam = self._probe_beside_held()
         if beam is None and within_budget and made == 1:
             beam = self._probe_of_prediction()
         if beam is None:
@@ -288,6 +299,13 @@ class Controller:
         if beam is None and within_budget and not self._settings.saves:
             beam = int(self._merits(np.zeros(self._beams)).argmax())
         return beam
+
+    def _leading_probe(self) -> int | None:
+        """Where users outrun the probes, the last slot says little of this one, so the prediction leads."""
+        if not (self._patterns.outrun and self._is_new):
+            return None
+        unprobed = self._unprobed_only(self._listed)
+        return int(unprobed.argmax()) if unprobed.max() >= MIN_LEADING else None
 
     def _probe_after_failure(self, within_budget: bool) -> int | None:
         held = self._held.beam

@@ -24,8 +24,8 @@ class Doubt:
 
     Args:
         tuning: The constants.
-        judged: Whether the probes can judge a prediction, which takes a site's own patterns. If not, there
-            is no doubt.
+        judged: Whether the probes can judge a prediction, which takes a site's own patterns, and users whom
+            they can follow. If not, there is no doubt.
     """
 
     def __init__(self, tuning: Tuning, judged: bool) -> None:

@@ -55,7 +55,7 @@ class MotionFilter:
         self._joint_pdf: FloatArray | None = None  # p, of shape (speeds, bins)
         self._offset_bins = self._elapsed_s = 0.0
         self._forecast = Forecast(patterns, self._bins_per_beam, tuning)
-        self.doubt = Doubt(tuning, patterns.measured)
+        self.doubt = Doubt(tuning, patterns.measured and not patterns.outrun)
         # Of the last prediction:
         self._predicted: FloatArray | None = None
         self._is_new = False
