@@ -252,6 +252,15 @@ def aimed(rates, predictions):
     return [each for each in choices if round(each[1] / FRAME_S) in rates[each[0]]]
 
 
+def assert_steered_by(predictions, slots):
+    """A slot that steered without the cameras may have taken a prediction's fallback."""
+    firsts = {(str(each["user"]), each["beams"][0]) for each in predictions}
+    fallbacks = {(str(each["user"]), *each.get("fallback_beams", [])[:1]) for each in predictions}
+    assert slots
+    for slot in slots:
+        assert (slot["user"], slot["predicted"]) in (firsts if slot["cameras"] else firsts | fallbacks)
+
+
 @pytest.mark.slow
 def test_the_embedded_predictor_names_good_beams(run, rates):
     found = re.findall(r"([\d.]+) s: user (\d+), beams (.*)", run.here("beam_embedded", speed=4))
@@ -282,9 +291,7 @@ def test_the_live_loop_steers_by_good_predictions(run, rates):
     assert share_kept(rates, aimed(rates, said)) > 0.85
     steered = [each for each in shown["controller.log"] if "predicted" in each]
     assert (shown["controller.log"][0]["user"], steered[-1]["user"]) == ("45", "24")
-    assert {(each["user"], each["predicted"]) for each in steered} <= {
-        (str(each["user"]), each["beams"][0]) for each in said
-    }
+    assert_steered_by(said, steered)
     assert np.median([abs(each["beam"] - each["predicted"]) for each in steered]) <= 4
 
 
@@ -297,10 +304,7 @@ def test_the_roadside_steers_by_positions_that_came_over_the_link_and_hands_over
     assert len(said) > 100 and share_kept(rates, said) > 0.85
     assert shown["sent"] > 100 and shown["within_2_m"] > 0.85 and shown["median_error_m"] < 0.15
     near = [each for each in shown["controller.log"] if each["station"] == "near"]
-    steered = {(each["user"], each["predicted"]) for each in near if "predicted" in each}
-    assert steered and steered <= {
-        (str(each["user"]), each["beams"][0]) for each in shown["predictor.predictions"]
-    }
+    assert_steered_by(shown["predictor.predictions"], [each for each in near if "predicted" in each])
 
 
 @pytest.mark.parametrize(
