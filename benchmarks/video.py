@@ -21,6 +21,7 @@ from semcom.blocks.link.picture_source import PictureSource
 from semcom.blocks.link.radio_link import RadioLink
 from semcom.blocks.link.receiver import Receiver
 from semcom.blocks.link.transmitter import Transmitter
+from semcom.collector import short_pauses
 from semcom.flowgraphs.base import Flowgraph
 from semcom.io.cameras import Shot
 
@@ -90,6 +91,7 @@ class Bench(Flowgraph):
         return Counter({**self.cpu_s, **counts, "all": time.process_time(), "wall": time.monotonic()})
 
 
+@short_pauses()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="picture")
