@@ -40,6 +40,8 @@ SLOW_FOLDERS = ("tests/train/", "tests/street/", "tests/cli/", "tests/blocks/")
 #: What an installation may lack: the extras, and GNU Radio on a machine that only trains.
 OPTIONAL = {"torch", "onnx", "huggingface_hub", "transformers", "av", "ldpc", "py3gpp", "distributed"}
 OPTIONAL |= {"sumo", "sionna", "mitsuba", "drjit", "gnuradio", "pmt"}
+#: What a radio host runs. A need for torch is a failure there.
+WITHOUT_TORCH = ("tests/blocks/", "tests/air/", "tests/modem/")
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -66,6 +68,8 @@ def absent_package(error):
 
 def skip_if_absent(report, call):
     if report.failed and call and call.excinfo and (name := absent_package(call.excinfo.value)):
+        if name == "torch" and report.nodeid.startswith(WITHOUT_TORCH):
+            return report
         report.outcome, report.longrepr = "skipped", (__file__, None, f"Skipped: needs {name}")
     return report
 
