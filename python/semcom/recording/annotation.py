@@ -35,7 +35,8 @@ class Annotation:
 
     `sample` and `length` are in the file's own samples, from 0 at the start of its data.
 
-    Its truth is one list of numbers, under whatever keyword the codec gives it.
+    Its truth is one list of numbers, under whatever keyword the codec gives it. Pictures of any size also
+    have the keyword `sides_px`.
 
     >>> from semcom.recording import Annotation
     >>> Annotation(sample=48, length=647, run=1, burst=0, distances_m=[12.0]).distances_m
@@ -59,10 +60,9 @@ class Annotation:
         burst: int | None = None,
         fingerprint: int | None = None,
         distances_m: Iterable[float] | None = None,
-        sides_px: Iterable[int] | None = None,
         **truth: Any,
     ) -> None:
-        sides = tuple(fields.count(each, "an annotation's side") for each in sides_px or ())
+        sides = tuple(fields.count(each, "an annotation's side") for each in truth.pop("sides_px", ()) or ())
         require(not sides or (len(sides) == 2 and min(sides) > 0), f"{sides} are not a picture's two sides")
         object.__setattr__(self, "sides_px", sides or None)
         values = (sample, length, run, burst, fingerprint)
@@ -142,7 +142,7 @@ def from_sigmf(item: dict[str, Any], sample: Any, length: Any) -> Annotation:
                 truth[name] = value
     sides = item.get("semcom:sides_px")
     require(isinstance(sides, list | tuple | None), f"an annotation's sides are a list, not {sides!r:.60}")
-    return Annotation(sample, length, run, burst, fingerprint, first, sides, **truth)
+    return Annotation(sample, length, run, burst, fingerprint, first, sides_px=sides, **truth)
 
 
 def compact(item: dict[str, Any]) -> "dict[str, Any] | Annotation":

@@ -16,7 +16,7 @@ PLACE = "items_at"  # an annotation's first number in that file, and how many it
 def with_truth(annotation: Annotation, **truth: Any) -> Annotation:
     run, burst, fingerprint = annotation.run, annotation.burst, annotation.fingerprint
     return Annotation(
-        annotation.sample, annotation.length, run, burst, fingerprint, None, annotation.sides_px, **truth
+        annotation.sample, annotation.length, run, burst, fingerprint, sides_px=annotation.sides_px, **truth
     )
 
 
