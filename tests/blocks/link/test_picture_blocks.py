@@ -151,6 +151,7 @@ def test_two_links_share_one_channel_whose_conditions_change(model):
     graph.start()
     try:
         wait_until(lambda: min(display.status("psnr_db_1"), display.status("psnr_db_2")) > 25)
+        wait_until(lambda: min(map(len, snrs_db)) >= 20)
         assert [np.median(each) for each in snrs_db] == pytest.approx([35, 15], abs=1.5)
         wait_until(lambda: display.status("lost_1") == 0)  # a late picture counts as lost until it comes
         assert "simulated: Es/N0 35 dB, steady" in link.status("channel")
@@ -158,7 +159,7 @@ def test_two_links_share_one_channel_whose_conditions_change(model):
         wait_until(lambda: display.status("lost_2") > 60)
         wait_until(lambda: display.status("psnr_db_2") < display.status("psnr_db_1") - 3)
         assert display.status("frozen_2")
-        assert snrs_db[0][-10:] == pytest.approx([8] * 10, abs=1.5)
+        assert np.median(snrs_db[0][-20:]) == pytest.approx(8, abs=1)  # each scatters by about 0.5 dB
         link.set_doppler_hz(200)
         wait_until(lambda: np.ptp(snrs_db[0][-30:]) > 8)
     finally:
