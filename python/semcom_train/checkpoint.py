@@ -16,6 +16,12 @@ from semcom.io.files import atomic
 FORMAT_VERSION = 1
 
 
+def path_beside(model: Path) -> Path:
+    """`<model>.checkpoint`, also where the folder is named by `.` or a link."""
+    folder = model.resolve()
+    return folder.with_name(f"{folder.name}.checkpoint")
+
+
 @dataclass
 class Progress:
     step: int = 0

@@ -20,7 +20,7 @@ from semcom.vision.config import SegmenterConfig
 from semcom.vision.examples import LabelledImages
 from semcom.vision.resizing import resize_image, size_of
 from semcom.vision.segmenter import Segmenter
-from semcom_train.checkpoint import Checkpoint, Progress
+from semcom_train.checkpoint import Checkpoint, Progress, path_beside
 from semcom_train.runtime import choose_device, repeatable
 from semcom_train.vision import weights
 from semcom_train.vision.batches import Batches, ImageBatch, TaughtBatches
@@ -69,7 +69,7 @@ def train(
         elif recipe.pretrained:
             weights.load_pretrained(network, recipe.pretrained)
         network.to(where, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        path = out.resolve().with_name(f"{out.resolve().name}.checkpoint")
+        path = path_beside(out)
         checkpoint = Checkpoint(path, identity, network, _optimisers(network, recipe))
         progress = checkpoint.restore(overwrite)
         batches_class = TaughtBatches if "teacher" in card else Batches

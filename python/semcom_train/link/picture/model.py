@@ -11,6 +11,7 @@ from semcom.errors import require
 from semcom.io import cards
 from semcom.io.files import atomic
 from semcom.io.pictures import pages, picture_files
+from semcom_train.checkpoint import path_beside
 from semcom_train.link.custom import make_codec
 from semcom_train.link.picture.crops import LONG_SIDES, Crops
 from semcom_train.link.picture.network import Decoder, Encoder
@@ -54,7 +55,7 @@ def train(
 ) -> None:
     """Writes the model folder `out`. An interrupted training goes on from `<out>.checkpoint`."""
     cards.check_destination(out, overwrite)
-    checkpoint = out.resolve().with_name(f"{out.resolve().name}.checkpoint")
+    checkpoint = path_beside(out)
     encoder, decoder = fit(photographs, checkpoint, steps, seed, choose_device(device), bfloat16, overwrite)
     export(encoder, decoder, photographs, out, steps, seed)
     checkpoint.unlink()
